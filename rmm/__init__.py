@@ -1,0 +1,105 @@
+"""The Robust Max-margin classifier: fast solvers, with a certificate for every answer.
+
+Only the names in ``__all__``, ``rmm.datasets`` and ``rmm.plotting`` are public.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+from ._errors import (
+    ConstantClassifierWarning,
+    InaccurateWarning,
+    InfeasibleError,
+    RMWarning,
+    SolverError,
+)
+from ._solution import Solution
+from ._version import __version__
+
+if _TYPE_CHECKING:
+    from . import datasets, plotting
+    from ._conic.backends import Backend
+    from ._conic.builder import Model, build_problem
+    from ._descent import (
+        DescentPath,
+        Loss,
+        gradient_descent,
+        gradient_flow,
+        robust_gradient,
+        robust_loss,
+    )
+    from ._estimator import RMClassifier, RMClassifierCV, robust_scorer
+    from ._existence import max_eps_scale
+    from ._model_file import load_model, save_model
+    from ._robustness import attack, certified_radius, robust_accuracy
+    from ._solve import solve_max_margin, solve_rm
+    from ._verify import Certificate, verify
+
+# Loaded on first use, so that `import rmm` pays for none of numba, cvxpy, scikit-learn, matplotlib.
+_LAZY = {
+    "_conic.backends": ("Backend",),
+    "_conic.builder": ("Model", "build_problem"),
+    "_descent": (
+        "DescentPath",
+        "Loss",
+        "gradient_descent",
+        "gradient_flow",
+        "robust_gradient",
+        "robust_loss",
+    ),
+    "_estimator": ("RMClassifier", "RMClassifierCV", "robust_scorer"),
+    "_existence": ("max_eps_scale",),
+    "_model_file": ("load_model", "save_model"),
+    "_robustness": ("attack", "certified_radius", "robust_accuracy"),
+    "_solve": ("solve_max_margin", "solve_rm"),
+    "_verify": ("Certificate", "verify"),
+}
+
+__all__ = [
+    "Backend",
+    "Certificate",
+    "ConstantClassifierWarning",
+    "DescentPath",
+    "InaccurateWarning",
+    "InfeasibleError",
+    "Loss",
+    "Model",
+    "RMClassifier",
+    "RMClassifierCV",
+    "RMWarning",
+    "Solution",
+    "SolverError",
+    "__version__",
+    "attack",
+    "build_problem",
+    "certified_radius",
+    "datasets",
+    "gradient_descent",
+    "gradient_flow",
+    "load_model",
+    "max_eps_scale",
+    "plotting",
+    "robust_accuracy",
+    "robust_gradient",
+    "robust_loss",
+    "robust_scorer",
+    "save_model",
+    "solve_max_margin",
+    "solve_rm",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> _Any:
+    if name in ("datasets", "plotting"):
+        return _import_module(f"{__name__}.{name}")
+    for module, names in _LAZY.items():
+        if name in names:
+            value = globals()[name] = getattr(_import_module(f"{__name__}.{module}"), name)
+            return value
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
