@@ -1,0 +1,165 @@
+"""Seeded problems to time, and unkind variants of them.
+
+Rows are drawn from N(0, I), and ``truth`` is a random unit vector.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg.blas import dger
+from scipy.special import ndtri
+
+CONDITION_NUMBER = 1e6
+RARE_SHARE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One problem. ``y`` holds ±1; ``eps`` has shape (n,), (1, p) or (n, p)."""
+
+    name: str
+    X: Any
+    y: np.ndarray
+    eps: np.ndarray
+    C: float | None = None
+    norm: str = "l2"
+    fit_intercept: bool = False
+    tol: float = 1e-8
+    truth: np.ndarray | None = None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords for ``rmm.solve_rm(X, y, eps, **options)``."""
+        return {name: getattr(self, name) for name in ("C", "norm", "fit_intercept", "tol")}
+
+    @property
+    def nbytes(self) -> int:
+        """The size of X."""
+        if sparse.issparse(self.X):
+            return self.X.data.nbytes + self.X.indices.nbytes + self.X.indptr.nbytes
+        return self.X.nbytes
+
+    def with_intercept(self, fit_intercept: bool = True) -> Instance:
+        return replace(self, fit_intercept=fit_intercept)
+
+    def without_eps(self) -> Instance:
+        """The ordinary SVM on the same rows."""
+        return replace(self, eps=np.zeros(len(self.y)), norm="l2")
+
+    def take(self, rows: np.ndarray) -> Instance:
+        """These rows, in this order."""
+        eps = self.eps[rows] if len(self.eps) == len(self.y) else self.eps
+        return replace(self, X=self.X[rows], y=self.y[rows], eps=eps)
+
+
+def separable(n: int, p: int, *, seed: int = 0, twist: str | None = None) -> Instance:
+    """Hard margin: y = sign(X·truth), rows then moved 0.1 along y·truth; eps ~ U(0, 0.09)."""
+    rng = np.random.default_rng(seed)
+    X, truth = _gaussian_rows(rng, n, p, twist)
+    y = _signs(X @ truth)
+    X = dger(0.1, truth, y, a=X.T, overwrite_a=True).T  # in place: X may fill much of memory
+    return _finish(Instance("separable", X, y, rng.uniform(0, 0.09, n), truth=truth), twist)
+
+
+def overlapping(n: int, p: int, *, seed: int = 0, twist: str | None = None) -> Instance:
+    """Soft margin: y = sign(X·truth + 0.3 × noise); eps ~ U(0, 0.2); C = 1."""
+    rng = np.random.default_rng(seed)
+    X, truth = _gaussian_rows(rng, n, p, twist)
+    y = _signs(X @ truth + 0.3 * rng.standard_normal(n))
+    return _finish(Instance("overlapping", X, y, rng.uniform(0, 0.2, n), C=1.0, truth=truth), twist)
+
+
+def boxes(n: int, p: int, *, seed: int = 0, twist: str | None = None) -> Instance:
+    """The overlapping rows, with an error bar ~ U(0, 0.05) on each cell; C = 1."""
+    rng = np.random.default_rng(seed)
+    X, truth = _gaussian_rows(rng, n, p, twist)
+    y = _signs(X @ truth + 0.3 * rng.standard_normal(n))
+    bars = rng.uniform(0, 0.05, (n, p))
+    return _finish(Instance("boxes", X, y, bars, C=1.0, norm="linf", truth=truth), twist)
+
+
+def text_like(n: int, p: int, *, seed: int = 0) -> Instance:
+    """Sparse unit rows that count 50 words, each in column ⌊p^U(0,1)⌋; eps ~ U(0, 0.005); C = 1."""
+    rng = np.random.default_rng(seed)
+    words = 50
+    columns = (p ** rng.random(n * words)).astype(np.int32)
+    starts = np.arange(0, n * words + 1, words, dtype=np.int32)
+    X = sparse.csr_array((np.ones(n * words), columns, starts), shape=(n, p))
+    X.sum_duplicates()
+    X.data /= np.repeat(np.sqrt(X.power(2).sum(axis=1)), np.diff(X.indptr))
+    truth, mean = rng.standard_normal(p), X.mean(axis=0)
+    truth -= mean * (truth @ mean) / (mean @ mean)  # or the commonest words would pick one class
+    truth /= np.linalg.norm(truth)
+    scores = X @ truth
+    y = _signs(scores + 0.3 * scores.std() * rng.standard_normal(n))
+    return Instance("text-like", X, y, rng.uniform(0, 0.005, n), C=1.0, tol=1e-6, truth=truth)
+
+
+WORKLOADS: dict[str, Callable[..., Instance]] = {
+    "separable": separable,
+    "overlapping": overlapping,
+    "boxes": boxes,
+    "text-like": text_like,
+}
+
+TWISTS = {
+    "correlated": "correlated columns, condition number 1e6; labels follow the long directions",
+    "squeezed": "the same columns, but labels follow every direction, and eps shrinks by 1e6",
+    "rare": "1% positives",
+    "by-class": "rows sorted by class",
+    "by-margin": "rows sorted by margin, the least first",
+    "by-margin-reversed": "rows sorted by margin, the least last",
+    "float32": "X in single precision",
+    "fortran": "X in Fortran order",
+}
+
+
+def _signs(scores: np.ndarray) -> np.ndarray:
+    return np.where(scores > 0, 1.0, -1.0)
+
+
+def _mixing(p: int) -> np.ndarray:
+    """A symmetric matrix with the set condition number, which keeps a row's mean length."""
+    rotation = np.linalg.qr(np.random.default_rng(p).standard_normal((p, p)))[0]
+    spectrum = np.geomspace(1, 1 / CONDITION_NUMBER, p)
+    return (rotation * (spectrum / np.sqrt(np.mean(spectrum**2)))) @ rotation.T
+
+
+def _gaussian_rows(
+    rng: np.random.Generator, n: int, p: int, twist: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """X and truth, with the twists that come before the labels."""
+    if twist is not None and twist not in TWISTS:
+        raise ValueError(f"twist must be one of {', '.join(TWISTS)}; got {twist!r}")
+    X, truth = rng.standard_normal((n, p)), rng.standard_normal(p)
+    truth /= np.linalg.norm(truth)
+    if twist == "correlated":
+        X = X @ _mixing(p)
+    elif twist == "rare":
+        X += ndtri(RARE_SHARE) * truth  # the boundary still passes through the origin
+    return X, truth
+
+
+def _finish(instance: Instance, twist: str | None) -> Instance:
+    """Apply the twists that come after the labels."""
+    X, y = instance.X, instance.y
+    match twist:
+        case "squeezed":
+            mixing = _mixing(X.shape[1])
+            return replace(instance, X=X @ mixing, eps=instance.eps / CONDITION_NUMBER, truth=None)
+        case "by-class":
+            return instance.take(np.argsort(y, kind="stable"))
+        case "by-margin":
+            return instance.take(np.argsort(y * (X @ instance.truth)))
+        case "by-margin-reversed":
+            return instance.take(np.argsort(-y * (X @ instance.truth)))
+        case "float32":
+            return replace(instance, X=X.astype(np.float32))
+        case "fortran":
+            return replace(instance, X=np.asfortranarray(X))
+    return instance
