@@ -1,0 +1,144 @@
+"""How far each row is from another prediction, and how many rows stay right."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._types import Floats
+from .._uncertainty import Uncertainty
+from .._validation import check_eps, check_weights, is_dask
+from .inputs import (
+    as_dask_array,
+    computed,
+    is_per_cell,
+    is_shared,
+    map_rows,
+    shape_of,
+    with_known_rows,
+)
+from .model import LinearModel, read_model
+
+
+def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
+    """The exact distance from each row to the nearest point with another prediction.
+
+    Parameters
+    ----------
+    model : Solution, RMClassifier or fitted linear scikit-learn classifier
+        It must predict by sign or by highest score; a multiclass ``SVC`` does not.
+    X : array-like, sparse matrix or Dask array of shape (n, p)
+        The rows to certify.
+    eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+        If given, distances are in multiples of it: above 1, no allowed move changes the prediction.
+    norm : {"l2", "linf", "l1"}, optional
+        The shape of the perturbation sets. By default the model's own, else "l2".
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        0 on the boundary, and inf where no multiple of eps reaches it. Lazy if X is on Dask.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> model = rmm.solve_max_margin([[1.0, 0.0], [-1.0, 0.0]], [1, -1])
+    >>> rmm.certified_radius(model, [[3.0, 7.0], [-0.5, 0.0]]).round(6)
+    array([3. , 0.5])
+    >>> rmm.certified_radius(model, [[3.0, 7.0], [-0.5, 0.0]], eps=[2.0, 0.0]).round(6)
+    array([1.5, inf])
+    """
+    return _verdicts(read_model(model, norm), X, 1.0 if eps is None else eps)[:, 1]
+
+
+def robust_accuracy(
+    model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None, sample_weight: Any = None
+) -> float:
+    """The exact share of rows that are classified rightly under every allowed perturbation.
+
+    A row that can be moved onto the boundary does not count.
+
+    Parameters
+    ----------
+    model : Solution, RMClassifier or fitted linear scikit-learn classifier
+        It must predict by sign or by highest score; a multiclass ``SVC`` does not.
+    X : array-like, sparse matrix or Dask array of shape (n, p)
+        The rows to certify. On Dask they are read block by block.
+    y : array-like of shape (n,)
+        The true labels, each one of the model's classes.
+    eps : float or array-like of shape (n,), (1, p) or (n, p)
+        A radius for all rows, a radius per row, a bar per feature or a bar per cell.
+    norm : {"l2", "linf", "l1"}, optional
+        The shape of the perturbation sets. By default the model's own, else "l2".
+    sample_weight : array-like of shape (n,), optional
+        Each row's weight in the share.
+
+    Returns
+    -------
+    float
+        The certified accuracy, from 0 to 1.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> model = rmm.solve_max_margin([[1.0, 0.0], [-1.0, 0.0]], [1, -1])
+    >>> rmm.robust_accuracy(model, [[3.0, 7.0], [-0.5, 0.0]], [1, -1], eps=1.0)
+    0.5
+    """
+    return float(accuracy_curve(model, X, y, eps, [1.0], norm=norm, sample_weight=sample_weight)[0])
+
+
+def accuracy_curve(
+    model: Any,
+    X: Any,
+    y: Any,
+    eps: Any,
+    multiples: Any,
+    *,
+    norm: str | None = None,
+    sample_weight: Any = None,
+    allow_unseen: bool = False,
+) -> Floats:
+    """Certified accuracy at each of several multiples of eps, from one pass over X.
+
+    With ``allow_unseen``, a label that the model does not know is a mistake, not an error.
+    """
+    linear = read_model(model, norm)
+    verdicts, y, sample_weight = computed(_verdicts(linear, X, eps), y, sample_weight)
+    predicted, radii = verdicts.T
+    truth = linear.class_indices(y, len(radii), allow_unseen=allow_unseen)
+    weights = None if sample_weight is None else check_weights(sample_weight, len(radii))
+    radii = np.where(predicted == truth, radii, 0.0)
+    return np.array([np.average(radii > multiple, weights=weights) for multiple in multiples])
+
+
+def _verdicts(model: LinearModel, X: Any, eps: Any) -> Any:
+    """Shape (n, 2): each row's predicted class and its radius, as one array for one pass."""
+    model.check_columns(X, eps)
+    scores, p = model.scores(X), model.weights.shape[1]
+
+    def on_block(scores: Floats, sets: Uncertainty, first_row: int = 0) -> Floats:
+        predicted = scores.argmax(axis=1)
+        radii = np.full(len(scores), np.inf)
+        for rows, lead, gradient in model.contests(scores, predicted):
+            reach = sets.take(rows).reach(gradient)
+            with np.errstate(divide="ignore", over="ignore"):
+                ratio = np.divide(lead, reach, out=np.zeros_like(lead), where=lead > 0)
+            radii[rows] = np.minimum(radii[rows], ratio)
+        return np.column_stack([predicted, radii])
+
+    def on_all(scores: Floats, eps: Any) -> Floats:
+        return on_block(scores, check_eps(eps, (len(scores), p), model.norm))
+
+    if not is_dask(scores):
+        return on_all(scores, *computed(eps))
+    if is_per_cell(eps):
+        scores = with_known_rows(scores)
+    elif not is_shared(eps) and np.isnan(scores.shape[0] + shape_of(eps)[0]):
+        # Lining up chunks of unknown size would cost a pass; both arrays are only n long.
+        from dask import array, delayed
+
+        whole = delayed(on_all)(scores, as_dask_array(eps))
+        return array.from_delayed(whole, (scores.shape[0], 2), dtype=np.float64)
+    return map_rows(on_block, scores, eps, n_features=p, norm=model.norm, width=2)

@@ -1,0 +1,118 @@
+"""Keep eps and y in step with the rows of X, in memory or on Dask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._types import Floats
+from .._uncertainty import Uncertainty
+from .._validation import check_eps, is_dask
+
+
+def column_names(table: Any) -> list[str] | None:
+    """The columns of a data frame, if they are all named by strings."""
+    names = list(getattr(table, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def check_bar_order(eps: Any, features: list[str] | None) -> None:
+    """Bars are read by position, so the features' own names in another order are a mistake."""
+    names = column_names(eps)
+    if names and features and names != features and sorted(names) == sorted(features):
+        raise ValueError("eps has the columns of X in another order. Pass eps[X.columns].")
+
+
+def computed(*values: Any) -> tuple[Any, ...]:
+    """The values in memory; those on Dask are computed together, so that they share reads."""
+    lazy = [value for value in values if is_dask(value)]
+    if not lazy:
+        return values
+    import dask
+
+    results = iter(dask.compute(*lazy))
+    return tuple(next(results) if is_dask(value) else value for value in values)
+
+
+def shape_of(values: Any) -> tuple[Any, ...]:
+    """The shape, with NaN for a length that Dask does not know. Computes nothing."""
+    if is_dask(values):
+        return tuple(as_dask_array(values).shape)
+    return np.shape(values)
+
+
+def is_shared(eps: Any) -> bool:
+    """Whether eps is the same for every row: a scalar, or of shape (1, p)."""
+    shape = shape_of(eps)
+    return not shape or (len(shape) == 2 and shape[0] == 1)
+
+
+def is_per_cell(eps: Any) -> bool:
+    shape = shape_of(eps)
+    return len(shape) == 2 and 1 not in shape
+
+
+def eps_table(eps: Any, shape: tuple[int, int], norm: str) -> Floats:
+    """A checked eps that broadcasts against X: shape (1, 1), (n, 1), (1, p) or (n, p)."""
+    sets = check_eps(eps, shape, norm)
+    if sets.bars is not None:
+        return np.atleast_2d(sets.bars)
+    return sets.radii[:1, None] if (sets.radii == sets.radii[0]).all() else sets.radii[:, None]
+
+
+def as_dask_array(values: Any) -> Any:
+    return values.to_dask_array() if hasattr(values, "to_dask_array") else values
+
+
+def with_known_rows(array: Any) -> Any:
+    """The Dask array with its chunk sizes known, which costs a pass if they were not."""
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
+
+
+def map_rows(
+    function: Callable[[Any, Uncertainty, int], Floats],
+    rows: Any,
+    eps: Any,
+    *,
+    n_features: int,
+    norm: str,
+    width: int,
+) -> Any:
+    """Lazily, ``function(block, its sets, its first row)`` on each block of a 2-D Dask array.
+
+    Each result has ``width`` columns. Unless eps is shared, ``rows`` must have known chunks.
+    """
+    import dask.array as da
+
+    rows = rows.rechunk({1: -1})
+    if is_shared(eps):
+        table: Any = eps_table(computed(eps)[0], (1, n_features), norm)
+    elif is_dask(eps):
+        table = with_known_rows(as_dask_array(eps))
+        n = rows.shape[0]
+        if table.shape not in ((n,), (n, 1), (n, n_features), (1, n_features)):
+            check_eps(np.broadcast_to(0.0, table.shape), (n, n_features), norm)  # says what fits
+        table = table[:, None] if table.ndim == 1 else table
+    else:
+        table = eps_table(eps, (rows.shape[0], n_features), norm)
+    chunks = ((1,) if len(table) == 1 else rows.chunks[0], table.shape[1])
+
+    def on_block(block: Any, block_eps: Floats, block_info: Any = None) -> Floats:
+        if block.shape[0] == 0:
+            return np.empty((0, width))
+        first_row = block_info[0]["array-location"][0][0]
+        try:
+            sets = check_eps(block_eps, (block.shape[0], n_features), norm)
+        except ValueError as error:
+            raise ValueError(f"Counting rows from row {first_row}: {error}") from None
+        return function(block, sets, first_row)
+
+    return da.map_blocks(
+        on_block,
+        rows,
+        table.rechunk(chunks) if is_dask(table) else da.from_array(table, chunks=chunks),
+        chunks=(rows.chunks[0], (width,)),
+        meta=np.empty((0, 0)),
+    )
