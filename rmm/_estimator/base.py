@@ -1,0 +1,216 @@
+"""What RMClassifier and RMClassifierCV share: validation, one fit, and prediction."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from .._errors import InfeasibleError, SolverError
+from .._robustness.inputs import (
+    check_bar_order,
+    column_names,
+    computed,
+    eps_table,
+    is_per_cell,
+    is_shared,
+    shape_of,
+)
+from .._scores import linear_scores
+from .._solution import Solution
+from .._solve import solve_rm
+from .._types import Floats, Matrix
+from .._validation import check_flag, check_labels, check_matrix, check_weights, is_dask
+from .training import TrainingSet, check_class_weight, row_weights
+
+
+class BaseRM(ClassifierMixin, BaseEstimator):
+    """Prediction needs only ``classes_``, ``coef_``, ``intercept_`` and ``n_features_in_``."""
+
+    # Under metadata routing, eps reaches fit with no call to set_fit_request.
+    __metadata_request__fit: ClassVar = {"eps": True}
+
+    eps: Any
+    norm: str
+    fit_intercept: bool
+    standardize: bool
+    class_weight: Any
+    method: str
+    backend: Any
+    tol: float
+    max_iter: int | None
+    time_limit: float | None
+
+    def decision_function(self, X: Any) -> Any:
+        """The linear scores of each row.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n, p)
+
+        Returns
+        -------
+        ndarray of shape (n,) for two classes, else (n, n_classes)
+            Lazy if X is on Dask. Of two classes, a score above 0 means ``classes_[1]``.
+        """
+        check_is_fitted(self, "coef_")
+        X = self._check_features(X, reset=False)
+        if len(self.coef_) == 1:
+            return linear_scores(X, self.coef_[0], self.intercept_[0])
+        return linear_scores(X, self.coef_.T, self.intercept_)
+
+    def predict(self, X: Any) -> Any:
+        """The class of each row.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n, p)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Lazy if X is on Dask.
+        """
+        scores = self.decision_function(X)
+        if not is_dask(scores):
+            return _winners(scores, self.classes_)
+        return scores.map_blocks(
+            _winners,
+            classes=self.classes_,
+            drop_axis=list(range(1, scores.ndim)),
+            meta=self.classes_[:0],
+        )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Clean accuracy. For certified accuracy, see ``rmm.robust_accuracy``.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n, p)
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+
+        Returns
+        -------
+        float
+        """
+        predicted, y, sample_weight = computed(self.predict(X), y, sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_features(self, X: Any, *, reset: bool) -> Matrix:
+        if is_dask(X):
+            matrix = check_matrix(X)
+            validate_data(self, _header(X, matrix.shape[1]), reset=reset, skip_check_array=True)
+            return matrix
+        if np.ma.isMaskedArray(X):
+            X = check_matrix(X)  # scikit-learn would read the values under the mask
+        # NaN and inf are left to the solver and the scores, which name the row.
+        return check_matrix(
+            validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+        )
+
+    def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
+        # A fit that fails must not leave the last fit's weights under the new feature names.
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        names, X = column_names(X), self._check_features(X, reset=True)
+        from_constructor, eps = eps is None, self.eps if eps is None else eps
+        check_bar_order(eps, names)
+        if is_dask(X) and is_dask(eps) and is_per_cell(eps):
+            raise ValueError(
+                "eps has a bar per cell, but on Dask only l2 radii can be solved. Pass a radius "
+                "per row, or load X into memory."
+            )
+        y, sample_weight, eps = computed(y, sample_weight, eps)
+        flat = column_or_1d(y, warn=True)
+        n = len(flat) if np.isnan(X.shape[0]) else X.shape[0]
+        labels = check_labels(y, n)
+        check_classification_targets(labels)
+        if from_constructor and not is_shared(eps) and shape_of(eps)[0] != n:
+            raise ValueError(
+                f"The constructor's eps has shape {shape_of(eps)}, but X has {n} rows. Pass "
+                "per-row and per-cell eps to fit, so that folds slice them; for a bar per "
+                "feature, use eps.reshape(1, -1)."
+            )
+        check_class_weight(self.class_weight, np.unique(labels))
+        weights = None if sample_weight is None else check_weights(sample_weight, n)
+        return TrainingSet(X, labels, eps_table(eps, (n, X.shape[1]), self.norm), weights)
+
+    def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
+        """Solve one problem for two classes, else one for each class against the rest."""
+        classes, indices = np.unique(data.y, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(
+                f"y has only one class, {classes.tolist()[0]!r}. Pass rows of two or more."
+            )
+        weights = row_weights(self.class_weight, classes, indices, data.weights)
+        data = data.with_eps_scale(eps_scale)
+        shift, scale = np.zeros(data.X.shape[1]), np.ones(data.X.shape[1])
+        if check_flag(self.standardize, "standardize"):
+            data, shift, scale = data.standardized(centre=self.fit_intercept)
+        solutions = []
+        for positive in [1] if len(classes) == 2 else range(len(classes)):
+            try:
+                solutions.append(self._solve(data, indices == positive, C, weights))
+            except (InfeasibleError, SolverError) as error:
+                if len(classes) > 2:
+                    error.args = (
+                        f"Class {classes.tolist()[positive]!r} against the rest: {error}",
+                    )
+                raise
+        self.classes_ = classes
+        self.n_features_in_ = len(scale)
+        self.coef_ = np.array([solution.w for solution in solutions]) / scale
+        self.intercept_ = np.array([solution.b for solution in solutions]) - self.coef_ @ shift
+        self.objective_ = np.array([solution.objective for solution in solutions])
+        self.gap_ = np.array([solution.gap for solution in solutions])
+        self.status_ = np.array([solution.status for solution in solutions])
+        self.n_iter_ = np.array([solution.n_iter for solution in solutions])
+
+    def _solve(
+        self, data: TrainingSet, positive: np.ndarray, C: float | None, weights: Floats | None
+    ) -> Solution:
+        return solve_rm(
+            data.X,
+            positive,
+            data.eps.item() if data.eps.size == 1 else data.eps,
+            C=C,
+            fit_intercept=self.fit_intercept,
+            norm=self.norm,
+            sample_weight=weights,
+            method=self.method,
+            backend=self.backend,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            time_limit=self.time_limit,
+        )
+
+
+def _winners(scores: Floats, classes: np.ndarray) -> np.ndarray:
+    return classes[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+
+def _header(X: Any, n_features: int) -> Any:
+    """An in-memory stand-in with the columns of a Dask collection, for scikit-learn to check."""
+    row = np.zeros((1, n_features))
+    if not hasattr(X, "columns"):
+        return row
+    import pandas as pd
+
+    return pd.DataFrame(row, columns=X.columns)

@@ -1,0 +1,118 @@
+"""The RM classifier as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from .base import BaseRM
+from .training import check_scale
+
+
+class RMClassifier(BaseRM):
+    """A linear classifier whose margin holds for every row anywhere within its error bars.
+
+    More than two classes are fitted one against the rest.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of margin violations, as in ``SVC``. ``inf`` or None is the hard margin.
+    eps : float or array-like of shape (1, p), default=0.0
+        A radius for all rows, or a bar per feature, in the units of the X that reaches ``fit``.
+        Per-row and per-cell values go to ``fit``, so that folds slice them.
+    eps_scale : float, default=1.0
+        Multiplies eps, in training only. 0 gives the plain SVM.
+    norm : {"l2", "linf", "l1"}, default="l2"
+        The shape of the perturbation sets. With bars, "linf" is a box and "l2" an ellipsoid.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept, which is never penalised.
+    standardize : bool, default=False
+        Rescale X and eps together to columns of unit variance. eps and ``coef_`` stay in the
+        caller's units, which an outside scaler does not achieve. Not available on Dask.
+    class_weight : dict or "balanced", optional
+        Multiplies C for the rows of each class.
+    method, backend, tol, max_iter, time_limit
+        As in ``rmm.solve_rm``. The limits apply to each class's problem.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    coef_ : ndarray of shape (k, p)
+        The weights, in the units of X. k is 1 for two classes, else ``n_classes``.
+    intercept_ : ndarray of shape (k,)
+    gap_ : ndarray of shape (k,)
+        Each problem's proved relative distance from its optimum.
+    status_ : ndarray of shape (k,)
+        "optimal" exactly where ``gap_ <= tol``.
+    objective_ : ndarray of shape (k,)
+        Each problem's objective, on the standardized data if ``standardize`` is set.
+    n_iter_ : ndarray of shape (k,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (p,)
+        Only if X had string column names.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[0.0], [1.0], [3.0], [4.0]], ["low", "low", "high", "high"]
+    >>> model = rmm.RMClassifier(C=100).fit(X, y, eps=[0.0, 1.0, 0.0, 0.0])
+    >>> model.predict([[2.25], [2.75]]).tolist()  # the unsure row pushes the boundary to 2.5
+    ['low', 'high']
+    >>> model.status_.tolist()
+    ['optimal']
+    """
+
+    def __init__(
+        self,
+        C: float | None = 1.0,
+        *,
+        eps: Any = 0.0,
+        eps_scale: float = 1.0,
+        norm: str = "l2",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        class_weight: Any = None,
+        method: str = "auto",
+        backend: Any = None,
+        tol: float = 1e-6,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+    ) -> None:
+        self.C = C
+        self.eps = eps
+        self.eps_scale = eps_scale
+        self.norm = norm
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.class_weight = class_weight
+        self.method = method
+        self.backend = backend
+        self.tol = tol
+        self.max_iter = max_iter
+        self.time_limit = time_limit
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None) -> Self:
+        """Solve for the weights, and certify them.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n, p)
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+            Multiplies C for each row.
+        eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+            Replaces the constructor's eps. 1-D always means a radius per row.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        rmm.InfeasibleError
+            Under the hard margin, if no such classifier exists.
+        """
+        eps_scale = check_scale(self.eps_scale, "eps_scale")
+        self._fit(self._check_training_set(X, y, sample_weight, eps), self.C, eps_scale)
+        return self

@@ -1,0 +1,105 @@
+"""Certified accuracy as a scikit-learn scorer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
+
+from .._robustness import accuracy_curve
+from .._robustness.inputs import computed, is_shared, shape_of
+from .._validation import check_eps
+
+_HOW_TO_ROUTE = (
+    "call sklearn.set_config(enable_metadata_routing=True), and pass eps to the search's fit or "
+    "in cross_validate's params; or use RMClassifierCV, which needs no routing."
+)
+
+
+def robust_scorer(eps: Any = None, *, norm: str | None = None) -> Callable[..., float]:
+    """Certified accuracy, as ``scoring`` for ``GridSearchCV`` or ``cross_validate``.
+
+    In a ``Pipeline``, eps applies to what the last step receives, as it does in ``fit``.
+
+    Parameters
+    ----------
+    eps : float or array-like of shape (1, p), optional
+        The same for every row. By default the scorer asks for ``eps`` through metadata routing,
+        so that each held-out row is scored against its own; it raises if none arrives.
+    norm : {"l2", "linf", "l1"}, optional
+        The shape of the perturbation sets. By default the model's own, else "l2".
+
+    Returns
+    -------
+    callable
+        ``scorer(estimator, X, y, *, eps=None, sample_weight=None)``.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> from sklearn.model_selection import cross_val_score
+    >>> X, y = [[-3.0], [-1.0], [-2.0], [-2.0], [3.0], [1.0], [2.0], [2.0]], [0] * 4 + [1] * 4
+    >>> cross_val_score(rmm.RMClassifier(), X, y, cv=2, scoring=rmm.robust_scorer(1.5))
+    array([0.5, 1. ])
+    """
+    if not is_shared(eps):
+        raise ValueError(
+            f"A fixed eps must be a scalar or of shape (1, p), not {shape_of(eps)}, because folds "
+            f"cannot slice it. To score each row against its own eps, {_HOW_TO_ROUTE}"
+        )
+    (eps,) = computed(eps)
+    shape = shape_of(eps) or (1, 1)
+    check_eps(0.0 if eps is None else eps, (1, shape[1]), "l2" if norm is None else norm)
+    return RobustScorer(eps, norm)
+
+
+@dataclass(frozen=True, eq=False)
+class RobustScorer:
+    """Not built by ``make_scorer``, whose functions see predictions but not the model."""
+
+    eps: Any
+    norm: str | None
+
+    def __call__(
+        self, estimator: Any, X: Any, y: Any, *, eps: Any = None, sample_weight: Any = None
+    ) -> float:
+        eps = self.eps if eps is None else eps
+        if eps is None:
+            raise ValueError(f"robust_scorer has no eps. Give it a fixed one, or {_HOW_TO_ROUTE}")
+        estimator, X = _last_step(estimator, X)
+        # A training fold may lack a rare class: its held-out rows are then simply wrong.
+        (accuracy,) = accuracy_curve(
+            estimator,
+            X,
+            y,
+            eps,
+            [1],
+            norm=self.norm,
+            sample_weight=sample_weight,
+            allow_unseen=True,
+        )
+        return float(accuracy)
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner="robust_scorer")
+        request.score.add_request(param="eps", alias=self.eps is None)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def __repr__(self) -> str:
+        return f"robust_scorer(eps={self.eps!r}, norm={self.norm!r})"
+
+
+def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """The classifier inside any searches and pipelines, and X as it arrives there."""
+    if hasattr(estimator, "best_estimator_"):
+        return _last_step(estimator.best_estimator_, X)
+    if not isinstance(estimator, Pipeline):
+        return estimator, X
+    for _, step in estimator.steps[:-1]:
+        if step is not None and step != "passthrough":
+            X = step.transform(X)
+    return _last_step(estimator[-1], X)

@@ -1,0 +1,235 @@
+"""Choose C and eps_scale by cross-validation."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from itertools import product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.model_selection import check_cv
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from .._errors import InaccurateWarning, InfeasibleError, RMWarning, SolverError
+from .._robustness import accuracy_curve
+from .._types import Floats, Indices
+from .._validation import check_choice, check_finite, check_flag, check_positive, is_dask
+from .base import BaseRM
+from .classifier import RMClassifier
+from .training import TrainingSet, check_scale
+
+_METRICS = ("certified", "accuracy")
+
+
+class RMClassifierCV(BaseRM):
+    """``RMClassifier`` with C and ``eps_scale`` chosen by cross-validation, then refitted.
+
+    Each held-out row is scored against its own eps, as given; no metadata routing is needed.
+
+    Parameters
+    ----------
+    Cs : sequence of float, default=(0.01, 0.1, 1.0, 10.0, 100.0)
+        The values of C to try. ``inf``, the hard margin, scores NaN where it does not exist.
+    eps_scales : sequence of float, default=(0.0, 0.25, 0.5, 1.0, 2.0)
+        The multiples of eps to train with. 0 is the plain SVM.
+    scoring : {"certified", "accuracy"}, default="certified"
+        Choose by certified or by clean accuracy. Ties go to the other, then to the first tried.
+    cv : int, splitter or iterable of splits, default=5
+        As in ``GridSearchCV``: a number means stratified folds, not shuffled.
+    n_jobs : int, optional
+        How many fits run at once; -1 means one for each core.
+    progress : bool, default=False
+        Show a progress bar on standard error.
+    eps, norm, fit_intercept, standardize, class_weight, method, backend, tol, max_iter, time_limit
+        As in ``RMClassifier``.
+
+    Attributes
+    ----------
+    C_, eps_scale_ : float
+        The choice; ``best_params_`` holds both as a dict.
+    best_score_ : float
+        Its mean held-out score, which is optimistic because it was the best of many.
+    best_index_ : int
+        Its place in ``cv_results_``.
+    cv_results_ : dict of arrays with one entry a candidate
+        ``params``, ``param_C``, ``param_eps_scale``, ``rank_test_score``, ``max_gap`` (the worst
+        certificate of any fold), and ``split0_test_*``, ..., ``mean_test_*`` and ``std_test_*``
+        for each of ``score``, ``certified`` and ``accuracy``.
+    classes_, coef_, intercept_, gap_, status_, objective_, n_iter_, n_features_in_
+        As in ``RMClassifier``, from the refit on all rows; so is ``feature_names_in_``.
+
+    Examples
+    --------
+    >>> import numpy as np, rmm
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = rmm.RMClassifierCV(Cs=[1, 10], eps_scales=[0, 1], cv=3)
+    >>> search = search.fit(X, y, eps=np.linspace(0.0, 0.1, len(y)))
+    >>> search.cv_results_["mean_test_certified"].shape, sorted(search.best_params_)
+    ((4,), ['C', 'eps_scale'])
+    """
+
+    __metadata_request__fit: ClassVar = {"eps": True, "groups": True}
+
+    def __init__(
+        self,
+        *,
+        Cs: Any = (0.01, 0.1, 1.0, 10.0, 100.0),
+        eps_scales: Any = (0.0, 0.25, 0.5, 1.0, 2.0),
+        scoring: str = "certified",
+        cv: Any = 5,
+        n_jobs: int | None = None,
+        progress: bool = False,
+        eps: Any = 0.0,
+        norm: str = "l2",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        class_weight: Any = None,
+        method: str = "auto",
+        backend: Any = None,
+        tol: float = 1e-6,
+        max_iter: int | None = None,
+        time_limit: float | None = None,
+    ) -> None:
+        self.Cs = Cs
+        self.eps_scales = eps_scales
+        self.scoring = scoring
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.eps = eps
+        self.norm = norm
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.class_weight = class_weight
+        self.method = method
+        self.backend = backend
+        self.tol = tol
+        self.max_iter = max_iter
+        self.time_limit = time_limit
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None, groups: Any = None
+    ) -> Self:
+        """Score every candidate on every fold, then refit the best on all rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, p)
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+            Weighs each row in training and in the held-out scores.
+        eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+            Replaces the constructor's eps. 1-D always means a radius per row.
+        groups : array-like of shape (n,), optional
+            For splitters such as ``GroupKFold``.
+
+        Returns
+        -------
+        self
+        """
+        if is_dask(X):
+            raise TypeError(
+                "RMClassifierCV takes no Dask X, which every fold would read again. Search on a "
+                "sample in memory, then fit RMClassifier(**search.best_params_) on all of X."
+            )
+        check_choice(self.scoring, "scoring", _METRICS)
+        Cs = _check_grid(self.Cs, "Cs", check_positive)
+        grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
+        data = self._check_training_set(X, y, sample_weight, eps)
+        check_finite(data.X)  # here, because a fold would report its own row numbers
+        splits = list(check_cv(self.cv, data.y, classifier=True).split(data.X, data.y, groups))
+        if not splits:
+            raise ValueError("cv gave no splits. Pass a number, a splitter or a list of splits.")
+
+        self.cv_results_ = _tabulate(grid, self._run_trials(data, grid, splits), self.scoring)
+        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
+        self.C_, self.eps_scale_ = grid[self.best_index_]
+        self._fit(data, self.C_, self.eps_scale_)
+        return self
+
+    def _run_trials(
+        self, data: TrainingSet, grid: list[tuple[float, float]], splits: list[Any]
+    ) -> Floats:
+        """Shape (candidates, folds, 3): certified accuracy, clean accuracy and the gap."""
+        # Without error bars, every eps_scale poses the same problem.
+        problems = grid if data.eps.any() else [(C, 0.0) for C, _ in grid]
+        jobs = list(product(dict.fromkeys(problems), range(len(splits))))
+        shared = RMClassifier().get_params().keys() - {"C", "eps", "eps_scale"}
+        options = {name: getattr(self, name) for name in shared}
+        running = Parallel(n_jobs=self.n_jobs, return_as="generator")(
+            delayed(_trial)(RMClassifier(C, eps_scale=scale, **options), data, *splits[fold])
+            for (C, scale), fold in jobs
+        )
+        quiet = not check_flag(self.progress, "progress")
+        outcomes = list(tqdm(running, desc="Searching", total=len(jobs), unit="fit", disable=quiet))
+        by_job = dict(zip(jobs, outcomes, strict=True))
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Exception)]
+        table = np.full((len(grid), len(splits), 3), np.nan)
+        for index, fold in np.ndindex(table.shape[:2]):
+            if not isinstance(outcome := by_job[problems[index], fold], Exception):
+                table[index, fold] = outcome
+        if np.isnan(table).any(axis=(1, 2)).all():
+            failures[0].add_note("Every candidate failed on some fold; rows count within the fold.")
+            raise failures[0]
+        unproved = sum(
+            isinstance(outcome, SolverError)
+            or (isinstance(outcome, tuple) and outcome[2] > self.tol)
+            for outcome in outcomes
+        )
+        if unproved:
+            warnings.warn(
+                f"{unproved} of the search's {len(jobs)} fits were not proved optimal: see "
+                "cv_results_['max_gap']. Raise max_iter or time_limit, or leave those values out.",
+                InaccurateWarning,
+                stacklevel=3,
+            )
+        return table
+
+
+def _check_grid(values: Any, name: str, check: Callable[[Any, str], float]) -> list[float]:
+    if np.ndim(values) != 1 or len(values) == 0:
+        raise ValueError(f"{name} must list the values to try, such as [0.5, 1], not {values!r}.")
+    return [check(value, f"Each of {name}") for value in values]
+
+
+def _trial(
+    model: RMClassifier, data: TrainingSet, train: Indices, test: Indices
+) -> tuple[float, float, float] | Exception:
+    """Certified accuracy, clean accuracy and the worst gap on one fold, or why there are none."""
+    # Constant classifiers are ordinary losers in a search, and the gaps are reported once.
+    with warnings.catch_warnings(action="ignore", category=RMWarning):
+        try:
+            model._fit(data.take(train), model.C, model.eps_scale)
+        except (InfeasibleError, SolverError) as error:
+            return error.with_traceback(None)  # whose frames would keep the fold alive
+    held = data.take(test)
+    (certified,) = accuracy_curve(
+        model, held.X, held.y, held.eps, [1], sample_weight=held.weights, allow_unseen=True
+    )
+    clean = np.average(model.predict(held.X) == held.y, weights=held.weights)
+    return certified, clean, model.gap_.max()
+
+
+def _tabulate(grid: list[tuple[float, float]], table: Floats, scoring: str) -> dict[str, Any]:
+    results: dict[str, Any] = {
+        "params": [{"C": C, "eps_scale": scale} for C, scale in grid],
+        "param_C": np.array([C for C, _ in grid]),
+        "param_eps_scale": np.array([scale for _, scale in grid]),
+    }
+    chosen = _METRICS.index(scoring)
+    for name, column in zip(("score", *_METRICS), (chosen, 0, 1), strict=True):
+        scores = table[:, :, column]
+        results |= {f"split{fold}_test_{name}": split for fold, split in enumerate(scores.T)}
+        results[f"mean_test_{name}"] = scores.mean(axis=1)
+        results[f"std_test_{name}"] = scores.std(axis=1)
+    # Rounded, so that the order in which folds are summed breaks no tie. NaN sorts last.
+    losses = -table.mean(axis=1).round(12)
+    order = np.lexsort((losses[:, 1 - chosen], losses[:, chosen]))
+    results["rank_test_score"] = order.argsort() + 1
+    results["max_gap"] = table[:, :, 2].max(axis=1)
+    return results
