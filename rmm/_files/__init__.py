@@ -1,0 +1,11 @@
+"""Readers for the files that users have: CSV and TSV, LIBSVM, NPZ.
+
+A file that cannot be read without guessing raises ``ValueError``. Whatever is skipped or assumed
+is logged as a warning on the ``rmm`` logger, which reaches stderr unless told otherwise.
+"""
+
+from .dataset import Dataset, read_dataset, read_for_model
+from .options import Columns, Dialect
+from .recipe import Recipe
+
+__all__ = ["Columns", "Dataset", "Dialect", "Recipe", "read_dataset", "read_for_model"]

@@ -1,0 +1,147 @@
+"""Find the column names, if any, among the titles and comments above the rows."""
+
+from collections.abc import Collection
+from itertools import pairwise
+from typing import NamedTuple
+
+from .cells import clean, is_missing, is_number, loose
+from .records import CELL_END, Record, sample_rows
+
+_SURELY_A_COUNT = 10  # so many cells that run 0, 1, 2... are names, not measurements
+_CURE = "Pass --header LINE, or --no-header."
+
+
+class Layout(NamedTuple):
+    names: list[str] | None
+    width: int
+    first_row: int  # an index into the records
+
+
+def find_layout(
+    records: list[Record], name: str, header_line: int | None, expected: Collection[str]
+) -> Layout:
+    """Where the rows begin. ``expected`` holds names that the header may have."""
+    rows = sample_rows(iter(records))
+    if not rows:
+        raise ValueError(
+            f"{name} has no rows of numbers. Features must be numeric; if they are, name what "
+            "stands between them with --separator."
+        )
+    shape = _Shape(rows)
+    if header_line is None:
+        at = _find_header(records, shape, name, {loose(n) for n in expected if not is_number(n)})
+    elif header_line:
+        at = next((i for i, record in enumerate(records) if record.line == header_line), None)
+        if at is None:
+            raise ValueError(f"{name}, line {header_line}: there are no names here. {_CURE}")
+    else:
+        at = None
+    if at is None:
+        first = next(i for i, record in enumerate(records) if shape.may_be_row(record))
+        return Layout(None, shape.used_width, first)
+    header = _uncommented(records[at], shape)
+    if not shape.fits(header):
+        raise ValueError(
+            f"{name}, line {header.line}: the header has {header.used_width} names, but line "
+            f"{rows[-1].line} has {rows[-1].width} cells. Give every column a name, and put "
+            "quotes round cells that hold the separator."
+        )
+    width = max(header.used_width, shape.used_width)
+    names = [clean(cell) or f"Unnamed: {i}" for i, cell in enumerate(header.cells[:width])]
+    return Layout(names, width, at + 1)
+
+
+class _Shape:
+    """What the rows of a table look like."""
+
+    def __init__(self, rows: list[Record]) -> None:
+        self.rows = rows
+        self.width = rows[0].width
+        self.used_width = max(row.used_width for row in rows)
+        columns = zip(*(row.cells for row in rows[-15:]), strict=True)
+        counts = [sum(map(is_number, column)) for column in columns]
+        self.numeric = [i for i, count in enumerate(counts) if 2 * count >= max(counts)]
+
+    def fits(self, record: Record) -> bool:
+        return record.width >= self.used_width and record.used_width <= self.width
+
+    def numeric_cells(self, record: Record) -> list[str]:
+        cells = record.cells
+        return [cells[i] for i in self.numeric if i < len(cells)]
+
+    def is_full(self, record: Record) -> bool:
+        filled = sum(bool(cell.strip()) for cell in record.cells)
+        return self.fits(record) and 2 * filled > self.used_width
+
+    def is_row(self, record: Record) -> bool:
+        return (
+            not record.is_comment
+            and self.is_full(record)
+            and all(map(is_number, self.numeric_cells(record)))
+        )
+
+    def is_words(self, record: Record) -> bool:
+        cells = self.numeric_cells(record)
+        words = sum(not is_number(cell) and not is_missing(cell) for cell in cells)
+        return self.is_full(record) and 2 * words > len(cells)
+
+    def may_be_row(self, record: Record) -> bool:
+        """A damaged first row must be reported, not skipped as a title."""
+        if record.is_comment:
+            return self.fits(record) and any(map(is_number, record.cells))
+        return self.is_full(record) or any(map(is_number, self.numeric_cells(record)))
+
+
+def _find_header(records: list[Record], shape: _Shape, name: str, expected: set[str]) -> int | None:
+    solid = next((i for i, r in enumerate(records) if shape.is_row(r)), None)
+    if solid is None:
+        solid = records.index(shape.rows[0])
+    top = [_uncommented(record, shape) for record in records[: solid + 1]]
+    below = {loose(cell) for row in shape.rows if row.line > top[-1].line for cell in row.cells}
+
+    def rank(at: int) -> tuple[bool, int, bool, int]:
+        cells = {loose(cell) for cell in top[at].cells} - {""}
+        named = len(cells & expected - below)
+        return shape.fits(top[at]), named, not records[at].is_comment, len(cells)
+
+    ranks = {at: rank(at) for at in range(len(top))}
+    candidates = [
+        at
+        for at, (_, named, plain, _) in ranks.items()
+        if (named and (plain or shape.is_full(top[at])))
+        # Of the comments, only the last can be a header on its looks alone.
+        or (shape.is_words(top[at]) and (plain or at == solid - 1))
+    ]
+    if not candidates:
+        return solid if _is_numbered_header(top[-1], shape, name, below) else None
+    best, *others = sorted(candidates, key=ranks.__getitem__, reverse=True)
+    if others and ranks[others[0]][:3] == ranks[best][:3] and not ranks[best][1]:
+        first, second = sorted((top[best].line, top[others[0]].line))
+        raise ValueError(f"{name}: line {first} or line {second} could be the header. {_CURE}")
+    return best
+
+
+def _is_numbered_header(record: Record, shape: _Shape, name: str, below: set[str]) -> bool:
+    """Whether the names are 0, 1, 2..., as pandas writes them."""
+    cells = [cell.strip() for cell in record.cells]
+    counted = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+    words = [cell for cell in cells if cell and not cell.isdecimal()]
+    if len(counted) < 2 or counted[0] > 1 or any(b != a + 1 for a, b in pairwise(counted)):
+        return False
+    if any(is_number(word) or loose(word) in below for word in words):
+        return False
+    if len(counted) >= _SURELY_A_COUNT:
+        return True
+    if all(cell.strip().lstrip("+-").isdecimal() for cell in shape.numeric_cells(shape.rows[-1])):
+        return False  # whole numbers are nothing special in this table
+    raise ValueError(f"{name}, line {record.line}: this could be a header or a row. {_CURE}")
+
+
+def _uncommented(record: Record, shape: _Shape) -> Record:
+    """``numpy.savetxt`` and many catalogues put a # before the names."""
+    if not record.is_comment:
+        return record
+    text = record.text.lstrip(" #")
+    if text.startswith(CELL_END):  # the # is a cell: a name, unless it is one too many
+        return Record(record.line, text[1:]) if record.width > shape.width else record
+    return Record(record.line, text)

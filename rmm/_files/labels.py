@@ -1,0 +1,121 @@
+"""Turn a column of text into classes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .cells import BOOLEANS, is_missing, loose, to_number
+from .table import Table
+from .text import log
+
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
+_CODE = re.compile(r"0\d+")  # 007 is a name, whose zeros must survive
+
+
+def new_labels(table: Table, cells: Any, column: int | None, exact: bool) -> np.ndarray:
+    """Labels to train on: numbers if all are numbers, else text. Read the features first."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "U":
+        for row in np.flatnonzero(~np.isfinite(cells)).tolist():
+            table.blame(row, None, f"the label is {cells[row]}")
+        return cells
+    cells = list(map(str, cells))
+    present = {cell for row, cell in enumerate(cells) if row not in table.faults}
+    values = {cell: _number(cell) for cell in present}
+    missing = {c for c in present if not c or (not exact and _SPREADSHEET_ERROR.fullmatch(c))}
+    words = {cell for cell, value in values.items() if value is None} - missing
+    numeric = not exact and all(map(is_missing, words))
+    if words and len(set(values.values()) - {None}) < 2:
+        numeric = False  # "1" against "NA" is two classes
+    for row, cell in enumerate(cells):
+        if cell in missing or (numeric and cell in words):
+            cure = "; --exact-labels makes it a class" if cell else ""
+            table.blame(row, column, f"the label is missing ({cell!r}{cure})")
+    if numeric and all(isinstance(value, int | None) for value in values.values()):
+        return np.array([values.get(cell) or 0 for cell in cells])
+    if not exact:
+        _check_spelling(table, cells, column)
+    return np.array(cells)
+
+
+def known_labels(table: Table, cells: Any, column: int | None, classes: np.ndarray) -> np.ndarray:
+    """Labels to score against, each as one of a model's classes."""
+    known = classes.tolist()
+    by_text = {str(label): at for at, label in enumerate(known)}
+    by_value: dict[Any, int | None] = {}
+    for at, label in enumerate(known):
+        value = _value(str(label))
+        by_value[value] = None if value in by_value else at  # two spellings: only exact will do
+    texts = list(map(str, cells))
+    found = {text: by_text.get(text, by_value.get(_value(text))) for text in set(texts)}
+    shown = listed([repr(label) for label in known])
+    for row, text in enumerate(texts):
+        if found[text] is None:
+            table.blame(row, column, f"{text!r} is not among the model's classes ({shown})")
+    return classes[[found[text] or 0 for text in texts]]
+
+
+def review_classes(table: Table, y: np.ndarray, rows: np.ndarray, header_known: bool) -> None:
+    """Speak up about classes that are more likely to be slips. ``y`` belongs to ``rows``."""
+    classes, first, counts = np.unique(y, return_index=True, return_counts=True)
+    if len(classes) > 20 and 2 * len(classes) > len(y):
+        raise ValueError(
+            f"{table.name}: the label takes {len(classes):,} values in {len(y):,} rows, so it "
+            "looks like a measurement or a name. Choose the column of classes with --label."
+        )
+    for label, at, count in zip(classes.tolist(), first, counts, strict=True):
+        where = f"{table.name}, {table.place(rows[at])}"
+        if count == 1 and len(y) >= 5 * len(classes):
+            if rows[at] == 0 and not header_known and isinstance(label, str):
+                raise ValueError(
+                    f"{where}: no other row has the label {label!r}, so this may be a header. "
+                    "Pass --header LINE, or --no-header."
+                )
+            log.warning(f"{where}: no other row has the label {label!r}.")
+        elif isinstance(label, str) and label not in ("-", "NA") and is_missing(label):
+            log.warning(f"{where}: the label {label!r} is taken as a class, not as missing.")
+
+
+def listed(items: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def _number(text: str) -> int | float | None:
+    value = to_number(text)
+    if math.isnan(value):
+        value = to_number(text, ",")
+    if not abs(value) < 2**63 or _CODE.fullmatch(text):
+        return None
+    if text.lstrip("+-").isdecimal():
+        return int(Decimal(text))  # exact, where a float would merge long numbers
+    return int(value) if value.is_integer() else value
+
+
+def _value(text: str) -> Any:
+    number = _number(text)
+    return BOOLEANS.get(text.lower(), _spelling(text)) if number is None else number
+
+
+def _spelling(text: str) -> str:
+    return loose(text).strip("\"'").rstrip(".") or text
+
+
+def _check_spelling(table: Table, cells: list[str], column: int | None) -> None:
+    counts = Counter(cell for row, cell in enumerate(cells) if row not in table.faults)
+    usual: dict[Any, str] = {}
+    for cell, _ in counts.most_common():
+        number = _number(cell)
+        twin = usual.setdefault(_spelling(cell) if number is None else number, cell)
+        if twin != cell:
+            where = table.place(cells.index(cell))
+            where += "" if column is None else f", {table.title(column)}"
+            raise ValueError(
+                f"{table.name}, {where}: the label {cell!r} is nearly {twin!r}, of "
+                f"{table.place(cells.index(twin))}. Spell them alike, or pass --exact-labels if "
+                "they are different classes."
+            )
