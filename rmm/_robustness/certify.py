@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Floats, Indices
 from .._uncertainty import Uncertainty
 from .._validation import check_eps, check_weights, is_dask
 from .inputs import (
@@ -106,11 +106,25 @@ def accuracy_curve(
     """
     linear = read_model(model, norm)
     verdicts, y, sample_weight = computed(_verdicts(linear, X, eps), y, sample_weight)
-    predicted, radii = verdicts.T
-    truth = linear.class_indices(y, len(radii), allow_unseen=allow_unseen)
+    radii = _zero_if_wrong(verdicts, linear.class_indices(y, len(verdicts), allow_unseen))
     weights = None if sample_weight is None else check_weights(sample_weight, len(radii))
-    radii = np.where(predicted == truth, radii, 0.0)
+    return share_above(radii, multiples, weights)
+
+
+def radii_if_right(model: Any, X: Any, y: Any, eps: Any, norm: str | None) -> Floats:
+    """Each row's certified radius in multiples of eps, or 0 if it is misclassified. In memory."""
+    linear = read_model(model, norm)
+    verdicts, y = computed(_verdicts(linear, X, eps), y)
+    return _zero_if_wrong(verdicts, linear.class_indices(y, len(verdicts)))
+
+
+def share_above(radii: Floats, multiples: Any, weights: Floats | None = None) -> Floats:
+    """Strictly above: a row that can be moved onto the boundary is not certified."""
     return np.array([np.average(radii > multiple, weights=weights) for multiple in multiples])
+
+
+def _zero_if_wrong(verdicts: Floats, truth: Indices) -> Floats:
+    return np.where(verdicts[:, 0] == truth, verdicts[:, 1], 0.0)
 
 
 def _verdicts(model: LinearModel, X: Any, eps: Any) -> Any:

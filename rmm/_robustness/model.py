@@ -43,7 +43,7 @@ class LinearModel:
                     )
         check_bar_order(eps, names or self.feature_names)
 
-    def class_indices(self, y: Any, n: int, *, allow_unseen: bool = False) -> Indices:
+    def class_indices(self, y: Any, n: int, allow_unseen: bool = False) -> Indices:
         """Each label's place in ``classes``, or -1 for an allowed label that is not there."""
         labels = check_labels(y, n)
         indices = np.full(n, -1, dtype=np.intp)

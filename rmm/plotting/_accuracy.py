@@ -1,0 +1,124 @@
+"""Certified accuracy against the size of the attack."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._robustness.certify import radii_if_right, share_above
+from .._robustness.inputs import computed
+from .._types import Floats
+from .._validation import check_labels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_NORM_NAMES = {"l2": "ℓ2", "linf": "ℓ∞", "l1": "ℓ1"}
+
+
+def plot_certified_accuracy(
+    models: Any,
+    X: Any,
+    y: Any,
+    eps: Any = None,
+    *,
+    sizes: Any = None,
+    norm: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot each model's exact certified accuracy against the size of the attack.
+
+    A dashed line marks the constant classifier, which always answers the commonest label in y
+    and which no attack can hurt. Below that line a model is of no use.
+
+    Parameters
+    ----------
+    models : dict from name to model, or one model
+        Anything that ``rmm.robust_accuracy`` takes.
+    X : array-like, sparse matrix or Dask array of shape (n, p)
+        Held-out rows, read once for each model.
+    y : array-like of shape (n,)
+        Their true labels.
+    eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+        If given, sizes are multiples of it. Otherwise they are radii, in the units of X.
+    sizes : array-like of shape (m,), optional
+        The attack sizes. By default, 0 to 3 times eps; without eps, 0 to where every model has
+        lost nine tenths of the rows that it can lose.
+    norm : {"l2", "linf", "l1"}, optional
+        One attack for all models. By default that of the RM models among them, else "l2".
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import rmm
+    >>> from matplotlib.figure import Figure
+    >>> X, y, eps = [[0.0], [1.0], [3.0], [4.0]], [0, 0, 1, 1], [0.1, 1.0, 0.1, 0.1]
+    >>> models = {"RM": rmm.RMClassifier().fit(X, y, eps=eps), "SVM": rmm.RMClassifier().fit(X, y)}
+    >>> ax = rmm.plotting.plot_certified_accuracy(models, X, y, eps, ax=Figure().subplots())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['RM', 'SVM', 'constant classifier']
+    """
+    named = dict(models) if isinstance(models, Mapping) else {type(models).__name__: models}
+    if not named:
+        raise ValueError("models is empty. Pass a dict from name to fitted model.")
+    norm = _common_norm(list(named.values())) if norm is None else norm
+    sizes = None if sizes is None else _check_sizes(sizes)
+    (y,) = computed(y)
+    radii = [
+        radii_if_right(model, X, y, 1.0 if eps is None else eps, norm) for model in named.values()
+    ]
+    if sizes is None:
+        sizes = np.linspace(0, _useful_range(radii) if eps is None else 3, 301)
+    _, counts = np.unique(check_labels(y, len(radii[0])), return_counts=True)
+
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(layout="constrained")
+    earlier, earlier_names = ax.get_legend_handles_labels()
+    lines = [
+        ax.plot(sizes, share_above(own, sizes), label=str(name).replace("$", r"\$"))[0]
+        for name, own in zip(named, radii, strict=True)
+    ]
+    level = counts.max() / counts.sum()
+    lines.append(ax.axhline(level, color="0.4", ls="--", lw=1, label="constant classifier"))
+    unit = "radius" if eps is None else "multiples of eps"
+    ax.set(xlabel=f"{_NORM_NAMES[norm]} attack size ({unit})", ylabel="certified accuracy")
+    ax.set_ylim(0, 1.02)
+    ax.margins(x=0)
+    # Named outright, because a legend left to itself drops names that start with an underscore.
+    entries = dict(zip(earlier_names, earlier, strict=True))
+    entries |= {str(line.get_label()): line for line in lines}
+    ax.legend(list(entries.values()), list(entries))
+    return ax
+
+
+def _common_norm(models: list[Any]) -> str:
+    """Curves under different attacks would not be comparable."""
+    fitted = [getattr(model, "best_estimator_", model) for model in models]
+    norms = sorted({model.norm for model in fitted if hasattr(model, "norm")})
+    if len(norms) > 1:
+        raise ValueError(f"The models have different norms, {norms}. Pass norm to choose one.")
+    return norms[0] if norms else "l2"
+
+
+def _check_sizes(sizes: Any) -> Floats:
+    values = np.asarray(sizes, dtype=np.float64)
+    if values.ndim != 1 or len(values) < 2 or not (np.isfinite(values) & (values >= 0)).all():
+        raise ValueError(
+            "sizes must list two or more finite attack sizes, none negative, such as "
+            "np.linspace(0, 3)."
+        )
+    return np.sort(values)
+
+
+def _useful_range(radii: list[Floats]) -> float:
+    losable = [own[(own > 0) & (own < np.inf)] for own in radii]
+    return max((float(np.quantile(own, 0.9)) for own in losable if len(own)), default=1.0)
