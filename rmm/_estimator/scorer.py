@@ -89,6 +89,10 @@ class RobustScorer:
         request.score.add_request(param="sample_weight", alias=True)
         return request
 
+    def _accept_sample_weight(self) -> bool:
+        # Without routing, GridSearchCV asks this of each scorer in a dict, and crashes if it can't.
+        return True
+
     def __repr__(self) -> str:
         return f"robust_scorer(eps={self.eps!r}, norm={self.norm!r})"
 
