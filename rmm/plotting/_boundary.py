@@ -1,0 +1,121 @@
+"""Two features: the rows, their uncertainty sets and some decision boundaries."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
+
+from .._hyperplane import check_hyperplane, direction
+from .._solution import Solution
+from .._types import Floats
+from .._validation import check_eps, check_finite, check_matrix, encode_labels, is_sparse
+from ._axes import by_name, check_axes, plain
+
+_ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+_UNIT_BALLS = {
+    "l2": np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]),
+    "linf": np.array([[1.0, 1], [-1, 1], [-1, -1], [1, -1]]),
+    "l1": np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]]),
+}
+_CLASS_STYLES = (("tab:blue", "o"), ("tab:orange", "^"))
+_MODEL_STYLES = (("black", "-", "o"), ("tab:red", "--", "s"), ("tab:green", "-.", "D"))
+
+
+def plot_boundary(
+    models: Any, X: Any, y: Any, eps: Any = 0.0, *, norm: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw rows of two features, their uncertainty sets, and boundaries with their supports.
+
+    Both axes have the same scale, so that distances and balls look as they are.
+
+    Parameters
+    ----------
+    models : model, or dict from legend text to model
+        A Solution, a fitted binary linear classifier, or weights of shape (2,). The support rows
+        of a Solution are ringed if it was solved on n rows: those are taken to be X's.
+    X : array-like of shape (n, 2)
+    y : array-like of shape (n,)
+    eps : float or array-like of shape (n,), (n, 1), (1, 2) or (n, 2)
+        Radii or error bars, as in `rmm.solve_rm`.
+    norm : {"l2", "linf", "l1"}, optional
+        The shape of the sets: by default the first model's own, else "l2".
+    ax : matplotlib Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y, eps = [[1, 0], [0, -1]], [1, -1], [0.2, 0]
+    >>> models = {"RM": rmm.solve_rm(X, y, eps), "max-margin": rmm.solve_max_margin(X, y)}
+    >>> ax = rmm.plotting.plot_boundary(models, X, y, eps)
+    >>> [line.get_label() for line in ax.lines]
+    ['RM', 'max-margin']
+    """
+    named = by_name(models, "models", "boundary")
+    feature_names = getattr(X, "columns", ("feature 0", "feature 1"))
+    points = _check_points(X)
+    signs, classes = encode_labels(y, len(points))
+    norm = getattr(next(iter(named.values())), "norm", "l2") if norm is None else norm
+    extents = check_eps(eps, (len(points), 2), norm).extents()
+    planes = [check_hyperplane(model, f"The model {name!r}", 2) for name, model in named.items()]
+
+    ax = check_axes(ax)
+    for sign, label, (color, marker) in zip((-1, 1), classes, _CLASS_STYLES, strict=True):
+        rows = signs == sign
+        _draw_sets(ax, points[rows], extents[rows], norm, color)
+        if rows.any():
+            across, up = points[rows].T
+            ax.scatter(across, up, s=9, c=color, marker=marker, label=plain(label), zorder=2)
+    for (name, model), (w, b), (color, dashes, ring) in zip(
+        named.items(), planes, cycle(_MODEL_STYLES)
+    ):
+        _draw_line(ax, w, b, points.mean(axis=0), plain(name), color=color, linestyle=dashes)
+        if isinstance(model, Solution) and len(model.alpha) == len(points):
+            rings: dict[str, Any] = {"facecolors": "none", "edgecolors": color, "linewidths": 0.8}
+            label = f"{plain(name)}: support"
+            across, up = points[model.support].T
+            ax.scatter(across, up, s=55, marker=ring, label=label, zorder=3, **rings)
+    ax.set(xlabel=plain(feature_names[0]), ylabel=plain(feature_names[1]))
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _check_points(X: Any) -> Floats:
+    X = check_matrix(X)
+    if X.shape[1] != 2:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but a boundary is drawn for 2. Fit on two columns, or "
+            "project X and the weights onto a plane."
+        )
+    points = np.asarray(X.toarray() if is_sparse(X) else X, dtype=np.float64)
+    check_finite(points)
+    return points
+
+
+def _draw_sets(ax: Axes, points: Floats, extents: Floats, norm: str, color: str) -> None:
+    uncertain = extents.any(axis=1)
+    outlines = points[uncertain, None] + extents[uncertain, None] * _UNIT_BALLS[norm]
+    if len(outlines):
+        fill, edge = to_rgba(color, 0.1), to_rgba(color, 0.5)
+        ax.add_collection(
+            PolyCollection(list(outlines), facecolors=[fill], edgecolors=[edge], linewidths=0.6)
+        )
+
+
+def _draw_line(ax: Axes, w: Floats, b: float, centre: Floats, label: str, **style: Any) -> None:
+    if not w.any():
+        ax.plot([], [], label=f"{label}: constant, no boundary", **style)
+        return
+    normal = direction(w)
+    # axline adds its anchor to the data limits, so anchor it as near to the data as possible.
+    anchor = centre - normal * (normal @ centre + b / (normal @ w))
+    slope = -normal[0] / normal[1] if normal[1] else np.inf
+    ax.axline(tuple(anchor), slope=slope, label=label, linewidth=1.3, **style)

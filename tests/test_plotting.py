@@ -1,0 +1,86 @@
+"""What the boundary and convergence plots draw, read back from their artists."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from sklearn.svm import SVC
+
+import rmm
+from rmm.plotting import plot_boundary, plot_convergence
+
+X, Y = np.array([[1.0, 3], [2, 5], [4, 1], [6, 0]]), np.array([1, 1, -1, -1])
+
+
+@pytest.fixture
+def ax():
+    return Figure().subplots()
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_lines_lie_on_the_boundaries_and_supports_are_ringed(ax):
+    rm, svm = rmm.solve_rm(X, Y, [0.5, 0, 0, 0], fit_intercept=True), SVC(kernel="linear").fit(X, Y)
+    assert plot_boundary({"RM": rm, "SVM": svm, "upright": [1, 0]}, X, Y, ax=ax) is ax
+    scores = rm.decision_function, svm.decision_function, lambda points: points[:, 0]
+    for line, score in zip(ax.lines, scores, strict=True):
+        ends = (line.get_transform() - ax.transData).transform(line.get_xydata())
+        np.testing.assert_allclose(score(ends), 0, atol=1e-9)
+    (rings,) = (c for c in ax.collections if c.get_label().endswith("support"))
+    np.testing.assert_array_equal(rings.get_offsets(), X[[0, 2]])
+
+
+@pytest.mark.parametrize(("norm", "order"), [("l2", 2), ("linf", np.inf), ("l1", 1)])
+def test_sets_have_the_models_shape_and_are_in_view(ax, norm, order):
+    bars = np.linspace(0.1, 0.8, 8).reshape(4, 2)
+    plot_boundary(rmm.solve_rm(X, Y, 0, norm=norm), X, Y, bars, ax=ax)
+    sets = [path for c in ax.collections if isinstance(c, PolyCollection) for path in c.get_paths()]
+    for row, outline in zip([2, 3, 0, 1], sets, strict=True):
+        np.testing.assert_allclose(
+            np.linalg.norm((outline.vertices - X[row]) / bars[row], order, 1), 1
+        )
+    assert ax.get_xlim()[1] >= 6.7
+
+
+def test_supports_are_not_ringed_on_other_rows(ax):
+    plot_boundary(rmm.solve_rm(X, Y, 0), X[:3], Y[:3], ax=ax)
+    assert legend(ax) == ["-1", "1", "boundary"]
+
+
+def test_text_is_shown_as_it_is(ax):
+    frame = pd.DataFrame(X, columns=["cost in $ or $^", "b"])
+    plot_boundary({"_mine": [0, 0]}, frame, ["$5 to $^", "$5 to $^", "none", "none"], ax=ax)
+    ax.figure.draw_without_rendering()  # fails if "$ or $^" is parsed as mathematics
+    assert legend(ax) == [r"\$5 to \$^", "none", " _mine: constant, no boundary"]
+    assert ax.get_xlabel() == r"cost in \$ or \$^"
+
+
+def test_convergence_marks_the_integrated_part():
+    path = rmm.gradient_flow(X, Y, 0.1, n_steps=1e8, n_literal=1000, n_checkpoints=9)
+    ax = plot_convergence(path, {"RM": [-1, 1]})
+    literal, integrated = ax.lines
+    assert (literal.get_linestyle(), integrated.get_linestyle()) == ("-", "--")
+    np.testing.assert_array_equal(literal.get_xdata(), [1, 10, 100, 1000])
+    np.testing.assert_array_equal(integrated.get_ydata(), path.distance_to([-1, 1])[3:])
+    assert legend(ax) == ["RM", "integrated, not literal steps"]
+    pyplot.close(ax.figure)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: plot_boundary([1, 1, 1], np.eye(3), [1, 1, -1]), ValueError, "3 features"),
+        (lambda: plot_boundary({}, X, Y), ValueError, "models is empty"),
+        (lambda: plot_boundary(SVC(), X, Y), TypeError, "fitted linear classifier"),
+        (lambda: plot_boundary(np.eye(2), X, Y), ValueError, "two classes"),
+        (lambda: plot_boundary([1, 1], X, Y, ax=Figure()), TypeError, "ax must be"),
+        (lambda: plot_convergence(X, [1, 1]), TypeError, "path must come from"),
+    ],
+)
+def test_bad_input_is_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
