@@ -38,6 +38,11 @@ class Instance:
         return {name: getattr(self, name) for name in ("C", "norm", "fit_intercept", "tol")}
 
     @property
+    def label(self) -> str:
+        n, p = self.X.shape
+        return f"{self.name} {n:,} × {p:,}" + (" +b" if self.fit_intercept else "")
+
+    @property
     def nbytes(self) -> int:
         """The size of X."""
         if sparse.issparse(self.X):
@@ -51,6 +56,14 @@ class Instance:
         """The ordinary SVM on the same rows."""
         return replace(self, eps=np.zeros(len(self.y)), norm="l2")
 
+    def sample(self, n: int) -> Instance:
+        """About n rows, the same each time, with both classes in their proportions."""
+        share = min(1.0, n / len(self.y))
+        order = np.random.default_rng(0).permutation(len(self.y))
+        classes = (order[self.y[order] == sign] for sign in (-1, 1))
+        kept = [rows[: max(1, round(share * len(rows)))] for rows in classes]
+        return self.take(np.sort(np.concatenate(kept)))
+
     def take(self, rows: np.ndarray) -> Instance:
         """These rows, in this order."""
         eps = self.eps[rows] if len(self.eps) == len(self.y) else self.eps
@@ -60,8 +73,7 @@ class Instance:
 def separable(n: int, p: int, *, seed: int = 0, twist: str | None = None) -> Instance:
     """Hard margin: y = sign(X·truth), rows then moved 0.1 along y·truth; eps ~ U(0, 0.09)."""
     rng = np.random.default_rng(seed)
-    X, truth = _gaussian_rows(rng, n, p, twist)
-    y = _signs(X @ truth)
+    X, y, truth = _labelled_rows(rng, n, p, twist, noise=0.0)
     X = dger(0.1, truth, y, a=X.T, overwrite_a=True).T  # in place: X may fill much of memory
     return _finish(Instance("separable", X, y, rng.uniform(0, 0.09, n), truth=truth), twist)
 
@@ -69,16 +81,14 @@ def separable(n: int, p: int, *, seed: int = 0, twist: str | None = None) -> Ins
 def overlapping(n: int, p: int, *, seed: int = 0, twist: str | None = None) -> Instance:
     """Soft margin: y = sign(X·truth + 0.3 × noise); eps ~ U(0, 0.2); C = 1."""
     rng = np.random.default_rng(seed)
-    X, truth = _gaussian_rows(rng, n, p, twist)
-    y = _signs(X @ truth + 0.3 * rng.standard_normal(n))
+    X, y, truth = _labelled_rows(rng, n, p, twist, noise=0.3)
     return _finish(Instance("overlapping", X, y, rng.uniform(0, 0.2, n), C=1.0, truth=truth), twist)
 
 
 def boxes(n: int, p: int, *, seed: int = 0, twist: str | None = None) -> Instance:
     """The overlapping rows, with an error bar ~ U(0, 0.05) on each cell; C = 1."""
     rng = np.random.default_rng(seed)
-    X, truth = _gaussian_rows(rng, n, p, twist)
-    y = _signs(X @ truth + 0.3 * rng.standard_normal(n))
+    X, y, truth = _labelled_rows(rng, n, p, twist, noise=0.3)
     bars = rng.uniform(0, 0.05, (n, p))
     return _finish(Instance("boxes", X, y, bars, C=1.0, norm="linf", truth=truth), twist)
 
@@ -130,10 +140,10 @@ def _mixing(p: int) -> np.ndarray:
     return (rotation * (spectrum / np.sqrt(np.mean(spectrum**2)))) @ rotation.T
 
 
-def _gaussian_rows(
-    rng: np.random.Generator, n: int, p: int, twist: str | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """X and truth, with the twists that come before the labels."""
+def _labelled_rows(
+    rng: np.random.Generator, n: int, p: int, twist: str | None, noise: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X, y and truth, with the twists that come before the labels."""
     if twist is not None and twist not in TWISTS:
         raise ValueError(f"twist must be one of {', '.join(TWISTS)}; got {twist!r}")
     X, truth = rng.standard_normal((n, p)), rng.standard_normal(p)
@@ -141,8 +151,9 @@ def _gaussian_rows(
     if twist == "correlated":
         X = X @ _mixing(p)
     elif twist == "rare":
-        X += ndtri(RARE_SHARE) * truth  # the boundary still passes through the origin
-    return X, truth
+        # The rows move, not the boundary, so that no intercept is needed.
+        X += ndtri(RARE_SHARE) * np.hypot(1, noise) * truth
+    return X, _signs(X @ truth + (noise * rng.standard_normal(n) if noise else 0)), truth
 
 
 def _finish(instance: Instance, twist: str | None) -> Instance:

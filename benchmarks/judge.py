@@ -1,0 +1,92 @@
+"""One judge for every solver. It shares no code with ``rmm``, and believes no status.
+
+Any (w, b) attains an objective, which is at least the optimum. Any multipliers prove a lower
+bound, by weak duality. An answer's error is its distance from the best bound that anyone proved.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from solvers import Answer
+from workloads import Instance
+
+_DUAL_ORDER = {"l2": 2.0, "linf": 1.0, "l1": np.inf}
+
+
+class Judge:
+    """The best objective and the best bound seen so far on one instance."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+        self.best = np.inf
+        self.bound = 0.0
+        self._X = instance.X.astype(np.float64, copy=False)
+        self._extents = instance.eps[:, None] if instance.eps.ndim == 1 else instance.eps
+
+    def hear(self, answer: Answer) -> float:
+        """Take in an answer's classifier and multipliers; return the objective that it attains."""
+        if answer.w is None or not np.isfinite(answer.w).all() or not np.isfinite(answer.b):
+            return np.inf
+        objective = self._attained(answer.w, answer.b)
+        self.best = min(self.best, objective)
+        alpha = answer.alpha
+        if alpha is not None and alpha.shape == self.instance.y.shape and np.isfinite(alpha).all():
+            self.bound = max(self.bound, self._proved(alpha, answer.w))
+        return objective
+
+    def error(self, objective: float) -> float:
+        """The most, relatively, by which this objective can exceed the optimum."""
+        return max(0.0, 1 - self.bound / objective) if 0 < objective < np.inf else np.inf
+
+    def may_be_within(self, objective: float, goal: float) -> bool:
+        """Whether nobody has done better by over ``goal``. A weak bound cannot fail a rival."""
+        return objective < np.inf and objective * (1 - goal) <= self.best
+
+    def _attained(self, w: np.ndarray, b: float) -> float:
+        """The soft objective; or ‖w‖ once (w, b) is rescaled to be just feasible, else inf."""
+        instance, extents = self.instance, self._extents
+        order = _DUAL_ORDER[instance.norm]
+        if extents.shape[1] == 1:
+            reach = extents[:, 0] * np.linalg.norm(w, order)
+        else:
+            reach = np.linalg.norm(extents * w, order, axis=1)
+        margins = instance.y * (self._X @ w + (b if instance.fit_intercept else 0.0)) - reach
+        if instance.C is not None:
+            return float(w @ w / 2 + instance.C * np.maximum(0, 1 - margins).sum())
+        return float(np.linalg.norm(w) / margins.min()) if margins.min() > 0 else np.inf
+
+    def _proved(self, alpha: np.ndarray, w: np.ndarray) -> float:
+        instance = self.instance
+        alpha = np.clip(alpha, 0, instance.C or np.inf)
+        if instance.fit_intercept:  # shrinking the heavier class restores y·α = 0 inside the box
+            sides = [instance.y > 0, instance.y < 0]
+            lighter = min(alpha[side].sum() for side in sides)
+            for side in sides:
+                alpha[side] *= lighter / (alpha[side].sum() or 1.0)
+        distance = self._distance(alpha, w)
+        if instance.C is not None:
+            return float(alpha.sum() - distance**2 / 2)
+        # A distance of zero speaks of infeasibility, and bounds no classifier's error.
+        return float(alpha.sum() / distance) if distance > 0 else 0.0
+
+    def _distance(self, alpha: np.ndarray, w: np.ndarray) -> float:
+        """‖Σ α_i y_i (x_i + z_i)‖ for allowed moves z_i that make it small."""
+        norm, extents = self.instance.norm, self._extents
+        v = self._X.T @ (alpha * self.instance.y)
+        weights = alpha if len(extents) == len(alpha) else alpha.sum(keepdims=True)
+        total = weights @ extents
+        if norm == "linf":
+            return float(np.linalg.norm(np.maximum(0, np.abs(v) - total)))
+        if len(total) == 1 and norm == "l2":
+            return max(0.0, float(np.linalg.norm(v) - total[0]))
+        if len(total) == 1:  # the ℓ1 ball takes the top off the largest entries
+            largest_sums = np.cumsum(np.sort(np.abs(v))[::-1])
+            level = max(0.0, ((largest_sums - total[0]) / np.arange(1, len(v) + 1)).max())
+            return float(np.linalg.norm(np.minimum(np.abs(v), level)))
+        if norm == "l1":
+            raise ValueError("the judge has no bound for error bars under the l1 norm")
+        # Ellipsoids have no closed form; the worst moves against w are allowed, so they will do.
+        pull = extents * w
+        lengths = np.linalg.norm(pull, axis=1, keepdims=True)
+        moves = extents * pull / np.where(lengths > 0, lengths, 1.0)
+        return float(np.linalg.norm(v - weights @ moves))

@@ -1,0 +1,153 @@
+"""What the scripts share at both ends: common options, and tables as CSV and Markdown."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import os
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import psutil
+from threadpoolctl import threadpool_info
+from tqdm import tqdm
+
+import rmm
+
+Row = Mapping[str, Any]
+
+INTERCEPTS = {"no": [False], "yes": [True], "both": [False, True]}
+_PACKAGES = ("numpy", "scipy", "numba", "cvxpy", "ecos", "scs", "clarabel", "scikit-learn")
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    """A parser with the options that every script has."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--out", type=Path, default=Path("results"), help="default: results/")
+    parser.add_argument("--toy", action="store_true", help="only check that the script works")
+    return parser
+
+
+def add_intercept_option(parser: argparse.ArgumentParser) -> None:
+    """Add ``--intercept``, whose values are keys of ``INTERCEPTS``."""
+    parser.add_argument("--intercept", choices=INTERCEPTS, default="both", help="default: both")
+
+
+def positive(text: str) -> float:
+    """An argparse type."""
+    if not 0 < float(text) < float("inf"):
+        raise argparse.ArgumentTypeError(f"must be a positive number, not {text}")
+    return float(text)
+
+
+def count(text: str) -> int:
+    """An argparse type."""
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
+    return int(text)
+
+
+def progress(items: Iterable[Any] | None = None, **options: Any) -> tqdm:
+    """A bar on stderr, if that is a terminal."""
+    return tqdm(items, disable=None, leave=False, **options)
+
+
+@cache
+def machine() -> dict[str, str]:
+    """The hardware and the versions, to be stored with every result."""
+    cpu = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):
+        cpu = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    facts = {
+        "date": datetime.now(UTC).date().isoformat(),
+        "cpu": cpu,
+        "cores": str(os.cpu_count()),
+        "ram": size(psutil.virtual_memory().total),
+        "system": f"{platform.system()} {platform.machine()}",
+        "blas": ", ".join(sorted({f"{p['internal_api']} {p['version']}" for p in pools})),
+        "blas_threads": str(max((pool["num_threads"] for pool in pools), default="")),
+        "python": platform.python_version(),
+        "rmm": rmm.__version__,
+    }
+    for package in _PACKAGES:
+        try:
+            facts[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            facts[package] = "not installed"
+    return facts
+
+
+def figure(value: float) -> str:
+    """Three significant digits, never with an exponent above 1."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    return f"{figure(seconds)} s" if seconds >= 1 else f"{figure(seconds * 1e3)} ms"
+
+
+def size(nbytes: float | None) -> str:
+    if nbytes is None:
+        return "–"
+    return f"{figure(nbytes / 1e9)} GB" if nbytes >= 1e9 else f"{nbytes / 1e6:.1f} MB"
+
+
+def markdown(rows: Sequence[Row]) -> str:
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "\n".join("| " + " | ".join(map(_markdown_cell, line)) + " |" for line in lines)
+
+
+def write_csv(path: Path, records: Sequence[Row]) -> None:
+    """One line for each record, followed by the machine and the versions."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    names = dict.fromkeys(name for record in records for name in record)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, [*names, *machine()])
+        writer.writeheader()
+        for record in records:
+            writer.writerow({name: _csv_cell(v) for name, v in {**record, **machine()}.items()})
+
+
+class Table:
+    """A result that is saved as it grows, so that an interrupted run keeps what it measured.
+
+    ``STEM.md`` has the rows as people read them, and ``STEM.csv`` the figures behind them.
+    """
+
+    def __init__(self, folder: Path, stem: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._path = folder / stem
+        self._shown: list[Row] = []
+        self._records: list[Row] = []
+
+    def add(self, shown: Row, *records: Row) -> None:
+        self._shown.append(shown)
+        self._records += records
+        write_csv(self._path.with_suffix(".csv"), self._records)
+        self._path.with_suffix(".md").write_text(f"{self}\n", encoding="utf-8")
+
+    def __str__(self) -> str:
+        facts = "; ".join(f"{name} {value}" for name, value in machine().items())
+        return f"{markdown(self._shown)}\n\nMeasured with: {facts}."
+
+
+def _markdown_cell(value: Any) -> str:
+    return re.sub(r"([|<*`$\[\\])", r"\\\1", " ".join(str(value).split()))
+
+
+def _csv_cell(value: Any) -> Any:
+    # A spreadsheet would run a file's name, or a message, that begins like a formula.
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value

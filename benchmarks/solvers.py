@@ -1,0 +1,179 @@
+"""The solvers compared. Each takes an instance and a tolerance, and returns an ``Answer``.
+
+Libraries are imported where they are used: only the worker process needs them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from workloads import Instance
+
+import rmm
+
+BACKENDS = ("ecos", "scs", "clarabel")
+CONIC_METHODS = ("socp", "fixed_norm", "bisection")
+
+_TOLERANCE_NAMES = {
+    "ecos": ("abstol", "reltol", "feastol"),
+    "scs": ("eps_abs", "eps_rel"),
+    "clarabel": ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+}
+_HARD_C = 1e6  # scikit-learn has no hard margin
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What a solver returned. ``claim`` is its own word, which nothing here trusts."""
+
+    claim: str
+    w: np.ndarray | None = None
+    b: float = 0.0
+    alpha: np.ndarray | None = None
+    gap: float | None = None
+    witness: np.ndarray | None = None
+    message: str = ""
+    method: str = ""
+
+
+def _any_problem(instance: Instance) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Solver:
+    """A way to solve an instance.
+
+    ``takes`` says which problems it can pose. ``ladder`` gives a rival's tolerances, loosest first:
+    they promise no gap, so the one that is enough has to be found by trial. ``compile_allowance``
+    lengthens the warm-up's cap, in seconds.
+    """
+
+    name: str
+    solve: Callable[[Instance, float], Answer]
+    takes: Callable[[Instance], bool] = _any_problem
+    ladder: Callable[[Instance], tuple[float, ...]] | None = None
+    compile_allowance: float = 0.0
+
+
+def toolkit(instance: Instance, tol: float, *, method: str, backend: str | None = None) -> Answer:
+    options: dict[str, Any] = instance.options | {"tol": tol, "method": method, "backend": backend}
+    try:
+        found = rmm.solve_rm(instance.X, instance.y, instance.eps, **options)
+    except rmm.InfeasibleError as error:
+        return Answer("infeasible", witness=error.rows, message=str(error))
+    return Answer(found.status, found.w, found.b, found.alpha, found.gap, method=found.method)
+
+
+def hand_written(instance: Instance, tol: float, *, backend: str) -> Answer:
+    """The model as a careful user writes it: one cone and n linear rows, wherever that can be."""
+    import cvxpy as cp
+
+    X, y, eps = instance.X, instance.y, instance.eps
+    n, p = X.shape
+    w = cp.Variable(p)
+    b = cp.Variable() if instance.fit_intercept else cp.Constant(0.0)
+    dual_order = {"l2": 2, "linf": 1, "l1": "inf"}[instance.norm]
+    length, constraints = None, []
+    if not np.any(eps):
+        reach = 0
+    elif eps.ndim == 1 or eps.shape[1] == 1:
+        t = cp.Variable()
+        reach, constraints = eps * t, [cp.norm(w, dual_order) <= t]
+        length = t if instance.norm == "l2" else None
+    elif instance.norm == "linf":
+        reach = eps @ cp.abs(w)
+    else:
+        reach = cp.norm(cp.multiply(eps, cp.reshape(w, (1, p), order="C")), dual_order, axis=1)
+
+    if instance.C is None:
+        slack, objective = 0, cp.norm(w) if length is None else length
+    else:
+        slack = cp.Variable(n, nonneg=True)
+        squared = cp.sum_squares(w) if length is None else cp.square(length)
+        objective = squared / 2 + instance.C * cp.sum(slack)
+    margins = cp.multiply(y, X @ w + b) >= 1 + reach - slack
+    problem = cp.Problem(cp.Minimize(objective), [margins, *constraints])
+    problem.solve(solver=backend.upper(), **dict.fromkeys(_TOLERANCE_NAMES[backend], tol))
+    if w.value is None:
+        return Answer(problem.status)
+    return Answer(problem.status, w.value, float(b.value), margins.dual_value)
+
+
+def linear_svc(instance: Instance, tol: float) -> Answer:
+    """Without an intercept, since LIBLINEAR would penalise it."""
+    from sklearn.svm import LinearSVC
+
+    model = LinearSVC(
+        loss="hinge",
+        C=instance.C or _HARD_C,
+        fit_intercept=False,
+        tol=tol,
+        max_iter=10**9,
+        random_state=0,
+    ).fit(instance.X, instance.y)
+    return Answer("converged", model.coef_[0])
+
+
+def svc(instance: Instance, tol: float) -> Answer:
+    from scipy.sparse import csr_array
+    from sklearn.svm import SVC
+
+    model = SVC(kernel="linear", C=instance.C or _HARD_C, tol=tol).fit(instance.X, instance.y)
+    w, signed = (csr_array(part).toarray()[0] for part in (model.coef_, model.dual_coef_))
+    alpha = np.zeros(len(instance.y))
+    alpha[model.support_] = np.abs(signed)
+    return Answer("converged", w, float(model.intercept_[0]), alpha)
+
+
+def one_scan(instance: Instance, tol: float) -> Answer:
+    """A yardstick: no solver can read X in less time."""
+    instance.X @ np.ones(instance.X.shape[1])
+    return Answer("yardstick")
+
+
+def one_gram(instance: Instance, tol: float) -> Answer:
+    """A yardstick for wide data."""
+    instance.X @ instance.X.T
+    return Answer("yardstick")
+
+
+def _is_hard(instance: Instance) -> bool:
+    return instance.C is None
+
+
+def _is_svm(instance: Instance, *, intercept: bool) -> bool:
+    return instance.fit_intercept == intercept and not instance.eps.any()
+
+
+def _cvxpy_ladder(instance: Instance) -> tuple[float, ...]:
+    # A small violation costs a hard margin much more than a soft one.
+    return (1e-6, 1e-7, 1e-8, 1e-10) if instance.C is None else (1e-5, 1e-6, 1e-8, 1e-10)
+
+
+def _svm_ladder(instance: Instance) -> tuple[float, ...]:
+    return (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8)
+
+
+AUTO = Solver("auto", partial(toolkit, method="auto"), compile_allowance=60)
+NATIVE = Solver("native", partial(toolkit, method="native"), compile_allowance=60)
+CONIC = tuple(
+    Solver(
+        f"{method}/{backend}",
+        partial(toolkit, method=method, backend=backend),
+        _any_problem if method == "socp" else _is_hard,
+    )
+    for method in CONIC_METHODS
+    for backend in BACKENDS
+)
+CVXPY = tuple(
+    Solver(f"cvxpy/{backend}", partial(hand_written, backend=backend), ladder=_cvxpy_ladder)
+    for backend in BACKENDS
+)
+LINEAR_SVC = Solver("LinearSVC", linear_svc, partial(_is_svm, intercept=False), _svm_ladder)
+SVC = Solver("SVC", svc, partial(_is_svm, intercept=True), _svm_ladder)
+SOLVERS = (NATIVE, *CONIC, *CVXPY, LINEAR_SVC, SVC)

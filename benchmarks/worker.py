@@ -1,0 +1,182 @@
+"""Timed calls in a child process, because only a kill stops a solver that has no time limit."""
+
+from __future__ import annotations
+
+import copy
+import gc
+import multiprocessing
+import os
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from peak_memory import PeakMemory
+from solvers import Answer, Solver
+from workloads import Instance
+
+MOST_REPEATS = 100
+WARM_UP_ROWS = 20
+_LIBRARIES = ("cvxpy", "numba", "psutil", "scipy.linalg", "sklearn.svm")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One solver on one instance. If capped, ``seconds`` is the cap: a lower bound."""
+
+    solver: Solver
+    tol: float
+    answer: Answer
+    seconds: float
+    calls: int = 1
+    first_call: float | None = None
+    peak_bytes: int | None = None
+
+    @property
+    def capped(self) -> bool:
+        return self.answer.claim == "capped"
+
+    @property
+    def returned(self) -> bool:
+        return self.answer.claim not in ("capped", "error", "crashed")
+
+
+class Worker:
+    """A process that holds one instance. It starts when needed, and so again after a kill.
+
+    ``prepare`` runs on the instance in that process. The default copies it, so that NumPy and not
+    pickle has allocated the arrays.
+    """
+
+    def __init__(
+        self, instance: Instance, prepare: Callable[[Instance], Instance] = copy.deepcopy
+    ) -> None:
+        self.instance = instance
+        self._prepare = prepare
+        self._process: Any = None
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.join()
+            self._pipe.close()
+            self._process = None
+
+    def measure(
+        self,
+        solver: Solver,
+        tol: float,
+        cap: float,
+        *,
+        warm_up: Literal["full", "small", None] = "full",
+        memory: bool = False,
+    ) -> Run:
+        """Warm up, on the instance or on a few of its rows, then time one call."""
+        first = None
+        if warm_up == "small":
+            self._ask(solver, tol, cap, small=True)
+        elif warm_up == "full":
+            # Compiling can outlast a short cap, and a kill would keep it out of the disk cache.
+            first = self._ask(solver, tol, cap + solver.compile_allowance)
+            if not first.returned:
+                return first
+        run = self._ask(solver, tol, cap, memory=memory)
+        return replace(run, first_call=None if first is None else first.seconds)
+
+    def repeat(self, run: Run, budget: float) -> Run:
+        """The median over as many further calls as fit in ``budget`` seconds, if any do."""
+        calls = min(MOST_REPEATS, int(budget / max(run.seconds, 1e-9)))
+        if not run.returned or not calls:
+            return run
+        again = self._ask(run.solver, run.tol, 10 * budget + 10, calls=calls)
+        return replace(run, seconds=again.seconds, calls=calls) if again.returned else run
+
+    def _ask(self, solver: Solver, tol: float, cap: float, **how: Any) -> Run:
+        if self._process is None:
+            self._start()
+        start = time.perf_counter()
+        try:
+            self._pipe.send((solver, tol, how))
+            self._pipe.recv()  # the cap counts from the moment that the call begins
+            start = time.perf_counter()
+            if self._pipe.poll(cap):
+                return self._pipe.recv()
+            run = Run(solver, tol, Answer("capped"), cap)
+        except (EOFError, OSError):
+            seconds = time.perf_counter() - start
+            self._process.join(1)
+            message = f"the process ended with exit code {self._process.exitcode}"
+            run = Run(solver, tol, Answer("crashed", message=message), seconds)
+        self.stop()
+        return run
+
+    def _start(self) -> None:
+        context: Any = multiprocessing.get_context(
+            "forkserver" if sys.platform == "linux" else "spawn"
+        )
+        context.set_forkserver_preload(list(_LIBRARIES))
+        self._pipe, theirs = context.Pipe()
+        process = context.Process(
+            target=_serve, args=(theirs, self.instance, self._prepare), daemon=True
+        )
+        process.start()
+        self._process = process
+        theirs.close()
+
+
+def _serve(pipe: Any, instance: Instance, prepare: Callable[[Instance], Instance]) -> None:
+    for library in _LIBRARIES:
+        __import__(library)
+    warnings.simplefilter("ignore")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # SCS prints its failures, from C
+    instance = prepare(instance)
+    gc.freeze()  # no call should pay for a sweep through the libraries' objects
+    while True:
+        try:
+            solver, tol, how = pipe.recv()
+        except EOFError:
+            return
+        pipe.send(_time_calls(pipe, instance, solver, tol, **how))
+
+
+def _time_calls(
+    pipe: Any,
+    instance: Instance,
+    solver: Solver,
+    tol: float,
+    *,
+    calls: int = 1,
+    small: bool = False,
+    memory: bool = False,
+) -> Run:
+    if small:
+        instance = instance.sample(WARM_UP_ROWS)
+    times = []
+    with PeakMemory() if memory else nullcontext() as peak:
+        pipe.send("begun")
+        for _ in range(calls):
+            start = time.perf_counter()
+            try:
+                answer = solver.solve(instance, tol)
+            except Exception as error:  # a solver's failure is a result
+                answer = Answer("error", message=f"{type(error).__name__}: {error}")
+            times.append(time.perf_counter() - start)
+    return Run(
+        solver,
+        tol,
+        answer,
+        statistics.median(times),
+        calls,
+        None,
+        None if peak is None else peak.extra,
+    )
