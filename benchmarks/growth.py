@@ -1,0 +1,74 @@
+"""How time and extra memory grow at ten times the rows.
+
+The larger text-like problem is the sparse 100,000 × 50,000 solve.
+
+python benchmarks/growth.py
+python benchmarks/growth.py --workloads text-like --intercept no
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+
+import race
+from judge import Judge
+from report import INTERCEPTS, Table, add_intercept_option, figure, parser_for, progress, size
+from worker import Worker
+from workloads import WORKLOADS, Instance
+
+SHAPES = {
+    "separable": (100_000, 100),
+    "overlapping": (20_000, 100),
+    "boxes": (20_000, 30),
+    "text-like": (10_000, 50_000),
+}
+MOST_GROWTH = 12.0  # ten times, and a fifth more for noise
+MEMORY_RESOLUTION = 1e6  # bytes; less than this is the allocator's noise
+
+
+def add_row(table: Table, instances: Sequence[Instance], budget: float) -> None:
+    timed = []
+    for instance in instances:
+        with Worker(instance) as worker:
+            timed.append(race.time_ours(worker, Judge(instance), budget))
+    small, large = timed
+    before, after = (max(ours.run.peak_bytes or 0, MEMORY_RESOLUTION) for ours in timed)
+    slower, larger = large.run.seconds / small.run.seconds, after / before
+    certified = small.certified and large.certified
+    over = [name for name, by in (("time", slower), ("memory", larger)) if by > MOST_GROWTH]
+    misses = over if certified else ["no certificate"]
+    result = f"missed: {', '.join(misses)}" if misses else "met"
+    shown = {
+        "Workload": instances[1].label,
+        "Time, from a tenth of the rows": f"{small} → {large}",
+        "Time growth": f"{figure(slower)}×" if certified else "–",
+        "Extra memory": f"{size(small.run.peak_bytes)} → {size(large.run.peak_bytes)}",
+        "Memory growth": f"{figure(larger)}×" if certified else "–",
+        "Size of X": size(instances[1].nbytes),
+        "Result": result,
+    }
+    records = [
+        {"workload": instance.label, "x_bytes": instance.nbytes, **ours.columns, "result": result}
+        for instance, ours in zip(instances, timed, strict=True)
+    ]
+    table.add(shown, *records)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--workloads", nargs="+", choices=SHAPES, default=list(SHAPES))
+    add_intercept_option(parser)
+    args = parser.parse_args(argv)
+    intercepts = INTERCEPTS[args.intercept]
+
+    table = Table(args.out, "growth")
+    for name, intercept in progress(list(product(args.workloads, intercepts))):
+        n, p = (40, 10) if args.toy else SHAPES[name]
+        instances = [WORKLOADS[name](rows, p).with_intercept(intercept) for rows in (n, 10 * n)]
+        add_row(table, instances, 0.01 if args.toy else 3.0)
+    print(table)
+
+
+if __name__ == "__main__":
+    main()
