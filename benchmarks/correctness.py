@@ -1,0 +1,151 @@
+"""Correctness on hard inputs: the toolkit beside hand-written cvxpy on each back end.
+
+A result is right, or wrong (a false claim), or no answer (an admitted failure, or a vague error).
+
+python benchmarks/correctness.py
+python benchmarks/correctness.py --match limit "x = ±1"
+"""
+
+from __future__ import annotations
+
+import pickle
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from hard_inputs import Case, all_cases
+from judge import Judge
+from report import Table, parser_for, positive, progress
+from solvers import AUTO, CVXPY, Answer, Solver
+from worker import Worker
+from workloads import Instance
+
+GOAL = 1e-6
+CVXPY_TOL = 1e-8  # the default of ECOS and Clarabel; SCS's own is too loose for the goal
+RIGHT, WRONG, NO_ANSWER = "right", "wrong", "no answer"
+_TOY_STEP = 6
+
+
+def watching_input(
+    solve: Callable[[Instance, float], Answer], instance: Instance, tol: float
+) -> Answer:
+    """Solve, and report it if the caller's X has changed."""
+    X = instance.X
+    parts = [getattr(X, name) for name in ("indices", "indptr", "coords") if hasattr(X, name)]
+    stored = [X] if isinstance(X, np.ndarray) else [X.data, *parts]
+    before = pickle.dumps(stored)
+    answer = solve(instance, tol)
+    return answer if pickle.dumps(stored) == before else Answer("changed its input")
+
+
+def error_of(case: Case, answer: Answer, judge: Judge) -> float:
+    """The relative distance from the closed form, or else from the best proved bound."""
+    attained = judge.hear(answer)
+    if case.optimum is None or answer.w is None:
+        return judge.error(attained)
+    # The judge rescales a hard-margin w, but here its length must be right as returned.
+    return max(abs(value / case.optimum - 1) for value in (attained, np.linalg.norm(answer.w)))
+
+
+def mark(case: Case, answer: Answer, judge: Judge | None, ours: bool) -> tuple[str, str]:
+    """A grade and its reason. Only the toolkit is asked to name rows and causes."""
+    claim = answer.claim
+    if claim == "changed its input":
+        return WRONG, claim
+    if case.expected == "error":
+        if answer.message.startswith(("ValueError", "TypeError")):
+            clear = not ours or case.words in answer.message
+            return (RIGHT, "") if clear else (NO_ANSWER, "unclear error")
+        if answer.w is not None or claim == "infeasible":
+            return WRONG, f"says {claim}"
+    if claim in ("error", "capped", "crashed"):
+        admitted = case.expected == "honest status" and answer.message.startswith("SolverError")
+        return (RIGHT, "admits failure") if admitted else (NO_ANSWER, claim)
+    if case.expected == "infeasible" and claim.startswith("infeasible"):
+        named = set() if answer.witness is None else set(answer.witness)
+        return (RIGHT, "") if not ours or named >= set(case.rows) else (NO_ANSWER, "other rows")
+    if judge is None or answer.w is None:
+        return WRONG if claim in (
+            "optimal",
+            "infeasible",
+            "unbounded",
+        ) else NO_ANSWER, f"says {claim}"
+    error = error_of(case, answer, judge)
+    if error <= GOAL:
+        return RIGHT, ""
+    reason = f"says {claim}, " + (f"off by {error:.0e}" if error < np.inf else "is not feasible")
+    if claim != "optimal":
+        return RIGHT if case.expected == "honest status" else NO_ANSWER, reason
+    if case.optimum is None and judge.may_be_within(judge.hear(answer), GOAL):
+        return NO_ANSWER, "says optimal, unproved"
+    return WRONG, reason
+
+
+def expectation(case: Case) -> str:
+    if case.expected != "optimum":
+        return case.expected
+    return "meets a dual bound" if case.optimum is None else f"‖w‖ = {case.optimum:.7g}"
+
+
+def add_row(table: Table, case: Case, cap: float) -> dict[str, str]:
+    """Run one case; returns each solver's grade."""
+    ours = replace(AUTO, name="rmm", solve=case.only or AUTO.solve)
+    solvers: list[Solver] = [ours, *([] if case.only else CVXPY)]
+    answers = []
+    with Worker(case.instance, case.prepare) as worker:
+        for solver in solvers:
+            watched = replace(solver, solve=partial(watching_input, solver.solve))
+            tol, limit = GOAL if solver is ours else CVXPY_TOL, cap + solver.compile_allowance
+            answers.append(worker.measure(watched, tol, limit, warm_up=None).answer)
+            if answers[-1].claim == "changed its input":
+                worker.stop()
+    judge = None if case.expected in ("error", "infeasible") else Judge(case.instance)
+    if judge is not None:
+        for answer in answers:
+            judge.hear(answer)
+
+    shown = {"Input": case.name, "Right result": expectation(case), "rmm": ""}
+    shown |= {solver.name: "–" for solver in CVXPY}
+    records = []
+    for solver, answer in zip(solvers, answers, strict=True):
+        grade, reason = mark(case, answer, judge, solver is ours)
+        shown[solver.name] = f"{grade}: {reason}" if reason else grade
+        record = {"input": case.name, "expected": expectation(case), "solver": solver.name}
+        said = {"claim": answer.claim, "message": answer.message}
+        records.append(record | {"grade": grade, "reason": reason} | said)
+    table.add(shown, *records)
+    return {record["solver"]: record["grade"] for record in records}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument(
+        "--match", nargs="+", metavar="TEXT", help="only inputs with it in the name"
+    )
+    parser.add_argument("--cap", type=positive, default=10.0, help="seconds for one call")
+    args = parser.parse_args(argv)
+    cases = all_cases()
+    if args.match:
+        cases = [c for c in cases if any(text.lower() in c.name.lower() for text in args.match)]
+        if not cases:
+            parser.error(f"no input matches; there are: {'; '.join(c.name for c in all_cases())}")
+    elif args.toy:
+        cases = cases[1::_TOY_STEP]
+
+    table = Table(args.out, "correctness")
+    tally: dict[str, Counter[str]] = {}
+    for case in progress(cases, unit="input"):
+        for solver, grade in add_row(table, case, args.cap).items():
+            tally.setdefault(solver, Counter())[grade] += 1
+    totals = {"Input": "All", "Right result": ""}
+    for solver in ("rmm", *(rival.name for rival in CVXPY)):
+        grades = tally.get(solver, Counter())
+        totals[solver] = ", ".join(f"{grades[g]} {g}" for g in (RIGHT, WRONG, NO_ANSWER))
+    table.add(totals)
+    print(table)
+
+
+if __name__ == "__main__":
+    main()
