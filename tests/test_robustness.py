@@ -115,7 +115,7 @@ def test_the_radius_equals_cvxpys_distance_to_another_prediction(k, shape, norm)
 
 
 BOTH = [
-    rmm.RMClassifier(eps=0.01),
+    rmm.RMClassifier(eps=0.1, class_weight={"d": 3}),
     LinearSVC(),
     LinearSVC(fit_intercept=False),
     RidgeClassifier(),

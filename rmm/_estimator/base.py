@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +13,8 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from .._errors import InfeasibleError, SolverError
+from .._errors import ConstantClassifierWarning, InfeasibleError, SolverError
+from .._outcome import warn
 from .._robustness.inputs import (
     check_bar_order,
     column_names,
@@ -23,7 +27,7 @@ from .._robustness.inputs import (
 from .._scores import linear_scores
 from .._solution import Solution
 from .._solve import solve_rm
-from .._types import Floats, Matrix
+from .._types import Floats, Indices, Matrix
 from .._validation import check_flag, check_labels, check_matrix, check_weights, is_dask
 from .training import TrainingSet, check_class_weight, row_weights
 
@@ -164,16 +168,12 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         shift, scale = np.zeros(data.X.shape[1]), np.ones(data.X.shape[1])
         if check_flag(self.standardize, "standardize"):
             data, shift, scale = data.standardized(centre=self.fit_intercept)
-        solutions = []
-        for positive in [1] if len(classes) == 2 else range(len(classes)):
-            try:
-                solutions.append(self._solve(data, indices == positive, C, weights))
-            except (InfeasibleError, SolverError) as error:
-                if len(classes) > 2:
-                    error.args = (
-                        f"Class {classes.tolist()[positive]!r} against the rest: {error}",
-                    )
-                raise
+        solve = partial(self._solve, data, C=C, weights=weights)
+        solutions = (
+            [solve(indices == 1)]
+            if len(classes) == 2
+            else _each_against_the_rest(solve, classes, indices)
+        )
         self.classes_ = classes
         self.n_features_in_ = len(scale)
         self.coef_ = np.array([solution.w for solution in solutions]) / scale
@@ -200,6 +200,28 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             max_iter=self.max_iter,
             time_limit=self.time_limit,
         )
+
+
+def _each_against_the_rest(
+    solve: Callable[[np.ndarray], Solution], classes: np.ndarray, indices: Indices
+) -> list[Solution]:
+    """One solution a class; whatever goes wrong is told with the class's name."""
+    labels, solutions = classes.tolist(), []
+    with warnings.catch_warnings(action="ignore", category=ConstantClassifierWarning):
+        for index, label in enumerate(labels):
+            try:
+                solutions.append(solve(indices == index))
+            except (InfeasibleError, SolverError) as error:
+                error.args = (f"Class {label!r} against the rest: {error}",)
+                raise
+    constant = [label for label, own in zip(labels, solutions, strict=True) if not own.w.any()]
+    if constant:
+        warn(
+            f"The classes {constant} have a constant score against the rest: w = 0. Shrink eps, "
+            "or give those classes more class_weight.",
+            ConstantClassifierWarning,
+        )
+    return solutions
 
 
 def _winners(scores: Floats, classes: np.ndarray) -> np.ndarray:
