@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from .._robustness.certify import radii_if_right, share_above
 from .._robustness.inputs import computed
 from .._types import Floats
 from .._validation import check_labels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from ._axes import by_name, check_axes, plain
 
 _NORM_NAMES = {"l2": "ℓ2", "linf": "ℓ∞", "l1": "ℓ1"}
 
@@ -65,9 +63,7 @@ def plot_certified_accuracy(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['RM', 'SVM', 'constant classifier']
     """
-    named = dict(models) if isinstance(models, Mapping) else {type(models).__name__: models}
-    if not named:
-        raise ValueError("models is empty. Pass a dict from name to fitted model.")
+    named = by_name(models, "models", type(models).__name__)
     norm = _common_norm(list(named.values())) if norm is None else norm
     sizes = None if sizes is None else _check_sizes(sizes)
     (y,) = computed(y)
@@ -78,25 +74,15 @@ def plot_certified_accuracy(
         sizes = np.linspace(0, _useful_range(radii) if eps is None else 3, 301)
     _, counts = np.unique(check_labels(y, len(radii[0])), return_counts=True)
 
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        _, ax = plt.subplots(layout="constrained")
-    earlier, earlier_names = ax.get_legend_handles_labels()
-    lines = [
-        ax.plot(sizes, share_above(own, sizes), label=str(name).replace("$", r"\$"))[0]
-        for name, own in zip(named, radii, strict=True)
-    ]
-    level = counts.max() / counts.sum()
-    lines.append(ax.axhline(level, color="0.4", ls="--", lw=1, label="constant classifier"))
+    ax = check_axes(ax)
+    for name, own in zip(named, radii, strict=True):
+        ax.plot(sizes, share_above(own, sizes), label=plain(name))
+    ax.axhline(counts.max() / counts.sum(), color="0.4", ls="--", lw=1, label="constant classifier")
     unit = "radius" if eps is None else "multiples of eps"
     ax.set(xlabel=f"{_NORM_NAMES[norm]} attack size ({unit})", ylabel="certified accuracy")
     ax.set_ylim(0, 1.02)
     ax.margins(x=0)
-    # Named outright, because a legend left to itself drops names that start with an underscore.
-    entries = dict(zip(earlier_names, earlier, strict=True))
-    entries |= {str(line.get_label()): line for line in lines}
-    ax.legend(list(entries.values()), list(entries))
+    ax.legend()
     return ax
 
 
