@@ -1,0 +1,230 @@
+"""Nested cross-validation of RM against an equally tuned linear SVC.
+
+    python benchmarks/when_does_it_help.py [--toy] [--jobs N] [--picture FILE.png]
+
+Prints a Markdown table. Each row of data is held out once, and scored by models that were tuned
+and fitted without it.
+"""
+
+from __future__ import annotations
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.model_selection import StratifiedKFold, train_test_split
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+import rmm
+
+
+@dataclass(frozen=True)
+class Task:
+    """A table, its perturbation sets at size 1, and the attack sizes to tune for."""
+
+    name: str
+    X: np.ndarray
+    y: np.ndarray
+    eps: np.ndarray  # a radius, or a row of bars, for each row of X
+    norm: str
+    sizes: tuple[float, ...]
+    unit: str = ""
+    standardize: bool = False
+
+    def take(self, rows: np.ndarray) -> Task:
+        return replace(self, X=self.X[rows], y=self.y[rows], eps=self.eps[rows])
+
+    def sample(self, n: int) -> Task:
+        rows = np.arange(len(self.y))
+        return self.take(train_test_split(rows, train_size=n, stratify=self.y, random_state=0)[0])
+
+    def radii(self, model: Any) -> np.ndarray:
+        """The size of attack that breaks each row: 0 if it is misclassified already."""
+        radii = rmm.certified_radius(model, self.X, self.eps, norm=self.norm)
+        return np.where(model.predict(self.X) == self.y, radii, 0.0)
+
+    def folds(self, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        return list(StratifiedKFold(count, shuffle=True, random_state=0).split(self.X, self.y))
+
+    @property
+    def majority(self) -> float:
+        return np.unique(self.y, return_counts=True)[1].max() / len(self.y)
+
+
+@dataclass(frozen=True)
+class Design:
+    """The numbers of folds, and RM's grid."""
+
+    outer: int = 5
+    inner: int = 3
+    Cs: tuple[float, ...] = (0.001, 0.01, 0.1, 1.0, 10.0)
+    eps_scales: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+    @property
+    def baseline_Cs(self) -> np.ndarray:
+        """As many candidates as RM has, over the same range of C."""
+        return np.geomspace(self.Cs[0], self.Cs[-1], len(self.Cs) * len(self.eps_scales))
+
+
+class Baseline:
+    """A fitted linear ``SVC``, one class against the rest, with weights in the units of X."""
+
+    def __init__(self, task: Task, C: float) -> None:
+        scaler = StandardScaler(with_mean=False, with_std=task.standardize).fit(task.X)
+        self.classes_ = np.unique(task.y)
+        fits = [
+            SVC(C=C, kernel="linear").fit(scaler.transform(task.X), task.y == label)
+            for label in (self.classes_[1:] if len(self.classes_) == 2 else self.classes_)
+        ]
+        self.coef_ = scaler.transform(np.vstack([fit.coef_ for fit in fits]))  # w / scale
+        self.intercept_ = np.hstack([fit.intercept_ for fit in fits])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        scores = X @ self.coef_.T + self.intercept_
+        return self.classes_[(scores[:, 0] > 0) * 1 if len(self.coef_) == 1 else scores.argmax(1)]
+
+
+def load_tasks() -> list[Task]:
+    table, diagnosis = load_breast_cancer(return_X_y=True)
+    means, errors = table[:, :10], table[:, 10:20]
+    cancer = Task("Breast cancer, boxes", means, diagnosis, errors, "linf", (1, 3), "σ", True)
+    pixels, digit = load_digits(return_X_y=True)
+    digits = Task("Ten digits, ℓ∞", pixels / 16, digit, np.ones(len(digit)), "linf", (0.1,))
+    pair = digits.take(np.flatnonzero(np.isin(digit, [3, 8])))
+    return [
+        cancer,
+        replace(cancer, name="Breast cancer, ellipsoids", norm="l2"),
+        replace(pair, name="Digits 3 and 8, ℓ∞", sizes=(0.1, 0.2)),
+        replace(pair, name="Digits 3 and 8, ℓ2", norm="l2", sizes=(0.5,)),
+        digits.sample(900),
+    ]
+
+
+def best(first: np.ndarray, second: np.ndarray) -> int:
+    """The candidate of highest first score; ties break as in RMClassifierCV."""
+    return int(np.lexsort((-second.round(12), -first.round(12)))[0])
+
+
+def tuned_baselines(task: Task, design: Design) -> Iterator[Baseline]:
+    """The SVC tuned for clean accuracy, then for certified accuracy at each size."""
+    sizes, folds = np.array([0, *task.sizes]), task.folds(design.inner)
+
+    def held_out_scores(C: float) -> np.ndarray:
+        radii = [task.take(test).radii(Baseline(task.take(train), C)) for train, test in folds]
+        return np.mean([(fold[:, None] > sizes).mean(axis=0) for fold in radii], axis=0)
+
+    clean, *certified = np.array([held_out_scores(C) for C in design.baseline_Cs]).T
+    for index in [best(clean, certified[0]), *(best(scores, clean) for scores in certified)]:
+        yield Baseline(task, design.baseline_Cs[index])
+
+
+def tuned_rms(task: Task, design: Design) -> Iterator[Any]:
+    """RM tuned for clean accuracy, then for certified accuracy at each size."""
+    options: dict[str, Any] = {"norm": task.norm, "standardize": task.standardize}
+    for size in task.sizes:
+        search = rmm.RMClassifierCV(
+            Cs=design.Cs, eps_scales=design.eps_scales, cv=task.folds(design.inner), **options
+        ).fit(task.X, task.y, eps=size * task.eps)
+        if size == task.sizes[0]:  # one search scores both metrics
+            table = search.cv_results_
+            choice = table["params"][
+                best(table["mean_test_accuracy"], table["mean_test_certified"])
+            ]
+            yield rmm.RMClassifier(**choice, **options).fit(task.X, task.y, eps=size * task.eps)
+        yield search
+
+
+def outer_fold(task: Task, design: Design, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Shape (SVC and RM, tunings, held-out rows): the size of attack that breaks each row."""
+    seen, held = task.take(train), task.take(test)
+    with warnings.catch_warnings(action="ignore", category=rmm.ConstantClassifierWarning):
+        tuned = tuned_baselines(seen, design), tuned_rms(seen, design)
+        return np.array([[held.radii(model) for model in models] for models in tuned])
+
+
+def held_out_radii(task: Task, design: Design, jobs: int | None = None) -> np.ndarray:
+    """``outer_fold``'s radii for every row, in the table's order."""
+    folds = task.folds(design.outer)
+    running = Parallel(jobs, return_as="generator")(
+        delayed(outer_fold)(task, design, *fold) for fold in folds
+    )
+    radii = np.concatenate(list(tqdm(running, task.name, len(folds), disable=None)), axis=2)
+    return radii[:, :, np.concatenate([test for _, test in folds]).argsort()]
+
+
+def estimate(values: np.ndarray, sign: str = "") -> str:
+    """A mean over rows and its standard error, in per cent."""
+    error = values.std(ddof=1) / np.sqrt(len(values))
+    return f"{100 * values.mean():{sign}.1f} ± {100 * error:.1f}"
+
+
+def report(results: list[tuple[Task, np.ndarray]]) -> Iterator[str]:
+    yield "| Data | Tuned for | Constant | SVC | RM | RM − SVC | SVC, clean | RM, clean |"
+    yield "|---|---|--:|--:|--:|--:|--:|--:|"
+    for task, radii in results:
+        for tuning, size in enumerate([0, *task.sizes]):
+            svc, rm = (radii[:, tuning] > size).astype(float)
+            cells = [
+                "" if size else task.name,
+                f"{size:g}{task.unit}" if size else "clean",
+                f"{100 * task.majority:.1f}",
+                estimate(svc),
+                estimate(rm),
+                estimate(rm - svc, "+"),
+                *(estimate(own > 0) if size else "" for own in radii[:, tuning]),
+            ]
+            yield f"| {' | '.join(cells)} |"
+
+
+def draw(results: list[tuple[Task, np.ndarray]]) -> Figure:
+    """A panel a task: both models as tuned for its largest size, and the SVC for clean accuracy."""
+    figure = Figure(figsize=(10.5, 6.2), layout="constrained")
+    panels = figure.subplots(2, len(results) // 2 + 1, sharey=True, squeeze=False)
+    for ax, (task, radii) in zip(panels.flat, results, strict=False):
+        sizes = np.linspace(0, 1.6 * task.sizes[-1], 300)
+        for own, label, style in [
+            (radii[1, -1], "RM, tuned for the marked size", "C0-"),
+            (radii[0, -1], "SVC, tuned for the marked size", "C1-"),
+            (radii[0, 0], "SVC, tuned for clean accuracy", "C1:"),
+        ]:
+            ax.plot(sizes, (own[:, None] > sizes).mean(axis=0), style, label=label)
+        ax.axhline(task.majority, color="0.4", ls="--", lw=1, label="constant classifier")
+        ax.axvline(task.sizes[-1], color="0.8", lw=1, zorder=0)
+        ax.set(title=task.name, xlim=(0, sizes[-1]), ylim=(0, 1.02))
+        ax.set_xlabel(f"attack size ({task.unit or 'pixel range'})")
+    for ax in panels[:, 0]:
+        ax.set_ylabel("held-out certified accuracy")
+    for ax in panels.flat[len(results) :]:
+        ax.set_axis_off()
+    panels[-1, -1].legend(*panels[0, 0].get_legend_handles_labels(), loc="center", frameon=False)
+    return figure
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--toy", action="store_true", help="few rows, folds and candidates")
+    parser.add_argument("--jobs", type=int, help="outer folds to run at once")
+    parser.add_argument("--picture", type=Path, help="where to save the curves")
+    options = parser.parse_args(arguments)
+    tasks, design = load_tasks(), Design()
+    if options.toy:
+        tasks = [task.sample(50) for task in tasks]
+        design = Design(outer=2, inner=2, Cs=(1.0,), eps_scales=(0.0, 0.5))
+    results = [(task, held_out_radii(task, design, options.jobs)) for task in tasks]
+    print("\n".join(report(results)))
+    if options.picture:
+        options.picture.parent.mkdir(parents=True, exist_ok=True)
+        draw(results).savefig(options.picture, dpi=100)
+
+
+if __name__ == "__main__":
+    main()
