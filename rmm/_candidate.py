@@ -1,0 +1,23 @@
+"""What solvers hand to the judge."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ._budget import Budget
+from ._problem import Problem
+from ._types import Floats
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A proposal, trusted in nothing. Under the hard margin only directions matter."""
+
+    w: Floats | None  # None when only non-existence is claimed
+    alpha: Floats  # (n,)
+    moves: Floats | None = None  # (n, p): the z_i, for sets whose best z has no closed form
+    interior: bool = False  # whether multipliers that should be zero are merely small
+
+
+# A solver proposes ever better candidates, until the judge is content or it has no more.
+Solver: TypeAlias = Callable[[Problem, float, Budget], Iterator[Candidate]]

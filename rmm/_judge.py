@@ -1,0 +1,178 @@
+"""The judge: it recomputes a candidate's bounds on the problem's data, and imports no solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ._candidate import Candidate
+from ._dual import Dual
+from ._problem import Problem
+from ._types import ROUNDOFF, Floats, Indices
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Bounds on the optimal objective, with the classifier and the weights that prove them."""
+
+    dual: Dual
+    lower: float
+    upper: float = np.inf
+    w: Floats | None = None  # None unless there is a usable classifier
+    b: float = 0.0
+    infeasible: bool = False
+    support: Indices | None = None  # None: every row that the dual weighs
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.lower, self.upper)
+
+    def settles(self, tol: float) -> bool:
+        return self.infeasible or self.gap <= tol
+
+    def status(self, tol: float, limit: str | None) -> str:
+        return "optimal" if self.gap <= tol else limit or "inaccurate"
+
+
+def relative_gap(lower: float, upper: float) -> float:
+    """Bounds can cross only by rounding, and then the overlap is the uncertainty."""
+    return abs(upper - lower) / upper if 0 < upper < np.inf else np.inf
+
+
+def lower_bound(problem: Problem, dual: Dual) -> float:
+    """Hard: ‖w‖ ≥ Σα/d(α). Soft: the objective is at least Σα − ½d(α)²."""
+    if problem.costs is not None:
+        return max(0.0, dual.total - 0.5 * dual.distance * dual.distance)
+    return dual.total / dual.distance if dual.distance > 0 else np.inf if dual.total else 0.0
+
+
+def soft_objective(costs: Floats, w: Floats, margins: Floats) -> float:
+    return 0.5 * float(w @ w) + float((costs * np.maximum(0, 1 - margins)).sum())
+
+
+def judge(problem: Problem, candidate: Candidate, tol: float) -> Verdict:
+    """What the candidate proves, once its w is made feasible and given its best intercept."""
+    w = candidate.w
+    with np.errstate(over="ignore", invalid="ignore"):
+        if w is not None and not np.isfinite(w @ w):
+            w = None
+        fit = _Fit.hard(problem, w) if problem.costs is None else _Fit.soft(problem, w)
+        ids = np.flatnonzero(candidate.alpha > 0)
+        if not candidate.interior or fit is None or not len(ids):
+            return _weigh(problem, fit, candidate, ids, tol)
+        # Complementarity: of a row's multiplier and its slack, the smaller is the one that is 0.
+        support = ids[candidate.alpha[ids] >= (fit.margins[ids] - 1) * candidate.alpha[ids].max()]
+        verdict = _weigh(problem, fit, candidate, support, tol)
+        if verdict.settles(tol) or len(support) == len(ids):
+            return verdict
+        unpruned = replace(_weigh(problem, fit, candidate, ids, tol), support=support)
+        return unpruned if unpruned.infeasible or unpruned.gap <= verdict.gap else verdict
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A feasible classifier, its margins and its objective."""
+
+    w: Floats
+    b: float
+    margins: Floats
+    objective: float
+
+    @staticmethod
+    def hard(problem: Problem, w: Floats | None) -> _Fit | None:
+        """Rescale w so that its least margin is 1, if that margin is positive."""
+        if w is None:
+            return None
+        margins, b = problem.margins(w), 0.0
+        if problem.fit_intercept:
+            plus, minus = least_by_class(margins, problem.signs)
+            b = (minus - plus) / 2
+            margins += b * problem.signs
+        least = float(margins.min())
+        if not least > 0:
+            return None
+        margins /= least
+        return _Fit(w / least, b / least, margins, float(np.linalg.norm(w)) / least)
+
+    @staticmethod
+    def soft(problem: Problem, w: Floats | None) -> _Fit | None:
+        if w is None or problem.costs is None:
+            return None
+        margins = problem.margins(w) if w.any() else np.zeros(len(problem.signs))
+        b = best_intercept(problem, problem.costs, margins)
+        margins += b * problem.signs
+        fit = _Fit(w, b, margins, soft_objective(problem.costs, w, margins))
+        if (least := float(margins.min())) > 0.5 and least < 1 + 1e-9:
+            # Under a huge C, rounding-level slack would outweigh ½‖w‖²: step just clear of it.
+            grow = (1 + 1e-12) / least
+            objective = 0.5 * float(w @ w) * grow**2
+            if objective < fit.objective * (1 - 1e-10):
+                return _Fit(w * grow, b * grow, margins * grow, objective)
+        return fit
+
+
+def least_by_class(values: Floats, signs: Floats) -> tuple[float, float]:
+    """The least value among the positive rows, and among the negative ones."""
+    positive = signs > 0
+    return float(values.compress(positive).min()), float(values.compress(~positive).min())
+
+
+def best_intercept(problem: Problem, costs: Floats, margins: Floats) -> float:
+    """The midpoint of the b that minimise the hinge loss, given the margins at b = 0.
+
+    The loss has slope −(the positive class's cost) far left, and each row's kink adds its cost.
+    """
+    if not problem.fit_intercept:
+        return 0.0
+    kinks = problem.signs * (1 - margins)
+    if costs.min() == costs.max():
+        rank = int(np.count_nonzero(problem.signs > 0))
+        kinks.partition(rank)
+        return float(kinks[:rank].max() + kinks[rank]) / 2
+    order = np.argsort(kinks)
+    slope = np.cumsum(costs[order])
+    level = float(costs[problem.signs > 0].sum())
+    flat = 4 * np.sqrt(len(costs)) * ROUNDOFF * level
+    ends = np.minimum(np.searchsorted(slope, [level - flat, level + flat]), len(costs) - 1)
+    return float(kinks[order[ends]].mean())
+
+
+def _weigh(
+    problem: Problem, fit: _Fit | None, candidate: Candidate, ids: Indices, tol: float
+) -> Verdict:
+    moves = None if candidate.moves is None else candidate.moves[ids]
+    dual = Dual(problem, ids, candidate.alpha[ids], None if fit is None else fit.w, moves)
+    lower = lower_bound(problem, dual)
+    if problem.costs is not None:
+        fit = _zero_if_optimal(problem, fit, dual, lower, tol)
+    elif fit is None or not _clear_of_rounding(problem, fit, dual):
+        if dual.is_witness():
+            return Verdict(dual, np.inf, infeasible=True)
+        if fit is not None and 8 * ROUNDOFF * (dual.column_sizes @ np.abs(fit.w)) > 1:
+            fit = None  # its margin is rounding noise
+    if fit is None or not np.isfinite(fit.objective):
+        return Verdict(dual, lower)
+    return Verdict(dual, lower, fit.objective, fit.w, fit.b)
+
+
+def _clear_of_rounding(problem: Problem, fit: _Fit, dual: Dual) -> bool:
+    """A test that spares most solves from measuring their columns."""
+    return 4 * dual.precision * problem.rows.size * fit.objective < 1
+
+
+def _zero_if_optimal(
+    problem: Problem, fit: _Fit | None, dual: Dual, lower: float, tol: float
+) -> _Fit | None:
+    """Prefer w = 0 exactly where it is certified and the candidate is no better."""
+    if fit is None or problem.costs is None or not fit.w.any():
+        return fit
+    total = float(problem.costs.sum())
+    tilt = abs(float((problem.costs * problem.signs).sum())) if problem.fit_intercept else 0.0
+    at_zero = total - tilt
+    if relative_gap(lower, at_zero) > tol or at_zero > fit.objective * (1 + 1e-13):
+        return fit
+    # A tiny C also makes w = 0 nearly optimal, but then d(α) = ‖w‖ is not small for its rows.
+    if dual.distance > np.sqrt(tol) * 1e-3 * dual.total * np.linalg.norm(dual.column_sizes):
+        return fit
+    return _Fit.soft(problem, np.zeros_like(fit.w))
