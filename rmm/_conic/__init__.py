@@ -1,0 +1,1 @@
+"""Solving through cvxpy: one builder, the back ends, and a file for each method."""
