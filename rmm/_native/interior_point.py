@@ -1,0 +1,133 @@
+"""A primal–dual interior-point method for any dense problem with a native form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._budget import Budget
+from .._candidate import Candidate
+from .._judge import Verdict, judge
+from .._memory import require_memory
+from .._problem import Problem
+from .._scaling import Scaled
+from .._types import Floats
+from .._witness import sharpened
+from . import cone_kernels as cones
+from .conic_form import ConicForm
+from .polish import polished
+
+_MOST_ITERATIONS = 200
+_PATIENCE = 6  # judged iterations without a better gap
+
+
+def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
+    """The best iterate. It aims well below ``tol``, since a gap g fixes w only to √g."""
+    n, p = problem.shape
+    need = 8.0 * n * p * (20 if problem.sets.per_cell else 8) + 200.0 * min(n, p) ** 2
+    job = f"The interior-point method on {n:,} × {p:,} data"
+    require_memory(need, job, "Use fewer rows, or ℓ2 radii, which need far less.")
+    scaled = Scaled.of(problem)
+    with np.errstate(all="ignore"):  # breakdown at the limit of precision is expected, and seen
+        return scaled.restore(_best_iterate(scaled.problem, max(tol * 1e-4, 1e-13), budget))
+
+
+def _best_iterate(problem: Problem, goal: float, budget: Budget) -> Candidate:
+    form, hard = ConicForm(problem), problem.costs is None
+    polish = not hard and problem.sets.is_l2_radii
+    best: tuple[float, Candidate] | None = None
+    waited = 0
+    for count, (x, z, duality) in enumerate(_iterates(form, budget)):
+        objective = abs(0.5 * (form.P * x) @ x + form.c @ x)
+        near = duality < (1e-7 if polish else max(100 * goal, 1e-9)) * objective
+        if not near and not (hard and duality < 1e-4):
+            continue
+        options = [form.candidate(x, z)]
+        verdicts = [judge(problem, options[0], goal)]
+        if hard and verdicts[0].w is None and duality < 1e-9 and count % 3 == 0:
+            options += sharpened(problem, options[0])
+        elif polish:
+            options += polished(problem, options[0], verdicts[0])
+        verdicts += [judge(problem, option, goal) for option in options[1:]]
+        option, verdict = min(zip(options, verdicts, strict=True), key=lambda pair: _rank(pair[1]))
+        waited += near
+        if verdict.settles(goal):
+            return option
+        if best is None or verdict.gap <= best[0]:
+            best, waited = (verdict.gap, option), 0 if verdict.w is not None else waited
+        if waited > _PATIENCE:
+            break
+    last = form.candidate(x, z)
+    return last if best is None or judge(problem, last, goal).gap < best[0] else best[1]
+
+
+def _rank(verdict: Verdict) -> float:
+    return -1.0 if verdict.infeasible else verdict.gap
+
+
+def _iterates(form: ConicForm, budget: Budget) -> Iterator[tuple[Floats, Floats, float]]:
+    """Mehrotra's predictor–corrector steps: (x, z, s·z), from the starting point on."""
+    x, s, z = form.start()
+    flat, dim = form.flat, form.dim
+    # Each product s∘z keeps its starting share, so rows of any cost begin on the central path.
+    shares = np.concatenate([s[:flat] * z[:flat], s[flat::dim] * z[flat::dim]]) / (s @ z)
+    for _ in range(_MOST_ITERATIONS):
+        duality = float(s @ z)
+        yield x, z, duality
+        if budget.exhausted:
+            return
+        budget.spend()
+        try:
+            newton = _Newton(form, x, s, z)
+        except np.linalg.LinAlgError:
+            return
+        _, ds, dz, step = newton.direction(-z, refine=False)
+        step = min(1.0, step)
+        centring = min(1.0, float((s + step * ds) @ (z + step * dz)) / duality) ** 3
+        aim = cones.corrector(newton.q, newton.k, s, z, ds, dz, centring * duality * shares, dim)
+        dx, ds, dz, step = newton.direction(aim, refine=True)
+        if step < 0.1:  # the second-order term misled: just recentre
+            aim = cones.corrector(newton.q, newton.k, s, z, 0 * s, 0 * z, duality * shares / 2, dim)
+            dx, ds, dz, step = newton.direction(aim, refine=True)
+        step = min(1.0, 0.99 * step)
+        if not (step > 1e-8 and np.isfinite(dx @ dx + ds @ dz)):
+            return
+        x, s, z = x + step * dx, s + step * ds, z + step * dz
+
+
+class _Newton:
+    """The Newton system at one iterate."""
+
+    def __init__(self, form: ConicForm, x: Floats, s: Floats, z: Floats) -> None:
+        self._form, self._s, self._z = form, s, z
+        self.q, self.k = cones.scaling(s, z, form.flat, form.dim)
+        self._solve = form.newton_system(self.q, self.k)
+        self._gradient = form.P * x + form.c
+        self._drift = form.apply(x) - form.h - s
+        self._weighted_drift = self._weigh(self._drift)
+
+    def direction(self, aim: Floats, refine: bool) -> tuple[Floats, Floats, Floats, float]:
+        """(dx, ds, dz) with dz = aim − W⁻²ds, and the longest step along them."""
+        form = self._form
+        dx, ds, dz = np.zeros(len(form.P)), self._drift, aim - self._weighted_drift
+        first = np.inf
+        for round_ in range(4 if refine else 1):
+            residual = form.adjoint(self._z + dz) - self._gradient - form.P * dx
+            change = self._solve(residual)
+            energy = abs(float(change @ residual))
+            if round_ and not 1e-22 * first < energy < first:
+                break
+            moved = form.apply(change)
+            dx, ds, dz = dx + change, ds + moved, dz - self._weigh(moved)
+            if round_ and energy < 1e-12 * first:
+                break
+            first = first if round_ else energy
+        step = min(
+            cones.longest_step(self._s, ds, form.flat, form.dim),
+            cones.longest_step(self._z, dz, form.flat, form.dim),
+        )
+        return dx, ds, dz, step
+
+    def _weigh(self, vector: Floats) -> Floats:
+        return cones.weigh(self.q, self.k, vector, self._form.flat, self._form.dim)

@@ -1,0 +1,70 @@
+"""Sparse data: coordinate ascent, with an exact finish on the few rows that matter where cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._budget import Budget
+from .._candidate import Candidate
+from .._judge import judge
+from .._problem import Problem
+from . import band
+from .active_set import ActiveSet
+from .ascent import Ascent
+from .compact import Compact
+from .scan import smallest
+
+_POLISH = 300  # rows or columns: a dense core this small costs no more than the ascent
+_RESCUE = 3000  # and one this large is worth it only where the ascent is slow
+_PASSES = (300, 1000, 10_000)
+
+
+def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
+    ascent, finished = Ascent(problem), False
+    for passes in _PASSES:
+        for candidate in ascent.run(tol, passes, budget):
+            size = _core_size(problem, candidate)
+            if not finished and min(size, problem.shape[1]) <= _POLISH:
+                finished = True
+                yield from _finish(problem, ascent, size, tol, budget)
+            yield candidate
+        if not finished and min(size, problem.shape[1]) <= _RESCUE:
+            finished = True
+            yield from _finish(problem, ascent, size, tol, budget)
+        if budget.exhausted:
+            return
+
+
+def _core_size(problem: Problem, candidate: Candidate) -> int:
+    free = candidate.alpha > 0
+    if problem.costs is not None:
+        free &= candidate.alpha < problem.costs
+    return min(problem.shape[0], int(1.2 * np.count_nonzero(free)) + 50)
+
+
+def _finish(
+    problem: Problem, ascent: Ascent, size: int, tol: float, budget: Budget
+) -> Iterator[Candidate]:
+    n, p = problem.shape
+    most = n if p <= _RESCUE else 2 * _RESCUE
+    if problem.costs is not None:
+        yield from band.finish(problem, ascent.margins, size, most, tol, budget)
+        return
+    extremes = [np.argmin(np.where(problem.signs == y, ascent.margins, np.inf)) for y in (-1, 1)]
+    ids = np.union1d(smallest(ascent.margins, size), extremes)
+    while len(ids) <= most and not budget.exhausted:
+        part = problem.part(ids)
+        compact = Compact.of(part)
+        core = ActiveSet(compact.problem.shape, problem.fit_intercept)
+        core.absorb(compact.problem, np.arange(len(ids)), budget)
+        answer = compact.restore(core.candidate(len(ids)))
+        yield Candidate(answer.w, np.bincount(ids, answer.alpha, n))
+        if (verdict := judge(part, answer, tol)).w is None:
+            return
+        margins = problem.margins(verdict.w, verdict.b)
+        margins[ids] = np.inf
+        if not margins.min() < 1:
+            return
+        ids = np.union1d(ids, smallest(margins, len(ids) // 2 + 50, below=1.1))
