@@ -1,0 +1,121 @@
+"""Put a verdict in the caller's terms: a Solution, with its warnings, or an error."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from ._budget import Budget
+from ._dispatch import Route, exists
+from ._dual import Dual, needs_moves
+from ._errors import ConstantClassifierWarning, InaccurateWarning, InfeasibleError, SolverError
+from ._judge import Verdict
+from ._problem import Posed
+from ._solution import Solution
+from ._types import Floats
+
+_CURES = {
+    "iteration_limit": "Raise max_iter.",
+    "time_limit": "Raise time_limit.",
+    None: "Standardise the columns of X (and eps with them), or try another method or tol.",
+}
+
+
+def solution(posed: Posed, verdict: Verdict | None, route: Route, budget: Budget) -> Solution:
+    """Raises ``SolverError`` unless the verdict has a usable classifier."""
+    settings, limit = posed.settings, budget.exhausted
+    if verdict is None or verdict.w is None:
+        why = f" before its {limit.replace('_', ' ')}" if limit else ""
+        raise SolverError(
+            f"Method {route.method!r} found neither a usable classifier nor a proof that none "
+            f"exists{why}. {_CURES[limit]}"
+        )
+    dual = verdict.dual
+    weighed = dual.ids[dual.weights > 0]
+    alpha = np.zeros(settings.shape[0])
+    # Eq. (20), multiplied by w, says that the hard margin's multipliers sum to ‖w‖².
+    scale = verdict.upper**2 / dual.total if settings.C is None and dual.total else 1.0
+    alpha[posed.caller_rows(dual.ids)] = dual.weights * scale
+    result = Solution(
+        w=verdict.w,
+        b=verdict.b + 0.0,
+        classes=posed.classes,
+        norm=settings.norm,
+        objective=verdict.upper,
+        alpha=alpha,
+        support=posed.caller_rows(weighed if verdict.support is None else verdict.support),
+        gap=verdict.gap,
+        status=verdict.status(settings.tol, limit),
+        method=route.method,
+        backend=None if route.backend is None else route.backend.name.lower(),
+        n_iter=budget.used,
+        solve_time=budget.elapsed,
+        _settings=settings,
+        _moves=_moves(dual),
+    )
+    if result.status != "optimal":
+        warn(
+            f"The solve ended with status {result.status!r}: its proved gap is {result.gap:.1e}, "
+            f"not tol={settings.tol:g}. {_CURES[limit]}",
+            InaccurateWarning,
+        )
+    elif not result.w.any():
+        cause = "No direction in X lowers the loss, which has"
+        cure = "Check the features and the class balance."
+        if not posed.problem.sets.is_zero:
+            cause, cure = "The radii have", "Shrink eps, or balance the classes' weights."
+        warn(f"{cause} made the classifier constant: w = 0. {cure}", ConstantClassifierWarning)
+    return result
+
+
+def infeasibility(
+    posed: Posed, verdict: Verdict, routes: list[Route], budget: Budget
+) -> InfeasibleError:
+    """The error for a proved non-existence, once it is known whether eps is to blame."""
+    problem, dual, cause = posed.problem, verdict.dual, "data"
+    if not dual.is_witness(unperturbed=True) and not problem.sets.is_zero:
+        plain = None if budget.exhausted else exists(problem.with_eps_times(0), routes, budget)
+        if plain is not None and plain.infeasible:
+            dual = plain.dual
+        else:
+            cause = "unknown" if plain is None or plain.w is None else "radii"
+    used = dual.weights > 0
+    rows = posed.caller_rows(dual.ids[used])
+    shown = ", ".join(map(str, rows[:8])) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")
+    origin = "" if problem.fit_intercept else " through the origin"
+    why = {
+        "data": f"the data are not separable by a hyperplane{origin}, even at eps = 0",
+        "radii": "the data are separable, but the radii are too large",
+        "unknown": "either the data are not separable or the radii are too large",
+    }[cause]
+    cures = ["Pass C for a soft margin"]
+    cures += [] if problem.fit_intercept else ["try fit_intercept=True"]
+    cures += (
+        [] if cause == "data" else ["shrink eps to below rmm.max_eps_scale(X, y, eps) times it"]
+    )
+    return InfeasibleError(
+        f"No RM classifier exists: {why}. The proof is in row{'s' * (len(rows) > 1)} {shown}, which "
+        f"leave{'s' * (len(rows) == 1)} no margin above {dual.margin_bound:.1e}. "
+        f"{', or '.join(cures)}.",
+        rows=rows,
+        weights=dual.weights[used] / dual.total,
+        margin_bound=dual.margin_bound,
+        cause=cause,
+        _settings=posed.settings,
+        _moves=_moves(dual) if cause != "data" else None,
+    )
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the first caller outside this package."""
+    frame, level, package = sys._getframe(), 1, str(Path(__file__).parent)
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def _moves(dual: Dual) -> Floats | None:
+    return dual.moves[dual.weights > 0] if needs_moves(dual.sets) else None
