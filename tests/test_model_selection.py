@@ -232,6 +232,7 @@ def test_unproved_fits_are_reported_once():
         ({"eps_scales": [np.nan]}, "Each of eps_scales must be finite"),
         ({"scoring": "f1"}, "scoring must be one of 'certified', 'accuracy'"),
         ({"cv": []}, "no splits"),
+        ({"cv": [(np.flatnonzero(Y), [0])]}, "fold 0 of cv trains on only one class"),
     ],
 )
 def test_a_bad_search_is_named(options, message):

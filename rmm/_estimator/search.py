@@ -18,9 +18,8 @@ from .._types import Floats, Indices
 from .._validation import check_choice, check_finite, check_flag, check_positive, is_dask
 from .base import BaseRM
 from .classifier import RMClassifier
+from .results import METRICS, tabulate
 from .training import TrainingSet, check_scale
-
-_METRICS = ("certified", "accuracy")
 
 
 class RMClassifierCV(BaseRM):
@@ -135,16 +134,15 @@ class RMClassifierCV(BaseRM):
                 "RMClassifierCV takes no Dask X, which every fold would read again. Search on a "
                 "sample in memory, then fit RMClassifier(**search.best_params_) on all of X."
             )
-        check_choice(self.scoring, "scoring", _METRICS)
+        check_choice(self.scoring, "scoring", METRICS)
         Cs = _check_grid(self.Cs, "Cs", check_positive)
         grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
         data = self._check_training_set(X, y, sample_weight, eps)
         check_finite(data.X)  # here, because a fold would report its own row numbers
         splits = list(check_cv(self.cv, data.y, classifier=True).split(data.X, data.y, groups))
-        if not splits:
-            raise ValueError("cv gave no splits. Pass a number, a splitter or a list of splits.")
+        _check_splits(splits, data)
 
-        self.cv_results_ = _tabulate(grid, self._run_trials(data, grid, splits), self.scoring)
+        self.cv_results_ = tabulate(grid, self._run_trials(data, grid, splits), self.scoring)
         self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
@@ -197,6 +195,18 @@ def _check_grid(values: Any, name: str, check: Callable[[Any, str], float]) -> l
     return [check(value, f"Each of {name}") for value in values]
 
 
+def _check_splits(splits: list[Any], data: TrainingSet) -> None:
+    if not splits:
+        raise ValueError("cv gave no splits. Pass a number, a splitter or a list of splits.")
+    counted = np.ones(len(data.y), dtype=bool) if data.weights is None else data.weights > 0
+    for fold, (train, test) in enumerate(splits):
+        if len(np.unique(data.y[train][counted[train]])) < 2 or not counted[test].any():
+            raise ValueError(
+                f"Among rows of positive weight, fold {fold} of cv trains on only one class or "
+                "holds out none. Use fewer folds, stratified or shuffled."
+            )
+
+
 def _trial(
     model: RMClassifier, data: TrainingSet, train: Indices, test: Indices
 ) -> tuple[float, float, float] | Exception:
@@ -213,23 +223,3 @@ def _trial(
     )
     clean = np.average(model.predict(held.X) == held.y, weights=held.weights)
     return certified, clean, model.gap_.max()
-
-
-def _tabulate(grid: list[tuple[float, float]], table: Floats, scoring: str) -> dict[str, Any]:
-    results: dict[str, Any] = {
-        "params": [{"C": C, "eps_scale": scale} for C, scale in grid],
-        "param_C": np.array([C for C, _ in grid]),
-        "param_eps_scale": np.array([scale for _, scale in grid]),
-    }
-    chosen = _METRICS.index(scoring)
-    for name, column in zip(("score", *_METRICS), (chosen, 0, 1), strict=True):
-        scores = table[:, :, column]
-        results |= {f"split{fold}_test_{name}": split for fold, split in enumerate(scores.T)}
-        results[f"mean_test_{name}"] = scores.mean(axis=1)
-        results[f"std_test_{name}"] = scores.std(axis=1)
-    # Rounded, so that the order in which folds are summed breaks no tie. NaN sorts last.
-    losses = -table.mean(axis=1).round(12)
-    order = np.lexsort((losses[:, 1 - chosen], losses[:, chosen]))
-    results["rank_test_score"] = order.argsort() + 1
-    results["max_gap"] = table[:, :, 2].max(axis=1)
-    return results

@@ -88,6 +88,11 @@ def map_rows(
 
     rows = rows.rechunk({1: -1})
     if is_shared(eps):
+        if shape_of(eps) not in ((), (1, 1), (1, n_features)):
+            raise ValueError(
+                f"eps has shape {shape_of(eps)}, but X has {n_features} features. Pass one bar "
+                "for each."
+            )
         table: Any = eps_table(computed(eps)[0], (1, n_features), norm)
     elif is_dask(eps):
         table = with_known_rows(as_dask_array(eps))

@@ -95,9 +95,9 @@ def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
             "model[:-1].transform(X) and eps in those units, or scale inside the model, with "
             "RMClassifier(standardize=True)."
         )
-    if hasattr(model, "fit") and not any(key.endswith("_") for key in vars(model)):
-        raise ValueError(f"This {name} is not fitted. Call its fit method first.")
     if not all(hasattr(model, key) for key in ("coef_", "intercept_", "classes_")):
+        if hasattr(model, "fit") and not hasattr(model, "n_features_in_"):
+            raise ValueError(f"This {name} is not fitted. Call its fit method first.")
         raise TypeError(
             f"model is a {name}, not a linear classifier. Pass a Solution, an RMClassifier, or a "
             "fitted classifier that has coef_, intercept_ and classes_."
