@@ -37,7 +37,7 @@ class Plan:
 
 
 FULL = Plan((1000, 30), (100, 10_000, 100_000), (10, 100, 1000), (1e-2, 1e-4, 1e-6, 1e-9), 10, 0.5)
-QUICK = Plan((200, 15), (50, 1000), (5, 60), (1e-2, 1e-5), 1.0, 0.02)
+QUICK = Plan((400, 20), (100, 3000), (5, 100), (1e-2, 1e-5), 1.0, 0.05)
 TOY = Plan((20, 3), (40,), (6,), (1e-2,), 20.0, 0.001)
 TEXT_WIDTH = 20  # a vocabulary is this many times as wide as the dense workloads
 
@@ -177,11 +177,12 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def choose_work(args: argparse.Namespace) -> tuple[Plan, list[tuple[Maker, bool]]]:
+def choose_work(
+    args: argparse.Namespace, whole: Instance | None
+) -> tuple[Plan, list[tuple[Maker, bool]]]:
     """The plan, and each workload with whether it is swept."""
     plan = TOY if args.toy else QUICK if args.quick else FULL
     plan = replace(plan, cap=args.cap or plan.cap)
-    whole = read_instance(args)
     if whole is None:
         plan = replace(plan, rows=args.rows or plan.rows, columns=args.columns or plan.columns)
         names = args.workloads or args.sweep or list(MAKERS)
@@ -198,10 +199,10 @@ def choose_work(args: argparse.Namespace) -> tuple[Plan, list[tuple[Maker, bool]
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = make_parser()
-    args = parser.parse_args(argv)
+    args, others = parser.parse_known_args(argv)
     try:
         solvers = choose_solvers(args.solvers)
-        plan, work = choose_work(args)
+        plan, work = choose_work(args, read_instance(args, others))
     except (ValueError, TypeError, OSError) as error:
         parser.error(str(error))
     if args.intercept:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,40 +11,31 @@ from report import positive
 from scipy import sparse
 from workloads import Instance
 
-from rmm._files import Columns, Dialect, read_dataset
+from rmm._cli.inputs import read_training_file
+from rmm._cli.parser import _add_input
 from rmm._validation import check_eps, encode_labels
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("your own data, in place of the workloads")
+    group = parser.add_argument_group(
+        "your own data, in place of the workloads",
+        "The options of `rmm fit` for columns, radii and reading apply too: --label, --drop,\n"
+        "--eps, --eps-column, --error-suffix, --separator and so on. Without radii, eps is 0.",
+    )
     group.add_argument("--file", type=Path, help="CSV, TSV, LIBSVM or NPZ, with two classes")
-    group.add_argument("--label", metavar="COLUMN")
-    group.add_argument("--drop", nargs="+", default=(), metavar="COLUMN", help="not features")
-    group.add_argument("--drop-bad-rows", action="store_true")
-    radii = group.add_mutually_exclusive_group()
-    radii.add_argument("--eps", type=float, metavar="R", help="default: the file's own, else 0")
-    radii.add_argument("--eps-column", metavar="COLUMN")
-    radii.add_argument("--error-suffix", action="append", metavar="SUFFIX")
     group.add_argument("--norm", choices=["l2", "linf", "l1"], help="default: l2")
     group.add_argument("--C", type=positive, help="default: the hard margin")
 
 
-def read_instance(args: argparse.Namespace) -> Instance | None:
-    """None if no file was named; ``ValueError`` or ``OSError`` if it cannot be used."""
+def read_instance(args: argparse.Namespace, others: Sequence[str]) -> Instance | None:
+    """The file's problem, or None if there is no file. ``others`` are options for the reader."""
     if args.file is None:
-        names = ("label", "drop", "drop_bad_rows", "eps", "eps_column", "error_suffix", "norm", "C")
-        for name in names:
-            if getattr(args, name) or (name == "eps" and args.eps is not None):
-                raise ValueError(f"--{name.replace('_', '-')} needs --file")
+        if stray := [*others, *(f"--{name}" for name in ("norm", "C") if getattr(args, name))]:
+            raise ValueError(f"{stray[0]} is unknown, or needs --file")
         return None
-    columns = Columns(
-        label=args.label,
-        drop=args.drop,
-        eps=args.eps,
-        eps_column=args.eps_column,
-        error_suffixes=args.error_suffix or (),
-    )
-    data = read_dataset(args.file, columns, Dialect(drop_bad_rows=args.drop_bad_rows))
+    reader = argparse.ArgumentParser(usage="%(prog)s --file FILE [options]")
+    _add_input(reader)
+    data = read_training_file(reader.parse_args([*others, "--", str(args.file)]))
     X, norm = data.X, args.norm or "l2"
     y, _ = encode_labels(data.y, X.shape[0])
     sets = check_eps(0.0 if data.eps is None else data.eps, X.shape, norm)

@@ -77,7 +77,7 @@ def _draw_panel(axes: Any, records: Sequence[Row], sweep: str) -> None:
         own = [record for record in records if record["solver"] == solver]
         own.sort(key=lambda record: record[sweep])
         line = _line(solver)
-        joined = [r for r in own if r["error"] is not None or r["outcome"] == "capped"]
+        joined = [r for r in own if r["outcome"] != "failed"]
         if sweep == "tol":
             joined = [r for r in joined if _x(r, sweep) < MOST_ERROR]
         axes.plot([_x(r, sweep) for r in joined], [r["seconds"] for r in joined], **line)

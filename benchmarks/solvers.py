@@ -76,32 +76,34 @@ def hand_written(instance: Instance, tol: float, *, backend: str) -> Answer:
     X, y, eps = instance.X, instance.y, instance.eps
     n, p = X.shape
     w = cp.Variable(p)
-    b = cp.Variable() if instance.fit_intercept else cp.Constant(0.0)
+    b = cp.Variable() if instance.fit_intercept else None
     dual_order = {"l2": 2, "linf": 1, "l1": "inf"}[instance.norm]
+    t, per_row = cp.Variable(), eps.ndim == 1 or eps.shape[1] == 1
     length, constraints = None, []
     if not np.any(eps):
         reach = 0
-    elif eps.ndim == 1 or eps.shape[1] == 1:
-        t = cp.Variable()
+    elif per_row and instance.norm == "l2":
+        reach, constraints, length = eps * t, [cp.SOC(t, w)], t
+    elif per_row:
         reach, constraints = eps * t, [cp.norm(w, dual_order) <= t]
-        length = t if instance.norm == "l2" else None
     elif instance.norm == "linf":
         reach = eps @ cp.abs(w)
     else:
         reach = cp.norm(cp.multiply(eps, cp.reshape(w, (1, p), order="C")), dual_order, axis=1)
 
+    scores = cp.multiply(y, X @ w if b is None else X @ w + b)
     if instance.C is None:
-        slack, objective = 0, cp.norm(w) if length is None else length
+        objective = cp.norm(w) if length is None else length
     else:
         slack = cp.Variable(n, nonneg=True)
         squared = cp.sum_squares(w) if length is None else cp.square(length)
-        objective = squared / 2 + instance.C * cp.sum(slack)
-    margins = cp.multiply(y, X @ w + b) >= 1 + reach - slack
+        objective, scores = squared / 2 + instance.C * cp.sum(slack), scores + slack
+    margins = scores >= 1 + reach
     problem = cp.Problem(cp.Minimize(objective), [margins, *constraints])
     problem.solve(solver=backend.upper(), **dict.fromkeys(_TOLERANCE_NAMES[backend], tol))
     if w.value is None:
         return Answer(problem.status)
-    return Answer(problem.status, w.value, float(b.value), margins.dual_value)
+    return Answer(problem.status, w.value, 0.0 if b is None else float(b.value), margins.dual_value)
 
 
 def linear_svc(instance: Instance, tol: float) -> Answer:

@@ -249,7 +249,8 @@ def test_compare_shows_capped_and_skipped_runs(tmp_path, capsys):
     [
         (["--solvers", "mosek"], "no solver 'mosek'"),
         (["--file", "absent.csv"], "absent.csv"),
-        (["--C", "1"], "--C needs --file"),
+        (["--C", "1"], "needs --file"),
+        (["--quikc"], "--quikc is unknown"),
         (["--cap", "0"], "positive"),
     ],
 )
