@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "?", "-", "--", ".", "<na>", "#n/a"})
+SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
 BOOLEANS = {"false": False, "true": True}
 
 # Full-width forms and the typographic minus. Not NFKC, which would turn 10² into 102.

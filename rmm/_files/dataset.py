@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from .._types import Floats, Matrix
 from .._validation import is_sparse
+from .header import Expected
 from .labels import known_labels, new_labels, review_classes
 from .libsvm import LibsvmTable, looks_like_libsvm
 from .npz import NpzTable
@@ -18,7 +19,7 @@ from .options import Columns, Dialect
 from .recipe import Recipe
 from .roles import Roles, choose_roles, match_roles
 from .selection import Finder
-from .table import Table
+from .table import Table, place
 from .text import log, read_bytes, split_lines
 
 _NO_CHOICE, _ANY_DIALECT = Columns(), Dialect()
@@ -32,15 +33,20 @@ class Dataset:
     y: Any  # (n,); None if no labels were asked for
     eps: float | Floats | None  # a scalar, (n,), (1, p) or (n, p); None if there are no radii
     kept: np.ndarray  # for each row of the file, whether it is here
+    lines: Sequence[int] | None  # for each row of the file, its line; None if it has no lines
     copied: list[tuple[str, list[str]]]  # the name and every cell of each ``Columns.copy``
     recipe: Recipe
+
+    def place(self, row: int) -> str:
+        """Where a user finds the file's row of this index."""
+        return place(self.lines, row)
 
 
 def read_dataset(
     path: str | os.PathLike[str], columns: Columns = _NO_CHOICE, dialect: Dialect = _ANY_DIALECT
 ) -> Dataset:
     """Read a training file, as in ``read_dataset(path, Columns(label="kind", eps=0.1))``."""
-    table = _open(path, dialect, _names_in(columns), None)
+    table = _open(path, dialect, Expected(_names_in(columns)), None)
     roles = choose_roles(table, columns)
     X, eps = _read_numbers(table, roles, columns.eps)
     y = new_labels(table, _label_cells(table, roles), roles.label, dialect.exact_labels)
@@ -58,7 +64,7 @@ def read_for_model(
     dialect: Dialect = _ANY_DIALECT,
 ) -> Dataset:
     """Read a file as a model's training file was read; with its labels if given ``classes``."""
-    expected = [*_names_in(columns), *(recipe.feature_names or ()), str(recipe.label or "")]
+    expected = Expected([*_names_in(columns), str(recipe.label or "")], recipe.feature_names or ())
     table = _open(path, dialect, expected, recipe)
     roles = match_roles(table, recipe, columns, labelled=classes is not None)
     X, eps = _read_numbers(table, roles, columns.eps)
@@ -74,7 +80,7 @@ def _names_in(columns: Columns) -> list[str]:
 
 
 def _open(
-    path: str | os.PathLike[str], dialect: Dialect, expected: Collection[str], recipe: Recipe | None
+    path: str | os.PathLike[str], dialect: Dialect, expected: Expected, recipe: Recipe | None
 ) -> Table:
     path = os.fspath(path)
     name = "standard input" if path == "-" else path
@@ -126,13 +132,13 @@ def _read_numbers(table: Table, roles: Roles, radius: float | None) -> tuple[Mat
 
 
 def _has_rows(eps: Any, table: Table) -> bool:
-    return np.shape(eps)[:1] == (len(table.lines),)
+    return np.shape(eps)[:1] == (table.n_rows,)
 
 
 def _without_faults(
     table: Table, roles: Roles, X: Matrix, y: Any, eps: Any, columns: Columns, dialect: Dialect
 ) -> Dataset:
-    kept = np.ones(len(table.lines), dtype=bool)
+    kept = np.ones(table.n_rows, dtype=bool)
     if table.faults:
         kept[list(table.faults)] = False
         first = table.faults[min(table.faults)]
@@ -153,4 +159,4 @@ def _without_faults(
         for column in (Finder(table).many(columns.copy, "--copy") if columns.copy else ())
     ]
     X = X if is_sparse(X) else np.ascontiguousarray(X)
-    return Dataset(X, y, eps, kept, copied, roles.recipe(table))
+    return Dataset(X, y, eps, kept, table.lines, copied, roles.recipe(table))

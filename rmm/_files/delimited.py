@@ -5,7 +5,7 @@ import io
 import math
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,34 +13,32 @@ import pandas as pd
 
 from .._types import Floats
 from .cells import BOOLEANS, clean, is_missing, is_number, to_number
-from .header import find_layout
+from .header import Expected, find_layout
 from .options import Dialect
 from .records import CELL_END, RECORD_END, Record, find_separator, split_records
 from .table import Table
 from .text import log
 
+# Before 3.1, pandas gets the last bit of a number right only if asked to.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _VOTES = 200  # cells that settle the decimal mark
 _MARKS = {".": "point", ",": "comma"}
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 class DelimitedTable(Table):
-    def __init__(
-        self, lines: list[str], name: str, dialect: Dialect, expected: Collection[str]
-    ) -> None:
+    def __init__(self, lines: list[str], name: str, dialect: Dialect, expected: Expected) -> None:
         self.separator = dialect.separator or find_separator(lines)
         self.decimal = dialect.decimal
         records = list(split_records(lines, self.separator))
         names, width, first = find_layout(records, name, dialect.header, expected)
-        titles = [r.line for r in records[: first - (names is not None)] if not r.is_comment]
-        if titles:
-            span = f"line {titles[0]}" if len(titles) == 1 else f"lines {titles[0]}-{titles[-1]}"
-            log.warning(f"{name}: skipped {span}, above the table.")
-        # A row may begin with #, as in "#12" or "#N/A"; a comment has another width or no number.
+        # A row may begin with #; a comment has another width, or no number.
         rows = [r for r in records[first:] if not r.is_comment or _has_cells(r, width)]
         if not rows:
             raise ValueError(f"{name} has a header, but no rows.")
-        super().__init__(name, names, width, [row.line for row in rows])
+        _report_choices(name, records[: first - (names is not None)], rows, names, width)
+        super().__init__(name, names, (len(rows), width), [row.line for row in rows])
         self.rows = [self._squared(index, row) for index, row in enumerate(rows)]
         opening = [row.partition(CELL_END)[0].strip(" :").lower() for row in self.rows[-50:]]
         if opening[-1] in _TOTALS and opening.count(opening[-1]) == 1 and len(rows) > 2:
@@ -51,7 +49,7 @@ class DelimitedTable(Table):
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         self.decimal = self.decimal or self._find_decimal(columns)
-        frame = self._parse(columns, decimal=self.decimal or ".", float_precision="round_trip")
+        frame = self._parse(columns, decimal=self.decimal or ".", **_EXACT_FLOATS)
         odd = [column for column, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
         if odd:
             for column, cells in self._parse(odd, dtype=object).items():
@@ -154,3 +152,17 @@ class DelimitedTable(Table):
 
 def _has_cells(record: Record, width: int) -> bool:
     return record.used_width <= width <= record.width and any(map(is_number, record.cells))
+
+
+def _report_choices(
+    name: str, above: list[Record], rows: list[Record], names: list[str] | None, width: int
+) -> None:
+    if titles := [record.line for record in above if not record.is_comment]:
+        span = f"line {titles[0]}" if len(titles) == 1 else f"lines {titles[0]}-{titles[-1]}"
+        log.warning(f"{name}: skipped {span}, above the table.")
+    if marked := next((row for row in rows if row.is_comment), None):
+        log.warning(
+            f"{name}: line {marked.line} begins with #, but is read as the row it resembles."
+        )
+    if names is None and rows[0].width > width:
+        log.warning(f"{name}: column {width + 1} is empty, so column {width} counts as the last.")

@@ -11,6 +11,13 @@ _SURELY_A_COUNT = 10  # so many cells that run 0, 1, 2... are names, not measure
 _CURE = "Pass --header LINE, or --no-header."
 
 
+class Expected(NamedTuple):
+    """Names that the header may have."""
+
+    typed: Collection[str] = ()  # by the user, so a number among them may be a position
+    features: Collection[str] = ()  # of a model
+
+
 class Layout(NamedTuple):
     names: list[str] | None
     width: int
@@ -18,18 +25,18 @@ class Layout(NamedTuple):
 
 
 def find_layout(
-    records: list[Record], name: str, header_line: int | None, expected: Collection[str]
+    records: list[Record], name: str, header_line: int | None, expected: Expected
 ) -> Layout:
-    """Where the rows begin. ``expected`` holds names that the header may have."""
+    """The names, the number of columns, and where the rows begin."""
     rows = sample_rows(iter(records))
     if not rows:
         raise ValueError(
-            f"{name} has no rows of numbers. Features must be numeric; if they are, name what "
-            "stands between them with --separator."
+            f"{name} has no rows of numbers: it has only a header, or text, or a separator that "
+            "must be named with --separator."
         )
     shape = _Shape(rows)
     if header_line is None:
-        at = _find_header(records, shape, name, {loose(n) for n in expected if not is_number(n)})
+        at = _find_header(records, shape, name, expected)
     elif header_line:
         at = next((i for i, record in enumerate(records) if record.line == header_line), None)
         if at is None:
@@ -92,7 +99,8 @@ class _Shape:
         return self.is_full(record) or any(map(is_number, self.numeric_cells(record)))
 
 
-def _find_header(records: list[Record], shape: _Shape, name: str, expected: set[str]) -> int | None:
+def _find_header(records: list[Record], shape: _Shape, name: str, expected: Expected) -> int | None:
+    words = {loose(n) for n in (*expected.typed, *expected.features) if not is_number(n)}
     solid = next((i for i, r in enumerate(records) if shape.is_row(r)), None)
     if solid is None:
         solid = records.index(shape.rows[0])
@@ -101,7 +109,7 @@ def _find_header(records: list[Record], shape: _Shape, name: str, expected: set[
 
     def rank(at: int) -> tuple[bool, int, bool, int]:
         cells = {loose(cell) for cell in top[at].cells} - {""}
-        named = len(cells & expected - below)
+        named = len(cells & words - below)
         return shape.fits(top[at]), named, not records[at].is_comment, len(cells)
 
     ranks = {at: rank(at) for at in range(len(top))}
@@ -113,6 +121,8 @@ def _find_header(records: list[Record], shape: _Shape, name: str, expected: set[
         or (shape.is_words(top[at]) and (plain or at == solid - 1))
     ]
     if not candidates:
+        if expected.features and set(expected.features) <= set(map(clean, top[-1].cells)):
+            return solid  # names that are numbers, such as wavelengths
         return solid if _is_numbered_header(top[-1], shape, name, below) else None
     best, *others = sorted(candidates, key=ranks.__getitem__, reverse=True)
     if others and ranks[others[0]][:3] == ranks[best][:3] and not ranks[best][1]:

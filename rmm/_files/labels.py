@@ -3,17 +3,17 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from .cells import BOOLEANS, is_missing, loose, to_number
+from .cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
 from .table import Table
 from .text import log
 
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
+_MAX_CLASSES = 1000  # each is a solve of its own
 _CODE = re.compile(r"0\d+")  # 007 is a name, whose zeros must survive
 
 
@@ -22,11 +22,12 @@ def new_labels(table: Table, cells: Any, column: int | None, exact: bool) -> np.
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "U":
         for row in np.flatnonzero(~np.isfinite(cells)).tolist():
             table.blame(row, None, f"the label is {cells[row]}")
-        return cells
-    cells = list(map(str, cells))
+        if not (cells[np.isfinite(cells)] % 1).any():
+            return cells
+    cells = _texts(cells)
     present = {cell for row, cell in enumerate(cells) if row not in table.faults}
     values = {cell: _number(cell) for cell in present}
-    missing = {c for c in present if not c or (not exact and _SPREADSHEET_ERROR.fullmatch(c))}
+    missing = {c for c in present if not c or (not exact and SPREADSHEET_ERROR.fullmatch(c))}
     words = {cell for cell, value in values.items() if value is None} - missing
     numeric = not exact and all(map(is_missing, words))
     if words and len(set(values.values()) - {None}) < 2:
@@ -42,17 +43,21 @@ def new_labels(table: Table, cells: Any, column: int | None, exact: bool) -> np.
     return np.array(cells)
 
 
+def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
+    """From a label as it is written to its place in ``classes``."""
+    by_text = {text: at for at, text in enumerate(_texts(classes))}
+    by_value: dict[Any, int | None] = {}
+    for text, at in by_text.items():
+        value = _value(text)
+        by_value[value] = None if value in by_value else at  # two spellings: only exact will do
+    return lambda text: by_text.get(text, by_value.get(_value(text)))
+
+
 def known_labels(table: Table, cells: Any, column: int | None, classes: np.ndarray) -> np.ndarray:
     """Labels to score against, each as one of a model's classes."""
-    known = classes.tolist()
-    by_text = {str(label): at for at, label in enumerate(known)}
-    by_value: dict[Any, int | None] = {}
-    for at, label in enumerate(known):
-        value = _value(str(label))
-        by_value[value] = None if value in by_value else at  # two spellings: only exact will do
-    texts = list(map(str, cells))
-    found = {text: by_text.get(text, by_value.get(_value(text))) for text in set(texts)}
-    shown = listed([repr(label) for label in known])
+    texts, find = _texts(cells), class_finder(classes)
+    found = {text: find(text) for text in set(texts)}
+    shown = listed([repr(label) for label in classes.tolist()])
     for row, text in enumerate(texts):
         if found[text] is None:
             table.blame(row, column, f"{text!r} is not among the model's classes ({shown})")
@@ -62,7 +67,12 @@ def known_labels(table: Table, cells: Any, column: int | None, classes: np.ndarr
 def review_classes(table: Table, y: np.ndarray, rows: np.ndarray, header_known: bool) -> None:
     """Speak up about classes that are more likely to be slips. ``y`` belongs to ``rows``."""
     classes, first, counts = np.unique(y, return_index=True, return_counts=True)
-    if len(classes) > 20 and 2 * len(classes) > len(y):
+    if len(classes) < 2:
+        raise ValueError(
+            f"{table.name}: every row has the label {classes.tolist()[0]!r}. Give rows of two or "
+            "more classes, or another --label."
+        )
+    if len(classes) > _MAX_CLASSES or (len(classes) > 20 and 2 * len(classes) > len(y)):
         raise ValueError(
             f"{table.name}: the label takes {len(classes):,} values in {len(y):,} rows, so it "
             "looks like a measurement or a name. Choose the column of classes with --label."
@@ -83,6 +93,10 @@ def review_classes(table: Table, y: np.ndarray, rows: np.ndarray, header_known: 
 def listed(items: Sequence[str], most: int = 8) -> str:
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest
+
+
+def _texts(labels: Any) -> list[str]:
+    return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in labels]
 
 
 def _number(text: str) -> int | float | None:

@@ -10,12 +10,13 @@ from .cells import clean
 from .table import MAX_FEATURES, MatrixTable
 
 _LOOKS_RIGHT = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:\S+)*\s*")
+_SEVERAL_PARTS = re.compile(r"[\s,;:|]")
 _LONG_INDEX = re.compile(rf"(?<!\S)\+?0*(\d{{{len(str(MAX_FEATURES))},}}):")
 
 
 def looks_like_libsvm(lines: list[str]) -> bool:
-    content = (line.partition("#")[0] for line in lines)
-    start = list(islice((line for line in content if len(line.split()) > 1 or ":" in line), 20))
+    content = (line.partition("#")[0].strip() for line in lines)
+    start = list(islice(filter(_SEVERAL_PARTS.search, content), 20))  # a bare label shows nothing
     return 2 * sum(bool(_LOOKS_RIGHT.fullmatch(line)) for line in start) > len(start)
 
 

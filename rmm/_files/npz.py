@@ -35,15 +35,12 @@ class NpzTable(MatrixTable):
         names = None
         if "feature_names" in self.keys:
             names = [clean(str(n)) for n in self._vector("feature_names", X.shape[1]).tolist()]
-        super().__init__(name, names, X, range(len(X)))
-
-    def place(self, row: int) -> str:
-        return f"row {row + 1}"
+        super().__init__(name, names, X, None)
 
     def own_labels(self, key: str | None) -> Any:
         if key is not None and key not in self.keys:
             return None  # it may be a column of X
-        return self._vector(key or "y", len(self.lines))
+        return self._vector(key or "y", self.n_rows)
 
     def own_radii(self, key: str | None) -> Floats | None:
         key = key or "eps"

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from .cells import is_number
+from .cells import SPREADSHEET_ERROR, is_number
 
 # Control characters are gone from the text by now, so these two need no quoting.
 CELL_END, RECORD_END = "\x1f", "\x1e"
 _SAMPLE_RECORDS, _SAMPLE_CELLS = 100, 20_000
+# Not "#12" or "#N/A", which are cells.
+_COMMENT = re.compile(rf" *(```|(?!#\d|{SPREADSHEET_ERROR.pattern})#)")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 
 
@@ -34,7 +36,7 @@ class Record(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.text.lstrip(" ").startswith(("#", "```"))
+        return bool(_COMMENT.match(self.text))
 
 
 def split_records(lines: list[str], separator: str) -> Iterator[Record]:
@@ -78,7 +80,7 @@ def find_separator(lines: list[str]) -> str:
         cells = (cell for row in rows if row.width > 1 for cell in row.cells)
         return sum(len(cell.strip()) for cell in cells if is_number(cell))
 
-    start = list(islice((line for line in lines if not line.startswith("#")), 500))
+    start = list(islice((line for line in lines if not _COMMENT.match(line)), 500))
     present = [mark for mark in "\t;|," if any(mark in line for line in start)]
     scores = {mark: digits_explained(mark) for mark in present}
     if any(scores.values()):
@@ -95,7 +97,7 @@ def _quoted_cells(lines: list[str], at: int, separator: str) -> tuple[list[str],
         cells = next(csv.reader([line + "\n"], delimiter=separator, skipinitialspace=True))
         if not cells[-1].endswith("\n"):
             return cells, 1
-        if not line.startswith("#"):
+        if not _COMMENT.match(line):
             rest = (lines[index] + "\n" for index in range(at, len(lines)))
             reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
             return next(reader), reader.line_num

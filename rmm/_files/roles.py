@@ -73,8 +73,10 @@ def match_roles(table: Table, recipe: Recipe, columns: Columns, labelled: bool) 
     def locate(key: str | int | None) -> int | None:
         if isinstance(key, str):
             return finder.named(key)
-        if key is None or table.width == recipe.n_columns or table.first_index is not None:
-            return None if key is None or key > table.width else key - 1
+        if key is None or (table.first_index is None) != (recipe.first_index is None):
+            return None
+        if table.width == recipe.n_columns or table.first_index is not None:
+            return key - 1
         if isinstance(recipe.label, int) and table.width == recipe.n_columns - 1:
             return None if key == recipe.label else key - 1 - (key > recipe.label)
         return None
@@ -178,7 +180,7 @@ def _by_position(
     table = finder.table
     if recipe.feature_names:
         log.warning(f"{table.name} has no names, so its columns are taken in the model's order.")
-    elif recipe.features and (table.first_index is None) == (recipe.first_index is None):
+    elif recipe.features:
         found = [locate(key) for key in recipe.features]
         if None not in found and roles.label not in found:
             return found

@@ -12,15 +12,24 @@ from .._validation import is_sparse
 MAX_FEATURES = 10_000_000
 
 
+def place(lines: Sequence[int] | None, row: int) -> str:
+    return f"row {row + 1}" if lines is None else f"line {lines[row]}"
+
+
 class Table(ABC):
     """Rows and columns of a file. Reading cells adds to ``faults``, the first for each row."""
 
     first_index: int | None = None  # of a LIBSVM file's features
 
     def __init__(
-        self, name: str, names: list[str] | None, width: int, lines: Sequence[int]
+        self,
+        name: str,
+        names: list[str] | None,
+        shape: tuple[int, int],
+        lines: Sequence[int] | None,
     ) -> None:
-        self.name, self.names, self.width, self.lines = name, names, width, lines
+        self.name, self.names, self.lines = name, names, lines
+        self.n_rows, self.width = shape
         self.faults: dict[int, str] = {}
 
     @abstractmethod
@@ -40,7 +49,7 @@ class Table(ABC):
         return None
 
     def place(self, row: int) -> str:
-        return f"line {self.lines[row]}"
+        return place(self.lines, row)
 
     def title(self, column: int) -> str:
         return f"column {column + 1}" + (f" ({self.names[column]!r})" if self.names else "")
@@ -55,9 +64,9 @@ class MatrixTable(Table):
     """A table whose cells are numbers already."""
 
     def __init__(
-        self, name: str, names: list[str] | None, matrix: Matrix, lines: Sequence[int]
+        self, name: str, names: list[str] | None, matrix: Matrix, lines: Sequence[int] | None
     ) -> None:
-        super().__init__(name, names, matrix.shape[1], lines)
+        super().__init__(name, names, matrix.shape, lines)
         self.matrix = matrix
 
     def numbers(self, columns: Sequence[int]) -> Matrix:
