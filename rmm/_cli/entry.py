@@ -1,0 +1,95 @@
+"""Run a subcommand, and turn how it ends into a message and an exit code."""
+
+import io
+import logging
+import os
+import re
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from typing import Any
+
+from .._errors import InfeasibleError, RMWarning, SolverError
+from .output import print_json
+from .parser import build_parser
+
+BAD_INPUT, INFEASIBLE, SOLVER_FAILED = 2, 3, 4
+INTERRUPTED, PIPE_CLOSED = 130, 141  # 128 + SIGINT and SIGPIPE, as a shell reports them
+
+log = logging.getLogger("rmm")
+
+# The library's cures name its keywords; here they are flags.
+_KEYWORDS = re.compile(r"(?<=Raise )max_iter|(?:(?<=Raise )|(?<= or ))time_limit")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line on ``argv`` (by default the process's), and return its exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # results are UTF-8 under every locale
+            encoding = "utf-8" if stream is sys.stdout else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    try:
+        code = _run(argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        with suppress(OSError):  # or Python would fail to flush again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        print(f"rmm: error: the output cannot be written: {error.strerror}.", file=sys.stderr)
+        return BAD_INPUT
+    return code
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
+        args = build_parser().parse_args(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    try:
+        with _notes_on_stderr():
+            import_module(f"{__package__}.{args.module}").run(args)
+    except InfeasibleError as error:
+        return _fail(args, INFEASIBLE, "infeasible", str(error))
+    except SolverError as error:
+        return _fail(args, SOLVER_FAILED, "solver_failed", str(error))
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        return _fail(args, BAD_INPUT, "bad_input", message)
+    except (ValueError, TypeError, ImportError, MemoryError) as error:
+        return _fail(args, BAD_INPUT, "bad_input", str(error) or "Out of memory.")
+    return 0
+
+
+def _fail(args: Namespace, code: int, kind: str, message: str) -> int:
+    print(f"rmm: error: {_with_flags(message)}", file=sys.stderr)
+    if getattr(args, "json", False):
+        print_json({"error": kind, "message": _with_flags(message)})
+    return code
+
+
+def _with_flags(message: str) -> str:
+    return _KEYWORDS.sub(lambda match: "--" + match[0].replace("_", "-"), message)
+
+
+@contextmanager
+def _notes_on_stderr() -> Iterator[None]:
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        log.warning(_with_flags(str(message)))
+
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(logging.Formatter("rmm: %(message)s"))
+    log.addHandler(handler)
+    try:
+        with warnings.catch_warnings(action="default", category=RMWarning):
+            warnings.showwarning = show
+            yield
+    finally:
+        log.removeHandler(handler)

@@ -1,0 +1,51 @@
+"""``rmm predict``."""
+
+import csv
+import sys
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from .._files.writing import inert
+from .._model_file import load_model
+from .._robustness import certified_radius
+from .._robustness.model import read_model
+from .inputs import read_new_file, row_counts
+from .output import print_json
+
+
+def run(args: Namespace) -> None:
+    model = load_model(args.model)
+    data, linear = read_new_file(args, model, None), read_model(model, args.norm)
+    results = {
+        "prediction": linear.classes[linear.scores(data.X).argmax(axis=1)],
+        "certified_radius": certified_radius(model, data.X, norm=args.norm),
+    }
+    # With one radius for all rows this column would repeat the last, so it must be asked for.
+    is_one_number = data.eps is None or (np.ndim(data.eps) == 0 and not data.recipe.has_radii)
+    if args.eps is not None or not is_one_number:
+        results["certified_multiple"] = certified_radius(model, data.X, data.eps, norm=args.norm)
+    columns = {name: _with_gaps(values, data.kept) for name, values in results.items()}
+    if args.json:
+        print_json({**row_counts(data), **columns, "copied": dict(data.copied)})
+        return
+    names, cells = zip(*data.copied, *columns.items(), strict=True)
+    if len(set(names)) < len(names):
+        raise ValueError(f"--copy would give the output two columns of one name: {list(names)}.")
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(inert, names))
+    writer.writerows(map(_cell, row) for row in zip(*cells, strict=True))
+
+
+def _with_gaps(values: np.ndarray, kept: np.ndarray) -> list[Any]:
+    """None for each dropped row, so that the output lines up with the input."""
+    spread = np.full(len(kept), None, dtype=object)
+    spread[kept] = values.tolist()
+    return spread.tolist()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
+    return inert(value) if isinstance(value, str) else value
