@@ -66,7 +66,7 @@ def test_convergence_marks_the_integrated_part():
     assert (literal.get_linestyle(), integrated.get_linestyle()) == ("-", "--")
     np.testing.assert_array_equal(literal.get_xdata(), [1, 10, 100, 1000])
     np.testing.assert_array_equal(integrated.get_ydata(), path.distance_to([-1, 1])[3:])
-    assert legend(ax) == ["RM", "integrated, not literal steps"]
+    assert legend(ax) == ["RM", "dashed: integrated, not literal"]
     pyplot.close(ax.figure)
 
 

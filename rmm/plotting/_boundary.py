@@ -104,7 +104,9 @@ def _draw_sets(ax: Axes, points: Floats, extents: Floats, norm: str, color: str)
     uncertain = extents.any(axis=1)
     outlines = points[uncertain, None] + extents[uncertain, None] * _UNIT_BALLS[norm]
     if len(outlines):
-        fill, edge = to_rgba(color, 0.1), to_rgba(color, 0.5)
+        # Fainter in a crowd, so that overlapping sets do not hide the rows.
+        opacity = float(np.clip(2 / len(outlines), 0.01, 0.15))
+        fill, edge = to_rgba(color, opacity), to_rgba(color, 0.25 + 2 * opacity)
         ax.add_collection(
             PolyCollection(list(outlines), facecolors=[fill], edgecolors=[edge], linewidths=0.6)
         )

@@ -53,7 +53,7 @@ def plot_convergence(path: DescentPath, targets: Any, *, ax: Axes | None = None)
             ax.plot(path.steps[rest], distance[rest], "--", marker=marker, color=line.get_color())
     if path.integrated.any():
         span = path.steps[rest][[0, -1]].astype(float)
-        ax.axvspan(*span, color="0.93", zorder=0, label="integrated, not literal steps")
+        ax.axvspan(*span, color="0.93", zorder=0, label="dashed: integrated, not literal")
     ax.set(xscale="log", xlabel="steps", ylabel="distance between directions")
     ax.update_datalim([(float(path.steps[0]), 0.0)])
     ax.legend(fontsize="small")
