@@ -111,6 +111,14 @@ def test_lemma_3_every_margin_grows_without_bound(draw):
     assert (margins.min(axis=1) > np.log(path.steps) - 15).all()
 
 
+def test_slopes_tend_to_the_multipliers_of_equation_20(draw):
+    X, y, eps, path = draw
+    w, rm = path.weights[-1], rmm.solve_rm(X, y, eps)
+    # Eq. (22) with its exponent negated; zero off the support.
+    limits = path.step_size * path.steps[-1] * np.exp(eps * np.linalg.norm(w) - y * (X @ w))
+    np.testing.assert_allclose(limits, rm.alpha, atol=0.03 * rm.alpha.max())
+
+
 def test_theorem_1_direction_nears_rm_and_not_max_margin(draw):
     X, y, eps, path = draw
     rm, max_margin = rmm.solve_rm(X, y, eps), rmm.solve_max_margin(X, y)
