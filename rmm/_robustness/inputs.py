@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -32,15 +33,18 @@ def computed(*values: Any) -> tuple[Any, ...]:
         return values
     import dask
 
-    results = iter(dask.compute(*lazy))
+    with warnings.catch_warnings():
+        # Dask would have arrays and frames computed apart, but as arrays labels lose their dtype.
+        warnings.filterwarnings("ignore", "Computing mixed collections")
+        results = iter(dask.compute(*lazy))
     return tuple(next(results) if is_dask(value) else value for value in values)
 
 
 def shape_of(values: Any) -> tuple[Any, ...]:
     """The shape, with NaN for a length that Dask does not know. Computes nothing."""
-    if is_dask(values):
-        return tuple(as_dask_array(values).shape)
-    return np.shape(values)
+    if is_dask(values) and hasattr(values, "to_dask_array"):
+        return (np.nan, len(values.columns)) if values.ndim == 2 else (np.nan,) * values.ndim
+    return tuple(values.shape) if is_dask(values) else np.shape(values)
 
 
 def is_shared(eps: Any) -> bool:
