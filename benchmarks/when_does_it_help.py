@@ -66,7 +66,8 @@ class Design:
 
     outer: int = 5
     inner: int = 3
-    Cs: tuple[float, ...] = (0.001, 0.01, 0.1, 1.0, 10.0)
+    # Down to where the SVC is constant, so that it too can fall back on the commonest class.
+    Cs: tuple[float, ...] = (0.0001, 0.001, 0.01, 0.1, 1.0, 10.0)
     eps_scales: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 1.0)
 
     @property
@@ -98,14 +99,14 @@ def load_tasks() -> list[Task]:
     means, errors = table[:, :10], table[:, 10:20]
     cancer = Task("Breast cancer, boxes", means, diagnosis, errors, "linf", (1, 3), "σ", True)
     pixels, digit = load_digits(return_X_y=True)
-    digits = Task("Ten digits, ℓ∞", pixels / 16, digit, np.ones(len(digit)), "linf", (0.1,))
+    digits = Task("Ten digits, ℓ∞", pixels / 16, digit, np.ones(len(digit)), "linf", (0.05, 0.1))
     pair = digits.take(np.flatnonzero(np.isin(digit, [3, 8])))
     return [
         cancer,
         replace(cancer, name="Breast cancer, ellipsoids", norm="l2"),
         replace(pair, name="Digits 3 and 8, ℓ∞", sizes=(0.1, 0.2)),
         replace(pair, name="Digits 3 and 8, ℓ2", norm="l2", sizes=(0.5,)),
-        digits.sample(900),
+        digits,
     ]
 
 
@@ -201,6 +202,7 @@ def draw(results: list[tuple[Task, np.ndarray]]) -> Figure:
         ax.axvline(task.sizes[-1], color="0.8", lw=1, zorder=0)
         ax.set(title=task.name, xlim=(0, sizes[-1]), ylim=(0, 1.02))
         ax.set_xlabel(f"attack size ({task.unit or 'pixel range'})")
+        ax.locator_params("x", nbins=5)
     for ax in panels[:, 0]:
         ax.set_ylabel("held-out certified accuracy")
     for ax in panels.flat[len(results) :]:
