@@ -12,6 +12,7 @@ import dask
 import dask.array as da
 import numpy as np
 from dask.delayed import Delayed
+from dask.task_spec import List, Task, TaskRef
 
 from ._memory import require_memory
 from ._rows import Rows, join, sample_ids, sum_of_squares
@@ -133,11 +134,12 @@ class DaskRows(Rows):
         graph, token, level = dict(self._graph), uuid4().hex, 0
         keys: list[Any] = [(f"rmm-block-{token}", i) for i in range(len(jobs))]
         for key, (block, job) in zip(keys, jobs, strict=True):
-            graph[key] = partial(_on_block, job, block), block.key
+            graph[key] = Task(key, partial(_on_block, job, block), TaskRef(block.key))
         while len(keys) > 1:
             groups = [keys[i : i + _FAN_IN] for i in range(0, len(keys), _FAN_IN)]
             keys, level = [(f"rmm-merge-{token}", level, i) for i in range(len(groups))], level + 1
-            graph.update((key, (merge, group)) for key, group in zip(keys, groups, strict=True))
+            for key, group in zip(keys, groups, strict=True):
+                graph[key] = Task(key, merge, List(*map(TaskRef, group)))
         # The vectors travel in the graph on purpose: scattered data die with their worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             return Delayed(keys[0], graph).compute()

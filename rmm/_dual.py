@@ -48,11 +48,11 @@ class Dual:
 
     @property
     def precision(self) -> float:
-        """Twice the standard bound on the relative error of a sum of this many products.
+        """Four times the standard bound on the relative error of a sum of this many products.
 
-        Half covers our own sum, and half the error with which any solver computed the weights.
+        The solver's weights, the judge's sum, their normalising and ``verify`` may each add one.
         """
-        return 2 * (len(self.ids) + 4) * ROUNDOFF
+        return 4 * (len(self.ids) + 4) * ROUNDOFF
 
     @cached_property
     def column_sizes(self) -> Floats:
@@ -61,10 +61,10 @@ class Dual:
         largest = self._rows.fold(_column_maxima, np.maximum.reduce, in_play)
         return largest + self.sets.extents().max(axis=0, initial=0.0)
 
-    def is_witness(self, unperturbed: bool = False) -> bool:
+    def is_witness(self, unperturbed: bool = False, share: float = 1.0) -> bool:
         """Whether d(α) = 0 but for rounding, in every column at that column's own scale."""
         residual = self._v if unperturbed else self._residual
-        allowed = self.precision * self.total * self.column_sizes
+        allowed = share * self.precision * self.total * self.column_sizes
         return self.total > 0 and bool((np.abs(residual) <= allowed).all())
 
     @property

@@ -147,7 +147,7 @@ def _weigh(
     if problem.costs is not None:
         fit = _zero_if_optimal(problem, fit, dual, lower, tol)
     elif fit is None or not _clear_of_rounding(problem, fit, dual):
-        if dual.is_witness():
+        if dual.is_witness(share=0.5):
             return Verdict(dual, np.inf, infeasible=True)
         if fit is not None and 8 * ROUNDOFF * (dual.column_sizes @ np.abs(fit.w)) > 1:
             fit = None  # its margin is rounding noise

@@ -12,10 +12,11 @@ from ._budget import Budget
 from ._dispatch import Route, exists
 from ._dual import Dual, needs_moves
 from ._errors import ConstantClassifierWarning, InaccurateWarning, InfeasibleError, SolverError
-from ._judge import Verdict
-from ._problem import Posed
+from ._judge import Verdict, judge
+from ._problem import Posed, Problem
 from ._solution import Solution
 from ._types import Floats
+from ._witness import obvious
 
 _CURES = {
     "iteration_limit": "Raise max_iter.",
@@ -75,13 +76,8 @@ def infeasibility(
     posed: Posed, verdict: Verdict, routes: list[Route], budget: Budget
 ) -> InfeasibleError:
     """The error for a proved non-existence, once it is known whether eps is to blame."""
-    problem, dual, cause = posed.problem, verdict.dual, "data"
-    if not dual.is_witness(unperturbed=True) and not problem.sets.is_zero:
-        plain = None if budget.exhausted else exists(problem.with_eps_times(0), routes, budget)
-        if plain is not None and plain.infeasible:
-            dual = plain.dual
-        else:
-            cause = "unknown" if plain is None or plain.w is None else "radii"
+    problem = posed.problem
+    dual, cause = _diagnose(problem, verdict.dual, routes, budget)
     used = dual.weights > 0
     rows = posed.caller_rows(dual.ids[used])
     shown = ", ".join(map(str, rows[:8])) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")
@@ -96,10 +92,10 @@ def infeasibility(
     cures += (
         [] if cause == "data" else ["shrink eps to below rmm.max_eps_scale(X, y, eps) times it"]
     )
+    where = f"rows {shown}, which leave" if len(rows) > 1 else f"row {shown}, which leaves"
     return InfeasibleError(
-        f"No RM classifier exists: {why}. The proof is in row{'s' * (len(rows) > 1)} {shown}, which "
-        f"leave{'s' * (len(rows) == 1)} no margin above {dual.margin_bound:.1e}. "
-        f"{', or '.join(cures)}.",
+        f"No RM classifier exists: {why}. The proof is in {where} no margin above "
+        f"{dual.margin_bound:.1e}. {', or '.join(cures)}.",
         rows=rows,
         weights=dual.weights[used] / dual.total,
         margin_bound=dual.margin_bound,
@@ -107,6 +103,22 @@ def infeasibility(
         _settings=posed.settings,
         _moves=_moves(dual) if cause != "data" else None,
     )
+
+
+def _diagnose(
+    problem: Problem, dual: Dual, routes: list[Route], budget: Budget
+) -> tuple[Dual, str]:
+    """The plainest witness, and whether it needs the radii."""
+    exact = problem.with_eps_times(0)
+    for candidate in () if problem.rows.streamed else obvious(exact):
+        if (verdict := judge(exact, candidate, 0.0)).infeasible:
+            return verdict.dual, "data"
+    if problem.sets.is_zero or dual.is_witness(unperturbed=True, share=0.5):
+        return dual, "data"
+    plain = None if budget.exhausted else exists(exact, routes, budget)
+    if plain is not None and plain.infeasible:
+        return plain.dual, "data"
+    return dual, "unknown" if plain is None or plain.w is None else "radii"
 
 
 def warn(message: str, category: type[Warning]) -> None:

@@ -1,4 +1,4 @@
-"""Sharpen weights that nearly prove non-existence into weights that prove it to rounding."""
+"""Proposals for a proof of non-existence that need no solver of the problem itself."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,21 @@ from ._problem import Problem
 from ._types import Floats
 
 _MOST_ENTRIES = 2**23
+_NEAR = 1e-2  # weights further than this from cancelling are not worth the attempt
+
+
+def obvious(problem: Problem) -> Iterator[Candidate]:
+    """A zero row, or one point with both labels: the proofs that a user can act on at once."""
+    n, p = problem.shape
+    keys = problem.rows.dot(np.random.default_rng(0).uniform(1, 2, p))  # equal rows, equal keys
+    suspects = [] if problem.fit_intercept else [np.argmin(np.abs(keys), keepdims=True)]
+    order = np.argsort(keys)
+    changes = np.flatnonzero(np.diff(problem.signs[order]))
+    if len(changes):
+        closest = changes[np.argmin(np.diff(keys[order])[changes])]
+        suspects.append(order[closest : closest + 2])
+    for rows in suspects:
+        yield Candidate(None, np.bincount(rows, minlength=n).astype(float))
 
 
 def sharpened(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
@@ -18,40 +33,48 @@ def sharpened(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
     Iterative solvers leave d(α) near 1e-9 where it should be 0. That is one non-negative
     least-squares problem away from exact. No classifier is proposed, so none is improved.
     """
+    for _ in range(3):  # a round leaves fewer rows, in which more columns may be exact
+        if (better := _cancel(problem, candidate)) is None:
+            return
+        yield (candidate := better)
+        if problem.sets.is_zero:
+            return
+
+
+def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
     from scipy.optimize import nnls
 
     alpha = np.nan_to_num(candidate.alpha, posinf=0.0)
     ids = np.flatnonzero(alpha > max(0.0, 1e-14 * alpha.max()))
-    if not len(ids):
-        return
     ids = np.sort(ids[np.argsort(-alpha[ids])[: 20 * problem.shape[1] + 200]])
+    if not 0 < len(ids) * problem.shape[1] <= _MOST_ENTRIES:
+        return None
     part = problem.part(ids)
     moves = None if candidate.moves is None else candidate.moves[ids]
     dual = Dual(part, np.arange(len(ids)), alpha[ids], None, moves)
-    X = part.rows.whole()
-    used = np.flatnonzero(dual.column_sizes) if part.sets.is_zero else np.arange(X.shape[1])
-    if len(ids) * len(used) > _MOST_ENTRIES:
-        return
-    X = X[:, used].toarray() if part.rows.sparse else X[:, used]
+    if not dual.distance <= _NEAR * dual.total * np.linalg.norm(dual.column_sizes):
+        return None
+    X = part.rows.whole().toarray() if part.rows.sparse else part.rows.whole()
     if part.fit_intercept:
         X = X - X[0]
-    points = part.signs[:, None] * X - (part.sets.extents() * dual.moves)[:, used]
-    sizes = np.abs(points).max(axis=0, initial=0.0)
-    system = np.vstack(
-        [(points / np.where(sizes > 0, sizes, 1)).T, part.signs * part.fit_intercept, part.signs**2]
-    )
+    points = part.signs[:, None] * X - part.sets.extents() * dual.moves
+    sizes = np.abs(points).max(axis=0)
+    # Exact columns come first: in the others, the moves can still absorb what is left.
+    priority = np.where(part.sets.total_extent(dual.weights) > 1e-6 * dual.total * sizes, 1e-4, 1)
+    columns = (points * (priority / np.where(sizes > 0, sizes, 1))).T[sizes > 0]
+    system = np.vstack([columns, part.signs * part.fit_intercept, np.ones(len(ids))])
     target = np.eye(1, len(system), len(system) - 1)[0]
     try:
         weights = nnls(system, target, maxiter=30 * len(ids))[0]
     except RuntimeError:  # out of iterations
-        return
-    alpha = np.zeros(len(alpha))
-    alpha[ids] = _refined(system, target, weights)
+        return None
     all_moves = None
     if needs_moves(problem.sets):
         all_moves = np.zeros(problem.shape)
         all_moves[ids] = dual.moves
-    yield Candidate(None, alpha, all_moves)
+    return Candidate(
+        None, np.bincount(ids, _refined(system, target, weights), len(alpha)), all_moves
+    )
 
 
 def _refined(system: Floats, target: Floats, weights: Floats) -> Floats:

@@ -32,6 +32,8 @@ def _hard(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
     if problem.sets.is_l2_radii:
         if p >= n > 50 and not problem.rows.streamed:
             yield from wide.solve(problem, budget)
+            if budget.used and budget.exhausted:
+                return
         yield from tall.solve(problem, active_set.ActiveSet((n, p), problem.fit_intercept), budget)
     else:
         from .interior_core import InteriorCore

@@ -24,6 +24,7 @@ class ConicForm:
     """The operators of that form. Cone vectors hold ξ, then the flat constraints, then cones."""
 
     def __init__(self, problem: Problem) -> None:
+        self.careful = False  # whether to pay for the steadier start and factorisation
         X, signs, sets = problem.rows.whole(), problem.signs[:, None], problem.sets
         n, p = self._n, self._p = X.shape
         self._costs = problem.costs
@@ -61,25 +62,35 @@ class ConicForm:
         else:
             self.c[self._width :], self.h[self._heads] = self._costs, 1
 
-    def start(self) -> tuple[Floats, Floats, Floats]:
-        """An interior (x, s, z), at w = 0, with multipliers of about the size that they will have."""
+    def start(self, room: float) -> tuple[Floats, Floats, Floats]:
+        """An interior (x, s, z) at w = 0, with ``room`` times the slack that seems to be needed.
+
+        Too much slack costs a few iterations; far too little jams the method.
+        """
         x, z, n, p = np.zeros(len(self.P)), np.zeros(len(self.h)), self._n, self._p
         alpha = np.full(n, 1 / n) if self._costs is None else self._costs / 2
         z[: self._slacks], z[self._heads] = alpha[: self._slacks], alpha
+        total, pull = float(alpha.sum()), alpha @ self._M
+        longest = 2 * np.sqrt(total)  # a bound on ‖w‖
+        if self._costs is None:
+            longest = float(np.linalg.norm(pull[: self._weights])) + 0.1
+            room *= longest**2
         if self._kind == "linf":
-            z[self._sets] = alpha @ np.abs(self._M[:, self._signed])
-            x[self._signed] = alpha.sum() / z[self._sets] / len(self._signed)
+            count = len(self._split)
+            extent = -(pull[self._split] + pull[p : self._weights]) / 2
+            size = 1 / (count * extent / (room * total) + np.sqrt(count) / longest)
+            x[self._signed] = np.tile(size, 2)
+            z[self._sets] = room * total / (count * x[self._signed])
         elif self._kind in ("l2", "l1"):
-            pull = -float(alpha @ self._M[:, p]) + 0.1 * float(alpha.sum())
-            x[p] = min(1.0, alpha.sum() / pull)
-            z[self._sets][: 1 if self._kind == "l2" else None] = pull / (
-                1 if self._kind == "l2" else 2 * p
-            )
+            x[p] = 1 / (-pull[p] / (room * total) + 1 / (longest * self._bars.max()))
+            sides = 1 if self._kind == "l2" else 2 * p
+            z[self._sets][:sides] = room * total / (sides * x[p])
         reach = -(self._M @ x[: self._width])
         if self._costs is None:
-            x[-1] = -1 - reach.max()
+            x[-1] = -room - reach.max()
         else:
-            x[self._width :] = 2 + reach
+            cheapness = np.maximum(1, total / n / alpha) if self.careful else 1
+            x[self._width :] = 1 + room * cheapness + reach
         return x, self.apply(x) - self.h, z
 
     def apply(self, x: Floats) -> Floats:
@@ -147,7 +158,7 @@ class ConicForm:
         both = theta + q[: self._slacks] if self._slacks else theta
         share = theta / both
         terms.append((M, share * q[: self._slacks] if self._slacks else theta))
-        reduced = factorise(d, terms, width - self._weights)
+        reduced = factorise(d, terms, width - self._weights, self.careful)
 
         def solve(r: Floats) -> Floats:
             x = r.copy()

@@ -1,4 +1,4 @@
-"""Compiled sweeps over the rows for the smoothed hinge, whose slope is α = C·clip(½ + (1 − m)/2μ)."""
+"""Compiled sweeps for the smoothed hinge, whose slope is α = C·clip(½ + (1 − m)/2μ)."""
 
 import numpy as np
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 import numpy as np
 
@@ -20,6 +22,10 @@ from .polish import polished
 
 _MOST_ITERATIONS = 200
 _PATIENCE = 6  # judged iterations without a better gap
+_ROOMS = (1.0, 1e3, 1e7)  # a jammed run starts again with more slack
+
+_Ranked = tuple[float, Candidate]
+_first = itemgetter(0)
 
 
 def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
@@ -34,41 +40,60 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
 
 
 def _best_iterate(problem: Problem, goal: float, budget: Budget) -> Candidate:
-    form, hard = ConicForm(problem), problem.costs is None
+    form, found = ConicForm(problem), []
+    for room in _ROOMS:
+        found.append(_attempt(problem, form, room, goal, budget))
+        if found[-1][0] <= max(1e3 * goal, 1e-9) or budget.exhausted:
+            break
+        form.careful = True
+    return min(found, key=_first)[1]
+
+
+def _attempt(
+    problem: Problem, form: ConicForm, room: float, goal: float, budget: Budget
+) -> _Ranked:
+    """Judging costs as much as an iteration, so it waits until the end is near."""
+    hard = problem.costs is None
     polish = not hard and problem.sets.is_l2_radii
-    best: tuple[float, Candidate] | None = None
+    unjudged: deque[Candidate] = deque(maxlen=_PATIENCE)
+    judged: list[_Ranked] = []
     waited = 0
-    for count, (x, z, duality) in enumerate(_iterates(form, budget)):
+    for count, (x, z, duality) in enumerate(_iterates(form, room, budget)):
+        candidate = form.candidate(x, z)
         objective = abs(0.5 * (form.P * x) @ x + form.c @ x)
-        near = duality < (1e-7 if polish else max(100 * goal, 1e-9)) * objective
+        near = duality < (1e-7 if polish else 3 * goal) * objective
         if not near and not (hard and duality < 1e-4):
+            unjudged.append(candidate)
             continue
-        options = [form.candidate(x, z)]
-        verdicts = [judge(problem, options[0], goal)]
-        if hard and verdicts[0].w is None and duality < 1e-9 and count % 3 == 0:
-            options += sharpened(problem, options[0])
+        verdict = judge(problem, candidate, goal)
+        others: Iterable[Candidate] = ()
+        if hard and verdict.w is None and duality < 1e-9 and count % 3 == 0:
+            others = sharpened(problem, candidate)
         elif polish:
-            options += polished(problem, options[0], verdicts[0])
-        verdicts += [judge(problem, option, goal) for option in options[1:]]
-        option, verdict = min(zip(options, verdicts, strict=True), key=lambda pair: _rank(pair[1]))
+            others = polished(problem, candidate, verdict)
+        ranked = [(_rank(verdict), candidate)]
+        ranked += [(_rank(judge(problem, other, goal)), other) for other in others]
         waited += near
-        if verdict.settles(goal):
-            return option
-        if best is None or verdict.gap <= best[0]:
-            best, waited = (verdict.gap, option), 0 if verdict.w is not None else waited
+        if not judged or min(ranked, key=_first)[0] <= judged[0][0]:
+            judged, waited = [min(ranked, key=_first)], waited * (verdict.w is None)
+        if judged[0][0] <= goal:
+            return judged[0]
         if waited > _PATIENCE:
             break
-    last = form.candidate(x, z)
-    return last if best is None or judge(problem, last, goal).gap < best[0] else best[1]
+    judged += [(_rank(judge(problem, other, goal)), other) for other in reversed(unjudged)]
+    return min(judged, key=_first)
 
 
 def _rank(verdict: Verdict) -> float:
     return -1.0 if verdict.infeasible else verdict.gap
 
 
-def _iterates(form: ConicForm, budget: Budget) -> Iterator[tuple[Floats, Floats, float]]:
+def _iterates(
+    form: ConicForm, room: float, budget: Budget
+) -> Iterator[tuple[Floats, Floats, float]]:
     """Mehrotra's predictor–corrector steps: (x, z, s·z), from the starting point on."""
-    x, s, z = form.start()
+    x, s, z = form.start(room)
+    steps: deque[float] = deque([1.0], maxlen=10)
     flat, dim = form.flat, form.dim
     # Each product s∘z keeps its starting share, so rows of any cost begin on the central path.
     shares = np.concatenate([s[:flat] * z[:flat], s[flat::dim] * z[flat::dim]]) / (s @ z)
@@ -91,7 +116,8 @@ def _iterates(form: ConicForm, budget: Budget) -> Iterator[tuple[Floats, Floats,
             aim = cones.corrector(newton.q, newton.k, s, z, 0 * s, 0 * z, duality * shares / 2, dim)
             dx, ds, dz, step = newton.direction(aim, refine=True)
         step = min(1.0, 0.99 * step)
-        if not (step > 1e-8 and np.isfinite(dx @ dx + ds @ dz)):
+        steps.append(step)
+        if not (step > 1e-8 and sum(steps) > 0.4 and np.isfinite(dx @ dx + ds @ dz)):
             return
         x, s, z = x + step * dx, s + step * ds, z + step * dz
 

@@ -14,9 +14,12 @@ Solve = Callable[[Floats], Floats]
 _BLOCK = 2**16  # entries weighted at a time, so that they stay in cache
 
 
-def factorise(d: Floats, terms: list[tuple[Floats, Floats]], free: int) -> Solve:
-    """``terms`` lists (U, θ), each θ of one sign; d is positive but for its last ``free`` entries."""
-    if len(d) > 2 * sum(len(U) for U, _ in terms) + 200:
+def factorise(d: Floats, terms: list[tuple[Floats, Floats]], free: int, careful: bool) -> Solve:
+    """``terms`` lists (U, θ), each θ of one sign; only d's last ``free`` entries may be zero.
+
+    Working by rows loses more digits, so a ``careful`` caller gets it only where nothing else fits.
+    """
+    if len(d) > 2 * sum(len(U) for U, _ in terms) + (1500 if careful else 200):
         return _by_rows(d, terms, free)
     mild = np.diag(d)
     for U, theta in terms:

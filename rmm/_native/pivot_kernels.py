@@ -65,7 +65,7 @@ def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
     for i in range(k):
         r[i] = 0.0
     whole = length = np.sqrt(_dot(x, x))
-    for _ in range(3):  # again while cancellation is heavy
+    for _ in range(3):  # again after any real cancellation, or errors in Q compound
         for i in range(0, k - 3, 4):
             c0, c1, c2, c3 = _dot4(Q[i], Q[i + 1], Q[i + 2], Q[i + 3], x)
             _axpy4(-c0, -c1, -c2, -c3, Q, i, x)
@@ -80,7 +80,7 @@ def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
             _axpy(-c0, Q[i], x)
             r[i] += c0
         before, length = length, np.sqrt(_dot(x, x))
-        if length > 0.05 * before or k == len(x):
+        if length > 0.6 * before or k == len(x):
             break
     return length if length > _DEPENDENT * whole and k < len(x) else 0.0
 
@@ -249,7 +249,9 @@ def pivot(
             blocker, distance = _advance(alpha, step, k, 1e14)
             weight += distance
             if blocker < 0:  # a positive combination of rows is zero
-                support[k], alpha[k] = row, weight
+                for i in range(k):
+                    alpha[i] = max(0.0, step[i])
+                support[k], alpha[k] = row, 1.0
                 return NO_MARGIN, k + 1, 0.0, pivots
             _drop(Q, R, P, support, alpha, k, blocker)
             k -= 1

@@ -10,6 +10,7 @@ from .._budget import Budget
 from .._candidate import Candidate
 from .._judge import judge
 from .._problem import Problem
+from .._witness import obvious
 from . import band
 from .active_set import ActiveSet
 from .ascent import Ascent
@@ -22,6 +23,8 @@ _PASSES = (300, 1000, 10_000)
 
 
 def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
+    if problem.costs is None:  # common in text, and the ascent would only diverge slowly
+        yield from (c for c in obvious(problem) if judge(problem, c, tol).infeasible)
     ascent, finished = Ascent(problem), False
     for passes in _PASSES:
         for candidate in ascent.run(tol, passes, budget):
