@@ -82,7 +82,7 @@ class Dual:
         """The moves z that cancel most of v = Σ α_i y_i x_i, and their sum Σ α_i e_i ⊙ z_i."""
         if not needs_moves(self.sets):
             extent = self.sets.total_extent(self.weights)
-            z = _nearest_move(self.sets.norm, extent, self._v)
+            z = nearest_move(self.sets.norm, extent, self._v)
             return z[None], extent * z
         shares = self.weights[:, None] * self.sets.extents()
         options = [self.sets.worst_moves(self._v if w is None else w)]
@@ -123,7 +123,7 @@ def _feasible(problem: Problem, ids: Indices, weights: Floats) -> Floats:
     return weights
 
 
-def _nearest_move(norm: str, extent: Floats, v: Floats) -> Floats:
+def nearest_move(norm: str, extent: Floats, v: Floats) -> Floats:
     """The z in the unit ball for which extent ⊙ z is nearest to v."""
     if len(extent) == 1 and norm == "l2":
         reach = max(float(np.linalg.norm(v)), extent[0])

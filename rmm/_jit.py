@@ -14,16 +14,24 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile on first use, and cache on disk if any cache folder can be written.
 
     numba's cache misses edits to a callee in another file, so kernels that call each other must
     share a file.
     """
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # neither the install folder nor the user's cache is writable
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+
+
+def inner_kernel(function: F) -> F:
+    """A kernel that only kernels call, and that allocates nothing.
+
+    Its array views skip reference counting, and it compiles sooner without a Python wrapper.
+    """
+    return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @intrinsic

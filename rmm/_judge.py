@@ -51,6 +51,13 @@ def soft_objective(costs: Floats, w: Floats, margins: Floats) -> float:
     return 0.5 * float(w @ w) + float((costs * np.maximum(0, 1 - margins)).sum())
 
 
+def objective_at_zero(problem: Problem) -> float:
+    """The soft objective of the best constant classifier."""
+    assert problem.costs is not None
+    tilt = abs(float((problem.costs * problem.signs).sum())) if problem.fit_intercept else 0.0
+    return float(problem.costs.sum()) - tilt
+
+
 def judge(problem: Problem, candidate: Candidate, tol: float) -> Verdict:
     """What the candidate proves, once its w is made feasible and given its best intercept."""
     w = candidate.w
@@ -167,9 +174,7 @@ def _zero_if_optimal(
     """Prefer w = 0 exactly where it is certified and the candidate is no better."""
     if fit is None or problem.costs is None or not fit.w.any():
         return fit
-    total = float(problem.costs.sum())
-    tilt = abs(float((problem.costs * problem.signs).sum())) if problem.fit_intercept else 0.0
-    at_zero = total - tilt
+    at_zero = objective_at_zero(problem)
     if relative_gap(lower, at_zero) > tol or at_zero > fit.objective * (1 + 1e-13):
         return fit
     # A tiny C also makes w = 0 nearly optimal, but then d(α) = ‖w‖ is not small for its rows.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class Uncertainty:
         """Whether these are the paper's sets."""
         return self.norm == "l2" and self.bars is None
 
-    @property
+    @cached_property
     def is_zero(self) -> bool:
         return not self.radii.any() or (self.bars is not None and not self.bars.any())
 
@@ -51,9 +52,9 @@ class Uncertainty:
         if self.norm != "l2" or self.bars is not None:
             if self.is_zero:
                 return Uncertainty("l2", np.zeros(len(self.radii)))
-            if self.bars is not None and (self.bars == self.bars[..., :1]).all():
+            if self.bars is not None and _same_along_rows(np.atleast_2d(self.bars)):
                 return Uncertainty(self.norm, self.radii * self.bars[..., 0])
-            if self.bars is not None and self.per_cell and (self.bars == self.bars[0]).all():
+            if self.bars is not None and self.per_cell and _same_along_rows(self.bars.T):
                 return replace(self, bars=self.bars[0])
         return self
 
@@ -90,3 +91,8 @@ class Uncertainty:
         largest = np.arange(len(pull)), np.abs(pull).argmax(axis=1)
         moves[largest] = np.sign(pull[largest])
         return moves
+
+
+def _same_along_rows(table: Floats) -> bool:
+    """A glance at one corner usually spares reading the whole table."""
+    return all((part == part[:, :1]).all() for part in (table[:8, :8], table))

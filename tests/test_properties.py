@@ -190,3 +190,12 @@ def test_max_eps_scale_is_where_existence_ends(problem):
         assert outcome(X, y, eps * min(limit * 0.999, 1e3), **options) < np.inf
     if limit < np.inf:
         assert outcome(X, y, eps * limit * 1.001, **options) == np.inf
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("shift", [0, 30, 1e4])
+def test_a_single_precision_gram_matrix_costs_no_accuracy(fit_intercept, shift):
+    X, y, eps = separable(400, 1400)
+    solution = certified(X + shift, y, eps, fit_intercept=fit_intercept, method="native")
+    assert 300 < len(solution.support) < 400
+    assert solution.gap < 1e-9

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from .._budget import Budget
 from .._candidate import Candidate
+from .._dual import needs_moves
 from .._problem import Problem
 
 
@@ -45,7 +46,8 @@ def _soft(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
     from . import band, newton
 
     n, p = problem.shape
-    if problem.rows.streamed or (problem.sets.is_l2_radii and n > 8 * p + 1000):
+    # Rows can be merged into a mean row only where h_i is linear in e_i.
+    if problem.rows.streamed or (n > 8 * p + 1000 and not needs_moves(problem.sets)):
         yield from newton.solve(problem, tol, budget)
     if not problem.rows.streamed and (not budget.exhausted or not budget.used):
         yield band.solve_whole(problem, tol, budget)

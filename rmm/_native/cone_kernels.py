@@ -7,11 +7,11 @@ a point q with q₀² − ‖q₁‖² = 1 and a number k, so that W⁻² = k (2
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import inner_kernel, kernel
 from .._types import Floats
 
 
-@kernel
+@inner_kernel
 def _tail_dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for j in range(1, len(a)):
@@ -19,13 +19,13 @@ def _tail_dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _determinant(x: Floats) -> float:
     tail = np.sqrt(_tail_dot(x, x))
     return (x[0] - tail) * (x[0] + tail)
 
 
-@kernel
+@inner_kernel
 def _boost(q: Floats, sign: float, scale: float, x: Floats, out: Floats) -> None:
     """out = W⁻¹x for sign 1 and scale √k; out = Wx for sign −1 and scale 1/√k."""
     along = sign * _tail_dot(q, x)

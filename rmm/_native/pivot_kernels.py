@@ -7,7 +7,7 @@ A has a last column proportional to y, and ``P`` holds R⁻ᵀ times 1, ε and t
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import inner_kernel, kernel
 from .._types import ROUNDOFF, Floats, Indices
 
 SOLVED, PAUSED, NO_MARGIN, STALLED = 0, 1, 2, 3
@@ -15,7 +15,7 @@ SOLVED, PAUSED, NO_MARGIN, STALLED = 0, 1, 2, 3
 _DEPENDENT = 1e-13  # a row with less than this share outside the support's span lies in it
 
 
-@kernel
+@inner_kernel
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -23,20 +23,20 @@ def _dot(a: Floats, b: Floats) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _axpy(scale: float, x: Floats, y: Floats) -> None:
     for i in range(len(x)):
         y[i] += scale * x[i]
 
 
-@kernel
+@inner_kernel
 def _axpy4(c0: float, c1: float, c2: float, c3: float, Q: Floats, i: int, y: Floats) -> None:
     q0, q1, q2, q3 = Q[i], Q[i + 1], Q[i + 2], Q[i + 3]
     for j in range(len(y)):
         y[j] += c0 * q0[j] + c1 * q1[j] + c2 * q2[j] + c3 * q3[j]
 
 
-@kernel
+@inner_kernel
 def _dot4(q0: Floats, q1: Floats, q2: Floats, q3: Floats, x: Floats) -> tuple[float, ...]:
     c0 = c1 = c2 = c3 = 0.0
     for j in range(len(x)):
@@ -47,7 +47,7 @@ def _dot4(q0: Floats, q1: Floats, q2: Floats, q3: Floats, x: Floats) -> tuple[fl
     return c0, c1, c2, c3
 
 
-@kernel
+@inner_kernel
 def _add_combination(Q: Floats, k: int, g: Floats, out: Floats) -> None:
     """out += Qᵀg."""
     for i in range(0, k - 3, 4):
@@ -56,7 +56,7 @@ def _add_combination(Q: Floats, k: int, g: Floats, out: Floats) -> None:
         _axpy(g[i], Q[i], out)
 
 
-@kernel
+@inner_kernel
 def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
     """Split a row into Qᵀr and a remainder, left in Q[k]; return its length, 0 if negligible."""
     x = Q[k]
@@ -85,14 +85,14 @@ def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
     return length if length > _DEPENDENT * whole and k < len(x) else 0.0
 
 
-@kernel
+@inner_kernel
 def _back_solve(R: Floats, k: int, g: Floats, out: Floats) -> None:
     """out = R⁻¹g."""
     for i in range(k - 1, -1, -1):
         out[i] = (g[i] - _dot(R[i, i + 1 : k], out[i + 1 : k])) / R[i, i]
 
 
-@kernel
+@inner_kernel
 def _forward_solve(R: Floats, k: int, x: Floats) -> None:
     """x ← R⁻ᵀx."""
     for i in range(k):
@@ -100,7 +100,7 @@ def _forward_solve(R: Floats, k: int, x: Floats) -> None:
         _axpy(-x[i], R[i, i + 1 : k], x[i + 1 : k])
 
 
-@kernel
+@inner_kernel
 def _refresh(A: Floats, eps: Floats, R: Floats, P: Floats, support: Indices, k: int) -> None:
     for i in range(k):
         P[0, i], P[1, i], P[2, i] = 1.0, eps[support[i]], A[support[i], A.shape[1] - 1]
@@ -108,20 +108,20 @@ def _refresh(A: Floats, eps: Floats, R: Floats, P: Floats, support: Indices, k: 
         _forward_solve(R, k, P[c])
 
 
-@kernel
+@inner_kernel
 def _rotate(c: float, s: float, x: Floats, y: Floats) -> None:
     for j in range(len(x)):
         x[j], y[j] = c * x[j] + s * y[j], c * y[j] - s * x[j]
 
 
-@kernel
+@inner_kernel
 def _shift_left(x: Floats) -> None:
     tail = x[1:]
     for j in range(len(tail)):
         x[j] = tail[j]
 
 
-@kernel
+@inner_kernel
 def _drop(
     Q: Floats, R: Floats, P: Floats, support: Indices, alpha: Floats, k: int, out: int
 ) -> None:
@@ -138,7 +138,7 @@ def _drop(
             P[m, i], P[m, i + 1] = c * P[m, i] + s * P[m, i + 1], c * P[m, i + 1] - s * P[m, i]
 
 
-@kernel
+@inner_kernel
 def _advance(alpha: Floats, step: Floats, k: int, most: float) -> tuple[int, float]:
     """Move α along a step until a weight reaches zero; return which (or −1), and how far."""
     blocker = -1
@@ -151,7 +151,7 @@ def _advance(alpha: Floats, step: Floats, k: int, most: float) -> tuple[int, flo
     return blocker, most
 
 
-@kernel
+@inner_kernel
 def _remove(direction: Floats, x: Floats) -> float:
     """Take a direction's share out of x, and return that share."""
     share = _dot(direction, x) / _dot(direction, direction)
@@ -180,7 +180,7 @@ def on_support(P: Floats, k: int, intercept: bool, ones: Floats, g: Floats) -> t
     return along - share, (along - share) * b_ones + b_eps
 
 
-@kernel
+@inner_kernel
 def _direction(Q: Floats, k: int, g: Floats, intercept: bool, b: float, u: Floats) -> None:
     for j in range(len(u)):
         u[j] = 0.0
@@ -189,7 +189,7 @@ def _direction(Q: Floats, k: int, g: Floats, intercept: bool, b: float, u: Float
         u[len(u) - 1] = b
 
 
-@kernel
+@inner_kernel
 def _most_violated(A: Floats, eps: Floats, pool: Indices, u: Floats) -> tuple[int, float]:
     worst, least, last = -1, np.inf, len(pool) - 1
     for i in range(0, len(pool), 4):

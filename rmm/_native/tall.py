@@ -13,7 +13,7 @@ from .._problem import Problem
 from .._types import Floats, Indices
 from .scan import lowest_rows
 
-_THINNING = 12
+_THINNING = 14
 
 
 class Core(Protocol):
