@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ._candidate import spread
 from ._problem import Problem
 from ._rows import ArrayRows
 from ._types import ROUNDOFF, Floats, Indices, Matrix
@@ -74,9 +75,7 @@ class Dual:
         return self.distance / self.total + rounding if self.total > 0 else np.inf
 
     def _spread(self, values: Floats) -> Floats:
-        spread = np.zeros(self._rows.shape[0])
-        spread[self._local] = values
-        return spread
+        return spread(self._local, values, self._rows.shape[0])
 
     def _best_push(self, w: Floats | None, moves: Floats | None) -> tuple[Floats, Floats]:
         """The moves z that cancel most of v = Σ α_i y_i x_i, and their sum Σ α_i e_i ⊙ z_i."""

@@ -50,7 +50,7 @@ class Rows(ABC):
 
     def survey(self) -> None:
         """Check that every entry is finite, and of a size whose square is too."""
-        self._accept_size(self.fold(sum_of_squares, sum))
+        self._accept_size(self.fold(sum_of_squares, add))
 
     def _accept_size(self, squares: float) -> None:
         if squares > 1e280 or 0 < squares < 1e-280:
@@ -132,8 +132,8 @@ def sample_ids(signs: Floats, count: int) -> Indices:
     n = len(signs)
     if count >= n:
         return np.arange(n)
-    ids = (np.arange(count) + np.random.default_rng(0).random(count)) * (n / count)
-    ids = np.minimum(ids.astype(np.intp), n - 1)
+    spots = (np.arange(count) + np.random.default_rng(0).random(count)) * (n / count)
+    ids = np.minimum(spots.astype(np.intp), n - 1)
     if np.ptp(signs[ids]) == 0:
         ids = np.sort(np.append(ids, np.argmax(signs != signs[ids[0]])))
     return ids[np.diff(ids, prepend=-1) > 0]

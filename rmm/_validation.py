@@ -130,7 +130,7 @@ def check_eps(eps: Any, shape: tuple[int, int], norm: str) -> Uncertainty:
             f"per cell.{hint}"
         )
     _check_nonnegative(values, "eps", "Pass the size of each error, abs(eps).")
-    if values.ndim < 2 or values.shape[1] == 1:
+    if values.shape[1:] in ((), (1,)):
         return Uncertainty(norm, np.broadcast_to(values.reshape(-1), (n,)))
     return Uncertainty(norm, np.ones(n), values[0] if len(values) == 1 else values)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ._dual import Dual
 from ._errors import InfeasibleError
 from ._judge import lower_bound, relative_gap, soft_objective
 from ._problem import Posed, Problem, pose
+from ._rows import join
 from ._solution import Solution
 from ._types import ROUNDOFF, Floats, Indices, Matrix
 
@@ -124,18 +126,14 @@ def _objective(problem: Problem, w: Floats, b: float) -> float:
     if not margins.min() > 0:
         return np.inf
     if margins.min() < 1 - 4 * ROUNDOFF:
-        sizes = problem.rows.fold(_LargestTerms(np.abs(w)), max) + abs(b)
+        largest = problem.rows.fold(partial(_largest_terms, size=np.abs(w)), join)
+        sizes = largest.max() + abs(b)
         if margins.min() < 1 - 4 * (len(w) + 4) * ROUNDOFF * sizes:
             return np.inf
     return float(np.linalg.norm(w))
 
 
-@dataclass(frozen=True)
-class _LargestTerms:
-    """max_i |x_i|·|w|, which bounds the rounding error of a margin."""
-
-    size: Floats
-
-    def __call__(self, block: Matrix, first_row: int) -> float:
-        steps = range(0, block.shape[0], 4096)
-        return max((float((abs(block[i : i + 4096]) @ self.size).max()) for i in steps), default=0)
+def _largest_terms(block: Matrix, first_row: int, size: Floats) -> Floats:
+    """The greatest |x_i|·|w| in each stretch of rows, which bounds the rounding error of a margin."""
+    starts = range(0, block.shape[0], 4096)
+    return np.array([(abs(block[i : i + 4096]) @ size).max() for i in starts])

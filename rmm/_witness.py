@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._candidate import Candidate
+from ._candidate import Candidate, spread
 from ._dual import Dual, needs_moves
 from ._problem import Problem
 from ._types import Floats
@@ -24,7 +24,7 @@ def obvious(problem: Problem) -> Iterator[Candidate]:
         closest = changes[np.argmin(np.diff(keys[order])[changes])]
         suspects.append(order[closest : closest + 2])
     for rows in suspects:
-        yield Candidate(None, np.bincount(rows, minlength=n).astype(float))
+        yield Candidate(None, spread(rows, np.ones(len(rows)), n))
 
 
 def sharpened(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
@@ -72,9 +72,7 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
     if needs_moves(problem.sets):
         all_moves = np.zeros(problem.shape)
         all_moves[ids] = dual.moves
-    return Candidate(
-        None, np.bincount(ids, _refined(system, target, weights), len(alpha)), all_moves
-    )
+    return Candidate(None, spread(ids, _refined(system, target, weights), len(alpha)), all_moves)
 
 
 def _refined(system: Floats, target: Floats, weights: Floats) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._budget import Budget
-from .._candidate import Candidate
+from .._candidate import Candidate, spread
 from .._memory import require_memory
 from .._problem import Problem
 from .._types import Floats, Indices
@@ -46,7 +46,7 @@ class ActiveSet:
 
     def candidate(self, n: int) -> Candidate:
         support = self._ids[self._local[: self._size]]
-        alpha = np.bincount(support, self._alpha[: self._size], n)
+        alpha = spread(support, self._alpha[: self._size], n)
         return Candidate(self.w if self.margin > 0 else None, alpha)
 
     def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None:
@@ -108,6 +108,6 @@ class ActiveSet:
         guess /= np.linalg.norm(guess) or 1.0
         order = np.argsort(self._A[:, : self._p] @ guess - self._eps)
         if self._intercept:
-            other = np.argmax(batch.signs[order] != batch.signs[order[0]])
+            other = int(np.argmax(batch.signs[order] != batch.signs[order[0]]))
             order[[1, other]] = order[[other, 1]]
         return order[: 2 * size]

@@ -49,7 +49,7 @@ def finish(
         margins = problem.margins(candidate.w, b)
         wrong = np.where(band.inside, margins > 1 + 1e-11, margins < 1 - 1e-11)
         wrong[band.ids] = False
-        count = np.count_nonzero(wrong)
+        count = int(np.count_nonzero(wrong))
         if not count or budget.exhausted:
             yield candidate
             return

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._candidate import Candidate
+from .._candidate import Candidate, spread
 from .._memory import require_memory
 from .._problem import Problem
 from .._rows import ArrayRows
@@ -39,7 +39,7 @@ class Compact:
             centred = problem.fit_intercept and not is_sparse(X)
             coordinates, back = _basis(X - X.mean(axis=0) if centred else X, centred)
         rows = ArrayRows(coordinates)
-        return Compact(replace(problem, rows=rows), lambda w: np.bincount(used, back(w), p))
+        return Compact(replace(problem, rows=rows), lambda w: spread(used, back(w), p))
 
     def restore(self, candidate: Candidate) -> Candidate:
         return candidate if candidate.w is None else replace(candidate, w=self._expand(candidate.w))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._budget import Budget
-from .._candidate import Candidate
+from .._candidate import Candidate, spread
 from .._judge import judge
 from .._problem import Problem
 from .._types import Indices
@@ -45,4 +45,4 @@ class InteriorCore:
         if answer.moves is not None:
             moves = np.zeros((n, len(self.w)))
             moves[self._ids] = answer.moves
-        return Candidate(answer.w, np.bincount(self._ids, answer.alpha, n), moves, answer.interior)
+        return Candidate(answer.w, spread(self._ids, answer.alpha, n), moves, answer.interior)

@@ -13,7 +13,7 @@ from .._types import Floats
 def cholesky(matrix: Floats) -> Floats | None:
     """The lower factor L, or None if the matrix is not positive definite."""
     try:
-        return np.linalg.cholesky(matrix)
+        return np.asarray(np.linalg.cholesky(matrix), dtype=np.float64)
     except np.linalg.LinAlgError:
         return None
 

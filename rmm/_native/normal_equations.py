@@ -48,7 +48,7 @@ def _by_qr(mild: Floats, stiff: list[tuple[Floats, Floats]]) -> Floats:
         values, vectors = np.linalg.eigh(mild / size / size[:, None])
         root = np.sqrt(np.maximum(values, 1e-16))[:, None] * vectors.T * size
     stacked = np.vstack([*(np.sqrt(theta)[:, None] * U for U, theta in stiff), root])
-    return np.ascontiguousarray(np.linalg.qr(stacked, mode="r").T)
+    return np.asarray(np.linalg.qr(stacked, mode="r")).T.copy()
 
 
 def _by_rows(d: Floats, terms: list[tuple[Floats, Floats]], free: int) -> Solve:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._budget import Budget
-from .._candidate import Candidate
+from .._candidate import Candidate, spread
 from .._judge import judge
 from .._problem import Problem
 from .._witness import obvious
@@ -63,7 +63,7 @@ def _finish(
         core = ActiveSet(compact.problem.shape, problem.fit_intercept)
         core.absorb(compact.problem, np.arange(len(ids)), budget)
         answer = compact.restore(core.candidate(len(ids)))
-        yield Candidate(answer.w, np.bincount(ids, answer.alpha, n))
+        yield Candidate(answer.w, spread(ids, answer.alpha, n))
         if (verdict := judge(part, answer, tol)).w is None:
             return
         margins = problem.margins(verdict.w, verdict.b)

@@ -51,9 +51,7 @@ def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
     while not core.stuck and not budget.exhausted:
         w, b, level, cutoff = core.w, core.b, core.margin - core.slack, np.inf
         if problem.rows.streamed:  # blocks send only rows that the sample says may be among them
-            cutoff = np.quantile(
-                sample.margins(w, b), min(1, 1.5 * count / n + 2 * p / len(chosen))
-            )
+            cutoff = np.quantile(sample.margins(w, b), min(1, 1.5 * count / n))
         if (found := lowest_rows(problem, w, b, count, level, max(cutoff, level))) is None:
             return
         before = budget.used
