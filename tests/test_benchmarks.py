@@ -321,3 +321,13 @@ def test_a_solver_that_changes_its_input_is_caught():
         return Answer("optimal")
 
     assert correctness.watching_input(vandal, hard_inputs.planted(), 0).claim == "changed its input"
+
+
+def test_beyond_memory(tmp_path):
+    script = Path(compare.__file__).with_name("beyond_memory.py")
+    options = ["--toy", "--intercept", "yes", "--out", tmp_path]
+    subprocess.run([sys.executable, script, *options], check=True, capture_output=True)
+    hard, soft = read(tmp_path / "beyond_memory.csv")
+    assert hard["status"] == soft["status"] == "optimal"
+    assert 2 <= float(hard["passes"]) <= 6
+    assert 2 <= float(soft["passes"]) <= 30

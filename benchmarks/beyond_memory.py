@@ -1,0 +1,146 @@
+"""Solve a Zarr store of 8 GB on two Dask workers that are each capped at 1.5 GB.
+
+Reports passes over X, time against one plain pass, and peak memory. The store is written to a
+temporary folder (see --scratch) and removed afterwards.
+
+python benchmarks/beyond_memory.py
+python benchmarks/beyond_memory.py --rows 2000000 --intercept no
+"""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import psutil
+import zarr
+from distributed import Client, LocalCluster
+from peak_memory import PeakMemory
+from report import (
+    INTERCEPTS,
+    Table,
+    add_intercept_option,
+    count,
+    duration,
+    figure,
+    parser_for,
+    progress,
+    size,
+)
+
+import rmm
+
+WORKER_BYTES = 1.5e9
+MOST_PASSES = {"hard": 6, "soft": 30}
+Vectors = dict[str, tuple[np.ndarray, np.ndarray]]
+
+
+def write_store(path: Path, n: int, p: int, rows: int) -> Vectors:
+    """The separable workload, a block at a time; and y and eps for each kind of margin.
+
+    The soft margin gets the same rows, with the overlapping workload's noisy labels and radii.
+    """
+    rng = np.random.default_rng(0)
+    truth = rng.standard_normal(p)
+    truth /= np.linalg.norm(truth)
+    store = zarr.create_array(path, shape=(n, p), chunks=(rows, p), dtype="f8", compressors=None)
+    scores = np.empty(n)
+    for start in progress(range(0, n, rows), desc="writing"):
+        block = rng.standard_normal((min(rows, n - start), p))
+        block += 0.1 * np.outer(np.sign(block @ truth), truth)
+        store[start : start + rows], scores[start : start + rows] = block, block @ truth
+    return {
+        "hard": (np.sign(scores), rng.uniform(0, 0.09, n)),
+        "soft": (np.sign(scores + 0.3 * rng.standard_normal(n)), rng.uniform(0, 0.2, n)),
+    }
+
+
+def tally(block: np.ndarray, log: Path) -> np.ndarray:
+    """Count reads outside the solver: one byte in a file for each block that is loaded."""
+    with log.open("ab") as file:
+        file.write(b".")
+    return block
+
+
+def plain_pass(X: Any) -> float:
+    """Seconds to compute X·w and bring it to the driver."""
+    start = time.perf_counter()
+    X.map_blocks(np.dot, np.ones(X.shape[1]), drop_axis=1, dtype=float).compute()
+    return time.perf_counter() - start
+
+
+def watch(dask_worker: Any) -> None:
+    dask_worker.watched = PeakMemory().__enter__(), psutil.Process().memory_info().rss
+
+
+def peak_since_watch(dask_worker: Any) -> int:
+    peak, before = dask_worker.watched
+    peak.__exit__()
+    return before + peak.extra
+
+
+def add_row(
+    table: Table, client: Any, X: Any, log: Path, kind: str, vectors: Vectors, intercept: bool
+) -> None:
+    y, eps = vectors[kind]
+    solve = partial(rmm.solve_rm, C=None if kind == "hard" else 1.0, fit_intercept=intercept)
+    head = min(len(y), 20_000)
+    solve(X[:head], y[:head], eps[:head])  # compiles, and imports rmm on the workers
+    before = plain_pass(X)
+    log.write_bytes(b"")
+    client.run(watch)
+    with PeakMemory() as driver:
+        solution = solve(X, y, eps, tol=1e-8)
+    passes = log.stat().st_size / X.numblocks[0]
+    workers = max(client.run(peak_since_watch).values())
+    one_pass = (before + plain_pass(X)) / 2
+    met = solution.status == "optimal" and passes <= MOST_PASSES[kind] and workers < WORKER_BYTES
+    shown = {
+        "Problem": f"{kind}{' +b' * intercept}, {size(X.nbytes)}",
+        "Gap": f"{solution.gap:.0e}",
+        "Passes": f"{figure(passes)} (≤ {MOST_PASSES[kind]})",
+        "Time": duration(solution.solve_time),
+        "One plain pass": duration(one_pass),
+        "Ratio": figure(solution.solve_time / one_pass),
+        "Peak of a worker": size(workers),
+        "Extra on the driver": size(driver.extra),
+        "Result": "met" if met else "missed",
+    }
+    record = {"margin": kind, "intercept": intercept, "rows": len(y), "status": solution.status}
+    record |= {"gap": solution.gap, "passes": passes, "seconds": solution.solve_time}
+    record |= {"pass_seconds": one_pass, "worker_bytes": workers, "driver_bytes": driver.extra}
+    table.add(shown, record | {"result": shown["Result"]})
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--rows", type=count, default=10_000_000, help="of 100 columns each")
+    parser.add_argument("--scratch", type=Path, help="a folder with room for the store")
+    add_intercept_option(parser)
+    args = parser.parse_args(argv)
+    shape = (4000, 5, 1000) if args.toy else (args.rows, 100, 50_000)
+
+    table = Table(args.out, "beyond_memory")
+    workers = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": WORKER_BYTES}
+    with (
+        tempfile.TemporaryDirectory(dir=args.scratch) as folder,
+        LocalCluster(host="127.0.0.1", dashboard_address=None, **workers) as cluster,
+        Client(cluster) as client,
+    ):
+        store, log = Path(folder) / "X.zarr", Path(folder) / "reads"
+        vectors = write_store(store, *shape)
+        X = da.from_zarr(store).map_blocks(partial(tally, log=log), meta=np.empty((0, 0)))
+        for kind, intercept in progress(list(product(vectors, INTERCEPTS[args.intercept]))):
+            add_row(table, client, X, log, kind, vectors, intercept)
+    print(table)
+
+
+if __name__ == "__main__":
+    main()
