@@ -187,7 +187,7 @@ def test_dropped_rows_are_counted_aloud(read, caplog):
         (SAVED["Windows"], "kind", "Windows-1252"),
         (SAVED["row index"], "kind", "left out column 1"),
         (SAVED["thousands commas"], "kind", "'45,000' is read as 45000"),
-        ("1,0,\n2,1,\n", "last", "column 2 counts as the last"),
+        ("1,a,\n2,b,\n", "last", "column 2 counts as the last"),
         ("kind,x\na,1\n#b,2\n", "kind", "line 3 begins with #"),
         ("x,x_err,kind\n1,2,a\n3,4,b\n", "kind", "--error-suffix _err"),
         ("x,kind\n" + "1,a\n2,b\n" * 10 + "3,c\n", "kind", "line 22: no other row"),
@@ -333,3 +333,36 @@ def test_public_tables_match_pandas(public_data, name, label, header):
     data = read_dataset(public_data(f"{name}.csv"), Columns(label="last" if label else "first"))
     assert_array_equal(data.y, frame.pop(frame.columns[label]))
     assert_array_equal(data.X, frame)
+
+
+@pytest.mark.parametrize("label", ["last", "-1"])
+def test_last_is_ambiguous_before_an_empty_column(read, label):
+    with pytest.raises(ValueError, match=r"line 1, column 3 is empty, .* column 2 or 3"):
+        read("1.5,0,\n2.5,1,\n", label)
+    assert read("1.5,0,\n2.5,1,\n", "2").y.tolist() == [0, 1]
+
+
+def test_labels_are_not_taken_for_absent_radii(read, write, caplog):
+    recipe = read("1.5,0.1,0\n2.5,0.2,1\n", "last", eps_column="2").recipe
+    path = write("1.5,0\n2.5,1\n")
+    for classes in (None, np.array([0, 1])):
+        data = read_for_model(path, recipe, classes, Columns(label="last"))
+        assert (data.X.tolist(), data.eps) == ([[1.5], [2.5]], None)
+    assert not caplog.text
+    read_for_model(path, recipe, None)
+    assert "without its label, column 3" in caplog.text
+
+
+def test_labels_are_not_taken_for_an_empty_last_feature(read, write):
+    recipe = read("0,1.5,3\n1,2.5,4\n", "first").recipe
+    path = write("0,1.5,\n1,2.5,\n")
+    with pytest.raises(ValueError, match="line 1, column 3 is empty"):
+        read_for_model(path, recipe, None)
+    assert read_for_model(path, recipe, None, Columns(features=["1-2"])).X[0].tolist() == [0, 1.5]
+
+
+@pytest.mark.parametrize("width", range(2, 6))
+def test_every_column_can_be_copied(read, width):
+    rows = [[f"{row}.{column}5" for column in range(width)] for row in (1, 2)]
+    data = read("\n".join(map(" , ".join, rows)), "first", copy=[f"1-{width}"])
+    assert [tuple(cells) for _, cells in data.copied] == list(zip(*rows, strict=True))

@@ -39,13 +39,23 @@ class DelimitedTable(Table):
             raise ValueError(f"{name} has a header, but no rows.")
         _report_choices(name, records[: first - (names is not None)], rows, names, width)
         super().__init__(name, names, (len(rows), width), [row.line for row in rows])
-        self.rows = [self._squared(index, row) for index, row in enumerate(rows)]
+        self.ends_empty = names is None and rows[0].width > width
+        self.rows = [
+            row.text if row.text.count(CELL_END) == width - 1 else self._squared(index, row)
+            for index, row in enumerate(rows)
+        ]
         opening = [row.partition(CELL_END)[0].strip(" :").lower() for row in self.rows[-50:]]
         if opening[-1] in _TOTALS and opening.count(opening[-1]) == 1 and len(rows) > 2:
             self.blame(len(rows) - 1, 0, "this looks like a row of totals")
 
     def texts(self, column: int) -> list[str]:
-        return [clean(row.split(CELL_END, column + 1)[column]) for row in self.rows]
+        after = self.width - column
+        if column < after:  # cut from the nearer end
+            cells = [row.split(CELL_END, column + 1)[column] for row in self.rows]
+        else:
+            cells = [row.rsplit(CELL_END, after)[-after] for row in self.rows]
+        cleaned = {cell: clean(cell) for cell in set(cells)}
+        return [cleaned[cell] for cell in cells]
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         self.decimal = self.decimal or self._find_decimal(columns)
@@ -62,9 +72,7 @@ class DelimitedTable(Table):
         return values
 
     def _squared(self, index: int, row: Record) -> str:
-        """The row with exactly the table's width."""
-        if row.width == self.width:
-            return row.text
+        """A row of another width, brought to the table's."""
         if row.width > self.width >= row.used_width:
             return CELL_END.join(row.cells[: self.width])
         self.blame(index, None, f"the table has {self.width} columns, but this row has {row.width}")

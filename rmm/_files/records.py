@@ -36,7 +36,7 @@ class Record(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return bool(_COMMENT.match(self.text))
+        return ("#" in self.text or "`" in self.text) and bool(_COMMENT.match(self.text))
 
 
 def split_records(lines: list[str], separator: str) -> Iterator[Record]:

@@ -69,6 +69,7 @@ def match_roles(table: Table, recipe: Recipe, columns: Columns, labelled: bool) 
     """The parts that a model expects; what ``columns`` says goes before its recipe."""
     finder, roles = Finder(table), Roles()
     by_name = bool(table.names and recipe.feature_names)
+    unlabelled = not labelled and columns.label is None and _lacks_label(table, recipe, columns)
 
     def locate(key: str | int | None) -> int | None:
         if isinstance(key, str):
@@ -77,7 +78,7 @@ def match_roles(table: Table, recipe: Recipe, columns: Columns, labelled: bool) 
             return None
         if table.width == recipe.n_columns or table.first_index is not None:
             return key - 1
-        if isinstance(recipe.label, int) and table.width == recipe.n_columns - 1:
+        if unlabelled and isinstance(recipe.label, int):
             return None if key == recipe.label else key - 1 - (key > recipe.label)
         return None
 
@@ -106,6 +107,23 @@ def match_roles(table: Table, recipe: Recipe, columns: Columns, labelled: bool) 
         roles.eps_column = stored_radii
         roles.bars = _stored_bars(finder, roles, recipe)
     return roles
+
+
+def _lacks_label(table: Table, recipe: Recipe, columns: Columns) -> bool:
+    """Whether a file matched by position is one column short, which is taken to be the label."""
+    if not isinstance(recipe.label, int) or table.width != recipe.n_columns - 1:
+        return False
+    if table.ends_empty and recipe.label != recipe.n_columns and not columns.features:
+        raise ValueError(
+            f"{table.name}, {table.place(0)}, column {recipe.n_columns} is empty: either its "
+            "values or the labels are missing. Fill it in, or list the columns with --features."
+        )
+    if table.width > recipe.n_features:
+        log.warning(
+            f"{table.name} has one column fewer than the training file, so it is read as that "
+            f"file without its label, column {recipe.label}. If it has labels, pass --label."
+        )
+    return True
 
 
 def _choose_label(finder: Finder, roles: Roles, spec: str | None) -> None:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from .cells import clean, loose
+from .cells import clean, is_number, loose
 from .labels import listed
 from .table import Table
 
@@ -46,6 +46,8 @@ class Finder:
                 f"{flag} {spec} is both a position and the name of column {named + 1} of "
                 f"{self.table.name}. Write @{spec} for the first or @{named + 1} for the second."
             )
+        if position < 0 and placed is not None and self.table.ends_empty:
+            self._check_end(f"{flag} {spec}", placed)
         if (column := placed if named is None else named) is not None:
             return column
         if match:
@@ -90,6 +92,15 @@ class Finder:
                 )
             owners |= found
         return owners
+
+    def _check_end(self, given: str, column: int) -> None:
+        """Text cannot be a feature taken by mistake, but numbers can."""
+        table = self.table
+        if any(map(is_number, table.texts(column))):
+            raise ValueError(
+                f"{table.name}, {table.place(0)}, column {table.width + 1} is empty, so {given} "
+                f"could be column {column + 1} or {column + 2}. Give its position from 1."
+            )
 
     def _expand(self, spec: str, flag: str) -> Iterable[int]:
         if loose(spec) not in self.loose:

@@ -20,6 +20,7 @@ class Table(ABC):
     """Rows and columns of a file. Reading cells adds to ``faults``, the first for each row."""
 
     first_index: int | None = None  # of a LIBSVM file's features
+    ends_empty = False  # no header tells if an empty last cell is a column or a stray separator
 
     def __init__(
         self,

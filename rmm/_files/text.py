@@ -35,7 +35,8 @@ _OTHER_FORMATS = {
     b"SIMPLE  =": "a FITS file",
     b"%PDF": "a PDF file",
 }
-_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_CONTROL_MARKS = "".join(mark for mark in map(chr, range(32)) if mark not in "\t\n\r")
+_CONTROLS = re.compile(f"[{_CONTROL_MARKS}]")
 # Western words have few accented letters in a row, and plain ones beside them.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])")
 
@@ -74,10 +75,13 @@ def split_lines(data: bytes, name: str, encoding: str | None) -> list[str]:
     start = text[:4096].replace("\0", "")
     if len(_CONTROLS.findall(start)) > 4 + len(start) / 20:
         raise ValueError(f"{name} is not a text file. Save it as CSV, LIBSVM or NPZ.")
-    text = _CONTROLS.sub(" ", text)
+    if any(mark in text for mark in _CONTROL_MARKS):  # far quicker than the pattern's own scan
+        text = _CONTROLS.sub(" ", text)
     if not text or text.isspace():
         raise ValueError(f"{name} is empty.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.split("\n")
 
 
 def _read_within_limit(stream: Any, name: str) -> bytes:
