@@ -284,3 +284,32 @@ def test_the_kepler_catalogue_as_found(run, public_data):
     assert summary["status"] == ["optimal"] * 3
     result = json.loads(run(f"evaluate m.json {file} --drop-bad-rows --json").out)
     assert result["certified"][0]["accuracy"] > result["majority_accuracy"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit line.csv --label y --out ''", "is empty"),
+        ("fit line.csv --label y --out -", "Name a file"),
+        ("fit line.csv --label y --out models/", "This is a folder"),
+        ("demo --out picture", "must end in .png"),
+    ],
+)
+def test_unusable_output_names_are_refused_before_the_work(run, line, message):
+    before = sorted(os.listdir())
+    streams = run(line, 2)
+    assert message in streams.err
+    assert (streams.out, sorted(os.listdir())) == ("", before)
+
+
+def test_predict_says_where_its_rows_stop_lining_up(run):
+    run("fit line.csv --label y --eps-column r --out m.json")
+    assert not run("predict m.json line.csv").err
+    Path("gap.csv").write_text("x,r\n0,0\n,\n4,0\n")
+    assert "Line 3 of the input begins no row" in run("predict m.json gap.csv").err
+    assert not run("predict m.json gap.csv --copy x").err
+
+
+def test_a_constant_class_is_cured_by_a_flag(run):
+    Path("three.csv").write_text("x,y\n" + "0,a\n5,b\n10,c\n" * 2)
+    assert "more --class-weight" in run("fit three.csv --label y --eps 1 --out m.json").err

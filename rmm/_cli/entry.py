@@ -22,7 +22,9 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # 128 + SIGINT and SIGPIPE, as a shell repo
 log = logging.getLogger("rmm")
 
 # The library's cures name its keywords; here they are flags.
-_KEYWORDS = re.compile(r"(?<=Raise )max_iter|(?:(?<=Raise )|(?<= or ))time_limit")
+_KEYWORDS = re.compile(
+    r"(?<=Raise )max_iter|(?:(?<=Raise )|(?<= or ))time_limit|(?<=more )class_weight"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,9 +13,9 @@ from .._model_file import load_model, recipe_of
 from .._robustness import accuracy_curve
 from .._robustness.model import read_model
 from .inputs import describe_radii, describe_rows, read_new_file, row_counts
-from .output import check_output, print_fields, print_json
+from .output import PICTURES, check_output, print_fields, print_json
 
-_CURVE_FORMATS = (".csv", ".png", ".pdf", ".svg")
+_CURVE_FORMATS = (".csv", *PICTURES)
 
 
 def run(args: Namespace) -> None:

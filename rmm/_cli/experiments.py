@@ -5,13 +5,15 @@ from argparse import Namespace
 from importlib import import_module
 from pathlib import Path
 
-from .output import check_output
+from .output import PICTURES, check_output
 
 
 def run(args: Namespace) -> None:
     out = Path(args.out)
     if args.command == "demo":
         check_output(args.out)
+        if out.suffix.lower() not in PICTURES:
+            raise ValueError(f"--out {args.out}: the name must end in {', '.join(PICTURES)}.")
         import_module("rmm._experiments.demo").run(out)
         return
     if args.trials is not None and args.figure != "figure1":

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+PICTURES = (".png", ".pdf", ".svg")
+
 
 def print_json(result: dict[str, Any]) -> None:
     """Strict JSON on one line, so infinity is the string "inf"."""
@@ -26,6 +28,8 @@ def check_output(path: str, *inputs: str) -> None:
     """Before the work starts: the path can be written, and is none of the inputs."""
     from .._files.writing import check_writable
 
+    if path == "-":
+        raise ValueError("Only input can be -. Name a file to write.")
     check_writable(path)
     for source in inputs:
         if os.path.isfile(path) and os.path.isfile(source) and os.path.samefile(path, source):

@@ -3,10 +3,12 @@
 import csv
 import sys
 from argparse import Namespace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .._files.text import log
 from .._files.writing import inert
 from .._model_file import load_model
 from .._robustness import certified_radius
@@ -18,6 +20,12 @@ from .output import print_json
 def run(args: Namespace) -> None:
     model = load_model(args.model)
     data, linear = read_new_file(args, model, None), read_model(model, args.norm)
+    gaps = (line + 1 for line, following in pairwise(data.lines or ()) if following > line + 1)
+    if not data.copied and (gap := next(gaps, None)):
+        log.warning(
+            f"Line {gap} of the input begins no row, so it has no output row. To match rows up, "
+            "add a column with --copy."
+        )
     results = {
         "prediction": linear.classes[linear.scores(data.X).argmax(axis=1)],
         "certified_radius": certified_radius(model, data.X, norm=args.norm),

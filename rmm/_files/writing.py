@@ -35,7 +35,9 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise now the error that writing would raise after the work is done."""
     name, folder = os.fspath(path), os.path.dirname(os.path.realpath(path))
-    if os.path.isdir(name):
+    if not name:
+        raise ValueError("The name of the file to write is empty. Give one.")
+    if os.path.isdir(name) or not os.path.basename(name):
         raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file in it", name)
     if os.path.exists(name) and not os.path.isfile(name):
         return
