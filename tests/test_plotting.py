@@ -6,6 +6,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 import rmm
@@ -84,3 +85,18 @@ def test_convergence_marks_the_integrated_part():
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_swapped_columns_are_refused_not_drawn(ax):
+    table = pd.DataFrame(X, columns=["a", "b"])
+    model = SVC(kernel="linear").fit(table, Y)
+    with pytest.raises(ValueError, match="Column 0 of X is 'b'"):
+        plot_boundary(model, table[["b", "a"]], Y, ax=ax)
+    with pytest.raises(ValueError, match="another order"):
+        plot_boundary(model, table, Y, table[["b", "a"]] / 10, ax=ax)
+
+
+def test_a_search_is_drawn_as_its_best_model(ax):
+    search = GridSearchCV(SVC(kernel="linear"), {"C": [1]}, cv=2).fit(X, Y)
+    (line,) = plot_boundary(search, X, Y, ax=ax).lines
+    assert search.decision_function([line.get_xy1()]) == pytest.approx([0], abs=1e-9)

@@ -275,3 +275,22 @@ def test_certifying_a_solution_loads_no_heavy_library():
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert run.stdout.strip() == "[]"
+
+
+@pytest.mark.parametrize("pattern", ["{}", "{}_err", "e_{}", "sd({})"])
+def test_bars_named_after_the_features_must_be_in_their_order(pattern):
+    X, y = blobs(2)
+    X = pd.DataFrame(X[:, :2], columns=["g_mag", "size_mag"])
+    bars = X.abs().rename(columns=pattern.format)
+    model = LinearSVC().fit(X, y)
+    expected = rmm.certified_radius(model, X, bars.to_numpy())
+    np.testing.assert_array_equal(rmm.certified_radius(model, X, bars), expected)
+    with pytest.raises(ValueError, match="another order"):
+        rmm.certified_radius(model, X, bars.iloc[:, ::-1])
+
+
+def test_a_search_without_a_refit_is_not_called_unfitted():
+    X, y = blobs(2)
+    search = GridSearchCV(LinearSVC(), {"C": [1]}, cv=2, refit=False).fit(X, y)
+    with pytest.raises(ValueError, match="refit=True"):
+        rmm.certified_radius(search, X)

@@ -12,7 +12,7 @@ from .._memory import require_memory
 from .._types import Floats, Indices, Matrix
 from .._uncertainty import Uncertainty
 from .._validation import check_eps, check_finite, check_matrix, is_dask, is_sparse
-from .inputs import computed, map_rows, with_known_rows
+from .inputs import check_columns, computed, map_rows, with_known_rows
 from .model import LinearModel, read_model
 
 
@@ -50,7 +50,7 @@ def attack(model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None) -> 
     [[2.0, 7.0], [0.5, 2.0]]
     """
     linear = read_model(model, norm)
-    linear.check_columns(X, eps)
+    check_columns(X, eps, linear.feature_names)
     rows = check_matrix(X)
     if is_dask(rows):
         return _attack_lazily(linear, rows, y, eps)

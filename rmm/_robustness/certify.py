@@ -11,6 +11,7 @@ from .._uncertainty import Uncertainty
 from .._validation import check_eps, check_weights, is_dask
 from .inputs import (
     as_dask_array,
+    check_columns,
     computed,
     is_per_cell,
     is_shared,
@@ -129,7 +130,7 @@ def _zero_if_wrong(verdicts: Floats, truth: Indices) -> Floats:
 
 def _verdicts(model: LinearModel, X: Any, eps: Any) -> Any:
     """Shape (n, 2): each row's predicted class and its radius, as one array for one pass."""
-    model.check_columns(X, eps)
+    check_columns(X, eps, model.feature_names)
     scores, p = model.scores(X), model.weights.shape[1]
 
     def on_block(scores: Floats, sets: Uncertainty, first_row: int = 0) -> Floats:

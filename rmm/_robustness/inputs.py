@@ -20,10 +20,32 @@ def column_names(table: Any) -> list[str] | None:
 
 
 def check_bar_order(eps: Any, features: list[str] | None) -> None:
-    """Bars are read by position, so the features' own names in another order are a mistake."""
+    """Bars are read by position, so names like flux_err or e_flux must follow the features."""
     names = column_names(eps)
-    if names and features and names != features and sorted(names) == sorted(features):
-        raise ValueError("eps has the columns of X in another order. Pass eps[X.columns].")
+    if not names or not features or len(names) != len(features):
+        return
+    added = (sum(map(len, names)) - sum(map(len, features))) // len(names)
+    readings = [
+        [name[start : len(name) - added + start] for name in names] for start in range(added + 1)
+    ]
+    for start, stems in enumerate([] if features in readings else readings):
+        head, tail = names[0][:start], names[0][start + len(stems[0]) :]
+        wanted = [head + feature + tail for feature in features]
+        if sorted(wanted) == sorted(names):
+            cure = f"[f'{head}{{name}}{tail}' for name in X.columns]" if added else "X.columns"
+            raise ValueError(f"eps has the columns of X in another order. Pass eps[{cure}].")
+
+
+def check_columns(X: Any, eps: Any, fitted: Any) -> None:
+    """Refuse tables whose names show that a model with the ``fitted`` names would misread them."""
+    names, fitted = column_names(X), [] if fitted is None else list(fitted)
+    for column, (name, own) in enumerate(zip(names or (), fitted, strict=False)):
+        if name != own:
+            raise ValueError(
+                f"Column {column} of X is {name!r}, but the model was fitted with {own!r} there. "
+                "Pass X[model.feature_names_in_]."
+            )
+    check_bar_order(eps, names or fitted)
 
 
 def computed(*values: Any) -> tuple[Any, ...]:

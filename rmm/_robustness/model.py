@@ -14,7 +14,6 @@ from .._solution import Solution
 from .._types import Floats, Indices
 from .._uncertainty import NORM_ORDER
 from .._validation import check_choice, check_labels, is_sparse
-from .inputs import check_bar_order, column_names
 
 
 @dataclass(frozen=True)
@@ -30,18 +29,6 @@ class LinearModel:
     def scores(self, X: Any) -> Any:
         """Shape (n, k); lazy if X is on Dask."""
         return linear_scores(X, self.weights.T, self.intercepts)
-
-    def check_columns(self, X: Any, eps: Any) -> None:
-        """Refuse tables whose names show that their columns would be misread."""
-        names = column_names(X)
-        if names and self.feature_names:
-            for column, (name, fitted) in enumerate(zip(names, self.feature_names, strict=False)):
-                if name != fitted:
-                    raise ValueError(
-                        f"Column {column} of X is {name!r}, but the model was fitted with "
-                        f"{fitted!r} there. Pass X[model.feature_names_in_]."
-                    )
-        check_bar_order(eps, names or self.feature_names)
 
     def class_indices(self, y: Any, n: int, allow_unseen: bool = False) -> Indices:
         """Each label's place in ``classes``, or -1 for an allowed label that is not there."""
@@ -96,6 +83,8 @@ def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
             "RMClassifier(standardize=True)."
         )
     if not all(hasattr(model, key) for key in ("coef_", "intercept_", "classes_")):
+        if hasattr(model, "cv_results_") and not getattr(model, "refit", True):
+            raise ValueError(f"This {name} kept no model. Fit it with refit=True.")
         if hasattr(model, "fit") and not hasattr(model, "n_features_in_"):
             raise ValueError(f"This {name} is not fitted. Call its fit method first.")
         raise TypeError(

@@ -88,8 +88,7 @@ def plot_certified_accuracy(
 
 def _common_norm(models: list[Any]) -> str:
     """Curves under different attacks would not be comparable."""
-    fitted = [getattr(model, "best_estimator_", model) for model in models]
-    norms = sorted({model.norm for model in fitted if hasattr(model, "norm")})
+    norms = sorted({model.norm for model in models if hasattr(model, "norm")})
     if len(norms) > 1:
         raise ValueError(f"The models have different norms, {norms}. Pass norm to choose one.")
     return norms[0] if norms else "l2"

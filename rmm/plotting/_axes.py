@@ -18,12 +18,12 @@ def check_axes(ax: Any) -> Axes:
 
 
 def by_name(models: Any, argument: str, default_name: str) -> dict[str, Any]:
-    """One model or a mapping of them, as a dict from legend text to model."""
+    """One model or a mapping of them, as a dict from legend text to model; a search is its best."""
     if not isinstance(models, Mapping):
-        return {default_name: models}
+        models = {default_name: models}
     if not models:
         raise ValueError(f"{argument} is empty. Pass at least one classifier.")
-    return {str(name): model for name, model in models.items()}
+    return {str(name): getattr(model, "best_estimator_", model) for name, model in models.items()}
 
 
 def plain(text: Any) -> str:

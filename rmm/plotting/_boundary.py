@@ -9,6 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from .._hyperplane import check_hyperplane, direction
+from .._robustness.inputs import check_columns
 from .._solution import Solution
 from .._types import Floats
 from .._validation import check_eps, check_finite, check_matrix, encode_labels, is_sparse
@@ -59,6 +60,8 @@ def plot_boundary(
     ['RM', 'max-margin']
     """
     named = by_name(models, "models", "boundary")
+    for model in named.values():
+        check_columns(X, eps, getattr(model, "feature_names_in_", None))
     feature_names = getattr(X, "columns", ("feature 0", "feature 1"))
     points = _check_points(X)
     signs, classes = encode_labels(y, len(points))
