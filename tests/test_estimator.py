@@ -215,3 +215,8 @@ HOLED = FOUR.replace(2, np.nan)
 def test_bad_input_is_named(options, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         rmm.RMClassifier(**options).fit(**{"X": FOUR, "y": [0, 0, 1, 1]} | arguments)
+
+
+def test_standardize_names_a_column_whose_variance_overflows():
+    with pytest.raises(ValueError, match="Column 1 of X is too large"):
+        rmm.RMClassifier(eps=0.1, standardize=True).fit([[0, 1e200], [1, -1e200]], [0, 1])

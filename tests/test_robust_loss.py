@@ -118,3 +118,8 @@ def test_a_solution_is_taken_unless_its_intercept_would_be_lost():
 def test_bad_input_is_named(build, error, message):
     with pytest.raises(error, match=message):
         build()
+
+
+def test_a_loss_written_for_scalars_is_told_to_use_numpy():
+    with pytest.raises(TypeError, match=r"value must take an array .* np\.maximum"):
+        rmm.Loss(lambda u: max(0, 1 - u), lambda u: -1.0 * (u < 1))

@@ -49,7 +49,14 @@ class Loss:
             function = getattr(self, name)
             if not callable(function):
                 raise TypeError(f"Loss's {name} must be a function of margins, not {function!r}.")
-            if np.shape(function(_PROBE_MARGINS.copy())) != _PROBE_MARGINS.shape:
+            try:
+                values = function(_PROBE_MARGINS.copy())
+            except (TypeError, ValueError) as error:
+                raise TypeError(
+                    f"Loss's {name} must take an array of margins, but raised {error!r}. Use "
+                    "NumPy's functions, such as np.maximum and np.where."
+                ) from error
+            if np.shape(values) != _PROBE_MARGINS.shape:
                 raise ValueError(
                     f"Loss's {name} must return one number per margin. Do not sum or average."
                 )

@@ -46,7 +46,13 @@ class TrainingSet:
             )
         check_finite(self.X)
         X = self.X.astype(np.float64)  # a copy, so that it can be rescaled in place
-        scaler = StandardScaler(with_mean=False).fit(X, sample_weight=self.weights)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaler = StandardScaler(with_mean=False).fit(X, sample_weight=self.weights)
+        if not np.isfinite(scaler.var_).all():
+            raise ValueError(
+                f"Column {np.isfinite(scaler.var_).argmin()} of X is too large to be squared in "
+                "float64. Divide it, and its eps, by a power of ten."
+            )
         scale = scaler.scale_
         shift = scaler.mean_ if centre and not is_sparse(X) else np.zeros_like(scale)
         if is_sparse(X):
