@@ -56,23 +56,37 @@ class Dual:
         return 4 * (len(self.ids) + 4) * ROUNDOFF
 
     @cached_property
-    def column_sizes(self) -> Floats:
-        """The largest |x_ij| + e_ij in each column, over the rows in play."""
-        in_play = self._spread(np.ones(len(self.ids))) > 0
-        largest = self._rows.fold(_column_maxima, np.maximum.reduce, in_play)
-        return largest + self.sets.extents().max(axis=0, initial=0.0)
+    def _sizes(self) -> tuple[Floats, Floats, float]:
+        return self._rows.fold(_sizes, _merge_sizes, self._spread(self.weights))
+
+    @property
+    def terms(self) -> Floats:
+        """Σ α_i (|x_i| + e_i): the size of what is summed, and so of its rounding error."""
+        return self._sizes[0] + self.sets.total_extent(self.weights)
+
+    def allowance(self, unperturbed: bool = False) -> Floats:
+        """How far from zero rounding may leave each coordinate of the sum.
+
+        Neither a huge column nor a huge row of tiny weight may loosen the test of the others.
+        """
+        _, by_column, by_row = self._sizes
+        sizes = np.minimum(self.total * by_column, by_row)
+        return self.precision * (
+            sizes + (0 if unperturbed else self.sets.total_extent(self.weights))
+        )
 
     def is_witness(self, unperturbed: bool = False, share: float = 1.0) -> bool:
-        """Whether d(α) = 0 but for rounding, in every column at that column's own scale."""
+        """Whether d(α) = 0 but for this share of the rounding allowance."""
         residual = self._v if unperturbed else self._residual
-        allowed = share * self.precision * self.total * self.column_sizes
-        return self.total > 0 and bool((np.abs(residual) <= allowed).all())
+        return self.total > 0 and bool(
+            (np.abs(residual) <= share * self.allowance(unperturbed)).all()
+        )
 
     @property
     def margin_bound(self) -> float:
         """No margin exceeds this, rounding allowed for."""
-        rounding = self.precision * float(np.linalg.norm(self.column_sizes))
-        return self.distance / self.total + rounding if self.total > 0 else np.inf
+        rounding = float(np.linalg.norm(self.allowance()))
+        return (self.distance + rounding) / self.total if self.total > 0 else np.inf
 
     def _spread(self, values: Floats) -> Floats:
         return spread(self._local, values, self._rows.shape[0])
@@ -166,10 +180,22 @@ def _into_ball(norm: str, z: Floats) -> Floats:
     return z / np.maximum(1, np.linalg.norm(z, NORM_ORDER[norm], axis=-1, keepdims=True))
 
 
-def _column_maxima(block: Matrix, first_row: int, in_play: np.ndarray) -> Floats:
-    block = block if in_play.all() else block[np.flatnonzero(in_play)]
-    if not is_sparse(block):
-        return np.abs(block).max(axis=0, initial=0.0)
-    largest = np.zeros(block.shape[1])
-    np.maximum.at(largest, block.indices, np.abs(block.data))
-    return largest
+def _sizes(block: Matrix, first_row: int, weights: Floats) -> tuple[Floats, Floats, float]:
+    """Over the weighted rows: Σ α_i |x_i|, each column's largest entry, and Σ α_i ‖x_i‖∞."""
+    ids, p = np.flatnonzero(weights), block.shape[1]
+    parts, step = (
+        [(np.zeros(p), np.zeros(p), 0.0)],
+        len(weights) if is_sparse(block) else 1 + 2**18 // p,
+    )
+    for start in range(0, len(ids), step):
+        alpha, size = weights[ids[start : start + step]], abs(block[ids[start : start + step]])
+        by_column, by_row = size.max(axis=0), size.max(axis=1)
+        if is_sparse(size):
+            by_column, by_row = by_column.toarray().ravel(), by_row.toarray().ravel()
+        parts = [_merge_sizes([*parts, (alpha @ size, by_column, float(alpha @ by_row))])]
+    return parts[0]
+
+
+def _merge_sizes(parts: list[tuple[Floats, Floats, float]]) -> tuple[Floats, Floats, float]:
+    sums, maxima, totals = zip(*parts, strict=True)
+    return np.sum(sums, axis=0), np.max(maxima, axis=0), sum(totals)

@@ -14,6 +14,7 @@ from ._judge import Verdict
 from ._outcome import warn
 from ._problem import Problem, pose
 from ._rows import ArrayRows
+from ._scaling import without_large_offset
 from ._types import Floats
 
 _MOST_TRIALS = 200
@@ -40,6 +41,8 @@ def max_eps_scale(
     5.0
     """
     problem = pose(X, y, eps, fit_intercept=fit_intercept, norm=norm, tol=tol).problem
+    if fit_intercept and not problem.rows.sparse and not problem.rows.streamed:
+        problem = without_large_offset(problem)
     verdict = _settled(problem.with_eps_times(0))
     if verdict.infeasible:
         return 0.0
@@ -95,7 +98,7 @@ def _bounds(problem: Problem, verdict: Verdict, scale: float) -> tuple[float, fl
     """The scale up to which this classifier keeps a margin, and Newton's guess at the limit."""
     assert verdict.w is not None
     reach, dual = problem.sets.reach(verdict.w), verdict.dual
-    margins = problem.margins(verdict.w, verdict.b) + reach
+    margins = problem.margins(verdict.w, verdict.b) - verdict.rounding + reach
     slope = float(dual.weights @ reach[dual.ids])
     attained = _largest_scale(problem, margins, reach)
     return attained, max(attained, scale + dual.total / slope) if slope > 0 else np.inf

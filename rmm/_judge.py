@@ -22,11 +22,12 @@ class Verdict:
     w: Floats | None = None  # None unless there is a usable classifier
     b: float = 0.0
     infeasible: bool = False
+    rounding: float = 0.0  # how far float64 may have moved the gap
     support: Indices | None = None  # None: every row that the dual weighs
 
     @property
     def gap(self) -> float:
-        return relative_gap(self.lower, self.upper)
+        return relative_gap(self.lower, self.upper) + self.rounding
 
     def settles(self, tol: float) -> bool:
         return self.infeasible or self.gap <= tol
@@ -38,6 +39,18 @@ class Verdict:
 def relative_gap(lower: float, upper: float) -> float:
     """Bounds can cross only by rounding, and then the overlap is the uncertainty."""
     return abs(upper - lower) / upper if 0 < upper < np.inf else np.inf
+
+
+def rounding_error(problem: Problem, dual: Dual, w: Floats, b: float, tol: float) -> float:
+    """The typical error in the support's margins, which is also that of the relative gap.
+
+    It matters where large terms cancel, as a timestamp's does with the intercept. Where a crude
+    bound shows it to be negligible beside ``tol``, the rows are not read, and it counts as 0.
+    """
+    crude = 4 * ROUNDOFF * (problem.rows.size * float(np.linalg.norm(w)) + abs(b))
+    if crude < tol / 100 or not dual.total or not w.any():
+        return 0.0
+    return 2 * ROUNDOFF * (float(dual.terms @ np.abs(w)) / dual.total + abs(b))
 
 
 def lower_bound(problem: Problem, dual: Dual) -> float:
@@ -107,16 +120,21 @@ class _Fit:
         if w is None or problem.costs is None:
             return None
         margins = problem.margins(w) if w.any() else np.zeros(len(problem.signs))
-        b = best_intercept(problem, problem.costs, margins)
-        margins += b * problem.signs
-        fit = _Fit(w, b, margins, soft_objective(problem.costs, w, margins))
-        if (least := float(margins.min())) > 0.5 and least < 1 + 1e-9:
+        fit = _Fit.scored(problem, w, best_intercept(problem, problem.costs, margins))
+        if (least := float(fit.margins.min())) > 0.5:
             # Under a huge C, rounding-level slack would outweigh ½‖w‖²: step just clear of it.
-            grow = (1 + 1e-12) / least
-            objective = 0.5 * float(w @ w) * grow**2
-            if objective < fit.objective * (1 - 1e-10):
-                return _Fit(w * grow, b * grow, margins * grow, objective)
+            grow = (1 + 1e-12 + 16 * ROUNDOFF * abs(fit.b)) / least
+            if least < 1 and 0.5 * float(w @ w) * grow**2 < fit.objective * (1 - 1e-10):
+                grown = _Fit.scored(problem, w * grow, fit.b * grow)
+                return grown if grown.objective < fit.objective else fit
         return fit
+
+    @staticmethod
+    def scored(problem: Problem, w: Floats, b: float) -> _Fit:
+        """By the very operations that ``verify`` repeats, since C magnifies any difference."""
+        assert problem.costs is not None
+        margins = problem.margins(w, b) if w.any() else b * problem.signs
+        return _Fit(w, b, margins, soft_objective(problem.costs, w, margins))
 
 
 def least_by_class(values: Floats, signs: Floats) -> tuple[float, float]:
@@ -153,18 +171,18 @@ def _weigh(
     lower = lower_bound(problem, dual)
     if problem.costs is not None:
         fit = _zero_if_optimal(problem, fit, dual, lower, tol)
-    elif fit is None or not _clear_of_rounding(problem, fit, dual):
-        if dual.is_witness(share=0.5):
-            return Verdict(dual, np.inf, infeasible=True)
-        if fit is not None and 8 * ROUNDOFF * (dual.column_sizes @ np.abs(fit.w)) > 1:
-            fit = None  # its margin is rounding noise
+    elif (fit is None or not _clear_of_rounding(problem, fit, dual)) and dual.is_witness(share=0.5):
+        return Verdict(dual, np.inf, infeasible=True)
     if fit is None or not np.isfinite(fit.objective):
         return Verdict(dual, lower)
-    return Verdict(dual, lower, fit.objective, fit.w, fit.b)
+    rounding = rounding_error(problem, dual, fit.w, fit.b, tol)
+    if problem.costs is None and rounding > 0.25:  # its margin is rounding noise
+        return Verdict(dual, lower)
+    return Verdict(dual, lower, fit.objective, fit.w, fit.b, rounding=rounding)
 
 
 def _clear_of_rounding(problem: Problem, fit: _Fit, dual: Dual) -> bool:
-    """A test that spares most solves from measuring their columns."""
+    """Whether the margin is too wide for any witness, which spares most solves that test."""
     return 4 * dual.precision * problem.rows.size * fit.objective < 1
 
 
@@ -178,6 +196,6 @@ def _zero_if_optimal(
     if relative_gap(lower, at_zero) > tol or at_zero > fit.objective * (1 + 1e-13):
         return fit
     # A tiny C also makes w = 0 nearly optimal, but then d(α) = ‖w‖ is not small for its rows.
-    if dual.distance > np.sqrt(tol) * 1e-3 * dual.total * np.linalg.norm(dual.column_sizes):
+    if dual.distance > np.sqrt(tol) * 1e-3 * np.linalg.norm(dual.terms):
         return fit
     return _Fit.soft(problem, np.zeros_like(fit.w))

@@ -21,7 +21,7 @@ from ._witness import obvious
 _CURES = {
     "iteration_limit": "Raise max_iter.",
     "time_limit": "Raise time_limit.",
-    None: "Standardise the columns of X (and eps with them), or try another method or tol.",
+    None: "Centre and scale the columns of X (and eps with them), or try another method or tol.",
 }
 
 
@@ -30,9 +30,10 @@ def solution(posed: Posed, verdict: Verdict | None, route: Route, budget: Budget
     settings, limit = posed.settings, budget.exhausted
     if verdict is None or verdict.w is None:
         why = f" before its {limit.replace('_', ' ')}" if limit else ""
+        soften = " If the classes may overlap, pass C." if settings.C is None else ""
         raise SolverError(
             f"Method {route.method!r} found neither a usable classifier nor a proof that none "
-            f"exists{why}. {_CURES[limit]}"
+            f"exists{why}. {_CURES[limit]}{soften}"
         )
     dual = verdict.dual
     weighed = dual.ids[dual.weights > 0]

@@ -13,10 +13,12 @@ from ._solution import Settings
 from ._types import Floats, Indices, Matrix
 from ._uncertainty import Uncertainty
 from ._validation import (
+    LARGEST,
     check_eps,
     check_flag,
     check_matrix,
     check_positive,
+    check_same_column_order,
     check_weights,
     encode_labels,
     is_dask,
@@ -90,9 +92,12 @@ def pose(
 ) -> Posed:
     """Validate the caller's input. Rows of zero weight are checked, then left out."""
     C = None if C is None or check_positive(C, "C") == np.inf else float(C)
+    if C is not None and not 1 / LARGEST <= C <= LARGEST:
+        raise ValueError(f"C must lie within 1e±100, not {C:g}. For the hard margin, pass None.")
     fit_intercept = check_flag(fit_intercept, "fit_intercept")
     if check_positive(tol, "tol") >= 1:
         raise ValueError(f"tol is a relative gap, so it must be below 1, not {tol}.")
+    check_same_column_order(X, eps)
     X = check_matrix(X)
     if any(map(is_dask, (X, y, eps, sample_weight))):
         from ._dask_rows import fetch_vectors

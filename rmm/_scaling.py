@@ -9,6 +9,24 @@ import numpy as np
 from ._candidate import Candidate
 from ._problem import Problem
 from ._rows import ArrayRows
+from ._types import Floats
+
+
+def centre_of(X: Floats) -> Floats:
+    """The median of a few rows. A mean would let one huge row cost the others their digits."""
+    few = X[:: 1 + len(X) // 32]
+    return np.partition(few, len(few) // 2, axis=0)[len(few) // 2]
+
+
+def without_large_offset(problem: Problem) -> Problem:
+    """Dense X centred, if its distance from the origin would otherwise cost digits."""
+    X = problem.rows.sample(problem.signs, 32)[1]
+    centre = centre_of(X)
+    if not (np.abs(centre) > 100 * np.abs(X - centre).max(axis=0)).any():
+        return problem
+    rows = ArrayRows(problem.rows.whole() - centre)
+    rows.survey()
+    return replace(problem, rows=rows)
 
 
 @dataclass(frozen=True)
@@ -27,7 +45,7 @@ class Scaled:
         if problem.rows.sparse:
             sizes = np.abs(X.data)
         else:
-            X = X - X.mean(axis=0) if problem.fit_intercept else X
+            X = X - centre_of(X) if problem.fit_intercept else X
             sizes = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
         # The median ignores a few huge columns, and the floor a majority that are rounding noise.
         sizes = sizes[sizes > 1e-12 * sizes.max(initial=0.0)]

@@ -12,6 +12,8 @@ from ._memory import require_memory
 from ._types import Floats, Matrix
 from ._uncertainty import NORM_ORDER, Uncertainty
 
+LARGEST = 1e100  # for eps and costs, whose products and squares must stay within float64
+
 
 def is_sparse(X: Any) -> bool:
     """Whether X is a SciPy sparse matrix, without importing SciPy."""
@@ -67,7 +69,8 @@ def check_labels(y: Any, n: int) -> np.ndarray:
     """y as an array of shape (n,) with no missing label."""
     labels = _unmasked(y, "y")
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
-        _check_no_missing_label(np.asarray(y, dtype=object).ravel())  # NaN would become "nan"
+        given = np.asarray(y, dtype=object)  # NumPy has made text of any NaN or number among them
+        labels = labels if all(isinstance(x, str | bytes) for x in given.flat) else given
     labels = _one_per_row(labels, n, "y")
     if labels.dtype.kind == "c":
         raise TypeError("y is complex. Use real numbers, booleans or strings as labels.")
@@ -84,8 +87,10 @@ def encode_labels(y: Any, n: int) -> tuple[Floats, np.ndarray]:
     like_first = labels == labels[0]
     other = int(np.argmin(like_first))
     if other == 0:
-        if labels.dtype.kind in "if" and abs(labels[0]) == 1:
-            return labels.astype(np.float64), np.array([-1, 1], dtype=labels.dtype)
+        if labels.dtype.kind in "iufO" and labels[0] in (-1, 1):
+            return labels.astype(np.float64), np.array(
+                [-1, 1], float if labels.dtype.kind == "f" else int
+            )
         raise ValueError(
             f"y has only one class, {labels[:1].tolist()[0]!r}. Pass rows of both classes, or "
             "label them all +1 or all -1 to say which side they are on."
@@ -133,6 +138,13 @@ def check_eps(eps: Any, shape: tuple[int, int], norm: str) -> Uncertainty:
     if values.shape[1:] in ((), (1,)):
         return Uncertainty(norm, np.broadcast_to(values.reshape(-1), (n,)))
     return Uncertainty(norm, np.ones(n), values[0] if len(values) == 1 else values)
+
+
+def check_same_column_order(X: Any, eps: Any) -> None:
+    """Bars are matched by position, so refuse a table that names X's columns in another order."""
+    ours, theirs = (list(getattr(table, "columns", ())) for table in (X, eps))
+    if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
+        raise ValueError("eps has the columns of X in another order. Pass eps[X.columns].")
 
 
 def check_weights(sample_weight: Any, n: int) -> Floats:
@@ -219,8 +231,10 @@ def _check_real_dtype(dtype: np.dtype, name: str) -> None:
 
 
 def _check_nonnegative(values: Floats, name: str, cure: str) -> None:
-    if not (values.min() >= 0 and values.max() < np.inf):
+    if not (values.min() >= 0 and values.max() <= LARGEST):
         check_finite(values, name)
+        if values.min() >= 0:
+            raise ValueError(f"{name} reaches {values.max():g}. Rescale it to below {LARGEST:g}.")
         spot = np.unravel_index(np.argmax(values < 0), values.shape)
         raise ValueError(f"{name} is negative ({values[spot]:g}){_where(spot)}. {cure}")
 

@@ -10,11 +10,12 @@ import numpy as np
 
 from ._dual import Dual
 from ._errors import InfeasibleError
-from ._judge import lower_bound, relative_gap, soft_objective
+from ._judge import lower_bound, relative_gap, rounding_error, soft_objective
 from ._problem import Posed, Problem, pose
 from ._rows import join
 from ._solution import Solution
 from ._types import ROUNDOFF, Floats, Indices, Matrix
+from ._validation import check_matrix
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Certificate:
     lower, upper : float
         Bounds on the optimal objective. ``upper`` is inf where there is no feasible classifier.
     gap : float
-        ``(upper - lower) / upper``; inf where there is no feasible classifier.
+        ``(upper - lower) / upper``, plus its rounding error; inf with no feasible classifier.
     margin_bound : float
         No hard margin above this is possible; inf for a soft-margin solution.
 
@@ -72,7 +73,8 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
             f"verify takes a Solution or an InfeasibleError from solve_rm, not {type(answer)}."
         )
     settings = answer._settings
-    shape = getattr(X, "shape", None) or np.shape(X)
+    X = check_matrix(X)
+    shape = X.shape
     if all(isinstance(size, int) for size in shape) and tuple(shape) != settings.shape:
         raise ValueError(
             f"X has shape {shape}, but this answer is for shape {settings.shape}. Pass the data "
@@ -100,6 +102,8 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
     dual = _dual(posed, rows, answer.alpha[rows], answer.w, answer._moves)
     lower, upper = lower_bound(posed.problem, dual), _objective(posed.problem, answer.w, answer.b)
     gap = relative_gap(lower, upper)
+    if upper < np.inf:
+        gap += rounding_error(posed.problem, dual, answer.w, answer.b, settings.tol)
     status = "optimal" if gap <= settings.tol else "inaccurate" if upper < np.inf else "invalid"
     return Certificate(
         status, lower, upper, gap, 1 / lower if settings.C is None and lower else np.inf
@@ -125,15 +129,13 @@ def _objective(problem: Problem, w: Floats, b: float) -> float:
         return soft_objective(problem.costs, w, margins)
     if not margins.min() > 0:
         return np.inf
-    if margins.min() < 1 - 4 * ROUNDOFF:
-        largest = problem.rows.fold(partial(_largest_terms, size=np.abs(w)), join)
-        sizes = largest.max() + abs(b)
-        if margins.min() < 1 - 4 * (len(w) + 4) * ROUNDOFF * sizes:
+    if margins.min() < 1:
+        terms = problem.rows.fold(partial(_terms, size=np.abs(w)), join) + abs(b)
+        if (margins < 1 - 4 * (len(w) + 4) * ROUNDOFF * terms).any():
             return np.inf
     return float(np.linalg.norm(w))
 
 
-def _largest_terms(block: Matrix, first_row: int, size: Floats) -> Floats:
-    """The greatest |x_i|·|w| in each stretch of rows, which bounds the rounding error of a margin."""
-    starts = range(0, block.shape[0], 4096)
-    return np.array([(abs(block[i : i + 4096]) @ size).max() for i in starts])
+def _terms(block: Matrix, first_row: int, size: Floats) -> Floats:
+    """Each |x_i|·|w|, which bounds the rounding error of that row's margin."""
+    return join([abs(block[i : i + 4096]) @ size for i in range(0, block.shape[0], 4096)])

@@ -9,7 +9,7 @@ from ._dual import Dual, needs_moves
 from ._problem import Problem
 from ._types import Floats
 
-_MOST_ENTRIES = 2**23
+_MOST_WORK = 2e9  # multiplications; the least-squares solve cannot be interrupted
 _NEAR = 1e-2  # weights further than this from cancelling are not worth the attempt
 
 
@@ -47,16 +47,17 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
     alpha = np.nan_to_num(candidate.alpha, posinf=0.0)
     ids = np.flatnonzero(alpha > max(0.0, 1e-14 * alpha.max()))
     ids = np.sort(ids[np.argsort(-alpha[ids])[: 20 * problem.shape[1] + 200]])
-    if not 0 < len(ids) * problem.shape[1] <= _MOST_ENTRIES:
+    entries = len(ids) * problem.shape[1]
+    if not 0 < entries * max(200, min(len(ids), problem.shape[1])) <= _MOST_WORK:
         return None
     part = problem.part(ids)
     moves = None if candidate.moves is None else candidate.moves[ids]
     dual = Dual(part, np.arange(len(ids)), alpha[ids], None, moves)
-    if not dual.distance <= _NEAR * dual.total * np.linalg.norm(dual.column_sizes):
-        return None
     X = part.rows.whole().toarray() if part.rows.sparse else part.rows.whole()
+    if not dual.distance <= _NEAR * dual.total * np.linalg.norm(np.abs(X).max(axis=0)):
+        return None
     if part.fit_intercept:
-        X = X - X[0]
+        X = X - X[np.argmax(dual.weights)]
     points = part.signs[:, None] * X - part.sets.extents() * dual.moves
     sizes = np.abs(points).max(axis=0)
     # Exact columns come first: in the others, the moves can still absorb what is left.

@@ -210,18 +210,30 @@ def test_progress_goes_to_stderr(capsys):
 
 
 INTERRUPTED = """
-import os, signal, sys, threading, numpy as np, rmm
-rng = np.random.default_rng(0)
+import contextlib, os, signal, sys, threading, time, numpy as np, rmm
+rng, name = np.random.default_rng(0), sys.argv[1]
 X, y = rng.normal(size=(3000, 40)), rng.integers(0, 2, 3000)
-options = {"backend": sys.argv[1]} if sys.argv[1] != "native" else {}
+backend = None if name == "native" else name
 signal.signal(signal.SIGINT, signal.default_int_handler)
-rmm.solve_rm(X[:200], y[:200], 0.01, C=1, **options)
-threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+rmm.solve_rm(X[:200], y[:200], 0.01, C=1, backend=backend)
+if name == "ecos":  # it drops a signal once it is close enough to stop
+    exact = {f"{kind}tol{end}": 1e-99 for kind in ("abs", "rel", "feas") for end in ("", "_inacc")}
+    backend = rmm.Backend(name, lambda *_: exact)
+
+def press():
+    for _ in range(3 if name in ("ecos", "scs") else 1):
+        time.sleep(0.7)
+        os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(30)
+    os._exit(1)
+
+threading.Thread(target=press, daemon=True).start()
 try:
-    for _ in range(2000 if not options else 20):
-        rmm.solve_rm(X, y, 0.01, C=1, **options)
+    while True:
+        with contextlib.suppress(rmm.SolverError):
+            rmm.solve_rm(X, y, 0.01, C=1, backend=backend)
 except KeyboardInterrupt:
-    sys.exit(42 if signal.getsignal(signal.SIGINT) is signal.default_int_handler else 1)
+    os._exit(42 if signal.getsignal(signal.SIGINT) is signal.default_int_handler else 1)
 """
 
 

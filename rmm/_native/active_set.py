@@ -8,9 +8,11 @@ from .._budget import Budget
 from .._candidate import Candidate, spread
 from .._memory import require_memory
 from .._problem import Problem
+from .._scaling import centre_of
 from .._types import Floats, Indices
 from . import pivot_kernels as kernels
 
+_MOST_IDLE = 30  # pools without a lower margin, after which rounding is taken to be cycling
 _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C
 
 
@@ -33,6 +35,7 @@ class ActiveSet:
         self._ids = np.empty(0, dtype=np.intp)
         self._centre, self._lift = np.zeros(self._p), 1.0
         self.margin = np.inf  # of the support; no classifier does better
+        self._least, self._idle = np.inf, 0
         self.slack = 0.0  # a shortfall below this is rounding error
         self.stuck = False  # no margin is left, or no progress can be made
 
@@ -81,7 +84,9 @@ class ActiveSet:
                     self._size, self.margin, self._intercept,
                 )  # fmt: skip
                 self.slack = max(4 * noise + 1e-13 * self.margin, 2 * slack * (pivots == 0))
-                self.stuck |= not self.margin > 0
+                self._idle = 0 if self.margin < self._least else self._idle + 1
+                self._least = min(self._least, self.margin)
+                self.stuck |= not self.margin > 0 or self._idle > _MOST_IDLE
 
     def _load(self, batch: Problem, ids: Indices) -> None:
         """The support's rows, then the batch's: centred, signed and, for an intercept, lifted."""
@@ -90,10 +95,11 @@ class ActiveSet:
         A = np.empty((k + len(X), len(self._u)))
         A[:k] = self._A[held]
         if self._intercept:
-            self._centre = self._centre if k else X.mean(axis=0)
+            self._centre = self._centre if k else centre_of(X)
             np.subtract(X, self._centre, out=A[k:, :-1])
             if not k:
-                self._lift = float(np.abs(A[:64, :-1]).mean()) * np.sqrt(self._p) / 2 or 1.0
+                sizes = np.sort(np.linalg.norm(A[:: 1 + len(A) // 32, :-1], axis=1))
+                self._lift = float(sizes[len(sizes) * 7 // 8]) / 2 or float(sizes[-1]) or 1.0
             A[k:, -1] = self._lift
             A[k:] *= batch.signs[:, None]
         else:

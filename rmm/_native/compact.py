@@ -11,6 +11,7 @@ from .._candidate import Candidate, spread
 from .._memory import require_memory
 from .._problem import Problem
 from .._rows import ArrayRows
+from .._scaling import centre_of
 from .._types import Floats, Matrix
 from .._validation import is_sparse
 
@@ -37,7 +38,7 @@ class Compact:
             coordinates, back = X.toarray() if is_sparse(X) else X, lambda w: w
         else:
             centred = problem.fit_intercept and not is_sparse(X)
-            coordinates, back = _basis(X - X.mean(axis=0) if centred else X, centred)
+            coordinates, back = _basis(X - centre_of(X) if centred else X)
         rows = ArrayRows(coordinates)
         return Compact(replace(problem, rows=rows), lambda w: spread(used, back(w), p))
 
@@ -45,13 +46,13 @@ class Compact:
         return candidate if candidate.w is None else replace(candidate, w=self._expand(candidate.w))
 
 
-def _basis(X: Matrix, centred: bool) -> _Basis:
+def _basis(X: Matrix) -> _Basis:
     """Through the Gram matrix where that is much cheaper than QR and loses nothing."""
     n, p = X.shape
     if n * n * p > 2e8:
         coordinates, back = _from_gram(X)
         pivots = np.abs(coordinates).max(axis=0)
-        healthy = len(pivots) >= n - centred and pivots.min() > 1e-3 * pivots.max()
+        healthy = len(pivots) == n and pivots.min() > 1e-3 * pivots.max()
         if healthy or is_sparse(X):
             return coordinates, back
     Q, R = np.linalg.qr((X.toarray() if is_sparse(X) else X).T)

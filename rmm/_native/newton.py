@@ -10,6 +10,7 @@ import numpy as np
 from .._budget import Budget
 from .._candidate import Candidate
 from .._problem import Problem
+from .._scaling import centre_of
 from . import band
 from .newton_path import Path, Point
 
@@ -45,7 +46,7 @@ def _warm_start(problem: Problem, budget: Budget) -> Point:
     assert problem.costs is not None
     n, p = problem.shape
     if n < _THINNING * (10 * p + 100) and not problem.rows.streamed:
-        centre = problem.rows.weighted_sum(np.full(n, 1 / n)) * problem.fit_intercept
+        centre = centre_of(problem.rows.sample(problem.signs, 31)[1]) * problem.fit_intercept
         return Point(np.zeros(p), 0.0, _WIDEST, centre)
     sample = problem.part(*problem.rows.sample(problem.signs, n // _THINNING))
     costs = np.array(sample.costs)

@@ -201,6 +201,15 @@ def _most_violated(A: Floats, eps: Floats, pool: Indices, u: Floats) -> tuple[in
     return worst, least
 
 
+@inner_kernel
+def _noise(A: Floats, support: Indices, alpha: Floats, k: int) -> float:
+    """The rounding error of Aᵀα, below which a margin means nothing."""
+    total = 0.0
+    for i in range(k):
+        total += alpha[i] * np.sqrt(_dot(A[support[i]], A[support[i]]))
+    return 2 * ROUNDOFF * total
+
+
 @kernel
 def pivot(
     A: Floats,
@@ -226,6 +235,7 @@ def pivot(
     g, step, ones = work[0], work[1], work[2]
     starters = 2 if intercept else 1
     pivots = stalls = 0
+    record = margin
     while True:
         weight = 0.0
         if k < starters:
@@ -285,11 +295,11 @@ def pivot(
             k -= 1
             if length < 1e-3 * size:  # the nearly dependent row left huge entries in P
                 _refresh(A, eps, R, P, support, k)
-        if not value > 2 * ROUNDOFF * size:
+        if not value > 2 * ROUNDOFF * size and not value > _noise(A, support, alpha, k):
             return NO_MARGIN, k, value, pivots
         _direction(Q, k, g, intercept, b, u)
-        stalls = 0 if value < margin else stalls + 1
-        margin = value
+        stalls = 0 if value < record else stalls + 1
+        margin, record = value, min(record, value)
         if stalls > 50 + k:
             return STALLED, k, margin, pivots
 

@@ -15,7 +15,7 @@ def polished(problem: Problem, candidate: Candidate, verdict: Verdict) -> Iterat
     The conditions are eq. (20), y·α = 0, and a margin of 1 for the rows with 0 < α < C.
     """
     costs, (_, p) = problem.costs, problem.shape
-    if costs is None or verdict.w is None or not verdict.w.any():
+    if costs is None or verdict.w is None or not verdict.w @ verdict.w > 0:
         return
     X, signs, radii = problem.rows.whole(), problem.signs, problem.sets.radii
     w, b = verdict.w, verdict.b
@@ -52,6 +52,6 @@ def polished(problem: Problem, candidate: Candidate, verdict: Verdict) -> Iterat
             return
         w, b = w + change[:p], b + change[p]
         alpha[free] += change[p + 1 :]
-        if not w.any():
+        if not w @ w > 0:
             return
     yield Candidate(w, alpha)
