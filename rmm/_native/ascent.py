@@ -10,6 +10,7 @@ from .._budget import Budget
 from .._candidate import Candidate
 from .._problem import Problem
 from .ascent_kernels import ALPHA, COST, RADIUS, SIGN, SQUARE, START, STOP, row_squares, sweep
+from .heavy_columns import HeavyColumns
 
 
 class Ascent:
@@ -17,7 +18,8 @@ class Ascent:
 
     def __init__(self, problem: Problem) -> None:
         X, (n, p) = problem.rows.whole(), problem.shape
-        self._problem, self._data = problem, np.ascontiguousarray(X.data)
+        self._problem, self._heavy = problem, HeavyColumns(X, problem.fit_intercept)
+        self._data = self._heavy.data
         # Unsigned indices spare the kernel a test for wraparound at every entry.
         self._columns = np.ascontiguousarray(X.indices).view(f"u{X.indices.itemsize}")
         table = self._table = np.zeros((n, 8))
@@ -27,7 +29,7 @@ class Ascent:
         typical = float(table[:, SQUARE].mean()) or 1.0
         table[:, COST] = 1e20 / typical if problem.costs is None else problem.costs
         self._rho = 0.05 * typical * problem.fit_intercept
-        self._v, self._state = np.zeros(p), np.zeros(3)
+        self._v, self._state = np.zeros(p), np.zeros(4)
         self._active, self._sweeps = np.arange(n), 0
         self.margins = np.zeros(n)
 
@@ -39,7 +41,9 @@ class Ascent:
             work -= self._settle(goal, work, budget) + n
             candidate = self.candidate()
             assert candidate.w is not None
-            self.margins = self._problem.margins(candidate.w, self._state[2])
+            self.margins = self._problem.margins(
+                candidate.w, self._state[2] - self._heavy.offset(candidate.w)
+            )
             alpha, cost, slope = candidate.alpha, self._table[:, COST], 1 - self.margins
             worst = np.where(slope > 0, slope * (alpha < cost), -slope * (alpha > 0)).max()
             gap = worst if hard else (cost @ np.maximum(slope, 0) - alpha @ slope) / alpha.sum()
@@ -55,9 +59,10 @@ class Ascent:
         yield self.candidate()
 
     def candidate(self) -> Candidate:
-        norm = float(np.linalg.norm(self._v))
+        v = self._heavy.unscaled(self._v)
+        norm = float(np.linalg.norm(v))
         shrink = max(0.0, 1 - self._state[0] / norm) if norm else 0.0
-        return Candidate(shrink * self._v, self._table[:, ALPHA].copy())
+        return Candidate(shrink * v, self._table[:, ALPHA].copy())
 
     def _settle(self, goal: float, work: float, budget: Budget) -> int:
         """Sweep the active rows until their gap meets the goal, or has fallen a long way."""
@@ -71,6 +76,7 @@ class Ascent:
                 self._rho, shelve, self._sweeps,
             )  # fmt: skip
             budget.spend()
+            self._state[3] = self._heavy.recentre(self._v)
             active, shelve = active[:kept], worst
             if self._sweeps & (self._sweeps - 1) == 0 or not total:
                 total = float(self._table[:, ALPHA].sum()) or 1.0

@@ -36,8 +36,8 @@ def sweep(
 ) -> tuple[int, float, float]:
     """Visit the active rows once, shuffled; drop those at a bound by more than ``shelve``.
 
-    ``state`` is (ε·α, y·α, b). Returns how many rows stay, at the front of ``active``, their
-    share of the duality gap, and their largest violation.
+    ``state`` is (ε·α, y·α, b, a correction to ‖v‖²). Returns how many rows stay, at the front of
+    ``active``, their share of the duality gap, and their largest violation.
     """
     count, random = len(active), np.uint64(2 * seed + 1)
     for i in range(count - 1, 0, -1):
@@ -45,10 +45,10 @@ def sweep(
         other = ((random >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
         active[i], active[other] = active[other], active[i]
     reach, tilt, b = state[0], state[1], state[2]
-    square = 0.0
+    square = state[3]
     for j in range(len(v)):
         square += v[j] * v[j]
-    norm = np.sqrt(square)
+    norm = np.sqrt(max(0.0, square))
     kept, gap, worst = 0, 0.0, 0.0
     for turn in range(count):
         prefetch(table[active[min(turn + 8, count - 1)]], 0)

@@ -16,10 +16,11 @@ from .active_set import ActiveSet
 from .ascent import Ascent
 from .compact import Compact
 from .scan import smallest
+from .separability import separate
 
 _POLISH = 300  # rows or columns: a dense core this small costs no more than the ascent
 _RESCUE = 3000  # and one this large is worth it only where the ascent is slow
-_PASSES = (300, 1000, 10_000)
+_PASSES = (150, 1000, 10_000)
 
 
 def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
@@ -33,6 +34,8 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
                 finished = True
                 yield from _finish(problem, ascent, size, tol, budget)
             yield candidate
+        if problem.costs is None and passes == _PASSES[0] and not ascent.margins.min() > 0:
+            yield from separate(problem, budget)
         if not finished and min(size, problem.shape[1]) <= _RESCUE:
             finished = True
             yield from _finish(problem, ascent, size, tol, budget)
