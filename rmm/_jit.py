@@ -1,6 +1,7 @@
 """The one way in which kernels are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +13,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordered sums let loops vectorise; NaN and inf keep their meaning.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_QUICK_LOAD_CHECKED = {(0, 68)}
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -21,9 +23,25 @@ def kernel(function: F, **options: Any) -> F:
     share a file.
     """
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # neither the install folder nor the user's cache is writable
         return cast(F, numba.njit(**_OPTIONS, **options)(function))
+    if numba.version_info.short in _QUICK_LOAD_CHECKED and hasattr(compiled, "_cache"):
+        compiled._cache.load_overload = partial(_quick_load, compiled._cache)
+    return cast(F, compiled)
+
+
+def _quick_load(cache: Any, signature: Any, context: Any) -> Any:
+    """Load a cached kernel without first importing numba's whole library, and SciPy's BLAS.
+
+    Only compiling needs those, and they are half of a new process's first solve. This leans on
+    numba's internals, so any version that it has not been checked on takes the usual way.
+    """
+    from numba.core.runtime import rtsys
+
+    rtsys.initialize(context)
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
 
 
 def inner_kernel(function: F) -> F:

@@ -1,12 +1,13 @@
 """Dense factorisations.
 
 NumPy and SciPy each bring a BLAS with its own threads, which spin against each other when calls
-alternate. So whatever is threaded goes through NumPy, and SciPy does only triangular solves.
+alternate, and importing SciPy's is a third of a first solve. So factoring goes through NumPy, and
+the triangular solves that it lacks are kernels.
 """
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
 
+from .._jit import kernel
 from .._types import Floats
 
 
@@ -18,11 +19,25 @@ def cholesky(matrix: Floats) -> Floats | None:
         return None
 
 
+@kernel
 def solve_lower(factor: Floats, vector: Floats) -> Floats:
     """L⁻¹ times a vector."""
-    return dtrsv(factor.T, vector, trans=1)
+    x = np.empty(len(vector))
+    for i in range(len(x)):
+        row, total = factor[i], 0.0
+        for j in range(i):
+            total += row[j] * x[j]
+        x[i] = (vector[i] - total) / row[i]
+    return x
 
 
+@kernel
 def solve_upper(factor: Floats, vector: Floats) -> Floats:
     """L⁻ᵀ times a vector."""
-    return dtrsv(factor.T, vector)
+    x = vector.copy()
+    for i in range(len(x) - 1, -1, -1):
+        row = factor[i]
+        x[i] = share = x[i] / row[i]
+        for j in range(i):
+            x[j] -= share * row[j]
+    return x
