@@ -12,6 +12,7 @@ from .._scaling import centre_of
 from .._types import Floats, Indices
 from . import pivot_kernels as kernels
 
+_POOL = 64  # rows priced at each pivot; the whole batch is priced only between pools
 _MOST_IDLE = 30  # pools without a lower margin, after which rounding is taken to be cycling
 _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C
 
@@ -56,19 +57,18 @@ class ActiveSet:
         """Solve over the present support and a batch, whose rows are known by ``ids``."""
         self._load(batch, ids)
         A, eps = self._A, self._eps
-        pool_size = max(64, min(A.shape[1], 160))
         while not self.stuck and (self._size == 0 or not budget.exhausted):
             slack = self.slack
             if self._size == 0:
-                pool = self._first_pool(batch, pool_size)
+                pool = self._first_pool(batch)
             else:
                 shortfall = self.margin - (A @ self._u - eps)
                 shortfall[self._local[: self._size]] = 0
                 pool = np.flatnonzero(shortfall > slack)
                 if not len(pool):
                     return
-                if len(pool) > pool_size:
-                    pool = pool[np.argpartition(-shortfall[pool], pool_size)[:pool_size]]
+                if len(pool) > _POOL:
+                    pool = pool[np.argpartition(-shortfall[pool], _POOL)[:_POOL]]
                     # Rows outside the pool deserve a turn before it is worked to exhaustion.
                     slack = max(slack, 0.5 * float(shortfall[pool].min()))
             most = budget.allow(1 + int(_WORK_PER_CALL / (4 * A.shape[1] * (self._size + 100))))
@@ -108,7 +108,7 @@ class ActiveSet:
         self._A, self._ids = A, np.concatenate([self._ids[held], ids])
         self._local[:k] = np.arange(k)
 
-    def _first_pool(self, batch: Problem, size: int) -> Indices:
+    def _first_pool(self, batch: Problem) -> Indices:
         """The rows nearest to the boundary of the class means, led by the starters."""
         guess = self._A[:, : self._p].sum(axis=0)
         guess /= np.linalg.norm(guess) or 1.0
@@ -116,4 +116,4 @@ class ActiveSet:
         if self._intercept:
             other = int(np.argmax(batch.signs[order] != batch.signs[order[0]]))
             order[[1, other]] = order[[other, 1]]
-        return order[: 2 * size]
+        return order[: 2 * _POOL]

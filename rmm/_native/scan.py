@@ -31,9 +31,9 @@ def lowest_rows(
     """Up to ``count`` rows of least margin, below ``cutoff``; None if none is below ``level``."""
     if not problem.rows.streamed:
         margins = problem.margins(w, b)
-        if not margins.min() < level:
+        if not (violated := int(np.count_nonzero(margins < level))):
             return None
-        ids = smallest(margins, count, cutoff)
+        ids = smallest(margins, min(count, 8 * violated + 4 * len(w)), cutoff)
         return ids, problem.part(ids)
     task = partial(_in_block, b=b, length=float(np.linalg.norm(w)), count=count, cutoff=cutoff)
     _, (ids, margins, block) = problem.rows.dot_and(
