@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -42,7 +43,9 @@ def fetch_vectors(X: Matrix, y: Any, eps: Any, weights: Any, norm: str) -> tuple
         if np.isnan(X.shape[0]):
             lengths = [dask.delayed(len)(block) for block in X.to_delayed().ravel()]
     lazy = {i: value for i, value in enumerate((y, eps, weights)) if is_dask(value)}
-    fetched, lengths = dask.compute(lazy, lengths)
+    with warnings.catch_warnings():  # mixing is the point: it reads shared files once
+        warnings.filterwarnings("ignore", "Computing mixed collections")
+        fetched, lengths = dask.compute(lazy, lengths)
     if lengths is not None:
         if not sum(lengths):
             raise ValueError("X has no rows. Pass at least one.")
@@ -74,8 +77,10 @@ class DaskRows(Rows):
         if not sets.is_l2_radii:
             raise ValueError(_ONLY_L2)
         n, p = X.shape
-        job = f"The working set for {n:,} × {p:,} data"
-        require_memory(40.0 * p * min(n, _capacity(p)), job, "Use fewer features.")
+        job = f"The driver's part in solving {n:,} × {p:,} data"
+        require_memory(
+            160.0 * n + 40.0 * p * min(n, _capacity(p)), job, "Use fewer rows or features."
+        )
         (X,) = dask.optimize(X)
         edges = np.cumsum([0, *X.chunks[0]]).tolist()
         blocks = [_Block(keys[0], *edges[i : i + 2]) for i, keys in enumerate(X.__dask_keys__())]
