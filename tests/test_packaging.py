@@ -1,0 +1,73 @@
+"""The package as users get it: from a wheel, read-only, light to import, true to its docs."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import rmm
+
+ROOT = Path(__file__).resolve().parents[1]
+SOLVE = "import rmm; print(rmm.solve_rm([[1, 0], [0, -1]], [1, -1], [0.2, 0]).status)"
+
+
+def python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_a_native_solve_loads_nothing_heavy():
+    heavy = "cvxpy", "sklearn", "matplotlib", "pandas", "dask", "tqdm"
+    loaded = f"import sys; print(*(name for name in {heavy} if name in sys.modules))"
+    assert python(f"{SOLVE}; {loaded}") == ["optimal"]
+    assert python("import rmm, sys; print('numba' in sys.modules)") == ["False"]
+
+
+def test_the_judge_imports_no_solver():
+    code = "import rmm, sys; rmm.verify; print(*(m for m in sys.modules if 'rmm.' in m))"
+    loaded = python(code)
+    assert "rmm._judge" in loaded
+    assert not [name for name in loaded if "_native" in name or "_conic" in name]
+
+
+def test_the_wheel_works_where_nothing_can_be_written(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    site = tmp_path / "site"
+    zipfile.ZipFile(next(tmp_path.glob("robust_max_margin-*.whl"))).extractall(site)
+    assert (site / "rmm" / "py.typed").exists()
+    # A file where each cache folder would go stops even root, whom permissions do not.
+    for package in site.rglob("__init__.py"):
+        (package.parent / "__pycache__").touch()
+    blocked = str(site / "rmm" / "__pycache__")
+    env = {**os.environ, "PYTHONPATH": str(site), "HOME": blocked, "XDG_CACHE_HOME": blocked}
+    env.pop("NUMBA_CACHE_DIR", None)
+    status, path = python(f"{SOLVE}; print(rmm.__file__)", env=env, cwd=tmp_path)
+    assert (status, Path(path)) == ("optimal", site / "rmm" / "__init__.py")
+
+
+@pytest.mark.parametrize("name", sorted(set(rmm.__all__) - {"__version__"}))
+def test_every_public_name_is_documented(name):
+    assert getattr(rmm, name).__doc__
+    assert re.search(rf"\b{name}\b", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_examples_run(page):
+    text, scope = (ROOT / page).read_text(encoding="utf-8"), {}
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert blocks
+    for block in blocks:
+        exec(block, scope)
+    assert scope["solution"].status == "optimal"
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), f"{page.name} links to {link}"
