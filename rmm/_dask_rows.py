@@ -146,7 +146,8 @@ class DaskRows(Rows):
             for key, group in zip(keys, groups, strict=True):
                 graph[key] = Task(key, merge, List(*map(TaskRef, group)))
         # The vectors travel in the graph on purpose: scattered data die with their worker.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
             return Delayed(keys[0], graph).compute()
 
 

@@ -1,6 +1,8 @@
 """Solving on Dask arrays: the in-memory answer, in few passes, on a real cluster too."""
 
 import os
+import subprocess
+import sys
 import tracemalloc
 from functools import partial
 
@@ -119,6 +121,16 @@ def test_any_chunking_with_weights(C, fit_intercept):
 def test_tiny_arrays(C, shape):
     X, y, eps = separable(*shape)
     assert_same(certified(da.from_array(X, 7), y, eps, C=C), rmm.solve_rm(X, y, eps, C=C))
+
+
+def test_the_default_scheduler_in_a_process_that_never_imported_distributed():
+    code = """
+import dask.array as da, rmm
+X = da.random.default_rng(0).normal(size=(3000, 3), chunks=(1000, 3))
+print(rmm.solve_max_margin(X, X[:, 0] > 0).status, rmm.solve_rm(X, X[:, 0] > 0, 0.1, C=1).status)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("optimal optimal\n", "")
 
 
 def test_zarr_and_parquet(tmp_path):
