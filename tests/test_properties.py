@@ -180,7 +180,7 @@ def test_integer_weights_are_repeated_rows(problem, seed):
     assert not weighted.alpha[weights == 0].any()
 
 
-@settings(max_examples=60)
+@settings(max_examples=200)
 @given(problems(costs=[None]))
 def test_max_eps_scale_is_where_existence_ends(problem):
     X, y, eps, options = problem

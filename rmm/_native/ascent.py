@@ -46,7 +46,11 @@ class Ascent:
             )
             alpha, cost, slope = candidate.alpha, self._table[:, COST], 1 - self.margins
             worst = np.where(slope > 0, slope * (alpha < cost), -slope * (alpha > 0)).max()
-            gap = worst if hard else (cost @ np.maximum(slope, 0) - alpha @ slope) / alpha.sum()
+            gap = (
+                worst
+                if hard
+                else (cost @ np.maximum(slope, 0) - alpha @ slope) / (alpha.sum() or 1.0)
+            )
             if gap < tol:
                 yield candidate
                 goal = min(goal, gap) / 2

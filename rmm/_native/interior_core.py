@@ -11,6 +11,8 @@ from .._problem import Problem
 from .._types import Indices
 from . import interior_point
 
+_PRUNING_ROUNDS = 5
+
 
 class InteriorCore:
     """The hard-margin optimum over the rows seen so far, solved afresh with each batch."""
@@ -18,7 +20,7 @@ class InteriorCore:
     def __init__(self, problem: Problem, tol: float) -> None:
         self._problem, self._tol = problem, tol
         self._ids = self._kept = np.empty(0, dtype=np.intp)
-        self._answer = Candidate(None, np.empty(0))
+        self._answer, self._rounds = Candidate(None, np.empty(0)), 0
         self.w, self.b = np.zeros(problem.shape[1]), 0.0
         self.margin, self.slack, self.stuck = np.inf, 0.0, False
 
@@ -33,11 +35,12 @@ class InteriorCore:
             return
         margin = 1 / verdict.upper
         self.w, self.b = verdict.w * margin, verdict.b * margin
-        # Rows that do not bind may go while the margin falls; after that, keeping all ends cycles.
+        # Rows that do not bind may go at first. Later, keeping them all is what rules out cycles.
+        self._rounds += 1
         binding = part.margins(verdict.w, verdict.b) < 1.1
         binding[verdict.dual.ids if verdict.support is None else verdict.support] = True
         self.stuck = np.array_equal(self._ids, self._kept)
-        self._kept = self._ids[binding] if margin < self.margin * (1 - 1e-6) else self._ids
+        self._kept = self._ids[binding] if self._rounds <= _PRUNING_ROUNDS else self._ids
         self.margin, self.slack = margin, margin * self._tol / 10
 
     def candidate(self, n: int) -> Candidate:

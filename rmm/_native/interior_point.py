@@ -100,7 +100,7 @@ def _iterates(
     for _ in range(_MOST_ITERATIONS):
         duality = float(s @ z)
         yield x, z, duality
-        if budget.exhausted:
+        if budget.exhausted or not duality > 0:
             return
         budget.spend()
         try:
@@ -109,7 +109,7 @@ def _iterates(
             return
         _, ds, dz, step = newton.direction(-z, refine=False)
         step = min(1.0, step)
-        centring = min(1.0, float((s + step * ds) @ (z + step * dz)) / duality) ** 3
+        centring = float(np.clip((s + step * ds) @ (z + step * dz) / duality, 0, 1)) ** 3
         aim = cones.corrector(newton.q, newton.k, s, z, ds, dz, centring * duality * shares, dim)
         dx, ds, dz, step = newton.direction(aim, refine=True)
         if step < 0.1:  # the second-order term misled: just recentre
