@@ -73,8 +73,26 @@ class RMWarning(UserWarning):
 
 
 class InaccurateWarning(RMWarning):
-    """The answer is usable, but was not proved to be within ``tol`` of the optimum."""
+    """The answer is usable, but was not proved to be within ``tol`` of the optimum.
+
+    Examples
+    --------
+    >>> import warnings, rmm
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", rmm.InaccurateWarning)
+    ...     rmm.solve_rm([[1.0], [2.0], [-1.0]], [1, -1, -1], 0.1, C=1, max_iter=1).status
+    'iteration_limit'
+    """
 
 
 class ConstantClassifierWarning(RMWarning):
-    """The optimum is ``w = 0``, so every row gets the same prediction."""
+    """The optimum is ``w = 0``, so every row gets the same prediction.
+
+    Examples
+    --------
+    >>> import warnings, rmm
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", rmm.ConstantClassifierWarning)
+    ...     rmm.solve_rm([[1.0], [-1.0]], [1, -1], 2.0, C=1).w
+    array([0.])
+    """

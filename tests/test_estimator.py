@@ -207,7 +207,7 @@ HOLED = FOUR.replace(2, np.nan)
         ({}, {"y": [0, 1]}, "X has 4 rows"),
         ({}, {"X": HOLED}, "X is NaN in row 2"),
         ({"standardize": True}, {"X": HOLED}, "X is NaN in row 2"),
-        ({}, {"X": np.ma.masked_equal(FOUR, 2)}, "X is masked in row 2"),
+        ({}, {"X": np.ma.masked_equal(np.asarray(FOUR), 2)}, "X is masked in row 2"),
         ({}, {"eps": FOUR[["b", "a"]]}, "columns of X in another order"),
         ({}, {"eps": [0.1, 0.1]}, r"eps.reshape\(1, -1\)"),
     ],
