@@ -53,7 +53,7 @@ class Ascent:
             )
             if gap < tol:
                 yield candidate
-                goal = min(goal, gap) / 2
+                goal = min(goal, float(gap)) / 2
                 if goal < 1e-16:
                     return
             near = max(2 * worst, 1e-3)
