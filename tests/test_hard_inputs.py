@@ -1,5 +1,6 @@
 """Inputs on which hand-written cvxpy, or other SVM tools, go wrong."""
 
+import collections
 import itertools
 
 import numpy as np
@@ -21,6 +22,7 @@ from support import (
 )
 
 import rmm
+from rmm._native.interior_core import InteriorCore
 
 NATIVE = {"method": "native"}
 every_route = pytest.mark.parametrize("route", [NATIVE, *CONIC], ids=route_id)
@@ -59,6 +61,27 @@ def test_either_side_of_the_existence_limit(norm, fit_intercept, shape):
     assert outcome(X, y, eps * limit * (1 + 1e-6), **options) == np.inf
     assert plain_cvxpy(X, y, eps * limit * 0.99, **options)[0] < np.inf
     assert plain_cvxpy(X, y, eps * limit * 1.01, **options)[0] == np.inf
+
+
+@pytest.mark.parametrize(("norm", "seed"), [("l2", 18), ("linf", 20), ("linf", 23)])
+def test_the_working_set_does_not_cycle_at_the_existence_limit(monkeypatch, norm, seed):
+    """There the margin is rounding noise, so a row that is dropped can come back for ever."""
+    absorb, rounds = InteriorCore.absorb, collections.Counter()
+
+    def counted(core, *arguments):
+        rounds[core] += 1
+        if rounds[core] > 40:
+            pytest.fail("the working set cycles")
+        absorb(core, *arguments)
+
+    monkeypatch.setattr(InteriorCore, "absorb", counted)
+    X, y, _ = separable(1200, 3, seed)
+    eps = np.random.default_rng(seed).uniform(0, 0.2, X.shape)
+    options = {"norm": norm, "fit_intercept": True}
+    limit = rmm.max_eps_scale(X, y, eps, **options)
+    assert max(rounds.values()) > 1
+    assert outcome(X, y, eps * limit * (1 - 1e-5), **options) < np.inf
+    assert outcome(X, y, eps * limit * (1 + 1e-5), **options) == np.inf
 
 
 @every_norm
