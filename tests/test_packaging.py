@@ -28,6 +28,15 @@ def test_a_native_solve_loads_nothing_heavy():
     assert python("import rmm, sys; print('numba' in sys.modules)") == ["False"]
 
 
+def test_a_sparse_solve_loads_no_optimiser_that_it_does_not_use():
+    code = """
+import sys, rmm, scipy.sparse
+print(rmm.solve_rm(scipy.sparse.csr_array([[1, 0], [0, -1]]), [1, -1], 0.1, C=1).status)
+print("scipy.optimize" in sys.modules)
+"""
+    assert python(code) == ["optimal", "False"]
+
+
 def test_the_judge_imports_no_solver():
     code = "import rmm, sys; rmm.verify; print(*(m for m in sys.modules if 'rmm.' in m))"
     loaded = python(code)

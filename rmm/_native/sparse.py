@@ -16,7 +16,6 @@ from .active_set import ActiveSet
 from .ascent import Ascent
 from .compact import Compact
 from .scan import smallest
-from .separability import separate
 
 _POLISH = 300  # rows or columns: a dense core this small costs no more than the ascent
 _RESCUE = 3000  # and one this large is worth it only where the ascent is slow
@@ -35,6 +34,8 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
                 yield from _finish(problem, ascent, size, tol, budget)
             yield candidate
         if problem.costs is None and passes == _PASSES[0] and not ascent.margins.min() > 0:
+            from .separability import separate  # its SciPy imports would slow every first solve
+
             yield from separate(problem, budget)
         if not finished and min(size, problem.shape[1]) <= _RESCUE:
             finished = True
