@@ -19,7 +19,7 @@ from ._memory import require_memory
 from ._rows import Rows, join, sample_ids, sum_of_squares
 from ._types import Floats, Indices, Matrix
 from ._uncertainty import Uncertainty
-from ._validation import is_dask, is_sparse
+from ._validation import computed, is_dask, is_sparse
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ _ONLY_L2 = (
 
 def fetch_vectors(X: Matrix, y: Any, eps: Any, weights: Any, norm: str) -> tuple[Any, ...]:
     """Compute the vectors of length n together, with X's block lengths if those are unknown."""
-    lengths = None
+    lengths = []
     if is_dask(X):
         if norm in ("linf", "l1") or any(k > 1 for k in getattr(eps, "shape", ())[1:]):
             raise ValueError(_ONLY_L2)
@@ -42,15 +42,12 @@ def fetch_vectors(X: Matrix, y: Any, eps: Any, weights: Any, norm: str) -> tuple
         X = X.rechunk({1: -1})
         if np.isnan(X.shape[0]):
             lengths = [dask.delayed(len)(block) for block in X.to_delayed().ravel()]
-    lazy = {i: value for i, value in enumerate((y, eps, weights)) if is_dask(value)}
-    with warnings.catch_warnings():  # mixing is the point: it reads shared files once
-        warnings.filterwarnings("ignore", "Computing mixed collections")
-        fetched, lengths = dask.compute(lazy, lengths)
-    if lengths is not None:
+    y, eps, weights, *lengths = computed(y, eps, weights, *lengths)
+    if lengths:
         if not sum(lengths):
             raise ValueError("X has no rows. Pass at least one.")
         X = da.Array(X.dask, X.name, (tuple(lengths), X.chunks[1]), meta=X._meta)
-    return X, *(fetched.get(i, value) for i, value in enumerate((y, eps, weights)))
+    return X, y, eps, weights
 
 
 @dataclass(frozen=True)

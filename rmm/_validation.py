@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,6 +25,20 @@ def is_sparse(X: Any) -> bool:
 def is_dask(X: Any) -> bool:
     """Whether X is a Dask collection, without importing Dask."""
     return hasattr(X, "__dask_graph__")
+
+
+def computed(*values: Any) -> tuple[Any, ...]:
+    """The values in memory; those on Dask are computed together, so that they share reads."""
+    lazy = [value for value in values if is_dask(value)]
+    if not lazy:
+        return values
+    import dask
+
+    with warnings.catch_warnings():
+        # Dask would have arrays and frames computed apart, but as arrays labels lose their dtype.
+        warnings.filterwarnings("ignore", "Computing mixed collections")
+        results = iter(dask.compute(*lazy))
+    return tuple(next(results) if is_dask(value) else value for value in values)
 
 
 def check_matrix(X: Any) -> Matrix:

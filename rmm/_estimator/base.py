@@ -18,7 +18,6 @@ from .._outcome import warn
 from .._robustness.inputs import (
     check_bar_order,
     column_names,
-    computed,
     eps_table,
     is_per_cell,
     is_shared,
@@ -28,7 +27,7 @@ from .._scores import linear_scores
 from .._solution import Solution
 from .._solve import solve_rm
 from .._types import Floats, Indices, Matrix
-from .._validation import check_flag, check_labels, check_matrix, check_weights, is_dask
+from .._validation import check_flag, check_labels, check_matrix, check_weights, computed, is_dask
 from .training import TrainingSet, check_class_weight, row_weights
 
 

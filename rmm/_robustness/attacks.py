@@ -11,8 +11,8 @@ import numpy as np
 from .._memory import require_memory
 from .._types import Floats, Indices, Matrix
 from .._uncertainty import Uncertainty
-from .._validation import check_eps, check_finite, check_matrix, is_dask, is_sparse
-from .inputs import check_columns, computed, map_rows, with_known_rows
+from .._validation import check_eps, check_finite, check_matrix, computed, is_dask, is_sparse
+from .inputs import check_columns, map_rows, with_known_rows
 from .model import LinearModel, read_model
 
 

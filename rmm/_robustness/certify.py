@@ -8,11 +8,10 @@ import numpy as np
 
 from .._types import Floats, Indices
 from .._uncertainty import Uncertainty
-from .._validation import check_eps, check_weights, is_dask
+from .._validation import check_eps, check_weights, computed, is_dask
 from .inputs import (
     as_dask_array,
     check_columns,
-    computed,
     is_per_cell,
     is_shared,
     map_rows,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from .._types import Floats
 from .._uncertainty import Uncertainty
-from .._validation import check_eps, is_dask
+from .._validation import check_eps, computed, is_dask
 
 
 def column_names(table: Any) -> list[str] | None:
@@ -46,20 +45,6 @@ def check_columns(X: Any, eps: Any, fitted: Any) -> None:
                 "Pass X[model.feature_names_in_]."
             )
     check_bar_order(eps, names or fitted)
-
-
-def computed(*values: Any) -> tuple[Any, ...]:
-    """The values in memory; those on Dask are computed together, so that they share reads."""
-    lazy = [value for value in values if is_dask(value)]
-    if not lazy:
-        return values
-    import dask
-
-    with warnings.catch_warnings():
-        # Dask would have arrays and frames computed apart, but as arrays labels lose their dtype.
-        warnings.filterwarnings("ignore", "Computing mixed collections")
-        results = iter(dask.compute(*lazy))
-    return tuple(next(results) if is_dask(value) else value for value in values)
 
 
 def shape_of(values: Any) -> tuple[Any, ...]:

@@ -8,9 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._robustness.certify import radii_if_right, share_above
-from .._robustness.inputs import computed
 from .._types import Floats
-from .._validation import check_labels
+from .._validation import check_labels, computed
 from ._axes import by_name, check_axes, plain
 
 _NORM_NAMES = {"l2": "ℓ2", "linf": "ℓ∞", "l1": "ℓ1"}
