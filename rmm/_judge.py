@@ -119,8 +119,7 @@ class _Fit:
     def soft(problem: Problem, w: Floats | None) -> _Fit | None:
         if w is None or problem.costs is None:
             return None
-        margins = problem.margins(w) if w.any() else np.zeros(len(problem.signs))
-        fit = _Fit.scored(problem, w, best_intercept(problem, problem.costs, margins))
+        fit = _Fit.scored(problem, w, best_intercept(problem, problem.costs, w))
         if (least := float(fit.margins.min())) > 0.5:
             # Under a huge C, rounding-level slack would outweigh ½‖w‖²: step just clear of it.
             grow = (1 + 1e-12 + 16 * ROUNDOFF * abs(fit.b)) / least
@@ -143,14 +142,14 @@ def least_by_class(values: Floats, signs: Floats) -> tuple[float, float]:
     return float(values.compress(positive).min()), float(values.compress(~positive).min())
 
 
-def best_intercept(problem: Problem, costs: Floats, margins: Floats) -> float:
-    """The midpoint of the b that minimise the hinge loss, given the margins at b = 0.
+def best_intercept(problem: Problem, costs: Floats, w: Floats) -> float:
+    """The midpoint of the b that minimise the hinge loss at this w.
 
     The loss has slope −(the positive class's cost) far left, and each row's kink adds its cost.
     """
     if not problem.fit_intercept:
         return 0.0
-    kinks = problem.signs * (1 - margins)
+    kinks = problem.signs * (1 - (problem.margins(w) if w.any() else 0.0))
     if costs.min() == costs.max():
         rank = int(np.count_nonzero(problem.signs > 0))
         kinks.partition(rank)

@@ -113,7 +113,7 @@ class _Band:
         assert answer.w is not None
         alpha = answer.alpha[k:] @ shares
         alpha[self.ids] = answer.alpha[:k]
-        b = best_intercept(reduced, costs, reduced.margins(answer.w))
+        b = best_intercept(reduced, costs, answer.w)
         return Candidate(answer.w, alpha, interior=answer.interior), b
 
     def _merged_costs(self, rows: Indices | slice) -> Floats:
