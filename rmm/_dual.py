@@ -183,17 +183,15 @@ def _into_ball(norm: str, z: Floats) -> Floats:
 def _sizes(block: Matrix, first_row: int, weights: Floats) -> tuple[Floats, Floats, float]:
     """Over the weighted rows: Σ α_i |x_i|, each column's largest entry, and Σ α_i ‖x_i‖∞."""
     ids, p = np.flatnonzero(weights), block.shape[1]
-    parts, step = (
-        [(np.zeros(p), np.zeros(p), 0.0)],
-        len(weights) if is_sparse(block) else 1 + 2**18 // p,
-    )
+    step = len(weights) if is_sparse(block) else 1 + 2**18 // p
+    sizes = np.zeros(p), np.zeros(p), 0.0
     for start in range(0, len(ids), step):
         alpha, size = weights[ids[start : start + step]], abs(block[ids[start : start + step]])
         by_column, by_row = size.max(axis=0), size.max(axis=1)
         if is_sparse(size):
             by_column, by_row = by_column.toarray().ravel(), by_row.toarray().ravel()
-        parts = [_merge_sizes([*parts, (alpha @ size, by_column, float(alpha @ by_row))])]
-    return parts[0]
+        sizes = _merge_sizes([sizes, (alpha @ size, by_column, float(alpha @ by_row))])
+    return sizes
 
 
 def _merge_sizes(parts: list[tuple[Floats, Floats, float]]) -> tuple[Floats, Floats, float]:
