@@ -13,7 +13,7 @@ from workloads import Instance
 
 from rmm._cli.inputs import read_training_file
 from rmm._cli.parser import _add_input
-from rmm._validation import check_eps, encode_labels
+from rmm._data.validation import check_eps, encode_labels
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:

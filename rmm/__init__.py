@@ -7,20 +7,22 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from ._errors import (
+from . import _old_names
+from ._model.solution import Solution
+from ._support.errors import (
     ConstantClassifierWarning,
     InaccurateWarning,
     InfeasibleError,
     RMWarning,
     SolverError,
 )
-from ._solution import Solution
 from ._version import __version__
 
 if _TYPE_CHECKING:
     from . import datasets, plotting
-    from ._conic.backends import Backend
-    from ._conic.builder import Model, build_problem
+    from ._api.existence import max_eps_scale
+    from ._api.solve import solve_max_margin, solve_rm
+    from ._api.verify import Certificate, verify
     from ._descent import (
         DescentPath,
         Loss,
@@ -30,16 +32,17 @@ if _TYPE_CHECKING:
         robust_loss,
     )
     from ._estimator import RMClassifier, RMClassifierCV, robust_scorer
-    from ._existence import max_eps_scale
-    from ._model_file import load_model, save_model
+    from ._io.model_file import load_model, save_model
     from ._robustness import attack, certified_radius, robust_accuracy
-    from ._solve import solve_max_margin, solve_rm
-    from ._verify import Certificate, verify
+    from ._solvers.conic.backends import Backend
+    from ._solvers.conic.builder import Model, build_problem
+
+_old_names.register()
 
 # Loaded on first use, so that `import rmm` pays for none of numba, cvxpy, scikit-learn, matplotlib.
 _LAZY = {
-    "_conic.backends": ("Backend",),
-    "_conic.builder": ("Model", "build_problem"),
+    "_solvers.conic.backends": ("Backend",),
+    "_solvers.conic.builder": ("Model", "build_problem"),
     "_descent": (
         "DescentPath",
         "Loss",
@@ -49,11 +52,11 @@ _LAZY = {
         "robust_loss",
     ),
     "_estimator": ("RMClassifier", "RMClassifierCV", "robust_scorer"),
-    "_existence": ("max_eps_scale",),
-    "_model_file": ("load_model", "save_model"),
+    "_api.existence": ("max_eps_scale",),
+    "_io.model_file": ("load_model", "save_model"),
     "_robustness": ("attack", "certified_radius", "robust_accuracy"),
-    "_solve": ("solve_max_margin", "solve_rm"),
-    "_verify": ("Certificate", "verify"),
+    "_api.solve": ("solve_max_margin", "solve_rm"),
+    "_api.verify": ("Certificate", "verify"),
 }
 
 __all__ = [

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import owens_t
 
-from ._hyperplane import check_hyperplane, check_through_origin, direction
-from ._memory import require_memory
-from ._seed import check_seed
-from ._types import Floats
-from ._validation import check_choice, check_count
+from ._data.validation import check_choice, check_count
+from ._model.hyperplane import check_hyperplane, check_through_origin, direction
+from ._support.memory import require_memory
+from ._support.seed import check_seed
+from ._support.types import Floats
 
 __all__ = ["Dataset", "generalization_error", "make_perturbed", "make_random_radii"]
 
@@ -118,7 +118,7 @@ def make_random_radii(*, n: int = 30, p: int = 10, seed: Any = None) -> Dataset:
     >>> rmm.solve_rm(X, y, eps).status
     'optimal'
     """
-    from ._solve import solve_max_margin  # loads numba, which nothing else here needs
+    from ._api.solve import solve_max_margin  # loads numba, which nothing else here needs
 
     rng = check_seed(seed)
     data = _gaussian(n, p, rng)

@@ -1,5 +1,7 @@
 """The package as users get it: from a wheel, read-only, light to import, true to its docs."""
 
+import doctest
+import inspect
 import os
 import re
 import subprocess
@@ -8,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from public_surface import public_objects
 
 import rmm
 
@@ -40,8 +43,8 @@ print("scipy.optimize" in sys.modules)
 def test_the_judge_imports_no_solver():
     code = "import rmm, sys; rmm.verify; print(*(m for m in sys.modules if 'rmm.' in m))"
     loaded = python(code)
-    assert "rmm._judge" in loaded
-    assert not [name for name in loaded if "_native" in name or "_conic" in name]
+    assert "rmm._certificate.judge" in loaded
+    assert not [name for name in loaded if "_solvers" in name]
 
 
 def test_the_wheel_works_where_nothing_can_be_written(tmp_path):
@@ -80,3 +83,16 @@ def test_links_between_pages_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / link).exists(), f"{page.name} links to {link}"
+
+
+@pytest.mark.parametrize("path", [p for p, value in public_objects() if inspect.isclass(value)])
+def test_a_public_class_has_a_public_address_and_a_true_example(path):
+    """pytest's own search for examples passes over a class that names another module."""
+    cls = dict(public_objects())[path]
+    assert f"{cls.__module__}.{cls.__name__}" == path
+    results = [
+        doctest.DocTestRunner().run(test)
+        for test in doctest.DocTestFinder().find(cls, module=False)
+    ]
+    assert sum(result.attempted for result in results) > 0
+    assert sum(result.failed for result in results) == 0

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
-from .._errors import InfeasibleError, RMWarning, SolverError
+from .._support.errors import InfeasibleError, RMWarning, SolverError
 from .output import print_json
 from .parser import build_parser
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._files import Dataset
-from .._files.writing import write_atomically
-from .._model_file import load_model, recipe_of
+from .._io.model_file import load_model, recipe_of
+from .._io.tables import Dataset
+from .._io.tables.writing import write_atomically
 from .._robustness import accuracy_curve
 from .._robustness.model import read_model
 from .inputs import describe_radii, describe_rows, read_new_file, row_counts

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InfeasibleError
-from .._files import Dataset
-from .._files.labels import class_finder, listed
-from .._files.text import log
-from .._model_file import attach_recipe, save_model
+from .._io.model_file import attach_recipe, save_model
+from .._io.tables import Dataset
+from .._io.tables.labels import class_finder, listed
+from .._io.tables.text import log
 from .._robustness.inputs import is_shared
+from .._support.errors import InfeasibleError
 from .inputs import describe_radii, describe_rows, read_training_file, row_counts
 from .output import check_output, print_fields, print_json, shown
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._files import Columns, Dataset, Dialect, read_dataset, read_for_model
-from .._model_file import recipe_of
+from .._io.model_file import recipe_of
+from .._io.tables import Columns, Dataset, Dialect, read_dataset, read_for_model
 from .._robustness.inputs import is_shared
 
 

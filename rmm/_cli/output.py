@@ -26,7 +26,7 @@ def shown(label: Any) -> str:
 
 def check_output(path: str, *inputs: str) -> None:
     """Before the work starts: the path can be written, and is none of the inputs."""
-    from .._files.writing import check_writable
+    from .._io.tables.writing import check_writable
 
     if path == "-":
         raise ValueError("Only input can be -. Name a file to write.")

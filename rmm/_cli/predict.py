@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._files.text import log
-from .._files.writing import inert
-from .._model_file import load_model
+from .._io.model_file import load_model
+from .._io.tables.text import log
+from .._io.tables.writing import inert
 from .._robustness import certified_radius
 from .._robustness.model import read_model
 from .inputs import read_new_file, row_counts

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.integrate import LSODA
 from tqdm import tqdm
 
-from .._errors import SolverError
-from .._memory import require_memory
-from .._types import Floats
-from .._validation import check_count, check_flag, is_sparse
+from .._data.validation import check_count, check_flag, is_sparse
+from .._support.errors import SolverError
+from .._support.memory import require_memory
+from .._support.types import Floats
 from .descent import iterate, prepare
 from .losses import Loss
 from .objective import Objective, check_objective

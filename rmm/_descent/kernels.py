@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._jit import kernel
-from .._types import Floats
+from .._support.jit import kernel
+from .._support.types import Floats
 
 L2, LINF, L1 = range(3)
 NORM_CODE = {"l2": L2, "linf": LINF, "l1": L1}

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .._types import Floats
-from .._validation import check_positive
+from .._data.validation import check_positive
+from .._support.public import public
+from .._support.types import Floats
 
 _PROBE_MARGINS = np.array([-1.3, -0.4, 0.3, 0.7, 2.1])  # clear of the usual kinks at 0 and ±1
 
 
+@public()
 @dataclass(frozen=True)
 class Loss:
     """A loss of your own, for the ``loss`` argument of the adversarial-training functions.

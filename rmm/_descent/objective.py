@@ -7,11 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from .._hyperplane import check_through_origin
-from .._memory import require_memory
-from .._types import Floats, Matrix
-from .._uncertainty import NORM_ORDER, Uncertainty
-from .._validation import check_eps, check_finite, check_matrix, encode_labels, is_dask, is_sparse
+from .._data.validation import (
+    check_eps,
+    check_finite,
+    check_matrix,
+    encode_labels,
+    is_dask,
+    is_sparse,
+)
+from .._model.hyperplane import check_through_origin
+from .._model.uncertainty import NORM_ORDER, Uncertainty
+from .._support.memory import require_memory
+from .._support.types import Floats, Matrix
 from .losses import Loss, check_loss
 
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._hyperplane import check_through_origin, direction
-from .._memory import require_memory
-from .._types import Floats
-from .._validation import check_count
+from .._data.validation import check_count
+from .._model.hyperplane import check_through_origin, direction
+from .._support.memory import require_memory
+from .._support.public import public
+from .._support.types import Floats
 
 
+@public()
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DescentPath:
     """The iterates of descent at k log-spaced checkpoints, from the first step to the last.

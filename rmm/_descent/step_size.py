@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.linalg import svds
 
-from .._errors import RMWarning
-from .._types import Floats, Matrix
-from .._uncertainty import Uncertainty
-from .._validation import check_positive, is_sparse
+from .._data.validation import check_positive, is_sparse
+from .._model.uncertainty import Uncertainty
+from .._support.errors import RMWarning
+from .._support.types import Floats, Matrix
 from .losses import EXPONENTIAL
 from .objective import Objective
 

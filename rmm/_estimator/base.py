@@ -13,8 +13,17 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from .._errors import ConstantClassifierWarning, InfeasibleError, SolverError
-from .._outcome import warn
+from .._api.solve import solve_rm
+from .._data.scores import linear_scores
+from .._data.validation import (
+    check_flag,
+    check_labels,
+    check_matrix,
+    check_weights,
+    computed,
+    is_dask,
+)
+from .._model.solution import Solution
 from .._robustness.inputs import (
     check_bar_order,
     column_names,
@@ -23,11 +32,8 @@ from .._robustness.inputs import (
     is_shared,
     shape_of,
 )
-from .._scores import linear_scores
-from .._solution import Solution
-from .._solve import solve_rm
-from .._types import Floats, Indices, Matrix
-from .._validation import check_flag, check_labels, check_matrix, check_weights, computed, is_dask
+from .._support.errors import ConstantClassifierWarning, InfeasibleError, SolverError, warn
+from .._support.types import Floats, Indices, Matrix
 from .training import TrainingSet, check_class_weight, row_weights
 
 

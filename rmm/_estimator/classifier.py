@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Self
 
+from .._support.public import public
 from .base import BaseRM
 from .training import check_scale
 
 
+@public()
 class RMClassifier(BaseRM):
     """A linear classifier whose margin holds for every row anywhere within its error bars.
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats
+from .._support.types import Floats
 
 METRICS = ("certified", "accuracy")
 

@@ -9,9 +9,9 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .._data.validation import check_eps, computed
 from .._robustness import accuracy_curve
 from .._robustness.inputs import is_shared, shape_of
-from .._validation import check_eps, computed
 
 _HOW_TO_ROUTE = (
     "call sklearn.set_config(enable_metadata_routing=True), and pass eps to the search's fit or "

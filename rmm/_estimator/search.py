@@ -12,16 +12,18 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from .._errors import InaccurateWarning, InfeasibleError, RMWarning, SolverError
+from .._data.validation import check_choice, check_finite, check_flag, check_positive, is_dask
 from .._robustness import accuracy_curve
-from .._types import Floats, Indices
-from .._validation import check_choice, check_finite, check_flag, check_positive, is_dask
+from .._support.errors import InaccurateWarning, InfeasibleError, RMWarning, SolverError
+from .._support.public import public
+from .._support.types import Floats, Indices
 from .base import BaseRM
 from .classifier import RMClassifier
 from .results import METRICS, tabulate
 from .training import TrainingSet, check_scale
 
 
+@public()
 class RMClassifierCV(BaseRM):
     """``RMClassifier`` with C and ``eps_scale`` chosen by cross-validation, then refitted.
 

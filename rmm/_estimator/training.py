@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from .._memory import require_memory
-from .._types import Floats, Indices, Matrix
-from .._validation import check_finite, is_dask, is_sparse
+from .._data.validation import check_finite, is_dask, is_sparse
+from .._support.memory import require_memory
+from .._support.types import Floats, Indices, Matrix
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from .._solution import Solution
-from .._solve import solve_max_margin, solve_rm
-from .._types import Floats
-from .._verify import verify
+from .._api.solve import solve_max_margin, solve_rm
+from .._api.verify import verify
+from .._model.solution import Solution
+from .._support.types import Floats
 from ..plotting import plot_boundary
 from .output import new_figure
 

@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from .._errors import InfeasibleError
-from .._seed import check_seed
-from .._solve import solve_rm
-from .._types import Floats
-from .._validation import check_count
+from .._api.solve import solve_rm
+from .._data.validation import check_count
+from .._support.errors import InfeasibleError
+from .._support.seed import check_seed
+from .._support.types import Floats
 from ..datasets import Dataset, generalization_error, make_perturbed
 from .output import new_figure, write_results
 

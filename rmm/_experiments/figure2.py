@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from .._api.solve import solve_max_margin, solve_rm
 from .._descent import gradient_flow
-from .._hyperplane import direction
-from .._solve import solve_max_margin, solve_rm
+from .._model.hyperplane import direction
 from ..datasets import make_random_radii
 from ..plotting import plot_convergence
 from .output import new_figure, write_results

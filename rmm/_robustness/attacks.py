@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._memory import require_memory
-from .._types import Floats, Indices, Matrix
-from .._uncertainty import Uncertainty
-from .._validation import check_eps, check_finite, check_matrix, computed, is_dask, is_sparse
+from .._data.validation import check_eps, check_finite, check_matrix, computed, is_dask, is_sparse
+from .._model.uncertainty import Uncertainty
+from .._support.memory import require_memory
+from .._support.types import Floats, Indices, Matrix
 from .inputs import check_columns, map_rows, with_known_rows
 from .model import LinearModel, read_model
 

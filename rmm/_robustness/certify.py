@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats, Indices
-from .._uncertainty import Uncertainty
-from .._validation import check_eps, check_weights, computed, is_dask
+from .._data.validation import check_eps, check_weights, computed, is_dask
+from .._model.uncertainty import Uncertainty
+from .._support.types import Floats, Indices
 from .inputs import (
     as_dask_array,
     check_columns,

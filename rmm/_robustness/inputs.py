@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Floats
-from .._uncertainty import Uncertainty
-from .._validation import check_eps, computed, is_dask
+from .._data.validation import check_eps, computed, is_dask
+from .._model.uncertainty import Uncertainty
+from .._support.types import Floats
 
 
 def column_names(table: Any) -> list[str] | None:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .._scores import linear_scores
-from .._solution import Solution
-from .._types import Floats, Indices
-from .._uncertainty import NORM_ORDER
-from .._validation import check_choice, check_labels, is_sparse
+from .._data.scores import linear_scores
+from .._data.validation import check_choice, check_labels, is_sparse
+from .._model.solution import Solution
+from .._model.uncertainty import NORM_ORDER
+from .._support.types import Floats, Indices
 
 
 @dataclass(frozen=True)

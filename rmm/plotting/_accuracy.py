@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._data.validation import check_labels, computed
 from .._robustness.certify import radii_if_right, share_above
-from .._types import Floats
-from .._validation import check_labels, computed
+from .._support.types import Floats
 from ._axes import by_name, check_axes, plain
 
 _NORM_NAMES = {"l2": "ℓ2", "linf": "ℓ∞", "l1": "ℓ1"}

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
-from .._hyperplane import check_hyperplane, direction
+from .._data.validation import check_eps, check_finite, check_matrix, encode_labels, is_sparse
+from .._model.hyperplane import check_hyperplane, direction
+from .._model.solution import Solution
 from .._robustness.inputs import check_columns
-from .._solution import Solution
-from .._types import Floats
-from .._validation import check_eps, check_finite, check_matrix, encode_labels, is_sparse
+from .._support.types import Floats
 from ._axes import by_name, check_axes, plain
 
 _ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)

@@ -1,0 +1,1 @@
+"""The entry points that solve, verify and build problems."""

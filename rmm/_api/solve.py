@@ -1,0 +1,124 @@
+"""The entry points: validate, pick solvers, and report what the judge found."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._data.validation import check_count, check_positive
+from .._model.problem import pose
+from .._model.solution import Solution
+from .._solvers.conic.backends import Backend
+from .._solvers.dispatch import decide, plan
+from .._support.budget import Budget
+from .outcome import infeasibility, solution
+
+
+def solve_rm(
+    X: Any,
+    y: Any,
+    eps: Any,
+    *,
+    C: float | None = None,
+    fit_intercept: bool = False,
+    norm: str = "l2",
+    sample_weight: Any = None,
+    method: str = "auto",
+    backend: str | Backend | None = None,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    progress: bool = False,
+) -> Solution:
+    """Solve for the Robust Max-margin classifier, and prove the answer.
+
+    With the defaults this is the paper's program (6): minimise ‖w‖ subject to
+    ``y_i x_i·w ≥ 1 + eps_i ‖w‖`` for every row.
+
+    Parameters
+    ----------
+    X : array-like, DataFrame, SciPy sparse or Dask array of shape (n, p)
+        Of any real dtype. Never modified.
+    y : array-like of shape (n,)
+        Any two labels; the larger in sort order is the positive class. Without an intercept,
+        all +1 or all −1 is valid too.
+    eps : float, or array-like of shape (n,), (n, 1), (1, p) or (n, p)
+        One radius, a radius per row, an error bar per feature or one per cell. 1-D always means
+        per row.
+    C : float, optional
+        None or inf for the hard margin; otherwise the soft margin, scaled as in ``SVC``.
+    fit_intercept : bool
+        Fit a free intercept: never penalised, never perturbed.
+    norm : {"l2", "linf", "l1"}
+        The shape of the perturbation set. With bars, "linf" is a box and "l2" an ellipsoid.
+    sample_weight : array-like of shape (n,), optional
+        Multiplies C per row. Under the hard margin only zero matters: it drops the row.
+    method : {"auto", "native", "socp", "fixed_norm", "bisection"}
+        "auto" is the native solver, then cvxpy if that does not certify, or if ``backend`` is
+        given. "fixed_norm" and "bisection" are for the hard margin.
+    backend : str or Backend, optional
+        For the cvxpy methods: "clarabel" (the default), "ecos", "scs" or any installed solver.
+    tol : float
+        The relative duality gap that must be proved.
+    max_iter : int, optional
+        A limit on the iterations of all solvers together.
+    time_limit : float, optional
+        In seconds, checked between iterations.
+    progress : bool
+        Show a progress bar on stderr.
+
+    Returns
+    -------
+    Solution
+        Its status is "optimal" only if the gap, recomputed from X, y and eps, is within ``tol``.
+        Any other status comes with an ``InaccurateWarning``.
+
+    Raises
+    ------
+    InfeasibleError
+        No hard-margin classifier exists; the error carries the proof.
+    SolverError
+        There is neither a usable classifier nor a proof that none exists.
+    MemoryError
+        The problem would not fit in memory.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> solution = rmm.solve_rm([[1, 0], [0, -1]], [1, -1], eps=[0.2, 0])
+    >>> solution.w.round(4), round(solution.margin, 4), solution.status
+    (array([1.3333, 1.    ]), 0.6, 'optimal')
+    """
+    max_iter = None if max_iter is None else check_count(max_iter, "max_iter")
+    time_limit = None if time_limit is None else check_positive(time_limit, "time_limit")
+    with Budget(max_iter, time_limit, progress) as budget:
+        posed = pose(
+            X,
+            y,
+            eps,
+            C=C,
+            fit_intercept=fit_intercept,
+            norm=norm,
+            sample_weight=sample_weight,
+            tol=tol,
+        )
+        routes = plan(posed.problem, method, backend)
+        verdict, route = decide(posed.problem, routes, tol, budget)
+        if verdict is not None and verdict.infeasible:
+            raise infeasibility(posed, verdict, routes, budget)
+        return solution(posed, verdict, route, budget)
+
+
+def solve_max_margin(X: Any, y: Any, **options: Any) -> Solution:
+    """The baseline, the paper's program (3): ``solve_rm`` at eps = 0, with the same keywords.
+
+    X has shape (n, p) and y shape (n,). With ``C`` this is the linear soft-margin SVM.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[1.5, 2.5], [2.5, 1.5], [2.5, 2.5]], [1, 1, -1]
+    >>> solution = rmm.solve_max_margin(X, y, fit_intercept=True)
+    >>> solution.w.round(6), round(solution.b, 6)
+    (array([-2., -2.]), 9.0)
+    """
+    return solve_rm(X, y, 0.0, **options)

@@ -1,0 +1,1 @@
+"""What a proposal proves on the caller's data. Imports no solver."""

@@ -1,0 +1,1 @@
+"""The one gate for input, and X as rows in memory or on Dask."""

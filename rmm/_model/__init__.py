@@ -1,0 +1,1 @@
+"""The vocabulary: a problem, its sets, loss and penalty, and its solution."""

@@ -1,0 +1,51 @@
+"""Read the weights and intercept of whatever stands for a binary linear classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from .._data.validation import check_finite, is_sparse
+from .._support.types import Floats
+from .solution import Solution
+
+
+def check_hyperplane(model: Any, name: str, p: int | None = None) -> tuple[Floats, float]:
+    """``(w, b)`` of a Solution, a fitted binary scikit-learn model or a vector of p weights."""
+    if isinstance(model, Solution):
+        weights, intercept = model.w, model.b
+    elif hasattr(model, "coef_"):
+        weights = model.coef_.toarray() if is_sparse(model.coef_) else np.asarray(model.coef_)
+        weights = weights[0] if weights.shape[:-1] == (1,) else weights
+        intercept = np.ravel(model.intercept_)[0]
+    else:
+        weights, intercept = model, 0.0
+    w = np.asarray(weights)
+    if w.dtype.kind not in "biuf":
+        raise TypeError(
+            f"{name} must be real weights, a Solution or a fitted linear classifier, not {model!r}."
+        )
+    if w.ndim != 1 or not w.size or p not in (None, len(w)):
+        raise ValueError(
+            f"{name} has shape {w.shape}, but must have shape ({p or 'p'},): one weight per "
+            "feature, for two classes."
+        )
+    check_finite(w, name)
+    return w.astype(np.float64), float(intercept)
+
+
+def check_through_origin(model: Any, name: str, p: int) -> Floats:
+    """A copy of the p weights of a classifier that must have no intercept."""
+    w, b = check_hyperplane(model, name, p)
+    if b != 0:
+        raise ValueError(
+            f"{name} has an intercept ({b:g}), but the paper's model has none. Fit it with "
+            "fit_intercept=False, or pass its weights alone to ignore the intercept."
+        )
+    return w
+
+
+def direction(w: Floats) -> Floats:
+    """``w / ‖w‖`` along the last axis, and zero where w is; safe from overflow and underflow."""
+    largest = np.abs(w).max(axis=-1, keepdims=True)
+    scaled = w / np.where(largest > 0, largest, 1.0)
+    return scaled / np.maximum(np.linalg.norm(scaled, axis=-1, keepdims=True), 1.0)

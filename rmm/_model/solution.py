@@ -1,0 +1,125 @@
+"""What a solve returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._data.scores import linear_scores
+from .._data.validation import is_dask
+from .._support.public import public
+from .._support.types import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """What defines a problem besides X, y and eps, kept so that a proof can be checked later."""
+
+    shape: tuple[int, int]
+    C: float | None
+    fit_intercept: bool
+    norm: str
+    sample_weight: Floats | None
+    tol: float
+
+
+@public()
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution:
+    """A classifier with its proof. Immutable and picklable; it holds no training data.
+
+    Attributes
+    ----------
+    w : ndarray of shape (p,)
+        The weights; ``np.asarray(solution)`` gives them too.
+    b : float
+        The intercept: 0 unless fitted, and the midpoint of its optimal interval if not unique.
+    classes : ndarray of shape (2,)
+        The negative and the positive label.
+    norm : {"l2", "linf", "l1"}
+        The shape of the perturbation sets.
+    objective : float
+        ‖w‖ under the hard margin, the primal value under the soft one.
+    alpha : ndarray of shape (n,)
+        The multipliers of the paper's eq. (20).
+    support : ndarray of shape (k,)
+        The rows that determine the classifier.
+    gap : float
+        The proved relative distance of ``objective`` from the optimum.
+    status : {"optimal", "inaccurate", "iteration_limit", "time_limit"}
+        "optimal" exactly when ``gap <= tol``.
+    method : {"native", "socp", "fixed_norm", "bisection"}
+        The method that gave this answer.
+    backend : str or None
+        The cvxpy solver, in lower case; None for the native method.
+    n_iter : int
+        Iterations of every solver that ran.
+    solve_time : float
+        Seconds, validation and certificate included.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> solution = rmm.solve_rm([[1, 0], [0, -1]], ["yes", "no"], eps=[0.2, 0])
+    >>> solution.w.round(4), solution.status
+    (array([1.3333, 1.    ]), 'optimal')
+    >>> solution.predict([[2, 1]]).tolist()
+    ['yes']
+    """
+
+    w: Floats
+    b: float
+    classes: np.ndarray
+    norm: str
+    objective: float
+    alpha: Floats
+    support: Indices
+    gap: float
+    status: str
+    method: str
+    backend: str | None
+    n_iter: int
+    solve_time: float
+    _settings: Settings
+    _moves: Floats | None = field(default=None)  # the proof's perturbations, if it needs any
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                frozen = value.view()
+                frozen.flags.writeable = False
+                object.__setattr__(self, name, frozen)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    @property
+    def margin(self) -> float:
+        """1/‖w‖; inf at w = 0."""
+        length = float(np.linalg.norm(self.w))
+        return 1 / length if length else np.inf
+
+    def decision_function(self, X: Any) -> Any:
+        """``X @ w + b`` for X of shape (m, p): shape (m,), lazy if X is a Dask array."""
+        return linear_scores(X, self.w, self.b)
+
+    def predict(self, X: Any) -> Any:
+        """Labels of shape (m,): the positive class where the decision value is above 0."""
+        side = (self.decision_function(X) > 0).astype(np.intp)
+        if is_dask(side):
+            return side.map_blocks(self.classes.take, meta=self.classes[:0])
+        return self.classes[side]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.w, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        solver = self.method if self.backend is None else f"{self.method}/{self.backend}"
+        return (
+            f"Solution(status={self.status!r}, objective={self.objective:.8g}, "
+            f"margin={self.margin:.6g}, gap={self.gap:.1e}, features={len(self.w)}, "
+            f"support={len(self.support)}/{len(self.alpha)}, method={solver!r})"
+        )

@@ -1,0 +1,1 @@
+"""Everything that proposes classifiers. None of it is trusted."""

@@ -1,0 +1,1 @@
+"""The hard margin under ℓ2 radii, by pivoting."""

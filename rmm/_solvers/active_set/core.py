@@ -1,0 +1,119 @@
+"""An exact active-set solver for the hard margin under ℓ2 radii, fed rows a batch at a time."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._certificate.candidate import Candidate, spread
+from ..._model.problem import Problem
+from ..._support.budget import Budget
+from ..._support.memory import require_memory
+from ..._support.types import Floats, Indices
+from ..reductions.scaling import centre_of
+from . import pivot_kernels as kernels
+
+_POOL = 64  # rows priced at each pivot; the whole batch is priced only between pools
+_MOST_IDLE = 30  # pools without a lower margin, after which rounding is taken to be cycling
+_WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C
+
+
+class ActiveSet:
+    """The optimum over the rows seen so far. Its factors carry over from batch to batch."""
+
+    def __init__(self, shape: tuple[int, int], fit_intercept: bool) -> None:
+        n, self._p = shape
+        self._intercept = fit_intercept
+        width = self._p + fit_intercept
+        room = min(n, width) + 1
+        job = f"The active set for {n:,} × {self._p:,} data"
+        require_memory(8.0 * room * (2 * width + room), job, "Use fewer rows or features.")
+        self._factors = np.empty((room, width)), np.empty((room, room)), np.empty((3, room))
+        self._local = np.zeros(room, dtype=np.intp)  # the support, as rows of the current batch
+        self._alpha = np.zeros(room)
+        self._u = np.zeros(width)
+        self._size = 0
+        self._A, self._eps = np.empty((0, width)), np.empty(0)
+        self._ids = np.empty(0, dtype=np.intp)
+        self._centre, self._lift = np.zeros(self._p), 1.0
+        self.margin = np.inf  # of the support; no classifier does better
+        self._least, self._idle = np.inf, 0
+        self.slack = 0.0  # a shortfall below this is rounding error
+        self.stuck = False  # no margin is left, or no progress can be made
+
+    @property
+    def w(self) -> Floats:
+        return self._u[: self._p].copy()
+
+    @property
+    def b(self) -> float:
+        return float(self._u[-1] * self._lift - self._centre @ self.w) if self._intercept else 0.0
+
+    def candidate(self, n: int) -> Candidate:
+        support = self._ids[self._local[: self._size]]
+        alpha = spread(support, self._alpha[: self._size], n)
+        return Candidate(self.w if self.margin > 0 else None, alpha)
+
+    def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None:
+        """Solve over the present support and a batch, whose rows are known by ``ids``."""
+        self._load(batch, ids)
+        A, eps = self._A, self._eps
+        while not self.stuck and (self._size == 0 or not budget.exhausted):
+            slack = self.slack
+            if self._size == 0:
+                pool = self._first_pool(batch)
+            else:
+                shortfall = self.margin - (A @ self._u - eps)
+                shortfall[self._local[: self._size]] = 0
+                pool = np.flatnonzero(shortfall > slack)
+                if not len(pool):
+                    return
+                if len(pool) > _POOL:
+                    pool = pool[np.argpartition(-shortfall[pool], _POOL)[:_POOL]]
+                    # Rows outside the pool deserve a turn before it is worked to exhaustion.
+                    slack = max(slack, 0.5 * float(shortfall[pool].min()))
+            most = budget.allow(1 + int(_WORK_PER_CALL / (4 * A.shape[1] * (self._size + 100))))
+            state, self._size, self.margin, pivots = kernels.pivot(
+                A, eps, pool, self._factors, self._local, self._alpha, self._u,
+                self._size, self.margin, self._intercept, slack, most,
+            )  # fmt: skip
+            budget.spend(pivots)
+            self.stuck = state in (kernels.NO_MARGIN, kernels.STALLED)
+            if state != kernels.NO_MARGIN:
+                self.margin, noise = kernels.refine(
+                    A, eps, self._factors, self._local, self._u,
+                    self._size, self.margin, self._intercept,
+                )  # fmt: skip
+                self.slack = max(4 * noise + 1e-13 * self.margin, 2 * slack * (pivots == 0))
+                self._idle = 0 if self.margin < self._least else self._idle + 1
+                self._least = min(self._least, self.margin)
+                self.stuck |= not self.margin > 0 or self._idle > _MOST_IDLE
+
+    def _load(self, batch: Problem, ids: Indices) -> None:
+        """The support's rows, then the batch's: centred, signed and, for an intercept, lifted."""
+        X, k, held = batch.rows.whole(), self._size, self._local[: self._size]
+        X = X.toarray() if batch.rows.sparse else X
+        A = np.empty((k + len(X), len(self._u)))
+        A[:k] = self._A[held]
+        if self._intercept:
+            self._centre = self._centre if k else centre_of(X)
+            np.subtract(X, self._centre, out=A[k:, :-1])
+            if not k:
+                sizes = np.sort(np.linalg.norm(A[:: 1 + len(A) // 32, :-1], axis=1))
+                self._lift = float(sizes[len(sizes) * 7 // 8]) / 2 or float(sizes[-1]) or 1.0
+            A[k:, -1] = self._lift
+            A[k:] *= batch.signs[:, None]
+        else:
+            np.multiply(X, batch.signs[:, None], out=A[k:])
+        self._eps = np.concatenate([self._eps[held], batch.sets.radii])
+        self._A, self._ids = A, np.concatenate([self._ids[held], ids])
+        self._local[:k] = np.arange(k)
+
+    def _first_pool(self, batch: Problem) -> Indices:
+        """The rows nearest to the boundary of the class means, led by the starters."""
+        guess = self._A[:, : self._p].sum(axis=0)
+        guess /= np.linalg.norm(guess) or 1.0
+        order = np.argsort(self._A[:, : self._p] @ guess - self._eps)
+        if self._intercept:
+            other = int(np.argmax(batch.signs[order] != batch.signs[order[0]]))
+            order[[1, other]] = order[[other, 1]]
+        return order[: 2 * _POOL]

@@ -1,0 +1,78 @@
+"""The hard margin under ℓ2 radii when p ≥ n: one Gram matrix, then block pivots on the support."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._certificate.candidate import Candidate
+from ..._model.problem import Problem
+from ..._support.budget import Budget
+from ..._support.memory import require_memory
+from ..._support.types import Floats
+from ..linalg import cholesky, solve_lower, solve_upper
+from .pivot_kernels import on_support
+
+_MOST_ROUNDS = 30
+_SINGLE_FROM = 2e8  # multiplications; a larger Gram matrix is tried in float32 first
+
+
+def solve(problem: Problem, budget: Budget) -> Iterator[Candidate]:
+    """Proposes nothing where the Gram matrix is too ill-conditioned or the pivots cycle."""
+    n, p = problem.shape
+    job = f"The Gram matrix of {n:,} × {p:,} data"
+    require_memory(40.0 * n * n + 4.0 * n * p, job, "Use fewer rows.")
+    X = problem.rows.whole()
+    if n * n * p > _SINGLE_FROM and 1e-12 < problem.rows.size < 1e15:
+        yield from _pivot(problem, _gram(X.astype(np.float32)), budget)
+    if not budget.used or not budget.exhausted:
+        yield from _pivot(problem, _gram(X), budget)
+
+
+def _gram(X: np.ndarray) -> Floats:
+    return (X @ X.T).astype(np.float64, copy=False)
+
+
+def _pivot(problem: Problem, gram: Floats, budget: Budget) -> Iterator[Candidate]:
+    """Swap every wrong row at once. A Gram matrix's own error is then measured on X and undone."""
+    n, signs, radii = len(gram), problem.signs, problem.sets.radii
+    if problem.fit_intercept:
+        gram += np.trace(gram) / n**2  # no effect where y·α = 0, and centred X gains full rank
+    inside, factor, signed = np.ones(n, dtype=bool), None, np.zeros(n)
+    targets, drift = signs * radii, np.inf
+    for _ in range(_MOST_ROUNDS):
+        ids = np.flatnonzero(inside)
+        if factor is None:
+            factor = cholesky(gram if len(ids) == n else gram.take(ids, axis=0).take(ids, axis=1))
+        if factor is None or len(ids) < 1 + problem.fit_intercept:
+            return
+        signed[:] = 0
+        signed[ids], margin, b = _on_support(
+            factor, signs[ids], targets[ids], problem.fit_intercept
+        )
+        budget.spend()
+        if not margin > 0:
+            return
+        alpha, product = signs * signed, gram @ signed
+        wrong = np.where(inside, alpha < 0, signs * (product + b - targets) < margin * (1 - 1e-11))
+        if wrong.any() and not budget.exhausted:
+            inside, factor = inside ^ wrong, None
+            continue
+        w = problem.rows.weighted_sum(signed)
+        corrected = signs * radii * np.linalg.norm(w) + product - problem.rows.dot(w)
+        change = float(np.abs(corrected - targets).max())
+        if budget.exhausted or change < 1e-10 * margin:
+            yield Candidate(w, alpha)
+        if budget.exhausted or not change < drift / 10:
+            return
+        targets, drift = corrected, change
+
+
+def _on_support(
+    factor: Floats, signs: Floats, targets: Floats, intercept: bool
+) -> tuple[Floats, float, float]:
+    """y ⊙ α, the margin and the intercept, if these rows were the support. ``targets`` is y ⊙ ε."""
+    k = len(signs)
+    P = np.array([solve_lower(factor, side) for side in (signs, targets, np.ones(k))])
+    g = np.empty(k)
+    margin, b = on_support(P, k, intercept, np.empty(k), g)
+    return solve_upper(factor, g), margin, b

@@ -1,0 +1,51 @@
+"""The interior-point method as the core of the tall solver, for sets other than ℓ2 radii."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._certificate.candidate import Candidate, spread
+from ..._certificate.judge import judge
+from ..._model.problem import Problem
+from ..._support.budget import Budget
+from ..._support.types import Indices
+from . import interior_point
+
+_PRUNING_ROUNDS = 5
+
+
+class InteriorCore:
+    """The hard-margin optimum over the rows seen so far, solved afresh with each batch."""
+
+    def __init__(self, problem: Problem, tol: float) -> None:
+        self._problem, self._tol = problem, tol
+        self._ids = self._kept = np.empty(0, dtype=np.intp)
+        self._answer, self._rounds = Candidate(None, np.empty(0)), 0
+        self.w, self.b = np.zeros(problem.shape[1]), 0.0
+        self.margin, self.slack, self.stuck = np.inf, 0.0, False
+
+    def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None:
+        self._ids = np.union1d(self._kept, ids)
+        part = self._problem.part(self._ids)
+        part.rows.survey()
+        self._answer = interior_point.solve(part, self._tol, budget)
+        verdict = judge(part, self._answer, self._tol)
+        if verdict.w is None:
+            self.stuck = True
+            return
+        margin = 1 / verdict.upper
+        self.w, self.b = verdict.w * margin, verdict.b * margin
+        # Rows that do not bind may go at first. Later, keeping them all is what rules out cycles.
+        self._rounds += 1
+        binding = part.margins(verdict.w, verdict.b) < 1.1
+        binding[verdict.dual.ids if verdict.support is None else verdict.support] = True
+        self.stuck = np.array_equal(self._ids, self._kept)
+        self._kept = self._ids[binding] if self._rounds <= _PRUNING_ROUNDS else self._ids
+        self.margin, self.slack = margin, margin * self._tol / 10
+
+    def candidate(self, n: int) -> Candidate:
+        answer, moves = self._answer, None
+        if answer.moves is not None:
+            moves = np.zeros((n, len(self.w)))
+            moves[self._ids] = answer.moves
+        return Candidate(answer.w, spread(self._ids, answer.alpha, n), moves, answer.interior)

@@ -1,0 +1,1 @@
+"""Smaller or better scaled problems, each with the way back."""

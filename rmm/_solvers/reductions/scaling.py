@@ -1,0 +1,60 @@
+"""Bring a problem to unit size without changing its answer, and take candidates back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._certificate.candidate import Candidate
+from ..._data.rows import ArrayRows
+from ..._model.problem import Problem
+from ..._support.types import Floats
+
+
+def centre_of(X: Floats) -> Floats:
+    """The median of a few rows. A mean would let one huge row cost the others their digits."""
+    few = X[:: 1 + len(X) // 32]
+    return np.partition(few, len(few) // 2, axis=0)[len(few) // 2]
+
+
+def without_large_offset(problem: Problem) -> Problem:
+    """Dense X centred, if its distance from the origin would otherwise cost digits."""
+    X = problem.rows.sample(problem.signs, 32)[1]
+    centre = centre_of(X)
+    if not (np.abs(centre) > 100 * np.abs(X - centre).max(axis=0)).any():
+        return problem
+    rows = ArrayRows(problem.rows.whole() - centre)
+    rows.survey()
+    return replace(problem, rows=rows)
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """X and eps over one common ``unit``, C to match, and dense X centred under an intercept.
+
+    Scaling columns apart would change the problem. Centring changes only b, which the judge finds.
+    """
+
+    problem: Problem
+    unit: float
+
+    @staticmethod
+    def of(problem: Problem) -> Scaled:
+        X = problem.rows.whole()
+        if problem.rows.sparse:
+            sizes = np.abs(X.data)
+        else:
+            X = X - centre_of(X) if problem.fit_intercept else X
+            sizes = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
+        # The median ignores a few huge columns, and the floor a majority that are rounding noise.
+        sizes = sizes[sizes > 1e-12 * sizes.max(initial=0.0)]
+        unit = 2.0 ** np.round(np.log2(np.median(sizes))) if len(sizes) else 1.0
+        costs = None if problem.costs is None else problem.costs * unit**2
+        rows, sets = ArrayRows(X / unit), problem.sets.scaled(1 / unit)
+        rows.survey()
+        return Scaled(Problem(rows, problem.signs, sets, costs, problem.fit_intercept), unit)
+
+    def restore(self, candidate: Candidate) -> Candidate:
+        w = None if candidate.w is None else candidate.w / self.unit
+        return replace(candidate, w=w, alpha=candidate.alpha / self.unit**2)

@@ -1,0 +1,1 @@
+"""What any layer may use: limits, memory, compilation, errors and type names."""

@@ -1,0 +1,333 @@
+"""The benchmark scripts at toy size, and the fairness of their method. Nothing here is timed."""
+
+import csv
+import ctypes
+import mmap
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
+
+import compare
+import correctness
+import growth
+import hard_inputs
+import peak_memory
+import race
+import solvers
+import startup
+import targets
+import unkind
+import workloads
+from judge import Judge
+from solvers import Answer
+from worker import Run, Worker
+
+CLARABEL = solvers.CVXPY[2]
+
+
+def read(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def run_toy(script, folder, *options):
+    script.main(["--toy", "--out", str(folder), *options])
+    return read(folder / f"{script.__name__}.csv")
+
+
+def is_certified(row, tol=1e-6):
+    return row["claim"] == "optimal" and float(row["judged_error"]) <= tol
+
+
+def by_hand(instance):
+    return CLARABEL.solve(instance, 1e-10)
+
+
+def test_separable_rows_keep_their_margin_under_every_twist():
+    for twist in (None, *set(workloads.TWISTS) - {"squeezed"}):
+        data = workloads.separable(500, 6, twist=twist)
+        assert (data.y * (data.X @ data.truth) - data.eps).min() > 0.01 - 1e-6
+
+
+@pytest.mark.parametrize("make", [workloads.separable, workloads.overlapping, workloads.boxes])
+def test_twists_are_what_they_say(make):
+    data = {twist: make(20_000, 20, twist=twist) for twist in workloads.TWISTS}
+    for twist in ("correlated", "squeezed"):
+        assert 5e5 < np.linalg.cond(data[twist].X) < 2e6
+    assert np.mean(data["rare"].y > 0) == pytest.approx(0.01, abs=0.002)
+    assert (np.diff(data["by-class"].y) >= 0).all()
+    for twist, sign in (("by-margin", 1), ("by-margin-reversed", -1)):
+        rows = data[twist]
+        assert (sign * np.diff(rows.y * (rows.X @ rows.truth)) >= 0).all()
+    assert data["float32"].X.dtype == np.float32
+    assert np.isfortran(data["fortran"].X)
+
+
+SETS = [("l2", (60,)), ("linf", (60,)), ("l1", (60,)), ("linf", (60, 4)), ("l2", (60, 4))]
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("C", [None, 1.0])
+@pytest.mark.parametrize(("norm", "shape"), [*SETS, ("linf", (1, 4)), ("l2", (1, 4))])
+def test_judge_accepts_the_optimum_and_rejects_spoiled_answers(norm, shape, C, intercept):
+    rng = np.random.default_rng(0)
+    eps = rng.uniform(0, 0.04, shape)
+    instance = replace(workloads.separable(60, 4), eps=eps, norm=norm, C=C, fit_intercept=intercept)
+    good, judge = by_hand(instance), Judge(instance)
+    optimum = judge.hear(good)
+    assert judge.error(optimum) < 1e-7
+
+    spoiled = [good.w + 0.01 * rng.standard_normal(4), -good.w, 0 * good.w, np.nan * good.w, None]
+    for w in spoiled:
+        objective = judge.hear(replace(good, w=w))
+        assert judge.error(objective) > 1e-6
+        assert not judge.may_be_within(objective, 1e-6)
+    one_sided = good.alpha * np.where(instance.y > 0, 1.5, 1)
+    for alpha in (10 * good.alpha, -good.alpha, good.alpha - 0.01, one_sided, rng.random(60)):
+        judge.hear(replace(good, alpha=alpha))
+        assert judge.bound <= optimum * (1 + 1e-12)
+
+
+def test_judge_proves_nothing_without_multipliers():
+    judge = Judge(hard_inputs.planted())
+    objective = judge.hear(Answer("optimal", np.array([2.0, 0, 0, 0, 0, 0]), gap=0.0))
+    assert objective == pytest.approx(2)
+    assert judge.error(objective) == 1
+
+
+def test_a_cap_kills_the_solver_and_the_worker_carries_on():
+    instance = workloads.overlapping(50_000, 50)
+    with Worker(instance) as worker:
+        worker.measure(targets.YARDSTICKS["scan"], 0, 60)
+        process = worker._process
+        run = worker.measure(CLARABEL, 1e-8, 0.01, warm_up=None)
+        assert run.capped and run.seconds == 0.01
+        assert not process.is_alive()
+        assert worker.measure(targets.YARDSTICKS["scan"], 0, 60).returned
+
+
+def test_errors_and_crashes_are_results():
+    with Worker(hard_inputs.planted()) as worker:
+        run = worker.measure(solvers.NATIVE, -1.0, 60)
+        assert run.answer.claim == "error" and "tol" in run.answer.message
+        worker._process.kill()
+        assert worker.measure(CLARABEL, 1e-8, 60).answer.claim == "crashed"
+        assert worker.measure(CLARABEL, 1e-8, 60).answer.claim == "optimal"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere memory is sampled")
+def test_peak_memory_sees_what_python_did_not_allocate_and_has_freed():
+    with peak_memory.PeakMemory() as peak, mmap.mmap(-1, 60_000_000) as block:
+        ctypes.memset(ctypes.addressof(ctypes.c_char.from_buffer(block)), 1, len(block))
+    assert 55e6 < peak.extra < 80e6
+    with peak_memory.PeakMemory() as peak:
+        pass
+    assert peak.extra < 5e6
+
+
+def test_peak_memory_by_sampling(monkeypatch):
+    monkeypatch.setattr(peak_memory, "_reset_high_water_mark", lambda: False)
+    with peak_memory.PeakMemory() as peak:
+        block = np.ones(8_000_000)
+    assert peak.extra > 0.9 * block.nbytes
+
+
+class Scripted:
+    """Stands in for a worker: each back end needs so many seconds, and so tight a tolerance."""
+
+    instance = hard_inputs.planted()
+    best = np.array([2.0, 0, 0, 0, 0, 0])
+
+    def __init__(self, *needs):
+        self.needs = dict(zip(solvers.CVXPY, needs, strict=True))
+
+    def measure(self, solver, tol, cap, warm_up):
+        seconds, enough = self.needs[solver]
+        if seconds > cap:
+            return Run(solver, tol, Answer("capped"), cap)
+        return Run(solver, tol, Answer("optimal", self.best + (tol > enough) * 1e-3), seconds)
+
+    def repeat(self, run, budget):
+        return run
+
+    def fastest(self):
+        judge = Judge(self.instance)
+        judge.hear(Answer("optimal", self.best))
+        return race.fastest(self, judge, solvers.CVXPY, 30, 1)
+
+
+def ours(seconds, error=0.0, peak=0):
+    return race.Ours(Run(solvers.AUTO, 1e-8, Answer("optimal"), seconds, peak_bytes=peak), error)
+
+
+def test_an_inaccurate_rival_is_tried_again_more_tightly():
+    rival = Scripted((9, 1), (3, 1e-8), (20, 1)).fastest()
+    assert (rival.name, rival.seconds, rival.exact) == ("cvxpy/scs", 3, True)
+    assert "cvxpy/clarabel at tol 1e-06: capped, 3 s" in rival.attempts
+
+
+def test_rivals_that_never_finish_give_only_a_lower_bound():
+    capped = Scripted((99, 1), (99, 1), (99, 1)).fastest()
+    assert (capped.seconds, capped.exact) == (30, False)
+    assert race.verdict(ours(1), capped, 30) == "met"
+    assert race.verdict(ours(1), capped, 31) == "undecided"
+    inaccurate = Scripted((99, 1), (2, 0), (99, 1)).fastest()
+    assert (inaccurate.seconds, inaccurate.exact) == (2, False)
+
+
+@pytest.mark.parametrize(
+    ("row", "intercept", "run", "expected"),
+    [
+        ("small", False, ours(1 / 9), "missed"),
+        ("small", True, ours(1 / 9), "met"),
+        ("small", False, ours(1 / 60), "met, and the aim"),
+        ("small", False, ours(1 / 60, error=1e-7), "missed: no certificate"),
+        ("very-tall", False, ours(16), "missed"),
+        ("very-tall", True, ours(16), "met"),
+        ("very-tall", False, ours(4, peak=10**6), "missed: memory"),
+    ],
+)
+def test_targets_are_met_or_missed(row, intercept, run, expected):
+    instance = hard_inputs.planted().with_intercept(intercept)
+    shown, _ = targets.assess(targets.TARGETS[row], instance, run, race.Rival("rival", 1.0))
+    assert shown["Result"] == expected
+
+
+def test_compare_runs_every_solver(tmp_path):
+    options = ["--workloads", "separable", "svm", "svm-intercept", "--sweep"]
+    rows = run_toy(compare, tmp_path, *options)
+    assert {row["solver"] for row in rows} == {solver.name for solver in solvers.SOLVERS}
+    assert len({row["solver"] for row in rows}) == 15
+    for row in rows:
+        if "ecos" in row["solver"] and row["ecos"] == "not installed":
+            assert row["outcome"] == "failed"
+            continue
+        assert row["outcome"] == "accurate", row
+        assert float(row["seconds"]) > 0 and float(row["first_call_seconds"]) > 0
+        assert int(row["peak_bytes"]) >= 0
+        assert row["numpy"] == np.__version__ and row["cpu"]
+
+
+def test_compare_on_a_file_keeps_its_name_as_text(tmp_path):
+    data, path = workloads.boxes(48, 2), tmp_path / "=$x^$.csv"
+    lines = [
+        ",".join([*map(str, x), *map(str, bars), "star" if label > 0 else "galaxy"])
+        for x, bars, label in zip(data.X, data.eps, data.y, strict=True)
+    ]
+    path.write_text("\n".join(["u,g,u_err,g_err,kind", *lines]))
+    options = ["--file", str(path), "--label", "kind", "--error-suffix", "_err", "--norm", "linf"]
+    rows = run_toy(compare, tmp_path, *options, "--C", "1", "--solvers", "cvxpy/clarabel")
+    assert {row["workload"] for row in rows} == {"'=$x^$.csv"}
+    assert [(row["sweep"], row["n"], row["p"]) for row in rows] == [
+        ("base", "48", "2"),
+        ("tol", "48", "2"),
+        ("n", "12", "2"),
+        ("p", "48", "1"),
+    ]
+    assert rows[0]["outcome"] == "accurate"
+    for name in ("n", "p", "accuracy"):
+        assert (tmp_path / f"time_against_{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_compare_shows_capped_and_skipped_runs(tmp_path, capsys):
+    options = ["--workloads", "boxes", "--solvers", "cvxpy/scs", "--cap", "1e-6"]
+    rows = run_toy(compare, tmp_path, *options, "--rows", "20000", "40000", "--columns", "3")
+    assert [row["outcome"] for row in rows if row["sweep"] == "n"][-1] == "skipped"
+    assert any(row["outcome"] == "capped" and not row["error"] for row in rows)
+    assert "| > 0.001 ms |" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--solvers", "mosek"], "no solver 'mosek'"),
+        (["--file", "absent.csv"], "absent.csv"),
+        (["--C", "1"], "needs --file"),
+        (["--quikc"], "--quikc is unknown"),
+        (["--cap", "0"], "positive"),
+    ],
+)
+def test_compare_refuses_bad_options(options, words, tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        run_toy(compare, tmp_path, *options)
+    assert words in capsys.readouterr().err
+
+
+def test_targets_as_a_command(tmp_path):
+    rows = ["--rows", "small", "very-tall", "very-wide", "text-like"]
+    command = [sys.executable, targets.__file__, "--toy", *rows]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
+    assert done.stdout == (tmp_path / "results" / "targets.md").read_text(encoding="utf-8")
+    records = read(tmp_path / "results" / "targets.csv")
+    assert [row["workload"].endswith("+b") for row in records] == [False, True] * 4
+    assert all(is_certified(row) and row["rival_exact"] == "True" for row in records)
+    assert records[-1]["rival_name"] == "LinearSVC"
+
+
+def test_unkind(tmp_path):
+    options = ["--twists", "float32", "--intercept", "yes"]
+    rows = run_toy(unkind, tmp_path, *options)
+    assert [row["workload"].split()[0] for row in rows] == ["separable", "overlapping", "boxes"]
+    assert all(is_certified(row) and row["rival_exact"] == "True" for row in rows)
+
+
+def test_growth(tmp_path):
+    small, large = run_toy(growth, tmp_path, "--workloads", "separable", "--intercept", "no")
+    assert int(large["x_bytes"]) == 10 * int(small["x_bytes"])
+    assert is_certified(small) and is_certified(large)
+
+
+def test_startup(tmp_path):
+    (row,) = run_toy(startup, tmp_path)
+    assert row["cache"] == "warm" and row["result"] in ("met", "missed")
+    assert float(row["seconds"]) > float(row["import_seconds"]) + float(row["solve_seconds"]) > 0
+
+
+def test_correctness(tmp_path):
+    rows = run_toy(correctness, tmp_path)
+    grades = {(row["input"], row["solver"]): row["grade"] for row in rows}
+    assert {grade for (_, solver), grade in grades.items() if solver == "rmm"} == {"right"}
+    assert grades["X and eps both × 1e-8", "cvxpy/scs"] != "right"
+    assert "| All |" in (tmp_path / "correctness.md").read_text(encoding="utf-8")
+
+
+def test_correctness_grades_false_claims_as_wrong():
+    instance = hard_inputs.planted()
+    case, best = hard_inputs.Case("planted", instance, optimum=2.0), Scripted.best
+
+    def grade(answer, **changes):
+        return correctness.mark(replace(case, **changes), answer, Judge(instance), True)[0]
+
+    assert grade(Answer("optimal", best)) == "right"
+    for w in (best / 2, best * 2, best + 1e-3, -best):
+        assert grade(Answer("optimal", w)) == "wrong"
+    assert grade(Answer("infeasible")) == "wrong"
+    assert grade(Answer("optimal", best), expected="error") == "wrong"
+    assert grade(Answer("inaccurate", best + 1e-3)) == "no answer"
+    assert grade(Answer("inaccurate", best + 1e-3), expected="honest status") == "right"
+    assert grade(Answer("error", message="IndexError: 5"), expected="error") == "no answer"
+
+
+def test_a_solver_that_changes_its_input_is_caught():
+    def vandal(instance, tol):
+        instance.X[0, 0] += 1
+        return Answer("optimal")
+
+    assert correctness.watching_input(vandal, hard_inputs.planted(), 0).claim == "changed its input"
+
+
+def test_beyond_memory(tmp_path):
+    script = Path(compare.__file__).with_name("beyond_memory.py")
+    options = ["--toy", "--intercept", "yes", "--out", tmp_path]
+    subprocess.run([sys.executable, script, *options], check=True, capture_output=True)
+    hard, soft = read(tmp_path / "beyond_memory.csv")
+    assert hard["status"] == soft["status"] == "optimal"
+    assert 2 <= float(hard["passes"]) <= 6
+    assert 2 <= float(soft["passes"]) <= 30

@@ -1,0 +1,73 @@
+"""The demo, both figures and the descent benchmark, judged by what they write."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+import rmm
+from rmm._experiments import demo, figure1, figure2
+
+
+def read(written):
+    picture, table = written
+    assert imread(picture).std() > 0
+    return pd.read_csv(table)
+
+
+def test_figure1_favours_rm_only_when_rows_move_away(tmp_path, capsys):
+    table = read(figure1.run(tmp_path / "new" / "folder", trials=20)).set_index(["move", "eps"])
+    in_errors = table.rm_minus_max_margin_error / table.rm_minus_max_margin_se
+    assert in_errors["away", 2] < -3
+    assert in_errors["random", 0.4] > 3
+    assert in_errors["toward", 0.3] > 3
+    assert (table.rm_exists["away"] == 1).all()
+    assert table.rm_exists["toward", 0.5] < 0.2
+    assert (table.rm_error.isna() == (table.rm_exists == 0)).all()
+    verdicts = re.findall(r"^(\w+) .* (lower|higher)", capsys.readouterr().out, re.MULTILINE)
+    assert verdicts == [("away", "lower"), ("random", "higher"), ("toward", "higher")]
+
+
+def test_figure1_follows_its_seed_and_takes_one_trial(tmp_path):
+    first, again, other = (read(figure1.run(tmp_path, trials=1, seed=s)) for s in (1, 1, 2))
+    assert first.equals(again)
+    assert not first.equals(other)
+    assert first.rm_se.isna().all()
+
+
+def test_figure2_runs_to_1e13_and_ends_near_rm(tmp_path):
+    table = read(figure2.run(tmp_path, seed=1))
+    last = table.iloc[-1]
+    assert last.step == 10**13
+    assert ((table.part == "literal") == (table.step <= 10**6)).all()
+    assert last.distance_to_rm < last.distance_to_max_margin / 3
+
+
+def test_demo_reports_proofs_and_agrees_with_cvxpy(tmp_path, capsys):
+    demo.run(tmp_path / "demo.png")
+    report = capsys.readouterr().out
+    assert re.search(r"robust margin.* \d\.\d+ +-\d\.\d+\n", report)
+    assert re.search(r"can flip +0 +[1-9]", report)
+    assert re.search(r"rmm\.verify.* optimal +optimal\n", report)
+    assert re.search(r"CLARABEL .* ms .* same margin", report)
+    assert imread(tmp_path / "demo.png").std() > 0
+
+
+def test_demo_picture_keeps_distances_to_both_boundaries():
+    X, y, eps = demo._load()
+    models = [rmm.solve_rm(X, y, radii, fit_intercept=True) for radii in (eps, 0)]
+    points, flat = demo._project(*models, X)
+    for model, shadow in zip(models, flat.values(), strict=True):
+        assert shadow.margin == pytest.approx(model.margin)
+        np.testing.assert_allclose(shadow.decision_function(points), model.decision_function(X))
+
+
+def test_descent_benchmark_runs_at_toy_size(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["descent.py", "--toy"])
+    runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/descent.py"), run_name="__main__")
+    assert float(re.search(r"weights within (\S+)", capsys.readouterr().out)[1]) < 1e-10
