@@ -1,11 +1,33 @@
 """``rmm demo`` and ``rmm reproduce``."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
+from . import values
 from .output import PICTURES, check_output
+
+EXAMPLES = {
+    "demo": "  rmm demo --out demo.png",
+    "reproduce": "  rmm reproduce figure1 --trials 20\n  rmm reproduce figure2 --out results",
+}
+
+
+def add_commands(command: Callable[[str, str, str, str], ArgumentParser]) -> None:
+    """Declare both commands, through ``command(name, usage, about, module)``."""
+    demo = command("demo", "[--out PNG]", "fit a small example and draw it", "experiments")
+    demo.add_argument("--out", default="rmm-demo.png", metavar="PNG", help="(default: %(default)s)")
+
+    reproduce = command(
+        "reproduce", "{figure1,figure2} [options]", "redo a figure of the paper", "experiments"
+    )
+    add = reproduce.add_argument
+    add("figure", choices=("figure1", "figure2"), help="generalisation, or gradient descent")
+    add("--out", default="results", metavar="DIR", help="the folder (default: %(default)s)")
+    add("--trials", type=values.count, metavar="N", help="draws for each point of figure1")
+    add("--seed", type=values.seed, default=0, metavar="N", help="of the data (default: 0)")
 
 
 def run(args: Namespace) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
 from .._version import __version__
-from . import values
+from . import experiments, values
 
 _EXAMPLES = {
     "rmm": """\
@@ -28,8 +28,7 @@ exit codes:
   rmm evaluate model.json test.csv
   rmm evaluate model.json test.csv --at 1,2,3 --curve curve.png
   rmm evaluate model.json test.libsvm --eps 0.1 --norm linf --json""",
-    "demo": "  rmm demo --out demo.png",
-    "reproduce": "  rmm reproduce figure1 --trials 20\n  rmm reproduce figure2 --out results",
+    **experiments.EXAMPLES,
 }
 _NORMS = ("l2", "linf", "l1")
 
@@ -75,17 +74,7 @@ def build_parser() -> ArgumentParser:
     )
     _add_list(evaluate, "--curve", "PATH", "save accuracy against attack size: .csv .png .pdf .svg")
 
-    demo = command("demo", "[--out PNG]", "fit a small example and draw it", "experiments")
-    demo.add_argument("--out", default="rmm-demo.png", metavar="PNG", help="(default: %(default)s)")
-
-    reproduce = command(
-        "reproduce", "{figure1,figure2} [options]", "redo a figure of the paper", "experiments"
-    )
-    add = reproduce.add_argument
-    add("figure", choices=("figure1", "figure2"), help="generalisation, or gradient descent")
-    add("--out", default="results", metavar="DIR", help="the folder (default: %(default)s)")
-    add("--trials", type=values.count, metavar="N", help="draws for each point of figure1")
-    add("--seed", type=values.seed, default=0, metavar="N", help="of the data (default: 0)")
+    experiments.add_commands(command)
     return parser
 
 
