@@ -15,8 +15,8 @@ from .._support.errors import (
     ConstantClassifierWarning,
     InaccurateWarning,
     InfeasibleError,
+    RMWarning,
     SolverError,
-    warn,
 )
 from .._support.types import Floats
 
@@ -27,8 +27,10 @@ _CURES = {
 }
 
 
-def solution(posed: Posed, verdict: Verdict | None, route: Route, budget: Budget) -> Solution:
-    """Raises ``SolverError`` unless the verdict has a usable classifier."""
+def solution(
+    posed: Posed, verdict: Verdict | None, route: Route, budget: Budget
+) -> tuple[Solution, list[RMWarning]]:
+    """The solution and its warnings; ``SolverError`` unless the verdict has a usable classifier."""
     settings, limit = posed.settings, budget.exhausted
     if verdict is None or verdict.w is None:
         why = f" before its {limit.replace('_', ' ')}" if limit else ""
@@ -61,18 +63,19 @@ def solution(posed: Posed, verdict: Verdict | None, route: Route, budget: Budget
         _moves=_moves(dual),
     )
     if result.status != "optimal":
-        warn(
+        message = (
             f"The solve ended with status {result.status!r}: its proved gap is {result.gap:.1e}, "
-            f"not tol={settings.tol:g}. {_CURES[limit]}",
-            InaccurateWarning,
+            f"not tol={settings.tol:g}. {_CURES[limit]}"
         )
-    elif not result.w.any():
+        return result, [InaccurateWarning(message)]
+    if not result.w.any():
         cause = "No direction in X lowers the loss, which has"
         cure = "Check the features and the class balance."
         if not posed.problem.sets.is_zero:
             cause, cure = "The radii have", "Shrink eps, or balance the classes' weights."
-        warn(f"{cause} made the classifier constant: w = 0. {cure}", ConstantClassifierWarning)
-    return result
+        message = f"{cause} made the classifier constant: w = 0. {cure}"
+        return result, [ConstantClassifierWarning(message)]
+    return result, []
 
 
 def infeasibility(

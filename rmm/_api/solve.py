@@ -10,6 +10,7 @@ from .._model.solution import Solution
 from .._solvers.conic.backends import Backend
 from .._solvers.dispatch import decide, plan
 from .._support.budget import Budget
+from .._support.errors import RMWarning, warn
 from .outcome import infeasibility, solution
 
 
@@ -88,19 +89,44 @@ def solve_rm(
     >>> solution.w.round(4), round(solution.margin, 4), solution.status
     (array([1.3333, 1.    ]), 0.6, 'optimal')
     """
+    result, cautions = solve_quietly(
+        X,
+        y,
+        eps,
+        C=C,
+        fit_intercept=fit_intercept,
+        norm=norm,
+        sample_weight=sample_weight,
+        method=method,
+        backend=backend,
+        tol=tol,
+        max_iter=max_iter,
+        time_limit=time_limit,
+        progress=progress,
+    )
+    for caution in cautions:
+        warn(caution)
+    return result
+
+
+def solve_quietly(
+    X: Any,
+    y: Any,
+    eps: Any,
+    *,
+    method: str = "auto",
+    backend: str | Backend | None = None,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    time_limit: float | None = None,
+    progress: bool = False,
+    **model: Any,
+) -> tuple[Solution, list[RMWarning]]:
+    """``solve_rm``, with its warnings returned for the caller to give, merge or drop."""
     max_iter = None if max_iter is None else check_count(max_iter, "max_iter")
     time_limit = None if time_limit is None else check_positive(time_limit, "time_limit")
     with Budget(max_iter, time_limit, progress) as budget:
-        posed = pose(
-            X,
-            y,
-            eps,
-            C=C,
-            fit_intercept=fit_intercept,
-            norm=norm,
-            sample_weight=sample_weight,
-            tol=tol,
-        )
+        posed = pose(X, y, eps, tol=tol, **model)
         routes = plan(posed.problem, method, backend)
         verdict, route = decide(posed.problem, routes, tol, budget)
         if verdict is not None and verdict.infeasible:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
@@ -13,7 +12,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from .._api.solve import solve_rm
+from .._api.solve import solve_quietly
 from .._data.scores import linear_scores
 from .._data.validation import (
     check_flag,
@@ -32,7 +31,13 @@ from .._robustness.inputs import (
     is_shared,
     shape_of,
 )
-from .._support.errors import ConstantClassifierWarning, InfeasibleError, SolverError, warn
+from .._support.errors import (
+    ConstantClassifierWarning,
+    InfeasibleError,
+    RMWarning,
+    SolverError,
+    warn,
+)
 from .._support.types import Floats, Indices, Matrix
 from .training import TrainingSet, check_class_weight, row_weights
 
@@ -162,6 +167,10 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         return TrainingSet(X, labels, eps_table(eps, (n, X.shape[1]), self.norm), weights)
 
     def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
+        for caution in self._fit_quietly(data, C, eps_scale):
+            warn(caution)
+
+    def _fit_quietly(self, data: TrainingSet, C: float | None, eps_scale: float) -> list[RMWarning]:
         """Solve one problem for two classes, else one for each class against the rest."""
         classes, indices = np.unique(data.y, return_inverse=True)
         if len(classes) < 2:
@@ -174,11 +183,11 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         if check_flag(self.standardize, "standardize"):
             data, shift, scale = data.standardized(centre=self.fit_intercept)
         solve = partial(self._solve, data, C=C, weights=weights)
-        solutions = (
-            [solve(indices == 1)]
-            if len(classes) == 2
-            else _each_against_the_rest(solve, classes, indices)
-        )
+        if len(classes) == 2:
+            only, cautions = solve(indices == 1)
+            solutions = [only]
+        else:
+            solutions, cautions = _each_against_the_rest(solve, classes, indices)
         self.classes_ = classes
         self.n_features_in_ = len(scale)
         self.coef_ = np.array([solution.w for solution in solutions]) / scale
@@ -187,11 +196,12 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         self.gap_ = np.array([solution.gap for solution in solutions])
         self.status_ = np.array([solution.status for solution in solutions])
         self.n_iter_ = np.array([solution.n_iter for solution in solutions])
+        return cautions
 
     def _solve(
         self, data: TrainingSet, positive: np.ndarray, C: float | None, weights: Floats | None
-    ) -> Solution:
-        return solve_rm(
+    ) -> tuple[Solution, list[RMWarning]]:
+        return solve_quietly(
             data.X,
             positive,
             data.eps.item() if data.eps.size == 1 else data.eps,
@@ -208,25 +218,29 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
 
 def _each_against_the_rest(
-    solve: Callable[[np.ndarray], Solution], classes: np.ndarray, indices: Indices
-) -> list[Solution]:
+    solve: Callable[[np.ndarray], tuple[Solution, list[RMWarning]]],
+    classes: np.ndarray,
+    indices: Indices,
+) -> tuple[list[Solution], list[RMWarning]]:
     """One solution a class; whatever goes wrong is told with the class's name."""
-    labels, solutions = classes.tolist(), []
-    with warnings.catch_warnings(action="ignore", category=ConstantClassifierWarning):
-        for index, label in enumerate(labels):
-            try:
-                solutions.append(solve(indices == index))
-            except (InfeasibleError, SolverError) as error:
-                error.args = (f"Class {label!r} against the rest: {error}",)
-                raise
+    labels, solutions, cautions = classes.tolist(), [], []
+    for index, label in enumerate(labels):
+        try:
+            solution, own = solve(indices == index)
+        except (InfeasibleError, SolverError) as error:
+            error.args = (f"Class {label!r} against the rest: {error}",)
+            raise
+        solutions.append(solution)
+        cautions += [each for each in own if not isinstance(each, ConstantClassifierWarning)]
     constant = [label for label, own in zip(labels, solutions, strict=True) if not own.w.any()]
     if constant:
-        warn(
-            f"The classes {constant} have a constant score against the rest: w = 0. Shrink eps, "
-            "or give those classes more class_weight.",
-            ConstantClassifierWarning,
+        cautions.append(
+            ConstantClassifierWarning(
+                f"The classes {constant} have a constant score against the rest: w = 0. Shrink "
+                "eps, or give those classes more class_weight."
+            )
         )
-    return solutions
+    return solutions, cautions
 
 
 def _winners(scores: Floats, classes: np.ndarray) -> np.ndarray:

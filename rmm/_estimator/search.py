@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from itertools import product
 from typing import Any, ClassVar, Self
@@ -14,7 +13,7 @@ from tqdm import tqdm
 
 from .._data.validation import check_choice, check_finite, check_flag, check_positive, is_dask
 from .._robustness import accuracy_curve
-from .._support.errors import InaccurateWarning, InfeasibleError, RMWarning, SolverError
+from .._support.errors import InaccurateWarning, InfeasibleError, SolverError, warn
 from .._support.public import public
 from .._support.types import Floats, Indices
 from .base import BaseRM
@@ -182,11 +181,10 @@ class RMClassifierCV(BaseRM):
             for outcome in outcomes
         )
         if unproved:
-            warnings.warn(
+            warn(
                 f"{unproved} of the search's {len(jobs)} fits were not proved optimal: see "
                 "cv_results_['max_gap']. Raise max_iter or time_limit, or leave those values out.",
                 InaccurateWarning,
-                stacklevel=3,
             )
         return table
 
@@ -214,11 +212,10 @@ def _trial(
 ) -> tuple[float, float, float] | Exception:
     """Certified accuracy, clean accuracy and the worst gap on one fold, or why there are none."""
     # Constant classifiers are ordinary losers in a search, and the gaps are reported once.
-    with warnings.catch_warnings(action="ignore", category=RMWarning):
-        try:
-            model._fit(data.take(train), model.C, model.eps_scale)
-        except (InfeasibleError, SolverError) as error:
-            return error.with_traceback(None)  # whose frames would keep the fold alive
+    try:
+        model._fit_quietly(data.take(train), model.C, model.eps_scale)
+    except (InfeasibleError, SolverError) as error:
+        return error.with_traceback(None)  # whose frames would keep the fold alive
     held = data.take(test)
     (certified,) = accuracy_curve(
         model, held.X, held.y, held.eps, [1], sample_weight=held.weights, allow_unseen=True

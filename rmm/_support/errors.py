@@ -104,7 +104,7 @@ class ConstantClassifierWarning(RMWarning):
     """
 
 
-def warn(message: str, category: type[Warning]) -> None:
+def warn(message: str | Warning, category: type[Warning] = RMWarning) -> None:
     """Warn at the first caller outside this package."""
     frame, level, package = sys._getframe(), 1, str(Path(__file__).parents[1])
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
