@@ -10,8 +10,8 @@ import numpy as np
 
 from .._certificate.dual import Dual
 from .._certificate.judge import lower_bound, relative_gap, rounding_error, soft_objective
+from .._data.gate import admit
 from .._data.rows import join
-from .._data.validation import check_matrix
 from .._model.problem import Posed, Problem, pose
 from .._model.solution import Solution
 from .._support.errors import InfeasibleError
@@ -75,7 +75,7 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
             f"verify takes a Solution or an InfeasibleError from solve_rm, not {type(answer)}."
         )
     settings = answer._settings
-    X = check_matrix(X)
+    X, y, eps, _ = admit(X, y, eps, model=answer)
     shape = X.shape
     if all(isinstance(size, int) for size in shape) and tuple(shape) != settings.shape:
         raise ValueError(

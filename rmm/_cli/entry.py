@@ -92,6 +92,8 @@ def _notes_on_stderr() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="default", category=RMWarning):
             warnings.showwarning = show
+            # cvxpy's word on the demo's hand-written models, whose accuracy is measured anyway.
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
             yield
     finally:
         log.removeHandler(handler)

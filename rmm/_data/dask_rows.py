@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +17,7 @@ from dask.task_spec import List, Task, TaskRef
 from .._model.uncertainty import Uncertainty
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
+from .containers import plain_block
 from .rows import Rows, join, sample_ids, sum_of_squares
 from .validation import computed, is_dask, is_sparse
 
@@ -143,9 +143,7 @@ class DaskRows(Rows):
             for key, group in zip(keys, groups, strict=True):
                 graph[key] = Task(key, merge, List(*map(TaskRef, group)))
         # The vectors travel in the graph on purpose: scattered data die with their worker.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            return Delayed(keys[0], graph).compute()
+        return Delayed(keys[0], graph).compute()
 
 
 class _Slice:
@@ -164,9 +162,7 @@ def _capacity(p: int) -> int:
 
 
 def _on_block(job: Callable[..., T], block: _Block, data: Any) -> T:
-    if np.ma.isMaskedArray(data):
-        data = np.ma.filled(data.astype(np.float64), np.nan)
-    data = np.asarray(data, dtype=np.float64)
+    data = np.asarray(plain_block(data), dtype=np.float64)
     return job(data if block.chosen is None else data[block.chosen], block.start)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._support.types import Floats, Matrix
+from .containers import plain_block
 from .validation import check_finite, check_matrix, is_dask
 
 
@@ -32,6 +33,7 @@ def linear_scores(X: Any, weights: Floats, intercept: float | Floats) -> Any:
 def _block_scores(
     X: Matrix, weights: Floats, intercept: float | Floats, block_info: Any = None
 ) -> Floats:
+    X = plain_block(X)
     first_row = block_info[0]["array-location"][0][0] if block_info else 0
     if np.isnan(first_row):  # chunks of unknown length
         check_finite(X, f"Block {block_info[0]['chunk-location'][0]} of X")

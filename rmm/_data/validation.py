@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,19 +10,10 @@ import numpy as np
 from .._model.uncertainty import NORM_ORDER, Uncertainty
 from .._support.memory import require_memory
 from .._support.types import Floats, Matrix
+from .containers import as_table, mask_of, to_array
+from .kinds import is_dask, is_dask_frame, is_sparse
 
 LARGEST = 1e100  # for eps and costs, whose products and squares must stay within float64
-
-
-def is_sparse(X: Any) -> bool:
-    """Whether X is a SciPy sparse matrix, without importing SciPy."""
-    module = sys.modules.get("scipy.sparse")
-    return module is not None and bool(module.issparse(X))
-
-
-def is_dask(X: Any) -> bool:
-    """Whether X is a Dask collection, without importing Dask."""
-    return hasattr(X, "__dask_graph__")
 
 
 def computed(*values: Any) -> tuple[Any, ...]:
@@ -34,10 +23,12 @@ def computed(*values: Any) -> tuple[Any, ...]:
         return values
     import dask
 
-    with warnings.catch_warnings():
-        # Dask would have arrays and frames computed apart, but as arrays labels lose their dtype.
-        warnings.filterwarnings("ignore", "Computing mixed collections")
-        results = iter(dask.compute(*lazy))
+    if any(map(is_dask_frame, lazy)):
+        import pandas as pd
+
+        # Dask warns if frames are computed with arrays, and as arrays labels lose their dtype.
+        lazy = [dask.delayed(pd.concat)(v.to_delayed()) if is_dask_frame(v) else v for v in lazy]
+    results = iter(dask.compute(*lazy))
     return tuple(next(results) if is_dask(value) else value for value in values)
 
 
@@ -46,10 +37,8 @@ def check_matrix(X: Any) -> Matrix:
 
     The entries are not read: ``check_finite`` does that, block by block if need be.
     """
-    if is_dask(X):
-        X = X.to_dask_array() if hasattr(X, "to_dask_array") else X
-        _check_real_dtype(X.dtype, "X")
-    elif is_sparse(X):
+    X = as_table(X).values
+    if is_dask(X) or is_sparse(X):
         _check_real_dtype(X.dtype, "X")
     else:
         X = _real_array(X, "X")
@@ -76,13 +65,16 @@ def check_finite(values: Matrix, name: str = "X", first_row: int = 0) -> None:
         spot = (np.searchsorted(values.indptr, spot[0], "right") - 1, values.indices[spot[0]])
     raise ValueError(
         f"{name} is {'NaN' if np.isnan(value) else value}{_where(spot, first_row)}. "
-        "Every entry must be finite: drop that row or fill in the value."
+        "Every entry must be finite, and not masked: drop that row or fill in the value."
     )
 
 
 def check_labels(y: Any, n: int) -> np.ndarray:
     """y as an array of shape (n,) with no missing label."""
-    labels = _unmasked(y, "y")
+    if (mask := mask_of(y)) is not None:
+        spot = tuple(np.argwhere(mask)[0])
+        raise ValueError(f"y is masked{_where(spot)}. Label that row or drop it.")
+    labels = to_array(y, "y")
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         given = np.asarray(y, dtype=object)  # NumPy has made text of any NaN or number among them
         labels = labels if all(isinstance(x, str | bytes) for x in given.flat) else given
@@ -93,6 +85,15 @@ def check_labels(y: Any, n: int) -> np.ndarray:
         check_finite(labels, "y")
     elif labels.dtype.kind == "O":
         _check_no_missing_label(labels)
+    return labels
+
+
+def as_text(labels: np.ndarray) -> np.ndarray:
+    """The labels with bytes as text in the same order, for scikit-learn, which refuses bytes."""
+    if labels.dtype.kind == "S" or (
+        labels.dtype.kind == "O" and all(isinstance(label, bytes) for label in labels.flat)
+    ):
+        return np.strings.decode(labels.astype("S"), "latin-1")
     return labels
 
 
@@ -155,13 +156,6 @@ def check_eps(eps: Any, shape: tuple[int, int], norm: str) -> Uncertainty:
     return Uncertainty(norm, np.ones(n), values[0] if len(values) == 1 else values)
 
 
-def check_same_column_order(X: Any, eps: Any) -> None:
-    """Bars are matched by position, so refuse a table that names X's columns in another order."""
-    ours, theirs = (list(getattr(table, "columns", ())) for table in (X, eps))
-    if ours != theirs and len(ours) == len(theirs) and set(ours) == set(theirs):
-        raise ValueError("eps has the columns of X in another order. Pass eps[X.columns].")
-
-
 def check_weights(sample_weight: Any, n: int) -> Floats:
     """Sample weights as an array of shape (n,): finite, non-negative and not all zero."""
     weights = _real_array(sample_weight, "sample_weight").astype(np.float64, copy=False)
@@ -209,18 +203,8 @@ def _where(spot: tuple[Any, ...], first_row: int = 0) -> str:
     return f" in row {first_row + spot[0]}" + (f", column {spot[1]}" if len(spot) > 1 else "")
 
 
-def _unmasked(values: Any, name: str) -> np.ndarray:
-    if hasattr(values, "filled") and np.ma.is_masked(values):
-        spot = tuple(np.argwhere(np.ma.getmaskarray(values))[0])
-        raise ValueError(f"{name} is masked{_where(spot)}. Drop that row or fill in the value.")
-    try:
-        return np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{name} has rows of different lengths. Make it rectangular.") from None
-
-
 def _real_array(values: Any, name: str) -> np.ndarray:
-    array = _unmasked(values, name)
+    array = to_array(as_table(values, name).values, name)
     if array.dtype.kind in "OUS":
         odd = {kind for kind in set(map(type, array.flat)) if not _is_real_type(kind)}
         for spot, value in np.ndenumerate(array) if odd else ():

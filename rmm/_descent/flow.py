@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -149,9 +148,7 @@ def _integrate(
     with (
         tqdm(total=len(times) - 1, bar_format=layout, disable=not progress) as bar,
         np.errstate(over="ignore", invalid="ignore"),  # a trial step may overflow, and be retried
-        warnings.catch_warnings(),
     ):
-        warnings.filterwarnings("ignore", "lsoda")  # its failures are raised below
         for _ in range(_MOST_INTEGRATOR_STEPS):
             solver.step()
             if solver.status == "failed" or not np.isfinite(solver.y).all():

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._data.gate import admit
 from .._data.validation import (
     check_eps,
     check_finite,
-    check_matrix,
     encode_labels,
     is_dask,
     is_sparse,
@@ -61,13 +61,15 @@ class Objective:
         return bool(np.linalg.norm(move, NORM_ORDER[self.sets.norm]) <= 1)
 
 
-def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str) -> Objective:
+def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str, model: Any = None) -> Objective:
+    """``model`` is a classifier that will meet X, and so must have been fitted on its columns."""
     if is_dask(X):
         raise TypeError(
             "X is on Dask, but adversarial training reads every row at every step. Pass "
             "X.compute(), or use rmm.solve_rm to get the limit of descent directly."
         )
-    X = check_matrix(X)
+    table, y, eps, _ = admit(X, y, eps, model=model)
+    X = table.values
     check_finite(X)
     signs, _ = encode_labels(y, X.shape[0])
     sets = check_eps(eps, X.shape, norm).simplified()
@@ -106,7 +108,7 @@ def robust_loss(
     >>> rmm.robust_loss([3.0, 4.0], [[1, 0], [0, -1]], [1, -1], [0.6, 0.8], loss="exponential")
     2.0
     """
-    objective = check_objective(X, y, eps, loss, norm)
+    objective = check_objective(X, y, eps, loss, norm, w)
     with np.errstate(over="ignore"):
         return objective.value(check_through_origin(w, "w", objective.rows.shape[1]))
 
@@ -133,7 +135,7 @@ def robust_gradient(
     >>> rmm.robust_gradient([0.0, 0.0], [[1, 0], [0, -2]], [1, -1], 0.1)
     array([-0.5, -1. ])
     """
-    objective = check_objective(X, y, eps, loss, norm)
+    objective = check_objective(X, y, eps, loss, norm, w)
     w = check_through_origin(w, "w", objective.rows.shape[1])
     with np.errstate(over="ignore", invalid="ignore"):
         gradient = objective.gradient(w)

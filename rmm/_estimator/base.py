@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from .._api.solve import solve_quietly
+from .._data.containers import as_table
+from .._data.gate import Header, admit, for_prediction
 from .._data.scores import linear_scores
+from .._data.table import Table
 from .._data.validation import (
+    as_text,
     check_flag,
     check_labels,
-    check_matrix,
     check_weights,
     computed,
     is_dask,
 )
 from .._model.solution import Solution
 from .._robustness.inputs import (
-    check_bar_order,
-    column_names,
     eps_table,
     is_per_cell,
     is_shared,
@@ -38,8 +41,11 @@ from .._support.errors import (
     SolverError,
     warn,
 )
-from .._support.types import Floats, Indices, Matrix
+from .._support.types import Floats, Indices
 from .training import TrainingSet, check_class_weight, row_weights
+
+# Where all rows of positive weight are on one side, a constant has no loss and needs no solver.
+_UNSOLVED: Any = SimpleNamespace(w=0.0, b=0.0, objective=0.0, gap=0.0, status="optimal", n_iter=0)
 
 
 class BaseRM(ClassifierMixin, BaseEstimator):
@@ -72,7 +78,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             Lazy if X is on Dask. Of two classes, a score above 0 means ``classes_[1]``.
         """
         check_is_fitted(self, "coef_")
-        X = self._check_features(X, reset=False)
+        X = for_prediction(self._check_features(X, reset=False), self)
         if len(self.coef_) == 1:
             return linear_scores(X, self.coef_[0], self.intercept_[0])
         return linear_scores(X, self.coef_.T, self.intercept_)
@@ -112,8 +118,13 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         -------
         float
         """
-        predicted, y, sample_weight = computed(self.predict(X), y, sample_weight)
-        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        check_is_fitted(self, "coef_")
+        table, y, _, sample_weight = admit(
+            X, y, sample_weight=sample_weight, check=self._check_array
+        )
+        predicted, y, sample_weight = computed(self.predict(table), y, sample_weight)
+        labels = as_text(check_labels(y, len(predicted)))
+        return float(accuracy_score(labels, as_text(predicted), sample_weight=sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coef_")
@@ -123,29 +134,36 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _check_features(self, X: Any, *, reset: bool) -> Matrix:
+    def _check_features(self, X: Any, *, reset: bool) -> Table:
+        """X's record, once scikit-learn has set or checked the names and the number of features."""
+        table = as_table(X)
+        if len(table.shape) == 2 and table.shape[1]:
+            validate_data(self, _stand_in(table), reset=reset, skip_check_array=True)
+        return replace(table, values=self._check_array(table.values))
+
+    def _check_array(self, X: Any) -> Any:
+        """Refuse in scikit-learn's words. NaN is left to later checks, which name the row."""
         if is_dask(X):
-            matrix = check_matrix(X)
-            validate_data(self, _header(X, matrix.shape[1]), reset=reset, skip_check_array=True)
-            return matrix
-        if np.ma.isMaskedArray(X):
-            X = check_matrix(X)  # scikit-learn would read the values under the mask
-        # NaN and inf are left to the solver and the scores, which name the row.
-        return check_matrix(
-            validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+            return X
+        return check_array(
+            X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X"
         )
 
     def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
         # A fit that fails must not leave the last fit's weights under the new feature names.
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
+        vars(self).pop("_header", None)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        names, X = column_names(X), self._check_features(X, reset=True)
         from_constructor, eps = eps is None, self.eps if eps is None else eps
-        check_bar_order(eps, names)
+        table, y, eps, sample_weight = admit(X, y, eps, sample_weight, check=self._check_array)
+        self._check_features(table, reset=True)
+        X = table.values
+        if table.units:  # the names are in feature_names_in_
+            self._header = Header(units=Header.of(table).units)
         if is_dask(X) and is_dask(eps) and is_per_cell(eps):
             raise ValueError(
                 "eps has a bar per cell, but on Dask only l2 radii can be solved. Pass a radius "
@@ -155,7 +173,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         flat = column_or_1d(y, warn=True)
         n = len(flat) if np.isnan(X.shape[0]) else X.shape[0]
         labels = check_labels(y, n)
-        check_classification_targets(labels)
+        check_classification_targets(as_text(labels))
         if from_constructor and not is_shared(eps) and shape_of(eps)[0] != n:
             raise ValueError(
                 f"The constructor's eps has shape {shape_of(eps)}, but X has {n} rows. Pass "
@@ -183,19 +201,25 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         if check_flag(self.standardize, "standardize"):
             data, shift, scale = data.standardized(centre=self.fit_intercept)
         solve = partial(self._solve, data, C=C, weights=weights)
-        if len(classes) == 2:
-            only, cautions = solve(indices == 1)
-            solutions = [only]
-        else:
-            solutions, cautions = _each_against_the_rest(solve, classes, indices)
+        # A bootstrap may give a rare class no weight at all.
+        present = np.flatnonzero(np.bincount(indices, weights))
+        solutions: dict[int, Solution] = {}
+        cautions: list[RMWarning] = []
+        if len(classes) == len(present) == 2:
+            solutions[0], cautions = solve(indices == 1)
+        elif len(present) > 1:
+            solutions, cautions = _each_against_the_rest(solve, classes, indices, present)
+        own = [solutions.get(k, _UNSOLVED) for k in range(1 if len(classes) == 2 else len(classes))]
         self.classes_ = classes
         self.n_features_in_ = len(scale)
-        self.coef_ = np.array([solution.w for solution in solutions]) / scale
-        self.intercept_ = np.array([solution.b for solution in solutions]) - self.coef_ @ shift
-        self.objective_ = np.array([solution.objective for solution in solutions])
-        self.gap_ = np.array([solution.gap for solution in solutions])
-        self.status_ = np.array([solution.status for solution in solutions])
-        self.n_iter_ = np.array([solution.n_iter for solution in solutions])
+        self.coef_ = np.array([solution.w / scale for solution in own])
+        self.intercept_ = np.array([solution.b for solution in own]) - self.coef_ @ shift
+        self.objective_ = np.array([solution.objective for solution in own])
+        self.gap_ = np.array([solution.gap for solution in own])
+        self.status_ = np.array([solution.status for solution in own])
+        self.n_iter_ = np.array([solution.n_iter for solution in own])
+        if len(present) < len(classes):
+            _never_predict_the_rest(present, self.coef_, self.intercept_)
         return cautions
 
     def _solve(
@@ -221,18 +245,18 @@ def _each_against_the_rest(
     solve: Callable[[np.ndarray], tuple[Solution, list[RMWarning]]],
     classes: np.ndarray,
     indices: Indices,
-) -> tuple[list[Solution], list[RMWarning]]:
-    """One solution a class; whatever goes wrong is told with the class's name."""
-    labels, solutions, cautions = classes.tolist(), [], []
-    for index, label in enumerate(labels):
+    present: Indices,
+) -> tuple[dict[int, Solution], list[RMWarning]]:
+    """A solution for each present class; whatever goes wrong is told with the class's name."""
+    labels, solutions, cautions = classes.tolist(), {}, []
+    for index in present.tolist():
         try:
-            solution, own = solve(indices == index)
+            solutions[index], own = solve(indices == index)
         except (InfeasibleError, SolverError) as error:
-            error.args = (f"Class {label!r} against the rest: {error}",)
+            error.args = (f"Class {labels[index]!r} against the rest: {error}",)
             raise
-        solutions.append(solution)
         cautions += [each for each in own if not isinstance(each, ConstantClassifierWarning)]
-    constant = [label for label, own in zip(labels, solutions, strict=True) if not own.w.any()]
+    constant = [labels[index] for index, solution in solutions.items() if not solution.w.any()]
     if constant:
         cautions.append(
             ConstantClassifierWarning(
@@ -243,15 +267,24 @@ def _each_against_the_rest(
     return solutions, cautions
 
 
+def _never_predict_the_rest(present: Indices, coef: Floats, intercept: Floats) -> None:
+    """Score each other class one below the mean of the present ones: finite, and never highest."""
+    if len(coef) == 1:
+        intercept[0] = 1.0 if present[0] else -1.0
+        return
+    absent = np.setdiff1d(np.arange(len(coef)), present)
+    coef[absent], intercept[absent] = coef[present].mean(axis=0), intercept[present].mean() - 1
+
+
 def _winners(scores: Floats, classes: np.ndarray) -> np.ndarray:
     return classes[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
 
 
-def _header(X: Any, n_features: int) -> Any:
-    """An in-memory stand-in with the columns of a Dask collection, for scikit-learn to check."""
-    row = np.zeros((1, n_features))
-    if not hasattr(X, "columns"):
+def _stand_in(X: Table) -> Any:
+    """A table of one row with the columns of X, in a container that scikit-learn knows."""
+    row = np.zeros((1, X.shape[1]))
+    if X.columns is None:
         return row
     import pandas as pd
 
-    return pd.DataFrame(row, columns=X.columns)
+    return pd.DataFrame(row, columns=list(X.columns))

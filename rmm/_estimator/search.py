@@ -11,7 +11,16 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from .._data.validation import check_choice, check_finite, check_flag, check_positive, is_dask
+from .._data.alignment import check_row_order
+from .._data.containers import row_index
+from .._data.validation import (
+    as_text,
+    check_choice,
+    check_finite,
+    check_flag,
+    check_positive,
+    is_dask,
+)
 from .._robustness import accuracy_curve
 from .._support.errors import InaccurateWarning, InfeasibleError, SolverError, warn
 from .._support.public import public
@@ -140,7 +149,9 @@ class RMClassifierCV(BaseRM):
         grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
         data = self._check_training_set(X, y, sample_weight, eps)
         check_finite(data.X)  # here, because a fold would report its own row numbers
-        splits = list(check_cv(self.cv, data.y, classifier=True).split(data.X, data.y, groups))
+        labels = as_text(data.y)
+        check_row_order(row_index(groups), row_index(X), "groups")
+        splits = list(check_cv(self.cv, labels, classifier=True).split(data.X, labels, groups))
         _check_splits(splits, data)
 
         self.cv_results_ = tabulate(grid, self._run_trials(data, grid, splits), self.scoring)

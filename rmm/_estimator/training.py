@@ -109,12 +109,12 @@ def row_weights(
     factors = np.ones(len(classes))
     if isinstance(class_weight, Mapping):
         factors = np.array([class_weight.get(label, 1) for label in classes.tolist()], dtype=float)
-    if not (totals * factors).all():
-        label = classes.tolist()[np.argmin(totals * factors)]
+    if not factors.all():
         raise ValueError(
-            f"Every row of class {label!r} has weight zero. Drop that class's rows, or give them "
-            "a positive sample_weight and class_weight."
+            f"Every row of class {classes.tolist()[factors.argmin()]!r} has weight zero. Drop that "
+            "class's rows, or give it a positive class_weight."
         )
     if class_weight == "balanced":
-        factors = totals.mean() / totals
+        present = totals > 0
+        factors[present] = totals[present].mean() / totals[present]
     return factors[indices] * (1.0 if sample_weight is None else sample_weight)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -122,9 +121,7 @@ def _hand_written(
     w, b, length = cp.Variable(X.shape[1]), cp.Variable(), cp.Variable()
     constraints = [cp.norm(w) <= length, cp.multiply(_signs(y), X @ w + b) >= 1 + eps * length]
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Solution may be inaccurate")  # measured afterwards
-            cp.Problem(cp.Minimize(length), constraints).solve(solver=backend)
+        cp.Problem(cp.Minimize(length), constraints).solve(solver=backend)
     except cp.SolverError:
         return None
     return None if w.value is None else (w.value, float(b.value))

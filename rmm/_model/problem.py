@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .._data.gate import Header, admit
 from .._data.rows import ArrayRows, Rows
 from .._data.validation import (
     LARGEST,
     check_eps,
     check_flag,
-    check_matrix,
     check_positive,
-    check_same_column_order,
     check_weights,
     encode_labels,
     is_dask,
@@ -97,8 +96,8 @@ def pose(
     fit_intercept = check_flag(fit_intercept, "fit_intercept")
     if check_positive(tol, "tol") >= 1:
         raise ValueError(f"tol is a relative gap, so it must be below 1, not {tol}.")
-    check_same_column_order(X, eps)
-    X = check_matrix(X)
+    table, y, eps, sample_weight = admit(X, y, eps, sample_weight)
+    X = table.values
     if any(map(is_dask, (X, y, eps, sample_weight))):
         from .._data.dask_rows import fetch_vectors
 
@@ -126,7 +125,8 @@ def pose(
     if kept is not None:
         problem = problem.subset(kept)
         problem.rows.size = rows.size
-    return Posed(problem, Settings((n, p), C, fit_intercept, norm, weights, tol), classes, kept)
+    settings = Settings((n, p), C, fit_intercept, norm, weights, tol, Header.of(table))
+    return Posed(problem, settings, classes, kept)
 
 
 def _require_both_classes(signs: Floats, classes: np.ndarray, weighted: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.gate import Header, for_prediction
 from .._data.scores import linear_scores
 from .._data.validation import is_dask
 from .._support.public import public
@@ -23,6 +24,7 @@ class Settings:
     norm: str
     sample_weight: Floats | None
     tol: float
+    header: Header = Header()  # noqa: RUF009 (it is immutable, and stands in for old pickles')
 
 
 @public()
@@ -102,9 +104,13 @@ class Solution:
         length = float(np.linalg.norm(self.w))
         return 1 / length if length else np.inf
 
+    @property
+    def _header(self) -> Header:
+        return self._settings.header
+
     def decision_function(self, X: Any) -> Any:
         """``X @ w + b`` for X of shape (m, p): shape (m,), lazy if X is a Dask array."""
-        return linear_scores(X, self.w, self.b)
+        return linear_scores(for_prediction(X, self), self.w, self.b)
 
     def predict(self, X: Any) -> Any:
         """Labels of shape (m,): the positive class where the decision value is above 0."""

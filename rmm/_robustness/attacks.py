@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._data.validation import check_eps, check_finite, check_matrix, computed, is_dask, is_sparse
+from .._data.containers import plain_block
+from .._data.gate import admit
+from .._data.validation import check_eps, check_finite, computed, is_dask, is_sparse
 from .._model.uncertainty import Uncertainty
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
-from .inputs import check_columns, map_rows, with_known_rows
+from .inputs import map_rows, with_known_rows
 from .model import LinearModel, read_model
 
 
@@ -50,15 +52,15 @@ def attack(model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None) -> 
     [[2.0, 7.0], [0.5, 2.0]]
     """
     linear = read_model(model, norm)
-    check_columns(X, eps, linear.feature_names)
-    rows = check_matrix(X)
+    table, y, eps, _ = admit(X, y, eps, model=model)
+    rows = table.values
     if is_dask(rows):
         return _attack_lazily(linear, rows, y, eps)
     y, eps = computed(y, eps)
     scores = linear.scores(rows)
     truth, sets = linear.class_indices(y, rows.shape[0]), check_eps(eps, rows.shape, linear.norm)
     moves = _worst_moves(linear, scores, truth, sets)
-    if is_sparse(rows) and linear.norm == "l1":
+    if is_sparse(X) and linear.norm == "l1":
         return _move_sparse(rows, moves)
     moved = _move_dense(rows, moves)
     pandas = sys.modules.get("pandas")
@@ -114,6 +116,7 @@ def _attack_lazily(model: LinearModel, X: Any, y: Any, eps: Any) -> Any:
     truth = model.class_indices(computed(y)[0], X.shape[0])
 
     def on_block(block: Matrix, sets: Uncertainty, first_row: int) -> Floats:
+        block = plain_block(block)
         check_finite(block, "X", first_row)
         own = truth[first_row : first_row + block.shape[0]]
         return _move_dense(block, _worst_moves(model, model.scores(block), own, sets))

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._data.gate import admit
 from .._data.validation import check_eps, check_weights, computed, is_dask
 from .._model.uncertainty import Uncertainty
 from .._support.types import Floats, Indices
 from .inputs import (
-    as_dask_array,
-    check_columns,
     is_per_cell,
     is_shared,
     map_rows,
@@ -49,7 +48,9 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
     >>> rmm.certified_radius(model, [[3.0, 7.0], [-0.5, 0.0]], eps=[2.0, 0.0]).round(6)
     array([1.5, inf])
     """
-    return _verdicts(read_model(model, norm), X, 1.0 if eps is None else eps)[:, 1]
+    linear = read_model(model, norm)
+    table, _, eps, _ = admit(X, eps=1.0 if eps is None else eps, model=model)
+    return _verdicts(linear, table.values, eps)[:, 1]
 
 
 def robust_accuracy(
@@ -105,7 +106,8 @@ def accuracy_curve(
     With ``allow_unseen``, a label that the model does not know is a mistake, not an error.
     """
     linear = read_model(model, norm)
-    verdicts, y, sample_weight = computed(_verdicts(linear, X, eps), y, sample_weight)
+    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=model)
+    verdicts, y, sample_weight = computed(_verdicts(linear, table.values, eps), y, sample_weight)
     radii = _zero_if_wrong(verdicts, linear.class_indices(y, len(verdicts), allow_unseen))
     weights = None if sample_weight is None else check_weights(sample_weight, len(radii))
     return share_above(radii, multiples, weights)
@@ -114,7 +116,8 @@ def accuracy_curve(
 def radii_if_right(model: Any, X: Any, y: Any, eps: Any, norm: str | None) -> Floats:
     """Each row's certified radius in multiples of eps, or 0 if it is misclassified. In memory."""
     linear = read_model(model, norm)
-    verdicts, y = computed(_verdicts(linear, X, eps), y)
+    table, y, eps, _ = admit(X, y, eps, model=model)
+    verdicts, y = computed(_verdicts(linear, table.values, eps), y)
     return _zero_if_wrong(verdicts, linear.class_indices(y, len(verdicts)))
 
 
@@ -129,7 +132,6 @@ def _zero_if_wrong(verdicts: Floats, truth: Indices) -> Floats:
 
 def _verdicts(model: LinearModel, X: Any, eps: Any) -> Any:
     """Shape (n, 2): each row's predicted class and its radius, as one array for one pass."""
-    check_columns(X, eps, model.feature_names)
     scores, p = model.scores(X), model.weights.shape[1]
 
     def on_block(scores: Floats, sets: Uncertainty, first_row: int = 0) -> Floats:
@@ -153,6 +155,6 @@ def _verdicts(model: LinearModel, X: Any, eps: Any) -> Any:
         # Lining up chunks of unknown size would cost a pass; both arrays are only n long.
         from dask import array, delayed
 
-        whole = delayed(on_all)(scores, as_dask_array(eps))
+        whole = delayed(on_all)(scores, eps)
         return array.from_delayed(whole, (scores.shape[0], 2), dtype=np.float64)
     return map_rows(on_block, scores, eps, n_features=p, norm=model.norm, width=2)

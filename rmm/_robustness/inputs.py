@@ -7,51 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from .._data.containers import as_table
 from .._data.validation import check_eps, computed, is_dask
 from .._model.uncertainty import Uncertainty
 from .._support.types import Floats
 
 
-def column_names(table: Any) -> list[str] | None:
-    """The columns of a data frame, if they are all named by strings."""
-    names = list(getattr(table, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
-
-
-def check_bar_order(eps: Any, features: list[str] | None) -> None:
-    """Bars are read by position, so names like flux_err or e_flux must follow the features."""
-    names = column_names(eps)
-    if not names or not features or len(names) != len(features):
-        return
-    added = (sum(map(len, names)) - sum(map(len, features))) // len(names)
-    readings = [
-        [name[start : len(name) - added + start] for name in names] for start in range(added + 1)
-    ]
-    for start, stems in enumerate([] if features in readings else readings):
-        head, tail = names[0][:start], names[0][start + len(stems[0]) :]
-        wanted = [head + feature + tail for feature in features]
-        if sorted(wanted) == sorted(names):
-            cure = f"[f'{head}{{name}}{tail}' for name in X.columns]" if added else "X.columns"
-            raise ValueError(f"eps has the columns of X in another order. Pass eps[{cure}].")
-
-
-def check_columns(X: Any, eps: Any, fitted: Any) -> None:
-    """Refuse tables whose names show that a model with the ``fitted`` names would misread them."""
-    names, fitted = column_names(X), [] if fitted is None else list(fitted)
-    for column, (name, own) in enumerate(zip(names or (), fitted, strict=False)):
-        if name != own:
-            raise ValueError(
-                f"Column {column} of X is {name!r}, but the model was fitted with {own!r} there. "
-                "Pass X[model.feature_names_in_]."
-            )
-    check_bar_order(eps, names or fitted)
-
-
 def shape_of(values: Any) -> tuple[Any, ...]:
     """The shape, with NaN for a length that Dask does not know. Computes nothing."""
-    if is_dask(values) and hasattr(values, "to_dask_array"):
-        return (np.nan, len(values.columns)) if values.ndim == 2 else (np.nan,) * values.ndim
-    return tuple(values.shape) if is_dask(values) else np.shape(values)
+    return as_table(values, "eps").shape
 
 
 def is_shared(eps: Any) -> bool:
@@ -71,10 +35,6 @@ def eps_table(eps: Any, shape: tuple[int, int], norm: str) -> Floats:
     if sets.bars is not None:
         return np.atleast_2d(sets.bars)
     return sets.radii[:1, None] if (sets.radii == sets.radii[0]).all() else sets.radii[:, None]
-
-
-def as_dask_array(values: Any) -> Any:
-    return values.to_dask_array() if hasattr(values, "to_dask_array") else values
 
 
 def with_known_rows(array: Any) -> Any:
@@ -106,7 +66,7 @@ def map_rows(
             )
         table: Any = eps_table(computed(eps)[0], (1, n_features), norm)
     elif is_dask(eps):
-        table = with_known_rows(as_dask_array(eps))
+        table = with_known_rows(eps)
         n = rows.shape[0]
         if table.shape not in ((n,), (n, 1), (n, n_features), (1, n_features)):
             check_eps(np.broadcast_to(0.0, table.shape), (n, n_features), norm)  # says what fits

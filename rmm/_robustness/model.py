@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +23,6 @@ class LinearModel:
     intercepts: Floats  # (k,)
     classes: np.ndarray
     norm: str
-    feature_names: list[str] | None = None
 
     def scores(self, X: Any) -> Any:
         """Shape (n, k); lazy if X is on Dask."""
@@ -64,14 +62,7 @@ def read_model(model: Any, norm: str | None) -> LinearModel:
     if len(weights) == 1:
         weights, intercepts = np.vstack([np.zeros_like(weights), weights]), np.r_[0.0, intercepts]
     norm = getattr(model, "norm", "l2") if norm is None else norm
-    names = getattr(model, "feature_names_in_", None)
-    return LinearModel(
-        weights,
-        intercepts,
-        classes,
-        check_choice(norm, "norm", tuple(NORM_ORDER)),
-        None if names is None else list(names),
-    )
+    return LinearModel(weights, intercepts, classes, check_choice(norm, "norm", tuple(NORM_ORDER)))
 
 
 def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
@@ -115,5 +106,9 @@ def _is_multilabel(model: Any, weights: Floats) -> bool:
     """A multilabel RidgeClassifier has a multiclass one's attributes; only ``predict`` tells."""
     if len(weights) == 1 or not hasattr(model, "predict"):
         return False
-    with warnings.catch_warnings(action="ignore"):  # the probe has no feature names
-        return np.ndim(model.predict(np.zeros_like(weights[:1]))) != 1
+    probe = np.zeros_like(weights[:1])
+    if hasattr(model, "feature_names_in_"):  # it would warn of a probe without them
+        import pandas as pd
+
+        probe = pd.DataFrame(probe, columns=model.feature_names_in_)
+    return np.ndim(model.predict(probe)) != 1

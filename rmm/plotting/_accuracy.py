@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._data.gate import label_column
 from .._data.validation import check_labels, computed
 from .._robustness.certify import radii_if_right, share_above
 from .._support.types import Floats
@@ -65,13 +66,13 @@ def plot_certified_accuracy(
     named = by_name(models, "models", type(models).__name__)
     norm = _common_norm(list(named.values())) if norm is None else norm
     sizes = None if sizes is None else _check_sizes(sizes)
-    (y,) = computed(y)
     radii = [
         radii_if_right(model, X, y, 1.0 if eps is None else eps, norm) for model in named.values()
     ]
     if sizes is None:
         sizes = np.linspace(0, _useful_range(radii) if eps is None else 3, 301)
-    _, counts = np.unique(check_labels(y, len(radii[0])), return_counts=True)
+    (labels,) = computed(label_column(y))  # only counted, so their order does not matter
+    _, counts = np.unique(check_labels(labels, len(radii[0])), return_counts=True)
 
     ax = check_axes(ax)
     for name, own in zip(named, radii, strict=True):

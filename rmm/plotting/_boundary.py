@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
-from .._data.validation import check_eps, check_finite, check_matrix, encode_labels, is_sparse
+from .._data.gate import admit
+from .._data.validation import check_eps, check_finite, computed, encode_labels, is_sparse
 from .._model.hyperplane import check_hyperplane, direction
 from .._model.solution import Solution
-from .._robustness.inputs import check_columns
 from .._support.types import Floats
 from ._axes import by_name, check_axes, plain
 
@@ -61,9 +61,11 @@ def plot_boundary(
     """
     named = by_name(models, "models", "boundary")
     for model in named.values():
-        check_columns(X, eps, getattr(model, "feature_names_in_", None))
-    feature_names = getattr(X, "columns", ("feature 0", "feature 1"))
-    points = _check_points(X)
+        admit(X, model=model)
+    table, y, eps, _ = admit(X, y, eps, model=next(iter(named.values())))
+    feature_names = table.columns or ("feature 0", "feature 1")
+    values, y, eps = computed(table.values, y, eps)
+    points = _check_points(values)
     signs, classes = encode_labels(y, len(points))
     norm = getattr(next(iter(named.values())), "norm", "l2") if norm is None else norm
     extents = check_eps(eps, (len(points), 2), norm).extents()
@@ -92,7 +94,6 @@ def plot_boundary(
 
 
 def _check_points(X: Any) -> Floats:
-    X = check_matrix(X)
     if X.shape[1] != 2:
         raise ValueError(
             f"X has {X.shape[1]} features, but a boundary is drawn for 2. Fit on two columns, or "

@@ -27,7 +27,7 @@ def spoiled(array, at, value):
         ({"X": spoiled(X, (2, 0), None)}, "X must hold real numbers, but has None in row 2"),
         ({"X": spoiled(X, (2, 0), "1,5")}, "'1,5' in row 2, column 0"),
         ({"X": pd.DataFrame(spoiled(X, (2, 0), None)).astype({0: "Float64"})}, "row 2, column 0"),
-        ({"X": np.ma.masked_equal(X, X[4, 2])}, "X is masked in row 4, column 2"),
+        ({"X": np.ma.masked_equal(X, X[4, 2])}, "X is NaN in row 4, column 2.*masked"),
         ({"X": X + 0j}, "X must hold real numbers.*complex"),
         ({"X": sparse.csr_array(X + 1j)}, "X must hold real numbers.*complex"),
         ({"X": X[:, 0]}, "X must be 2-D"),

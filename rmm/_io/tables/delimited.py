@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -79,19 +78,18 @@ class DelimitedTable(Table):
         return CELL_END * (self.width - 1)
 
     def _parse(self, columns: Sequence[int], **options: Any) -> pd.DataFrame:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such columns are read again
-            return pd.read_csv(
-                io.BytesIO(RECORD_END.join([*self.rows, ""]).encode()),
-                sep=CELL_END,
-                lineterminator=RECORD_END,
-                quoting=csv.QUOTE_NONE,
-                names=range(self.width),
-                usecols=sorted(set(columns)),
-                na_filter=False,
-                skip_blank_lines=False,
-                **options,
-            )
+        return pd.read_csv(
+            io.BytesIO(RECORD_END.join([*self.rows, ""]).encode()),
+            sep=CELL_END,
+            lineterminator=RECORD_END,
+            quoting=csv.QUOTE_NONE,
+            names=range(self.width),
+            usecols=sorted(set(columns)),
+            na_filter=False,
+            skip_blank_lines=False,
+            low_memory=False,  # one type for a whole column, and so no warning of mixed ones
+            **options,
+        )
 
     def _convert(self, column: int, cells: list[str]) -> Floats:
         """The careful, slow way, for a column that has something besides plain numbers."""

@@ -1,0 +1,191 @@
+"""Read whatever holds a table: NumPy, SciPy, pandas, Dask, xarray or astropy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .kinds import is_a, is_dask, is_dask_frame, is_sparse
+from .table import Table, rescaled
+from .units import factors
+
+
+def as_table(data: Any, name: str = "X") -> Table:
+    """The record of an array of any shape. Nothing is computed, and plain arrays are not copied."""
+    if isinstance(data, Table):
+        return data
+    if (type(data) is np.ndarray and not data.dtype.names) or is_sparse(data):
+        return Table(data)
+    if is_a(data, "pandas", "DataFrame", "Series"):
+        return Table(_frame_values(data), _columns(data), data.index)
+    if is_a(data, "xarray", "DataArray"):
+        return _from_xarray(data, name)
+    if is_a(data, "xarray", "Dataset"):
+        table = _side_by_side(data.data_vars.items(), name)
+        return replace(table, index=row_index(next(iter(data.data_vars.values()))))
+    if is_dask(data):
+        return _from_dask(data, name)
+    if fields := field_names(data):
+        table = _side_by_side(((field, data[field]) for field in fields), name)
+        if is_a(data, "astropy.io.fits", "FITS_rec") and len(fields) == table.shape[1]:
+            return replace(table, units=_declared(column.unit for column in data.columns))
+        return table
+    if isinstance(data, list | tuple) and any(map(_may_be_labelled, set(map(type, data)))):
+        return _stacked([as_table(row, name) for row in data], name)
+    unit = data.unit if _has_unit(data) else None
+    return Table(_masked_as_nan(data, name), _columns(data), None, _declared([unit]))
+
+
+def field_names(data: Any) -> Any:
+    """The columns of an astropy table or a structured array; None for anything else."""
+    if is_a(data, "astropy.table", "Table", "Row"):
+        return data.colnames
+    return data.dtype.names if isinstance(data, np.ndarray) else None
+
+
+def row_index(data: Any) -> Any:
+    """The pandas index of the rows, if they are in memory and have one."""
+    if is_a(data, "pandas", "DataFrame", "Series"):
+        return data.index
+    if is_a(data, "xarray", "DataArray") and data.ndim:
+        return data.indexes.get(data.dims[0])
+    return None
+
+
+def mask_of(data: Any) -> np.ndarray | None:
+    """Which cells are masked, if any is."""
+    masked = np.ma.isMaskedArray(data) or is_a(data, "astropy.utils.masked", "Masked")
+    return np.asarray(data.mask) if masked and np.any(data.mask) else None
+
+
+def to_array(data: Any, name: str) -> np.ndarray:
+    try:
+        return np.asarray(data)
+    except ValueError:
+        raise _ragged(name) from None
+
+
+def plain_block(block: Any) -> Any:
+    """A Dask array's block, with NaN for masked cells. Its type need not be the one declared."""
+    return as_table(block).values
+
+
+def _masked_as_nan(data: Any, name: str) -> np.ndarray:
+    values, mask = to_array(data, name), mask_of(data)
+    if mask is None or values.dtype.kind not in "biufO":
+        return values
+    return np.where(mask, np.nan, values)
+
+
+def _has_unit(data: Any) -> bool:
+    return is_a(data, "astropy.units", "Quantity") or is_a(
+        data, "astropy.table", "Column", "MaskedColumn"
+    )
+
+
+def _may_be_labelled(kind: type) -> bool:
+    """Units and masks come in subclasses of ndarray, and NumPy drops them from a list's items."""
+    return issubclass(kind, np.ndarray) and kind is not np.ndarray
+
+
+def _declared(units: Iterable[Any]) -> tuple[Any, ...] | None:
+    units = tuple(None if isinstance(unit, str) and not unit else unit for unit in units)
+    return units if any(unit is not None for unit in units) else None
+
+
+def _columns(data: Any) -> tuple[Any, ...] | None:
+    if len(getattr(data, "shape", ())) != 2:
+        return None
+    columns = (
+        data.column_names if is_a(data, "pyarrow", "Table") else getattr(data, "columns", None)
+    )
+    return None if columns is None else tuple(columns)
+
+
+def _dtypes(frame: Any) -> set[Any]:
+    return set(frame.dtypes) if frame.ndim == 2 else {frame.dtype}
+
+
+def _needs_floats(dtypes: set[Any]) -> bool:
+    """Whether these are numbers that NumPy might hold only as objects: nullable, or with bools."""
+    plain = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
+    return not plain and all(dtype.kind in "biuf" for dtype in dtypes)
+
+
+def _frame_values(frame: Any) -> Any:
+    dtypes = _dtypes(frame)
+    zero_filled = (
+        is_a(dtype, "pandas", "SparseDtype") and dtype.fill_value == 0 for dtype in dtypes
+    )
+    if frame.ndim == 2 and dtypes and all(zero_filled):
+        return frame.sparse.to_coo().tocsr()
+    if _needs_floats(dtypes) and not all(isinstance(d, np.dtype) and d.kind != "b" for d in dtypes):
+        return frame.to_numpy(dtype=np.float64, na_value=np.nan)
+    return np.asarray(frame)
+
+
+def _from_xarray(array: Any, name: str) -> Table:
+    table = as_table(array.data, name)
+    columns = array.indexes.get(array.dims[1]) if array.ndim == 2 else None
+    units = table.units or _declared([array.attrs.get("units")])
+    return Table(table.values, None if columns is None else tuple(columns), row_index(array), units)
+
+
+def _from_dask(data: Any, name: str) -> Table:
+    if is_dask_frame(data):
+        numbers = data.astype(np.float64) if _needs_floats(_dtypes(data)) else data
+        return Table(numbers.to_dask_array(), tuple(data.columns) if data.ndim == 2 else None)
+    if not is_a(data, "dask.array", "Array"):
+        return as_table(data.compute(), name)  # a lazy scalar or a Delayed, which has no blocks
+    from dask.array.utils import meta_from_array
+
+    meta = meta_from_array(data)
+    if not _may_be_labelled(type(meta)):
+        return Table(data)
+    floats = data.map_blocks(_float_block, meta=np.empty((0,) * data.ndim))
+    return Table(floats, units=as_table(meta, name).units)
+
+
+def _float_block(block: Any) -> np.ndarray:
+    return plain_block(block).astype(np.float64, casting="same_kind", copy=False)
+
+
+def _side_by_side(named: Iterable[tuple[Any, Any]], name: str) -> Table:
+    """A table of these columns. One that holds a vector in each row gives several."""
+    blocks, columns, units = [], [], []
+    for label, column in named:
+        own = as_table(column, name)
+        if own.values.dtype.kind not in "biufO" or len(own.shape) > 2:
+            raise TypeError(
+                f"{name} must hold real numbers, but its column {label!r} holds "
+                f"{own.values.dtype} of shape {own.shape}. Select the columns of numbers."
+            )
+        vector = len(own.shape) == 2
+        labels = [f"{label}[{j}]" for j in range(own.shape[1])] if vector else [label]
+        blocks.append(own.values.reshape(-1, len(labels)))
+        columns += labels
+        units += [own.units[0] if own.units else None] * len(labels)
+    if not blocks:
+        raise ValueError(f"{name} has no columns. Pass at least one.")
+    return Table(np.concatenate(blocks, axis=1), tuple(columns), None, _declared(units))
+
+
+def _stacked(rows: list[Table], name: str) -> Table:
+    """A table of these rows, in the units of the first that has any."""
+    if len({row.shape for row in rows}) > 1:
+        raise _ragged(name)
+    units = next((row.units for row in rows if row.units), None)
+    values = [
+        rescaled(row.values, factors(row.units, units, f"Row {i} of {name}", "an earlier row"))
+        if units and row.units
+        else row.values
+        for i, row in enumerate(rows)
+    ]
+    return Table(np.array(values), units=units)
+
+
+def _ragged(name: str) -> ValueError:
+    return ValueError(f"{name} has rows of different lengths. Make it rectangular.")

@@ -1,0 +1,133 @@
+"""The one way in for the caller's data: containers, masks, units, column order and row index.
+
+What comes out is plain arrays in X's units. Masked cells are NaN there, and whoever reads the
+values refuses or handles those.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._support.types import Matrix
+from .alignment import check_row_order
+from .containers import as_table, field_names, row_index
+from .kinds import is_a
+from .table import Table, rescaled
+from .units import factors
+from .validation import check_matrix
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a model remembers of the columns that it was fitted on.
+
+    Units are kept as text, so that a stored model opens without astropy.
+    """
+
+    names: tuple[str, ...] | None = None
+    units: tuple[str | None, ...] | None = None
+
+    @staticmethod
+    def of(X: Table) -> Header:
+        units = X.units and tuple(None if unit is None else str(unit) for unit in X.units)
+        return Header(X.names, units)
+
+
+class Admitted(NamedTuple):
+    """The caller's data, in step with each other. Whatever was on Dask is still lazy."""
+
+    X: Table  # its values have passed ``check_matrix``
+    y: Any
+    eps: Any
+    sample_weight: Any
+
+
+def admit(
+    X: Any,
+    y: Any = None,
+    eps: Any = None,
+    sample_weight: Any = None,
+    *,
+    model: Any = None,
+    check: Callable[[Any], Any] | None = None,
+) -> Admitted:
+    """Check the labels of all the data against X's, and X's against those of a fitted ``model``.
+
+    An eps that has a method ``_admit(X)`` is a set, which checks and converts its own tables.
+    ``check`` sees, and may convert, the plain values of X before our own checks do.
+    """
+    table = _matrix(X, check)
+    if model is not None:
+        table, scale = _as_fitted(table, model)
+        if (scale != 1).any():
+            # Converting X would leave it unclear which units a plain eps, or a result, is in.
+            raise ValueError(
+                f"X is in {_listed(table.units)}, but the model was fitted in "
+                f"{_listed(_header(model).units)}, and distances depend on units. Convert X first."
+            )
+    if hasattr(eps, "_admit"):
+        eps = eps._admit(table)
+    elif eps is not None:
+        eps = as_table(eps, "eps").against(table)
+    if sample_weight is not None:
+        weights = as_table(sample_weight, "sample_weight")
+        check_row_order(weights.index, table.index, "sample_weight")
+        sample_weight = weights.values
+    check_row_order(row_index(y), table.index, "y")
+    return Admitted(table, label_column(y), eps, sample_weight)
+
+
+def for_prediction(X: Any, model: Any) -> Matrix:
+    """The values of X, in the units in which the model was fitted."""
+    table, scale = _as_fitted(_matrix(X), model)
+    return rescaled(table.values, scale)
+
+
+def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:
+    table = as_table(X)
+    return replace(table, values=check_matrix(check(table.values) if check else table.values))
+
+
+def _header(model: Any) -> Header:
+    """Our own models have a ``_header``; other libraries' have at most feature names."""
+    header = getattr(model, "_header", Header())
+    names = getattr(model, "feature_names_in_", None)
+    return header if names is None else replace(header, names=tuple(names))
+
+
+def _as_fitted(X: Table, model: Any) -> tuple[Table, np.ndarray]:
+    """X, with the model's labels where it has none, and the factors into the model's units."""
+    model = getattr(model, "best_estimator_", model)
+    header = _header(model)
+    # An estimator wants the same names, as in scikit-learn; a Solution, only that none has moved.
+    exact, known = hasattr(model, "feature_names_in_"), set(header.names or ())
+    for column, (name, own) in enumerate(zip(X.names or (), header.names or (), strict=False)):
+        if name != own and (exact or name in known):
+            cure = "X[model.feature_names_in_]" if exact else "the columns in the order of that fit"
+            raise ValueError(
+                f"Column {column} of X is {name!r}, but the model was fitted with {own!r} there. "
+                f"Pass {cure}."
+            )
+    if X.names is None and header.names and len(header.names) == X.shape[1]:
+        X = replace(X, columns=header.names)
+    if header.units is None or len(header.units) not in (1, X.shape[1]):
+        return X, np.ones(1)
+    if X.units is None:
+        return replace(X, units=header.units), np.ones(1)
+    return X, factors(X.units, header.units, "X", "the model")
+
+
+def _listed(units: Any) -> str:
+    return ", ".join("no unit" if unit is None else str(unit) for unit in units)
+
+
+def label_column(y: Any) -> Any:
+    """The labels inside an xarray object, or inside a table that has no other column."""
+    if is_a(y, "xarray", "DataArray"):
+        return y.data
+    fields = field_names(y)
+    return y[fields[0]] if fields and len(fields) == 1 else y

@@ -1,0 +1,79 @@
+"""One table of the caller's: its plain numbers, and the labels that say what they mean."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .alignment import check_bar_order, check_row_order
+from .kinds import is_dask
+from .units import Units, factors, of_differences
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Made by ``containers.as_table``. The values may share the caller's memory: never write.
+
+    ``values`` is a NumPy array of any shape and dtype, a sparse matrix or a Dask array. Masked
+    cells are NaN in it, and it is for later checks to refuse those.
+    """
+
+    values: Any
+    columns: tuple[Any, ...] | None = None
+    index: Any = None  # a pandas Index
+    units: Units | None = None
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """With NaN for a length that Dask does not know."""
+        return tuple(self.values.shape)
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The columns, if they are all named by strings."""
+        named = self.columns and all(isinstance(name, str) for name in self.columns)
+        return self.columns if named else None
+
+    def take(self, rows: Any) -> Table:
+        """Some rows, by indices, a mask or a slice."""
+        index = None if self.index is None else self.index[rows]
+        return replace(self, values=self.values[rows], index=index)
+
+    def as_row(self) -> Table:
+        """A 1-D table that has a value for each feature, as one row of shape (1, p)."""
+        columns = None if self.index is None else tuple(self.index)
+        return Table(self.values.reshape(1, -1), columns, None, self.units)
+
+    def against(self, X: Table, name: str = "eps") -> Any:
+        """The values in X's units, once their labels are known not to contradict X's.
+
+        A wrong shape or dtype is left for the caller to refuse.
+        """
+        check_bar_order(self.columns, X.columns, name)
+        check_row_order(self.index, X.index, name)
+        per_feature = self.index is not None and X.names and len(self.index) == len(X.names)
+        if per_feature and len(self.shape) == 1 and set(self.index) == set(X.names or ()):
+            raise ValueError(
+                f"{name} is indexed by the columns of X, but 1-D always means one value per row. "
+                f"For a bar per feature, pass {name}.to_frame().T."
+            )
+        width = self.shape[-1] if len(self.shape) > 1 else 1
+        if self.units is None or width not in (1, X.shape[1]):
+            return self.values
+        scale = factors(of_differences(self.units), of_differences(X.units or (None,)), name, "X")
+        if width == 1 and np.ptp(scale) > 0:
+            raise ValueError(
+                f"{name} is one length for all columns, but those of X have different units. "
+                "Give them one unit, or pass a bar per feature."
+            )
+        return rescaled(self.values, scale)
+
+
+def rescaled(values: Any, scale: np.ndarray) -> Any:
+    """The values times one factor, or one a column; in float64, unless nothing changes."""
+    if (scale == 1).all():
+        return values
+    product = values.astype(np.float64) * (scale if np.ptp(scale) else scale[0])
+    return product if is_dask(product) else np.asarray(product)

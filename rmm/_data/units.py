@@ -1,0 +1,48 @@
+"""Convert between the units that columns declare: astropy's objects, or plain text."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._support.errors import warn
+from .._support.types import Floats
+from .kinds import is_a
+
+Units = tuple[Any, ...]  # one a column, or one for all; None where a column declares none
+
+
+def factors(units: Units, targets: Units, name: str, target_name: str) -> Floats:
+    """What multiplies each column to bring it into its target's unit: shape (1,) or (p,).
+
+    A column with no unit is taken to be in the target's already.
+    """
+    count = max(len(units), len(targets))
+    pairs = list(zip(*(own * (count // len(own)) for own in (units, targets)), strict=True))
+    if unmatched := [unit for unit, target in pairs if target is None and unit and str(unit)]:
+        warn(
+            f"{name} is in {unmatched[0]}, but {target_name} has no unit there, so the numbers "
+            f"are used as they stand. Give {target_name} its unit, or pass {name} without one."
+        )
+    return np.array([_factor(unit, target, name, target_name) for unit, target in pairs])
+
+
+def of_differences(units: Units) -> Units:
+    """The units of error bars on such columns: those of AB magnitudes are plain magnitudes."""
+    return tuple(getattr(unit, "function_unit", unit) for unit in units)
+
+
+def _factor(unit: Any, target: Any, name: str, target_name: str) -> float:
+    if unit is None or target is None or str(unit) == str(target):
+        return 1.0
+    if any(is_a(each, "astropy.units", "UnitBase") for each in (unit, target)):
+        parse = sys.modules["astropy.units"].Unit
+        try:
+            ratio = parse(unit) / parse(target)
+            return float(ratio.to(""))
+        except (ValueError, TypeError):
+            pass  # another kind of quantity, a logarithmic unit, or one that astropy does not know
+    raise ValueError(
+        f"{name} is in {str(unit) or 'no unit'!r}, which cannot be rescaled to {target_name}'s "
+        f"{str(target) or 'no unit'!r}. Convert {name} to that unit first."
+    )
