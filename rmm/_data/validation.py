@@ -28,7 +28,10 @@ def computed(*values: Any) -> tuple[Any, ...]:
 
         # Dask warns if frames are computed with arrays, and as arrays labels lose their dtype.
         lazy = [dask.delayed(pd.concat)(v.to_delayed()) if is_dask_frame(v) else v for v in lazy]
-    results = iter(dask.compute(*lazy))
+    # Dask returns the results of mixed collections grouped by kind, whatever the order asked for.
+    order = sorted(range(len(lazy)), key=lambda i: hasattr(type(lazy[i]), "chunks"))
+    found = dict(zip(order, dask.compute(*(lazy[i] for i in order)), strict=True))
+    results = (found[i] for i in range(len(lazy)))
     return tuple(next(results) if is_dask(value) else value for value in values)
 
 

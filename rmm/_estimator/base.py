@@ -151,9 +151,9 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
         # A fit that fails must not leave the last fit's weights under the new feature names.
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+        fitted = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
+        for name in vars(self).keys() & {*fitted, "_header"}:
             delattr(self, name)
-        vars(self).pop("_header", None)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
