@@ -39,6 +39,18 @@ def as_table(data: Any, name: str = "X") -> Table:
     return Table(_masked_as_nan(data, name), _columns(data), None, _declared([unit]))
 
 
+def frames_as_tables(frames: dict[str, Any]) -> dict[str, Table]:
+    """The records of Dask frames, by name, read in one graph. The one named y holds labels."""
+    from .dask_frames import as_arrays
+
+    readers = [_partition_labels if name == "y" else _partition_values for name in frames]
+    arrays = as_arrays(list(frames.values()), readers)
+    return {
+        name: Table(array, tuple(frame.columns) if frame.ndim == 2 else None)
+        for (name, frame), array in zip(frames.items(), arrays, strict=True)
+    }
+
+
 def field_names(data: Any) -> Any:
     """The columns of an astropy table or a structured array; None for anything else."""
     if is_a(data, "astropy.table", "Table", "Row"):
@@ -127,6 +139,21 @@ def _frame_values(frame: Any) -> Any:
     return np.asarray(frame)
 
 
+def _partition_values(partition: Any) -> np.ndarray:
+    values = _frame_values(partition)
+    return values.toarray() if is_sparse(values) else values
+
+
+def _partition_labels(partition: Any) -> np.ndarray:
+    """A missing label would change its block's dtype, and be lost when the blocks are joined."""
+    if np.any(missing := np.asarray(partition.isna())):
+        raise ValueError(
+            f"y is missing in row {np.argwhere(missing)[0, 0]} of one of its partitions. Label "
+            "that row, or drop it with dropna."
+        )
+    return np.asarray(partition)
+
+
 def _from_xarray(array: Any, name: str) -> Table:
     table = as_table(array.data, name)
     columns = array.indexes.get(array.dims[1]) if array.ndim == 2 else None
@@ -136,8 +163,7 @@ def _from_xarray(array: Any, name: str) -> Table:
 
 def _from_dask(data: Any, name: str) -> Table:
     if is_dask_frame(data):
-        numbers = data.astype(np.float64) if _needs_floats(_dtypes(data)) else data
-        return Table(numbers.to_dask_array(), tuple(data.columns) if data.ndim == 2 else None)
+        return frames_as_tables({name: data})[name]
     if not is_a(data, "dask.array", "Array"):
         return as_table(data.compute(), name)  # a lazy scalar or a Delayed, which has no blocks
     from dask.array.utils import meta_from_array

@@ -14,8 +14,9 @@ import numpy as np
 
 from .._support.types import Matrix
 from .alignment import check_row_order
-from .containers import as_table, field_names, row_index
-from .kinds import is_a
+from .containers import as_table, field_names, frames_as_tables, row_index
+from .dask_order import check_same_shuffles
+from .kinds import is_a, is_dask_frame
 from .table import Table, rescaled
 from .units import factors
 from .validation import check_matrix
@@ -60,6 +61,9 @@ def admit(
     An eps that has a method ``_admit(X)`` is a set, which checks and converts its own tables.
     ``check`` sees, and may convert, the plain values of X before our own checks do.
     """
+    given = {"X": X, "y": y, "eps": eps, "sample_weight": sample_weight}
+    if frames := {name: data for name, data in given.items() if is_dask_frame(data)}:
+        X, y, eps, sample_weight = (given | frames_as_tables(frames)).values()
     table = _matrix(X, check)
     if model is not None:
         table, scale = _as_fitted(table, model)
@@ -74,11 +78,12 @@ def admit(
     elif eps is not None:
         eps = as_table(eps, "eps").against(table)
     if sample_weight is not None:
-        weights = as_table(sample_weight, "sample_weight")
-        check_row_order(weights.index, table.index, "sample_weight")
-        sample_weight = weights.values
-    check_row_order(row_index(y), table.index, "y")
-    return Admitted(table, label_column(y), eps, sample_weight)
+        weights = replace(as_table(sample_weight, "sample_weight"), units=None)
+        sample_weight = weights.against(Table(table.values, index=table.index), "sample_weight")
+    if y is not None:
+        check_row_order(row_index(y), table.index, "y")
+        check_same_shuffles(y := label_column(y), table.values, "y")
+    return Admitted(table, y, eps, sample_weight)
 
 
 def for_prediction(X: Any, model: Any) -> Matrix:
@@ -127,6 +132,8 @@ def _listed(units: Any) -> str:
 
 def label_column(y: Any) -> Any:
     """The labels inside an xarray object, or inside a table that has no other column."""
+    if isinstance(y, Table):
+        return y.values
     if is_a(y, "xarray", "DataArray"):
         return y.data
     fields = field_names(y)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .alignment import check_bar_order, check_row_order
+from .dask_order import check_same_shuffles
 from .kinds import is_dask
 from .units import Units, factors, of_differences
 
@@ -53,6 +54,8 @@ class Table:
         """
         check_bar_order(self.columns, X.columns, name)
         check_row_order(self.index, X.index, name)
+        if self.shape[:1] not in ((), (1,)):
+            check_same_shuffles(self.values, X.values, name)
         per_feature = self.index is not None and X.names and len(self.index) == len(X.names)
         if per_feature and len(self.shape) == 1 and set(self.index) == set(X.names or ()):
             raise ValueError(

@@ -11,28 +11,10 @@ from .._model.uncertainty import NORM_ORDER, Uncertainty
 from .._support.memory import require_memory
 from .._support.types import Floats, Matrix
 from .containers import as_table, mask_of, to_array
-from .kinds import is_dask, is_dask_frame, is_sparse
+from .dask_order import computed as computed
+from .kinds import is_dask, is_sparse
 
 LARGEST = 1e100  # for eps and costs, whose products and squares must stay within float64
-
-
-def computed(*values: Any) -> tuple[Any, ...]:
-    """The values in memory; those on Dask are computed together, so that they share reads."""
-    lazy = [value for value in values if is_dask(value)]
-    if not lazy:
-        return values
-    import dask
-
-    if any(map(is_dask_frame, lazy)):
-        import pandas as pd
-
-        # Dask warns if frames are computed with arrays, and as arrays labels lose their dtype.
-        lazy = [dask.delayed(pd.concat)(v.to_delayed()) if is_dask_frame(v) else v for v in lazy]
-    # Dask returns the results of mixed collections grouped by kind, whatever the order asked for.
-    order = sorted(range(len(lazy)), key=lambda i: hasattr(type(lazy[i]), "chunks"))
-    found = dict(zip(order, dask.compute(*(lazy[i] for i in order)), strict=True))
-    results = (found[i] for i in range(len(lazy)))
-    return tuple(next(results) if is_dask(value) else value for value in values)
 
 
 def check_matrix(X: Any) -> Matrix:

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from .._api.solve import solve_quietly
 from .._data.containers import as_table
+from .._data.dask_order import in_step
 from .._data.gate import Header, admit, for_prediction
 from .._data.scores import linear_scores
 from .._data.table import Table
@@ -169,9 +170,9 @@ class BaseRM(ClassifierMixin, BaseEstimator):
                 "eps has a bar per cell, but on Dask only l2 radii can be solved. Pass a radius "
                 "per row, or load X into memory."
             )
-        y, sample_weight, eps = computed(y, sample_weight, eps)
-        flat = column_or_1d(y, warn=True)
-        n = len(flat) if np.isnan(X.shape[0]) else X.shape[0]
+        X, y, sample_weight, eps = in_step(X, y, sample_weight, eps)
+        column_or_1d(y, warn=True)
+        n = X.shape[0]
         labels = check_labels(y, n)
         check_classification_targets(as_text(labels))
         if from_constructor and not is_shared(eps) and shape_of(eps)[0] != n:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from .._data.containers import plain_block
+from .._data.dask_order import in_step
 from .._data.gate import admit
 from .._data.validation import check_eps, check_finite, computed, is_dask, is_sparse
 from .._model.uncertainty import Uncertainty
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
-from .inputs import map_rows, with_known_rows
+from .inputs import map_rows
 from .model import LinearModel, read_model
 
 
@@ -112,8 +113,8 @@ def _move_sparse(X: Matrix, moves: Iterator[tuple[Indices, Floats, Floats]]) -> 
 
 def _attack_lazily(model: LinearModel, X: Any, y: Any, eps: Any) -> Any:
     model.scores(X)  # refuses a wrong number of features now; reads nothing
-    X = with_known_rows(X)
-    truth = model.class_indices(computed(y)[0], X.shape[0])
+    X, y = in_step(X, y)
+    truth = model.class_indices(y, X.shape[0])
 
     def on_block(block: Matrix, sets: Uncertainty, first_row: int) -> Floats:
         block = plain_block(block)

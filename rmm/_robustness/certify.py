@@ -153,8 +153,16 @@ def _verdicts(model: LinearModel, X: Any, eps: Any) -> Any:
         scores = with_known_rows(scores)
     elif not is_shared(eps) and np.isnan(scores.shape[0] + shape_of(eps)[0]):
         # Lining up chunks of unknown size would cost a pass; both arrays are only n long.
-        from dask import array, delayed
+        # As a ``delayed`` they would be optimised apart, and no longer share their source.
+        import dask.array as da
 
-        whole = delayed(on_all)(scores, eps)
-        return array.from_delayed(whole, (scores.shape[0], 2), dtype=np.float64)
+        return da.blockwise(
+            on_all,
+            "ab",
+            *(scores, "ij"),
+            *(eps, "kl"[: eps.ndim] if is_dask(eps) else None),
+            new_axes={"a": (scores.shape[0],), "b": 2},
+            concatenate=True,
+            meta=np.empty((0, 0)),
+        )
     return map_rows(on_block, scores, eps, n_features=p, norm=model.norm, width=2)
