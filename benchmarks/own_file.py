@@ -13,7 +13,8 @@ from workloads import Instance
 
 from rmm._cli.inputs import read_training_file
 from rmm._cli.parser import _add_input
-from rmm._data.validation import check_eps, encode_labels
+from rmm._data.validation import encode_labels
+from rmm._model.sets import check_eps
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +40,9 @@ def read_instance(args: argparse.Namespace, others: Sequence[str]) -> Instance |
     X, norm = data.X, args.norm or "l2"
     y, _ = encode_labels(data.y, X.shape[0])
     sets = check_eps(0.0 if data.eps is None else data.eps, X.shape, norm)
-    if sets.bars is not None and norm == "l1":
+    if sets.axes.stretches and norm == "l1":
         raise ValueError("error bars cannot be judged under --norm l1; choose l2 or linf")
     if sparse.issparse(X):  # rebuilt, for the 32-bit indices that scikit-learn insists on
         X = sparse.csr_array(sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape))
-    eps = np.array(sets.radii) if sets.bars is None else np.atleast_2d(sets.bars)
+    eps = sets.axes.widths(sets.norm, X.shape[1]) if sets.axes.stretches else np.array(sets.radii)
     return Instance(args.file.name, X, y, eps, C=args.C, norm=norm)

@@ -1,6 +1,6 @@
 """The Robust Max-margin classifier: fast solvers, with a certificate for every answer.
 
-Only the names in ``__all__``, ``rmm.datasets`` and ``rmm.plotting`` are public.
+Only the names in ``__all__``, ``rmm.sets``, ``rmm.datasets`` and ``rmm.plotting`` are public.
 """
 
 from importlib import import_module as _import_module
@@ -19,8 +19,9 @@ from ._support.errors import (
 from ._version import __version__
 
 if _TYPE_CHECKING:
-    from . import datasets, plotting
+    from . import datasets, plotting, sets
     from ._api.existence import max_eps_scale
+    from ._api.model import Model, build_problem
     from ._api.solve import solve_max_margin, solve_rm
     from ._api.verify import Certificate, verify
     from ._descent import (
@@ -35,14 +36,13 @@ if _TYPE_CHECKING:
     from ._io.model_file import load_model, save_model
     from ._robustness import attack, certified_radius, robust_accuracy
     from ._solvers.conic.backends import Backend
-    from ._solvers.conic.builder import Model, build_problem
 
 _old_names.register()
 
 # Loaded on first use, so that `import rmm` pays for none of numba, cvxpy, scikit-learn, matplotlib.
 _LAZY = {
     "_solvers.conic.backends": ("Backend",),
-    "_solvers.conic.builder": ("Model", "build_problem"),
+    "_api.model": ("Model", "build_problem"),
     "_descent": (
         "DescentPath",
         "Loss",
@@ -88,6 +88,7 @@ __all__ = [
     "robust_loss",
     "robust_scorer",
     "save_model",
+    "sets",
     "solve_max_margin",
     "solve_rm",
     "verify",
@@ -95,7 +96,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _Any:
-    if name in ("datasets", "plotting"):
+    if name in ("datasets", "plotting", "sets"):
         return _import_module(f"{__name__}.{name}")
     for module, names in _LAZY.items():
         if name in names:

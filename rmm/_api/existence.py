@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._certificate.judge import Verdict
+from .._certificate.verdict import Verdict
 from .._data.rows import ArrayRows
-from .._model.problem import Problem, pose
+from .._model.posing import pose
+from .._model.problem import Problem
+from .._model.sets import Uncertainty
 from .._solvers.dispatch import exists, plan
 from .._solvers.reductions.scaling import without_large_offset
 from .._support.budget import Budget
@@ -95,9 +97,11 @@ def _next_trial(lower: float, guess: float, ceiling: float) -> float:
 
 def _bounds(problem: Problem, verdict: Verdict, scale: float) -> tuple[float, float]:
     """The scale up to which this classifier keeps a margin, and Newton's guess at the limit."""
-    assert verdict.w is not None
-    reach, dual = problem.sets.reach(verdict.w), verdict.dual
-    margins = problem.margins(verdict.w, verdict.b) - verdict.rounding + reach
+    primal, dual = verdict.primal, verdict.dual
+    assert primal is not None
+    reach = problem.sets.reach(primal.w)
+    values, error, _ = primal.rough if primal.rough.error < 1e-12 else primal.sharp
+    margins = values - error + scale * reach
     slope = float(dual.weights @ reach[dual.ids])
     attained = _largest_scale(problem, margins, reach)
     return attained, max(attained, scale + dual.total / slope) if slope > 0 else np.inf
@@ -122,17 +126,17 @@ def _survives_any_scale(problem: Problem) -> bool:
     Rows that the columns exact in all of them put strictly on their side need no more thought.
     The rest are tied, and a far smaller weight on the columns exact in those may yet part them.
     """
-    if problem.sets.is_zero or problem.sets.bars is None:
+    if problem.sets.is_zero or not problem.sets.axes.stretches:
         return problem.sets.is_zero
     while True:
         exact = np.flatnonzero(problem.sets.total_extent(np.ones(problem.shape[0])) == 0)
         if not len(exact):
             return False
         X = problem.rows.whole()[:, exact]
-        plain = replace(problem.with_eps_times(0), rows=ArrayRows(X))
+        plain = replace(problem, rows=ArrayRows(X), sets=Uncertainty.none(X.shape))
         if not _settled(plain).infeasible:
             return True
-        if not problem.sets.per_cell or (tied := _tied_rows(plain)).all():
+        if problem.sets.shared or (tied := _tied_rows(plain)).all():
             return False
         problem = problem.part(np.flatnonzero(tied))
 
@@ -147,7 +151,11 @@ def _tied_rows(plain: Problem) -> np.ndarray:
     tied = np.zeros(len(X), dtype=bool)
     while not (tied := tied | (np.abs(X).max(axis=1, initial=0.0) < 1e-10)).all():
         ids = np.flatnonzero(~tied)
-        verdict = _settled(replace(plain.part(ids, X[ids]), fit_intercept=False))
+        verdict = _settled(
+            replace(
+                plain.part(ids, X[ids]), fit_intercept=False, sets=Uncertainty.none(X[ids].shape)
+            )
+        )
         if not verdict.infeasible:
             break
         # A witness's rows are tied, so every such hyperplane contains their span.

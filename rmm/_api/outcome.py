@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._certificate.dual import Dual, needs_moves
-from .._certificate.judge import Verdict, judge
-from .._model.problem import Posed, Problem
+from .._certificate.candidate import Candidate, spread
+from .._certificate.dual import Dual
+from .._certificate.floor import rounding_floor
+from .._certificate.judge import judge
+from .._certificate.verdict import Verdict
+from .._model.posing import Posed
 from .._model.solution import Solution
 from .._solvers.dispatch import Route, exists
 from .._solvers.witness import obvious
@@ -18,7 +21,6 @@ from .._support.errors import (
     RMWarning,
     SolverError,
 )
-from .._support.types import Floats
 
 _CURES = {
     "iteration_limit": "Raise max_iter.",
@@ -32,7 +34,7 @@ def solution(
 ) -> tuple[Solution, list[RMWarning]]:
     """The solution and its warnings; ``SolverError`` unless the verdict has a usable classifier."""
     settings, limit = posed.settings, budget.exhausted
-    if verdict is None or verdict.w is None:
+    if verdict is None or verdict.w is None or verdict.bounds.upper == np.inf:
         why = f" before its {limit.replace('_', ' ')}" if limit else ""
         soften = " If the classes may overlap, pass C." if settings.C is None else ""
         raise SolverError(
@@ -40,42 +42,57 @@ def solution(
             f"exists{why}. {_CURES[limit]}{soften}"
         )
     dual = verdict.dual
-    weighed = dual.ids[dual.weights > 0]
-    alpha = np.zeros(settings.shape[0])
-    # Eq. (20), multiplied by w, says that the hard margin's multipliers sum to ‖w‖².
-    scale = verdict.upper**2 / dual.total if settings.C is None and dual.total else 1.0
-    alpha[posed.caller_rows(dual.ids)] = dual.weights * scale
+    alpha = spread(posed.caller_rows(dual.ids), dual.given, settings.shape[0])
     result = Solution(
         w=verdict.w,
         b=verdict.b + 0.0,
         classes=posed.classes,
         norm=settings.norm,
-        objective=verdict.upper,
+        objective=verdict.bounds.objective,
         alpha=alpha,
-        support=posed.caller_rows(weighed if verdict.support is None else verdict.support),
+        support=posed.caller_rows(dual.ids if verdict.support is None else verdict.support),
         gap=verdict.gap,
-        status=verdict.status(settings.tol, limit),
+        status="optimal" if verdict.settled else limit or "inaccurate",
         method=route.method,
         backend=None if route.backend is None else route.backend.name.lower(),
         n_iter=budget.used,
         solve_time=budget.elapsed,
         _settings=settings,
-        _moves=_moves(dual),
+        _moves=dual.given_moves,
     )
     if result.status != "optimal":
         message = (
             f"The solve ended with status {result.status!r}: its proved gap is {result.gap:.1e}, "
-            f"not tol={settings.tol:g}. {_CURES[limit]}"
+            f"not tol={settings.tol:g}. {_CURES[limit] if limit else _cure(posed, verdict)}"
         )
         return result, [InaccurateWarning(message)]
     if not result.w.any():
         cause = "No direction in X lowers the loss, which has"
         cure = "Check the features and the class balance."
-        if not posed.problem.sets.is_zero:
+        if posed.problem.penalty.lasso:
+            cause, cure = "The ℓ1 penalty has", "Raise C, or lower l1_ratio."
+            if not posed.problem.sets.is_zero:
+                cause, cure = "The ℓ1 penalty and the radii have", f"{cure} Or shrink eps."
+        elif not posed.problem.sets.is_zero:
             cause, cure = "The radii have", "Shrink eps, or balance the classes' weights."
+        if settings.monotonic_cst is not None:
+            cure += " Check the signs in monotonic_cst too."
         message = f"{cause} made the classifier constant: w = 0. {cure}"
         return result, [ConstantClassifierWarning(message)]
     return result, []
+
+
+def _cure(posed: Posed, verdict: Verdict) -> str:
+    """Name the column, where float64 itself stands in the way of a proof."""
+    floor, names = rounding_floor(verdict), posed.settings.header.names
+    if not floor.gap > posed.settings.tol / 100:
+        return _CURES[None]
+    column = floor.column if names is None else repr(names[floor.column])
+    return (
+        f"Column {column} of X is too large beside the others, or too far from zero, for a proof "
+        "in float64. Centre and scale it (and eps with it), as RMClassifier(standardize=True) "
+        "does, or drop it if it is an identifier."
+    )
 
 
 def infeasibility(
@@ -83,11 +100,12 @@ def infeasibility(
 ) -> InfeasibleError:
     """The error for a proved non-existence, once it is known whether eps is to blame."""
     problem = posed.problem
-    dual, cause = _diagnose(problem, verdict.dual, routes, budget)
-    used = dual.weights > 0
-    rows = posed.caller_rows(dual.ids[used])
+    dual, cause = _diagnose(posed, verdict.dual, routes, budget)
+    rows = posed.caller_rows(dual.ids)
     shown = ", ".join(map(str, rows[:8])) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")
     origin = "" if problem.fit_intercept else " through the origin"
+    signed = problem.penalty.signs is not None
+    origin += " with the signs of monotonic_cst" * signed
     why = {
         "data": f"the data are not separable by a hyperplane{origin}, even at eps = 0",
         "radii": "the data are separable, but the radii are too large",
@@ -95,37 +113,34 @@ def infeasibility(
     }[cause]
     cures = ["Pass C for a soft margin"]
     cures += [] if problem.fit_intercept else ["try fit_intercept=True"]
-    cures += (
-        [] if cause == "data" else ["shrink eps to below rmm.max_eps_scale(X, y, eps) times it"]
-    )
+    cures += ["loosen monotonic_cst"] * signed
+    if cause != "data":
+        cures += ["shrink eps" + " to below rmm.max_eps_scale(X, y, eps) times it" * (not signed)]
     where = f"rows {shown}, which leave" if len(rows) > 1 else f"row {shown}, which leaves"
     return InfeasibleError(
         f"No RM classifier exists: {why}. The proof is in {where} no margin above "
         f"{dual.margin_bound:.1e}. {', or '.join(cures)}.",
         rows=rows,
-        weights=dual.weights[used] / dual.total,
+        weights=dual.given,
         margin_bound=dual.margin_bound,
         cause=cause,
         _settings=posed.settings,
-        _moves=_moves(dual) if cause != "data" else None,
+        _moves=dual.given_moves,
     )
 
 
-def _diagnose(
-    problem: Problem, dual: Dual, routes: list[Route], budget: Budget
-) -> tuple[Dual, str]:
+def _diagnose(posed: Posed, dual: Dual, routes: list[Route], budget: Budget) -> tuple[Dual, str]:
     """The plainest witness, and whether it needs the radii."""
-    exact = problem.with_eps_times(0)
-    for candidate in () if problem.rows.streamed else obvious(exact):
+    exact = posed.with_eps_times(0)
+    candidates = [] if exact.rows.streamed else list(obvious(exact))
+    if not dual.problem.sets.is_zero:
+        candidates.append(Candidate(None, spread(dual.ids, dual.given, exact.shape[0])))
+    for candidate in candidates:
         if (verdict := judge(exact, candidate, 0.0)).infeasible:
             return verdict.dual, "data"
-    if problem.sets.is_zero or dual.is_witness(unperturbed=True, share=0.5):
+    if dual.problem.sets.is_zero:
         return dual, "data"
     plain = None if budget.exhausted else exists(exact, routes, budget)
     if plain is not None and plain.infeasible:
         return plain.dual, "data"
     return dual, "unknown" if plain is None or plain.w is None else "radii"
-
-
-def _moves(dual: Dual) -> Floats | None:
-    return dual.moves[dual.weights > 0] if needs_moves(dual.sets) else None

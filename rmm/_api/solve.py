@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from .._certificate.candidate import Candidate
 from .._data.validation import check_count, check_positive
-from .._model.problem import pose
+from .._model.posing import Posed, pose
 from .._model.solution import Solution
 from .._solvers.conic.backends import Backend
 from .._solvers.dispatch import decide, plan
@@ -23,6 +26,10 @@ def solve_rm(
     fit_intercept: bool = False,
     norm: str = "l2",
     sample_weight: Any = None,
+    loss: str = "hinge",
+    l1_ratio: float = 0.0,
+    monotonic_cst: Any = None,
+    warm_start: Solution | None = None,
     method: str = "auto",
     backend: str | Backend | None = None,
     tol: float = 1e-6,
@@ -42,17 +49,26 @@ def solve_rm(
     y : array-like of shape (n,)
         Any two labels; the larger in sort order is the positive class. Without an intercept,
         all +1 or all −1 is valid too.
-    eps : float, or array-like of shape (n,), (n, 1), (1, p) or (n, p)
+    eps : float, array-like of shape (n,), (n, 1), (1, p) or (n, p), or a set from ``rmm.sets``
         One radius, a radius per row, an error bar per feature or one per cell. 1-D always means
-        per row.
+        per row. A set states errors that are lopsided, correlated or bounded.
     C : float, optional
         None or inf for the hard margin; otherwise the soft margin, scaled as in ``SVC``.
     fit_intercept : bool
         Fit a free intercept: never penalised, never perturbed.
     norm : {"l2", "linf", "l1"}
-        The shape of the perturbation set. With bars, "linf" is a box and "l2" an ellipsoid.
+        The shape of the perturbation set. With bars, "linf" is a box and "l2" an ellipsoid. A set
+        from ``rmm.sets`` has its own shape.
     sample_weight : array-like of shape (n,), optional
         Multiplies C per row. Under the hard margin only zero matters: it drops the row.
+    loss : {"hinge", "squared_hinge", "logistic"}
+        The loss of each worst-case margin. The last two need C.
+    l1_ratio : float
+        ρ in the penalty (1 − ρ)/2 ‖w‖₂² + ρ‖w‖₁, from 0 to 1. Above 0 it needs C.
+    monotonic_cst : array-like of shape (p,), or dict by column name, optional
+        +1 keeps a weight at zero or above, −1 at zero or below, and 0 leaves it free.
+    warm_start : Solution, optional
+        An earlier answer with the same features, to start from. It changes only the time taken.
     method : {"auto", "native", "socp", "fixed_norm", "bisection"}
         "auto" is the native solver, then cvxpy if that does not certify, or if ``backend`` is
         given. "fixed_norm" and "bisection" are for the hard margin.
@@ -97,6 +113,10 @@ def solve_rm(
         fit_intercept=fit_intercept,
         norm=norm,
         sample_weight=sample_weight,
+        loss=loss,
+        l1_ratio=l1_ratio,
+        monotonic_cst=monotonic_cst,
+        warm_start=warm_start,
         method=method,
         backend=backend,
         tol=tol,
@@ -114,24 +134,55 @@ def solve_quietly(
     y: Any,
     eps: Any,
     *,
+    warm_start: Solution | None = None,
     method: str = "auto",
     backend: str | Backend | None = None,
-    tol: float = 1e-6,
     max_iter: int | None = None,
     time_limit: float | None = None,
     progress: bool = False,
     **model: Any,
 ) -> tuple[Solution, list[RMWarning]]:
     """``solve_rm``, with its warnings returned for the caller to give, merge or drop."""
+    with budget_of(max_iter, time_limit, progress) as budget:
+        posed = pose(X, y, eps, **model)
+        return solve_posed(posed, budget, method, backend, _start(posed, warm_start))
+
+
+def budget_of(max_iter: Any, time_limit: Any, progress: bool = False) -> Budget:
     max_iter = None if max_iter is None else check_count(max_iter, "max_iter")
     time_limit = None if time_limit is None else check_positive(time_limit, "time_limit")
-    with Budget(max_iter, time_limit, progress) as budget:
-        posed = pose(X, y, eps, tol=tol, **model)
-        routes = plan(posed.problem, method, backend)
-        verdict, route = decide(posed.problem, routes, tol, budget)
-        if verdict is not None and verdict.infeasible:
-            raise infeasibility(posed, verdict, routes, budget)
-        return solution(posed, verdict, route, budget)
+    return Budget(max_iter, time_limit, progress)
+
+
+def solve_posed(
+    posed: Posed,
+    budget: Budget,
+    method: str = "auto",
+    backend: str | Backend | None = None,
+    start: Candidate | None = None,
+) -> tuple[Solution, list[RMWarning]]:
+    routes = plan(posed.problem, method, backend)
+    verdict, route = decide(posed.problem, routes, posed.settings.tol, budget, start)
+    if verdict is not None and verdict.infeasible:
+        raise infeasibility(posed, verdict, routes, budget)
+    return solution(posed, verdict, route, budget)
+
+
+def _start(posed: Posed, earlier: Any) -> Candidate | None:
+    if earlier is None:
+        return None
+    if not isinstance(earlier, Solution):
+        raise TypeError(f"warm_start must be a Solution, not a {type(earlier).__name__}.")
+    n, p = posed.settings.shape
+    if len(earlier.w) != p:
+        raise ValueError(
+            f"warm_start has {len(earlier.w)} features, but X has {p}. Pass a solution for the "
+            "same columns, or leave warm_start out."
+        )
+    alpha = earlier.alpha if len(earlier.alpha) == n else np.zeros(n)
+    return Candidate(
+        np.array(earlier.w), alpha[posed.caller_rows(np.arange(posed.problem.shape[0]))]
+    )
 
 
 def solve_max_margin(X: Any, y: Any, **options: Any) -> Solution:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._certificate.dual import Dual
-from .._certificate.judge import lower_bound, relative_gap, rounding_error, soft_objective
+from .._certificate.primal import Primal
+from .._certificate.verdict import Verdict
 from .._data.gate import admit
-from .._data.rows import join
-from .._model.problem import Posed, Problem, pose
+from .._model.posing import Posed, pose
+from .._model.problem import Problem
+from .._model.sets import as_set
 from .._model.solution import Solution
 from .._support.errors import InfeasibleError
 from .._support.public import public
-from .._support.types import ROUNDOFF, Floats, Indices, Matrix
+from .._support.types import Floats, Indices
 
 
 @public()
@@ -30,9 +31,10 @@ class Certificate:
         "optimal": within the solve's ``tol``. "infeasible": the witness holds. "inaccurate": a
         valid classifier with a wider gap. "invalid": a constraint is broken, or the witness fails.
     lower, upper : float
-        Bounds on the optimal objective. ``upper`` is inf where there is no feasible classifier.
+        Bounds on the optimal objective, which allow for rounding and so hold in exact arithmetic.
+        ``upper`` is inf where there is no feasible classifier.
     gap : float
-        ``(upper - lower) / upper``, plus its rounding error; inf with no feasible classifier.
+        ``(upper - lower) / upper``; inf with no feasible classifier.
     margin_bound : float
         No hard margin above this is possible; inf for a soft-margin solution.
 
@@ -58,7 +60,8 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
     """Recompute an answer's bounds from X of shape (n, p), y and eps, with no solver.
 
     The answer is taken as it stands: its ``w`` is not rescaled, and its stated ``gap`` and
-    ``status`` are not read. C, the norm, the intercept and the weights are those of the solve.
+    ``status`` are not read. Every other setting is that of the solve. This is the very check
+    from which the solve took its status.
 
     Examples
     --------
@@ -85,59 +88,53 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
     posed = pose(
         X,
         y,
-        eps,
+        as_set(eps, None, settings.norm),
         C=settings.C,
         fit_intercept=settings.fit_intercept,
-        norm=settings.norm,
         sample_weight=settings.sample_weight,
+        loss=settings.loss,
+        l1_ratio=settings.l1_ratio,
+        monotonic_cst=settings.monotonic_cst,
+        tol=settings.tol,
     )
-    if isinstance(answer, InfeasibleError):
-        dual = _dual(
-            posed, np.asarray(answer.rows), np.asarray(answer.weights), None, answer._moves
-        )
-        if dual.is_witness() or dual.is_witness(unperturbed=True):
-            return Certificate("infeasible", np.inf, np.inf, np.inf, dual.margin_bound)
-        lower = lower_bound(posed.problem, dual)
-        return Certificate("invalid", lower, np.inf, np.inf, dual.margin_bound)
+    return certify(answer, posed)
 
-    rows = np.flatnonzero(answer.alpha > 0)
-    dual = _dual(posed, rows, answer.alpha[rows], answer.w, answer._moves)
-    lower, upper = lower_bound(posed.problem, dual), _objective(posed.problem, answer.w, answer.b)
-    gap = relative_gap(lower, upper)
-    if upper < np.inf:
-        gap += rounding_error(posed.problem, dual, answer.w, answer.b, settings.tol)
-    status = "optimal" if gap <= settings.tol else "inaccurate" if upper < np.inf else "invalid"
-    return Certificate(
-        status, lower, upper, gap, 1 / lower if settings.C is None and lower else np.inf
-    )
+
+def certify(answer: Solution | InfeasibleError, posed: Posed) -> Certificate:
+    """``verify``, on a problem that is already posed."""
+    problem, tol = posed.problem, posed.settings.tol
+    if isinstance(answer, InfeasibleError):
+        proof = np.asarray(answer.rows), np.asarray(answer.weights), None, answer._moves
+        # Every set holds its own row, so a witness against the rows alone holds for any eps.
+        problems = [posed.with_eps_times(0)] * (answer.cause == "data") + [problem]
+        for each in problems:
+            if (verdict := Verdict(None, _dual(posed, each, *proof), tol)).infeasible:
+                return Certificate("infeasible", np.inf, np.inf, np.inf, verdict.dual.margin_bound)
+        dual = verdict.dual
+        return Certificate("invalid", dual.lower(dual.sharp), np.inf, np.inf, dual.margin_bound)
+
+    w, b, rows = np.array(answer.w), answer.b, np.flatnonzero(answer.alpha > 0)
+    allowed = np.isfinite(w @ w + b) and np.array_equal(w, problem.penalty.allowed(w))
+    primal = Primal(problem, w, b) if allowed and (problem.fit_intercept or not b) else None
+    dual = _dual(posed, problem, rows, answer.alpha[rows], w if allowed else None, answer._moves)
+    verdict = Verdict(primal, dual, tol)
+    lower, upper, _ = verdict.bounds
+    status = "invalid" if upper == np.inf else "optimal" if verdict.settled else "inaccurate"
+    margin_bound = 1 / lower if problem.loss.hard and lower else np.inf
+    return Certificate(status, lower, upper, verdict.gap, margin_bound)
 
 
 def _dual(
-    posed: Posed, rows: Indices, weights: Floats, w: Floats | None, moves: Floats | None
+    posed: Posed,
+    problem: Problem,
+    rows: Indices,
+    weights: Floats,
+    w: Floats | None,
+    moves: Floats | None,
 ) -> Dual:
     """The dual on the problem's own rows; weight on any other row counts for nothing."""
-    present = posed.caller_rows(np.arange(posed.problem.shape[0]))
+    present = posed.caller_rows(np.arange(problem.shape[0]))
     _, ids, given = np.intersect1d(present, rows, return_indices=True)
-    moves = moves[given] if moves is not None and len(moves) == len(rows) else None
-    return Dual(posed.problem, ids, weights[given], w, moves)
-
-
-def _objective(problem: Problem, w: Floats, b: float) -> float:
-    """The classifier's objective; inf if it breaks a constraint by more than rounding."""
-    if not np.isfinite(w).all() or not np.isfinite(b) or (b and not problem.fit_intercept):
-        return np.inf
-    margins = problem.margins(w, b)
-    if problem.costs is not None:
-        return soft_objective(problem.costs, w, margins)
-    if not margins.min() > 0:
-        return np.inf
-    if margins.min() < 1:
-        terms = problem.rows.fold(partial(_terms, size=np.abs(w)), join) + abs(b)
-        if (margins < 1 - 4 * (len(w) + 4) * ROUNDOFF * terms).any():
-            return np.inf
-    return float(np.linalg.norm(w))
-
-
-def _terms(block: Matrix, first_row: int, size: Floats) -> Floats:
-    """Each |x_i|·|w|, which bounds the rounding error of that row's margin."""
-    return join([abs(block[i : i + 4096]) @ size for i in range(0, block.shape[0], 4096)])
+    if moves is not None and len(moves) != 1:
+        moves = moves[given] if len(moves) == len(rows) else None
+    return Dual(problem, ids, weights[given], w, moves)

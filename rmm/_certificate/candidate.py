@@ -1,13 +1,9 @@
 """What solvers hand to the judge."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
-from .._model.problem import Problem
-from .._support.budget import Budget
 from .._support.types import Floats, Indices
 
 
@@ -17,14 +13,13 @@ class Candidate:
 
     w: Floats | None  # None when only non-existence is claimed
     alpha: Floats  # (n,)
-    moves: Floats | None = None  # (n, p): the z_i, for sets whose best z has no closed form
+    moves: Floats | None = None  # (n, k) or (1, k): the z_i, if the sets need them spelled out
     interior: bool = False  # whether multipliers that should be zero are merely small
+
+    def moves_of(self, ids: Indices) -> Floats | None:
+        return self.moves if self.moves is None or len(self.moves) == 1 else self.moves[ids]
 
 
 def spread(ids: Indices, values: Floats, n: int) -> Floats:
     """A vector of length n that sums these values at these indices, and is zero elsewhere."""
     return np.asarray(np.bincount(ids, values, n), dtype=np.float64)
-
-
-# A solver proposes ever better candidates, until the judge is content or it has no more.
-Solver: TypeAlias = Callable[[Problem, float, Budget], Iterator[Candidate]]

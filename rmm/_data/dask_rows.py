@@ -13,7 +13,6 @@ import numpy as np
 from dask.delayed import Delayed
 from dask.task_spec import List, Task, TaskRef
 
-from .._model.uncertainty import Uncertainty
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .dask_order import check_fingerprint, fingerprint, floats, in_step, is_pinned
@@ -63,9 +62,7 @@ class DaskRows(Rows):
         self._sample_ids, self._sample = sample, np.empty((0, p))
 
     @staticmethod
-    def for_problem(X: Matrix, signs: Floats, sets: Uncertainty, kept: Indices | None) -> DaskRows:
-        if not sets.is_l2_radii:
-            raise ValueError(_ONLY_L2)
+    def for_problem(X: Matrix, signs: Floats, kept: Indices | None) -> DaskRows:
         n, p = X.shape
         job = f"The driver's part in solving {n:,} × {p:,} data"
         require_memory(

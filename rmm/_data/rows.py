@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +16,8 @@ from .validation import check_finite, is_sparse
 T = TypeVar("T")
 
 _CONVERT_WHOLE = 2**23  # entries; a larger X of another dtype is converted a block at a time
+_GATHER = 2**22  # entries, the most that ``gathers`` lets be copied
+_STRETCH = 2**19  # entries whose squares are summed together: the fewer, the tighter ``longest`` is
 _BLOCK = 2**17  # entries in such a block, which then stays in cache
 
 
@@ -26,7 +28,7 @@ class Rows(ABC):
     streamed = False  # whether a pass is costly and the whole matrix out of reach
     capacity = 0  # if streamed, how many rows may be held at a time
     sparse = False
-    size = np.inf  # the Frobenius norm, once ``survey`` has found it
+    _norms: tuple[float, float] | None = None  # ``size`` and ``longest``
     _last_dot: tuple[Floats, Floats] | None = None
 
     @abstractmethod
@@ -44,21 +46,56 @@ class Rows(ABC):
     def subset(self, ids: Indices) -> Rows:
         """The same kind of matrix, with only the rows with these increasing indices."""
 
+    def surveyed_subset(self, ids: Indices) -> Rows:
+        """``subset``, which inherits the bounds on its size and so needs no pass of its own."""
+        rows = self.subset(ids)
+        rows._norms = self._surveyed()
+        return rows
+
     @abstractmethod
     def whole(self) -> Matrix:
         """All of X in float64, dense or CSR. Not to be written to."""
 
     def survey(self) -> None:
         """Check that every entry is finite, and of a size whose square is too."""
-        self._accept_size(self.fold(sum_of_squares, add))
+        self._accept_size(*self.fold(_squares, _merge_squares))
 
-    def _accept_size(self, squares: float) -> None:
+    @property
+    def size(self) -> float:
+        """A bound on the Frobenius norm."""
+        return self._surveyed()[0]
+
+    @property
+    def longest(self) -> float:
+        """A bound on the length of every row."""
+        return self._surveyed()[1]
+
+    @property
+    def width(self) -> int:
+        """The most products that are summed in a row's score."""
+        return self.shape[1]
+
+    def gathers(self, count: int) -> bool:
+        """Whether copying out this many rows beats a pass over them all."""
+        return 8 * count <= self.shape[0] and 0 < count * self.width <= _GATHER
+
+    def _surveyed(self) -> tuple[float, float]:
+        if self._norms is None:
+            self._keep_norms(*self.fold(_squares, _merge_squares))
+        assert self._norms is not None
+        return self._norms
+
+    def _keep_norms(self, squares: float, most: float) -> None:
+        self._norms = float(np.sqrt(squares)), float(np.sqrt(most))
+
+    def _accept_size(self, squares: float, most: float | None = None) -> None:
+        """``most`` is the largest sum of squares in any one stretch of rows."""
         if squares > 1e280 or 0 < squares < 1e-280:
             raise ValueError(
                 f"X's entries are too {'large' if squares > 1 else 'small'} to be squared in "
                 "float64. Multiply X and eps by one number that brings them nearer to 1."
             )
-        self.size = float(np.sqrt(squares))
+        self._keep_norms(squares, squares if most is None else most)
 
     def sample(self, signs: Floats, count: int) -> tuple[Indices, Matrix]:
         """About ``count`` rows spread over X, both classes among them."""
@@ -95,6 +132,10 @@ class ArrayRows(Rows):
         if not self._ready and X.size <= _CONVERT_WHOLE:
             X, self._ready = X.astype(np.float64), True
         self._X = X
+
+    @cached_property
+    def width(self) -> int:
+        return int(np.diff(self._X.indptr).max()) if self.sparse else self.shape[1]
 
     def _blocks(self) -> Iterator[tuple[Matrix, int]]:
         step = max(16, _BLOCK // self.shape[1])
@@ -147,6 +188,19 @@ def sum_of_squares(block: Matrix, first_row: int) -> float:
     if not squares < np.inf:
         check_finite(block, "X", first_row)
     return 5e-324 if squares == 0 and entries.any() else squares
+
+
+def _squares(block: Matrix, first_row: int) -> tuple[float, float]:
+    """Σ x², and the most that any stretch of whole rows adds to it."""
+    step = 1 + _STRETCH // block.shape[1]
+    if is_sparse(block) or not block.flags.c_contiguous or len(block) <= step:
+        return (total := sum_of_squares(block, first_row)), total
+    parts = [sum_of_squares(block[i : i + step], first_row + i) for i in range(0, len(block), step)]
+    return sum(parts), max(parts)
+
+
+def _merge_squares(parts: list[tuple[float, float]]) -> tuple[float, float]:
+    return sum(part[0] for part in parts), max(part[1] for part in parts)
 
 
 def join(parts: list[Any]) -> Any:

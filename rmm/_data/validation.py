@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from .._model.uncertainty import NORM_ORDER, Uncertainty
-from .._support.memory import require_memory
 from .._support.types import Floats, Matrix
 from .containers import as_table, mask_of, to_array
 from .dask_order import computed as computed
@@ -26,7 +24,7 @@ def check_matrix(X: Any) -> Matrix:
     if is_dask(X) or is_sparse(X):
         _check_real_dtype(X.dtype, "X")
     else:
-        X = _real_array(X, "X")
+        X = real_array(X, "X")
     if X.ndim != 2:
         raise ValueError(
             f"X must be 2-D, one row per sample, but has shape {X.shape}. Use X.reshape(-1, 1) "
@@ -115,39 +113,13 @@ def encode_labels(y: Any, n: int) -> tuple[Floats, np.ndarray]:
     return signs.astype(np.float64), labels[[other, 0] if first_is_positive else [0, other]]
 
 
-def check_eps(eps: Any, shape: tuple[int, int], norm: str) -> Uncertainty:
-    """The uncertainty sets that ``eps`` and ``norm`` describe for data of this shape."""
-    check_choice(norm, "norm", tuple(NORM_ORDER))
-    n, p = shape
-    if eps is None:
-        raise TypeError("eps is None. Pass a radius, an array of them, or 0 for exact data.")
-    if is_sparse(eps):
-        job = f"A sparse eps of shape {eps.shape}, which is held dense,"
-        require_memory(
-            8.0 * np.prod(eps.shape, dtype=float), job, "Use per-row or per-feature eps."
-        )
-        eps = eps.toarray()
-    values = _real_array(eps, "eps").astype(np.float64, copy=False)
-    if values.shape not in ((), (n,), (n, 1), (1, 1), (1, p), (n, p)):
-        hint = " For a bar per feature, pass eps.reshape(1, -1)." if values.shape == (p,) else ""
-        raise ValueError(
-            f"eps has shape {values.shape}, but X has shape {(n, p)}. It must be a scalar, "
-            f"({n},) for a radius per row, (1, {p}) for a bar per feature or ({n}, {p}) for a bar "
-            f"per cell.{hint}"
-        )
-    _check_nonnegative(values, "eps", "Pass the size of each error, abs(eps).")
-    if values.shape[1:] in ((), (1,)):
-        return Uncertainty(norm, np.broadcast_to(values.reshape(-1), (n,)))
-    return Uncertainty(norm, np.ones(n), values[0] if len(values) == 1 else values)
-
-
 def check_weights(sample_weight: Any, n: int) -> Floats:
     """Sample weights as an array of shape (n,): finite, non-negative and not all zero."""
-    weights = _real_array(sample_weight, "sample_weight").astype(np.float64, copy=False)
+    weights = real_array(sample_weight, "sample_weight").astype(np.float64, copy=False)
     weights = _one_per_row(
         np.full(n, weights) if weights.ndim == 0 else weights, n, "sample_weight"
     )
-    _check_nonnegative(weights, "sample_weight", "Use 0 to drop a row.")
+    check_nonnegative(weights, "sample_weight", "Use 0 to drop a row.")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
     return weights
@@ -188,7 +160,7 @@ def _where(spot: tuple[Any, ...], first_row: int = 0) -> str:
     return f" in row {first_row + spot[0]}" + (f", column {spot[1]}" if len(spot) > 1 else "")
 
 
-def _real_array(values: Any, name: str) -> np.ndarray:
+def real_array(values: Any, name: str) -> np.ndarray:
     array = to_array(as_table(values, name).values, name)
     if array.dtype.kind in "OUS":
         odd = {kind for kind in set(map(type, array.flat)) if not _is_real_type(kind)}
@@ -214,7 +186,7 @@ def _check_real_dtype(dtype: np.dtype, name: str) -> None:
         raise TypeError(f"{name} must hold real numbers, but its dtype is {dtype}. {cure}.")
 
 
-def _check_nonnegative(values: Floats, name: str, cure: str) -> None:
+def check_nonnegative(values: Floats, name: str, cure: str) -> None:
     if not (values.min() >= 0 and values.max() <= LARGEST):
         check_finite(values, name)
         if values.min() >= 0:

@@ -166,12 +166,16 @@ def _stepper(objective: Objective, size: float, normalize: bool) -> Callable[[Fl
     rows, sets = objective.rows, objective.sets
     logistic = objective.loss is LOGISTIC
     built_in = logistic or objective.loss is EXPONENTIAL
-    if built_in and not is_sparse(rows):
+    if (
+        built_in
+        and not is_sparse(rows)
+        and sets.axes.diagonal
+        and sets.norm.order in kernels.NORM_CODE
+    ):
         # Fresh C arrays, so that numba compiles one signature for every input.
-        bars = np.array(
-            np.ones(rows.shape[1]) if sets.bars is None else sets.bars, ndmin=2, order="C"
-        )
-        problem = rows, np.array(sets.radii), bars, kernels.NORM_CODE[sets.norm]
+        bars = np.ones(rows.shape[1]) * sets.axes.widths(sets.norm, rows.shape[1])
+        code = kernels.NORM_CODE[sets.norm.order]
+        problem = rows, np.array(sets.radii), np.ascontiguousarray(bars), code
         return lambda w, count: kernels.descend(w, count, size, *problem, logistic, normalize)
 
     def advance(w: Floats, count: int) -> None:

@@ -102,7 +102,7 @@ def gradient_flow(
 
 
 def _check_smooth(objective: Objective) -> None:
-    if not objective.sets.is_l2_radii:
+    if not objective.sets.is_round:
         raise ValueError(
             "gradient_flow takes ℓ2 radii only: norm='l2', with a scalar eps or one per row. Use "
             "rmm.gradient_descent for other sets."

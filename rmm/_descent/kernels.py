@@ -6,7 +6,7 @@ from .._support.jit import kernel
 from .._support.types import Floats
 
 L2, LINF, L1 = range(3)
-NORM_CODE = {"l2": L2, "linf": LINF, "l1": L1}
+NORM_CODE: dict[float | None, int] = {2.0: L2, np.inf: LINF, 1.0: L1}  # by the norm's order
 
 
 @kernel

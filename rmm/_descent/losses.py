@@ -7,9 +7,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from .._data.validation import check_positive
+from .._model.losses import Logistic
 from .._support.public import public
 from .._support.types import Floats
 
@@ -73,7 +73,7 @@ class Loss:
 
 
 # ℓ″ peaks at ¼. The paper's β = 1 is valid too, but not tight.
-LOGISTIC = Loss(lambda u: np.logaddexp(0.0, -u), lambda u: -expit(-u), smoothness=0.25)
+LOGISTIC = Loss(Logistic.value, lambda u: -Logistic.slopes(u), smoothness=0.25)
 EXPONENTIAL = Loss(lambda u: np.exp(-u), lambda u: -np.exp(-u))
 _BY_NAME = {"logistic": LOGISTIC, "exponential": EXPONENTIAL}
 

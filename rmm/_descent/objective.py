@@ -8,15 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import admit
-from .._data.validation import (
-    check_eps,
-    check_finite,
-    encode_labels,
-    is_dask,
-    is_sparse,
-)
+from .._data.validation import check_finite, encode_labels, is_dask, is_sparse
 from .._model.hyperplane import check_through_origin
-from .._model.uncertainty import NORM_ORDER, Uncertainty
+from .._model.sets import Uncertainty, as_set, chosen
 from .._support.memory import require_memory
 from .._support.types import Floats, Matrix
 from .losses import Loss, check_loss
@@ -44,21 +38,19 @@ class Objective:
 
     def sum_worst_rows(self, factors: Floats, w: Floats) -> Floats:
         """Σ factors_i y_i (x_i + z_i), where z_i is row i's worst move against w."""
-        moves = self.sets.worst_moves(w)
-        if self.sets.per_cell:
-            return factors @ self.rows - factors @ (self.sets.extents() * moves)
-        return factors @ self.rows - self.sets.total_extent(factors) * moves[0]
+        return factors @ self.rows - self.sets.total_step(factors, self.sets.worst_moves(w))
 
     def is_least_at_zero(self) -> bool:
-        """Whether one move z, shared by all rows, cancels the gradient at w = 0.
+        """Whether the shortest moves that cancel the gradient at w = 0 are allowed.
 
         That proves w = 0 optimal for a convex loss. For ℓ2 radii it is necessary too.
         """
         ones = np.ones(self.rows.shape[0])
-        pull = np.abs(ones @ self.rows)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            move = np.where(pull > 0, pull / self.sets.total_extent(ones), 0.0)
-        return bool(np.linalg.norm(move, NORM_ORDER[self.sets.norm]) <= 1)
+        pull, sets = ones @ self.rows, self.sets
+        with np.errstate(over="ignore", invalid="ignore"):
+            moves = sets.axes.least_moves(sets.radii * ones, pull)
+            cancels = np.allclose(sets.total_step(ones, moves), pull, rtol=1e-9, atol=0)
+            return cancels and bool(sets.norm.length(moves).max() <= 1)
 
 
 def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str, model: Any = None) -> Objective:
@@ -72,7 +64,8 @@ def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str, model: Any =
     X = table.values
     check_finite(X)
     signs, _ = encode_labels(y, X.shape[0])
-    sets = check_eps(eps, X.shape, norm).simplified()
+    X, sets = as_set(eps, chosen(norm))._about(X)
+    sets = sets.simplified()
     if is_sparse(X):
         return Objective(X.multiply(signs[:, None]).tocsr(), sets, check_loss(loss))
     require_memory(8.0 * X.size, f"A float64 copy of X, of shape {X.shape},", "Use fewer rows.")

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.sparse.linalg import svds
 
 from .._data.validation import check_positive, is_sparse
-from .._model.uncertainty import Uncertainty
 from .._support.errors import RMWarning
 from .._support.types import Floats, Matrix
 from .losses import EXPONENTIAL
@@ -59,7 +58,7 @@ def choose_step(objective: Objective, w0: Floats, step_size: Any, normalize: boo
 
 @np.errstate(over="ignore", divide="ignore")
 def _step_bound(objective: Objective, w0: Floats, normalize: bool) -> _Bound | None:
-    rows, radii = objective.rows, _enclosing_radii(objective.sets, objective.rows.shape[1])
+    rows, radii = objective.rows, objective.sets.enclosing_radii()
     if normalize or objective.loss is EXPONENTIAL:
         # Both built-in losses have ℓ″ ≤ |ℓ′|, so the curvature is at most Σ|ℓ′| × longest row².
         squares = rows.power(2).sum(axis=1) if is_sparse(rows) else np.vecdot(rows, rows)
@@ -69,15 +68,9 @@ def _step_bound(objective: Objective, w0: Floats, normalize: bool) -> _Bound | N
     if objective.loss.smoothness is None:
         return None
     curvature = objective.loss.smoothness * (_spectral_norm(rows) + np.linalg.norm(radii)) ** 2
-    name = "Lemma 3's bound" if objective.sets.is_l2_radii else "the heuristic bound"
+    name = "Lemma 3's bound" if objective.sets.is_round else "the heuristic bound"
     # Under a quarter, so that the logistic default also obeys the bound with the paper's β = 1.
     return _Bound(float(2 / curvature), 0.2, name)
-
-
-def _enclosing_radii(sets: Uncertainty, p: int) -> Floats:
-    """The radius of the least ℓ2 ball around each row's set."""
-    bars = np.ones(p) if sets.bars is None else sets.bars
-    return sets.radii * np.linalg.norm(bars, 2 if sets.norm == "linf" else np.inf, axis=-1)
 
 
 def _spectral_norm(rows: Matrix) -> float:

@@ -9,7 +9,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._data.validation import check_eps, computed
+from .._data.validation import computed
+from .._model.sets import check_eps
 from .._robustness import accuracy_curve
 from .._robustness.inputs import is_shared, shape_of
 

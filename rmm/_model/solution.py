@@ -25,6 +25,9 @@ class Settings:
     sample_weight: Floats | None
     tol: float
     header: Header = Header()  # noqa: RUF009 (it is immutable, and stands in for old pickles')
+    loss: str = "hinge"
+    l1_ratio: float = 0.0
+    monotonic_cst: Floats | None = None
 
 
 @public()
@@ -40,8 +43,9 @@ class Solution:
         The intercept: 0 unless fitted, and the midpoint of its optimal interval if not unique.
     classes : ndarray of shape (2,)
         The negative and the positive label.
-    norm : {"l2", "linf", "l1"}
-        The shape of the perturbation sets.
+    norm : str
+        The shape of the perturbation sets: "l2", "linf", "l1", another order such as "l3", or
+        "custom".
     objective : float
         ‖w‖ under the hard margin, the primal value under the soft one.
     alpha : ndarray of shape (n,)

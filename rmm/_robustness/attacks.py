@@ -11,8 +11,8 @@ import numpy as np
 from .._data.containers import plain_block
 from .._data.dask_order import in_step
 from .._data.gate import admit
-from .._data.validation import check_eps, check_finite, computed, is_dask, is_sparse
-from .._model.uncertainty import Uncertainty
+from .._data.validation import check_finite, computed, is_dask, is_sparse
+from .._model.sets import Uncertainty, check_eps
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .inputs import map_rows
@@ -83,8 +83,7 @@ def _worst_moves(
     for contest, (rows, _, gradient) in enumerate(model.contests(scores, truth)):
         if len(rows := rows[worst_contest[rows] == contest]):
             own = sets.take(rows)
-            directions = -own.worst_moves(gradient)
-            yield rows, own.radii, directions if own.bars is None else directions * own.bars
+            yield rows, own.radii, -own.axes.push(own.worst_moves(gradient))
 
 
 def _move_dense(X: Matrix, moves: Iterator[tuple[Indices, Floats, Floats]]) -> Floats:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import admit
-from .._data.validation import check_eps, check_weights, computed, is_dask
-from .._model.uncertainty import Uncertainty
+from .._data.validation import check_weights, computed, is_dask
+from .._model.sets import Uncertainty, check_eps
 from .._support.types import Floats, Indices
 from .inputs import (
     is_per_cell,

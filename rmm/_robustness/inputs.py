@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._data.containers import as_table
-from .._data.validation import check_eps, computed, is_dask
-from .._model.uncertainty import Uncertainty
+from .._data.validation import computed, is_dask
+from .._model.sets import Uncertainty, check_eps
 from .._support.types import Floats
 
 
@@ -32,8 +32,8 @@ def is_per_cell(eps: Any) -> bool:
 def eps_table(eps: Any, shape: tuple[int, int], norm: str) -> Floats:
     """A checked eps that broadcasts against X: shape (1, 1), (n, 1), (1, p) or (n, p)."""
     sets = check_eps(eps, shape, norm)
-    if sets.bars is not None:
-        return np.atleast_2d(sets.bars)
+    if sets.axes.stretches:
+        return sets.axes.widths(sets.norm, shape[1])
     return sets.radii[:1, None] if (sets.radii == sets.radii[0]).all() else sets.radii[:, None]
 
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from .._data.scores import linear_scores
 from .._data.validation import check_choice, check_labels, is_sparse
+from .._model.sets import NORMS
 from .._model.solution import Solution
-from .._model.uncertainty import NORM_ORDER
 from .._support.types import Floats, Indices
 
 
@@ -62,7 +62,7 @@ def read_model(model: Any, norm: str | None) -> LinearModel:
     if len(weights) == 1:
         weights, intercepts = np.vstack([np.zeros_like(weights), weights]), np.r_[0.0, intercepts]
     norm = getattr(model, "norm", "l2") if norm is None else norm
-    return LinearModel(weights, intercepts, classes, check_choice(norm, "norm", tuple(NORM_ORDER)))
+    return LinearModel(weights, intercepts, classes, check_choice(norm, "norm", tuple(NORMS)))
 
 
 def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:

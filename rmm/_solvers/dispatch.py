@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .._certificate.candidate import Candidate, Solver
-from .._certificate.judge import Verdict, judge
+from .._certificate.candidate import Candidate
+from .._certificate.judge import judge
+from .._certificate.verdict import Verdict
 from .._data.validation import check_choice
 from .._model.problem import Problem
 from .._support.budget import Budget
-from . import native as _native
+from .._support.errors import SolverError
+from . import native
 from .conic.backends import BUILT_IN, Backend, resolve_backend
+from .standings import Standings
 from .witness import sharpened
 
 METHODS = ("auto", "native", "socp", "fixed_norm", "bisection")
@@ -25,16 +28,15 @@ class Route:
     method: str
     backend: Backend | None = None
 
-    @property
-    def solver(self) -> Solver:
-        return _native.solve if self.backend is None else self._conic
-
-    def _conic(self, problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
+    def candidates(
+        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
+    ) -> Iterator[Candidate]:
+        if self.backend is None:
+            return native.solve(problem, tol, budget, start)
         from .conic.methods import solve
 
-        return solve(
-            problem, tol, budget, method=self.method, backend=resolve_backend(self.backend)
-        )
+        backend = resolve_backend(self.backend)
+        return solve(problem, tol, budget, method=self.method, backend=backend)
 
 
 def plan(problem: Problem, method: str = "auto", backend: Any = None) -> list[Route]:
@@ -44,58 +46,71 @@ def plan(problem: Problem, method: str = "auto", backend: Any = None) -> list[Ro
         raise ValueError(
             "method='native' uses no backend. Leave backend out, or choose method='socp'."
         )
-    if method in ("fixed_norm", "bisection") and problem.costs is not None:
+    if method in ("fixed_norm", "bisection") and not problem.loss.hard:
         raise ValueError(
             f"method={method!r} is for the hard margin. With C, use 'auto', 'native' or 'socp'."
         )
-    native = method in ("auto", "native") and backend is None
-    if problem.rows.streamed and not native:
-        raise ValueError(
-            "cvxpy needs X in memory. Leave method and backend out, or pass X.compute()."
-        )
-    if not native:
+    if method not in ("auto", "native") or backend is not None:
+        if problem.rows.streamed:
+            raise ValueError(
+                "cvxpy needs X in memory. Leave method and backend out, or pass X.compute()."
+            )
         return [Route("socp" if method == "auto" else method, resolve_backend(backend))]
-    obstacle = _native.obstacle(problem)
-    if method == "native" and obstacle:
-        raise ValueError(f"method='native' does not take {obstacle}. Use 'auto' or 'socp'.")
-    routes = [] if obstacle else [Route("native")]
+    routes = [Route("native")] if native.takes(problem) else []
+    if not routes and problem.rows.streamed:
+        raise ValueError(f"With X on Dask, no solver takes {problem.summary}. Pass X.compute().")
+    if not routes and method == "native":
+        raise ValueError(f"method='native' does not take {problem.summary}. Use 'auto' or 'socp'.")
     if method == "auto" and not problem.rows.streamed:
-        forms = ["socp"] if problem.costs is not None else ["socp", "fixed_norm"]
+        forms = ["socp", "fixed_norm"] if problem.loss.hard else ["socp"]
         routes += [Route(form, BUILT_IN["CLARABEL"]) for form in forms]
     return routes
 
 
 def decide(
-    problem: Problem, routes: list[Route], tol: float, budget: Budget, any_gap: bool = False
+    problem: Problem,
+    routes: list[Route],
+    tol: float,
+    budget: Budget,
+    start: Candidate | None = None,
+    any_gap: bool = False,
 ) -> tuple[Verdict | None, Route]:
     """The first verdict that settles the problem, or else the best; and whose it is."""
-    best: tuple[Verdict | None, Route] = None, routes[0]
+    standings = Standings(problem, tol, routes[0])
     for route in routes:
         try:
-            for verdict in _verdicts(problem, route, tol, budget):
-                budget.show_gap(verdict.gap)
-                if verdict.settles(tol) or (any_gap and verdict.w is not None):
+            for verdict in _verdicts(problem, route, tol, budget, start):
+                separates = any_gap and verdict.primal is not None and not verdict.primal.is_noise
+                if separates or verdict.settled:
+                    budget.show_gap(verdict.nominal_gap)
                     return verdict, route
-                if best[0] is None or verdict.gap < best[0].gap:
-                    best = verdict, route
+                budget.show_gap(verdict.gap)
+                standings.enter(verdict, route)
         except MemoryError:
             # A fallback that does not fit must not cost the caller an answer already in hand.
-            if best[0] is None or best[0].w is None:
+            if not standings.has_classifier:
                 raise
-        if budget.exhausted:
+        except SolverError:
+            if problem.loss.hard and not standings.has_classifier:
+                raise
+        if budget.exhausted or standings.is_at_floor:
             break
-    return best
+    return standings.best()
 
 
 def exists(problem: Problem, routes: list[Route], budget: Budget) -> Verdict | None:
     """A verdict on existence alone: any classifier with a positive margin will do."""
-    return decide(problem, routes, 1e-6, budget, any_gap=True)[0]
+    verdict = decide(problem, routes, 1e-6, budget, any_gap=True)[0]
+    return None if verdict and verdict.primal and verdict.primal.is_noise else verdict
 
 
-def _verdicts(problem: Problem, route: Route, tol: float, budget: Budget) -> Iterator[Verdict]:
-    for candidate in route.solver(problem, tol, budget):
+def _verdicts(
+    problem: Problem, route: Route, tol: float, budget: Budget, start: Candidate | None
+) -> Iterator[Verdict]:
+    for candidate in route.candidates(problem, tol, budget, start):
         verdict = judge(problem, candidate, tol)
         yield verdict
-        if problem.costs is None and verdict.w is None and not budget.exhausted:
+        unusable = verdict.primal is None or (problem.loss.hard and verdict.primal.is_noise)
+        if problem.loss.hard and unusable and not budget.exhausted:
             for witness in sharpened(problem, candidate):
                 yield judge(problem, witness, tol)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._certificate.candidate import Candidate, spread
-from .._certificate.dual import Dual, needs_moves
+from .._certificate.dual import Dual
 from .._model.problem import Problem
-from .._support.types import Floats
+from .._support.types import Floats, Indices
 
 _MOST_WORK = 2e9  # multiplications; the least-squares solve cannot be interrupted
 _NEAR = 1e-2  # weights further than this from cancelling are not worth the attempt
@@ -51,29 +51,38 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
     if not 0 < entries * max(200, min(len(ids), problem.shape[1])) <= _MOST_WORK:
         return None
     part = problem.part(ids)
-    moves = None if candidate.moves is None else candidate.moves[ids]
+    moves = candidate.moves_of(ids)
     dual = Dual(part, np.arange(len(ids)), alpha[ids], None, moves)
     X = part.rows.whole().toarray() if part.rows.sparse else part.rows.whole()
-    if not dual.distance <= _NEAR * dual.total * np.linalg.norm(np.abs(X).max(axis=0)):
+    if not dual.nominal.length <= _NEAR * dual.total * np.linalg.norm(np.abs(X).max(axis=0)):
         return None
     if part.fit_intercept:
         X = X - X[np.argmax(dual.weights)]
-    points = part.signs[:, None] * X - part.sets.extents() * dual.moves
+    points = part.signs[:, None] * X - part.sets.steps(dual.moves)
     sizes = np.abs(points).max(axis=0)
     # Exact columns come first: in the others, the moves can still absorb what is left.
     priority = np.where(part.sets.total_extent(dual.weights) > 1e-6 * dual.total * sizes, 1e-4, 1)
     columns = (points * (priority / np.where(sizes > 0, sizes, 1))).T[sizes > 0]
     system = np.vstack([columns, part.signs * part.fit_intercept, np.ones(len(ids))])
+    if (signs := problem.penalty.signs) is not None:  # a sum of forbidden sign need not be zero
+        spare = np.diag(signs)[np.ix_(sizes > 0, signs != 0)]
+        system = np.hstack([system, np.pad(spare, ((0, 2), (0, 0)))])
     target = np.eye(1, len(system), len(system) - 1)[0]
     try:
-        weights = nnls(system, target, maxiter=30 * len(ids))[0]
+        weights = nnls(system, target, maxiter=30 * system.shape[1])[0]
     except RuntimeError:  # out of iterations
         return None
-    all_moves = None
-    if needs_moves(problem.sets):
-        all_moves = np.zeros(problem.shape)
-        all_moves[ids] = dual.moves
-    return Candidate(None, spread(ids, _refined(system, target, weights), len(alpha)), all_moves)
+    weights = _refined(system, target, weights)[: len(ids)]
+    return Candidate(None, spread(ids, weights, len(alpha)), spread_moves(dual, ids, len(alpha)))
+
+
+def spread_moves(dual: Dual, ids: Indices, n: int) -> Floats | None:
+    """The dual's moves as a candidate holds them, if its rows are these among n."""
+    if not dual.sets.needs_moves or len(dual.moves) == 1:
+        return dual.moves if dual.sets.needs_moves else None
+    moves = np.zeros((n, dual.moves.shape[1]))
+    moves[ids] = dual.moves
+    return moves
 
 
 def _refined(system: Floats, target: Floats, weights: Floats) -> Floats:

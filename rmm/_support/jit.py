@@ -23,9 +23,9 @@ def kernel(function: F, **options: Any) -> F:
     share a file.
     """
     try:
-        compiled = numba.njit(cache=True, **_OPTIONS, **options)(function)
+        compiled = numba.njit(cache=True, **_OPTIONS | options)(function)
     except RuntimeError:  # neither the install folder nor the user's cache is writable
-        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+        return cast(F, numba.njit(**_OPTIONS | options)(function))
     if numba.version_info.short in _QUICK_LOAD_CHECKED and hasattr(compiled, "_cache"):
         compiled._cache.load_overload = partial(_quick_load, compiled._cache)
     return cast(F, compiled)
@@ -42,6 +42,11 @@ def _quick_load(cache: Any, signature: Any, context: Any) -> Any:
     rtsys.initialize(context)
     with cache._guard_against_spurious_io_errors():
         return cache._load_overload(signature, context)
+
+
+def strict_kernel(function: F) -> F:
+    """A kernel whose every operation is rounded as written, in the order written."""
+    return kernel(function, fastmath=False)
 
 
 def inner_kernel(function: F) -> F:

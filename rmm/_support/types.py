@@ -10,3 +10,11 @@ Indices: TypeAlias = NDArray[np.intp]
 Matrix: TypeAlias = Any  # a 2-D NumPy array, a SciPy CSR array or a Dask array
 
 ROUNDOFF = 2.0**-53  # the relative error of one float64 operation
+
+
+def sum_error(k: int) -> float:
+    """A bound on the error of a sum of k products, in any order, relative to their sizes' sum.
+
+    It leaves room for the few operations before and after the sum.
+    """
+    return (k + 4) * ROUNDOFF

@@ -9,8 +9,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from .._data.gate import admit
-from .._data.validation import check_eps, check_finite, computed, encode_labels, is_sparse
+from .._data.validation import check_finite, computed, encode_labels, is_sparse
 from .._model.hyperplane import check_hyperplane, direction
+from .._model.sets import check_eps
 from .._model.solution import Solution
 from .._support.types import Floats
 from ._axes import by_name, check_axes, plain

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
-from ..._data.validation import check_eps
 from ..._estimator import RMClassifier, RMClassifierCV
+from ..._model.sets import check_eps
 from ..._support.errors import RMWarning
 from .columns import read_recipe, recipe_fields
 from .fields import Fields, Rule

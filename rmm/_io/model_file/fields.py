@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._model.uncertainty import NORM_ORDER
+from ..._model.sets import NORMS
 from ..._support.types import Floats
 from .values import decode, encode, typed_array
 
@@ -66,7 +66,7 @@ class Fields:
 
     def norm(self) -> str:
         norm = self.value("norm", str)
-        self.require(norm in NORM_ORDER, "norm", "l2, linf or l1")
+        self.require(norm in NORMS, "norm", "l2, linf or l1")
         return norm
 
 

@@ -13,6 +13,7 @@ from ..linalg import cholesky, solve_lower, solve_upper
 from .pivot_kernels import on_support
 
 _MOST_ROUNDS = 30
+_SETTLED = 1e-10  # the error, as a share of the margin, that a Gram matrix may leave
 _SINGLE_FROM = 2e8  # multiplications; a larger Gram matrix is tried in float32 first
 
 
@@ -57,10 +58,12 @@ def _pivot(problem: Problem, gram: Floats, budget: Budget) -> Iterator[Candidate
         if wrong.any() and not budget.exhausted:
             inside, factor = inside ^ wrong, None
             continue
-        w = problem.rows.weighted_sum(signed)
-        corrected = signs * radii * np.linalg.norm(w) + product - problem.rows.dot(w)
+        # Scaled to clear every constraint, so that the judge can reuse this X·w.
+        level = margin * (1 - 1.2 * _SETTLED)
+        w = problem.rows.weighted_sum(signed / level)
+        corrected = product + level * (signs * radii * np.linalg.norm(w) - problem.rows.dot(w))
         change = float(np.abs(corrected - targets).max())
-        if budget.exhausted or change < 1e-10 * margin:
+        if budget.exhausted or change < _SETTLED * margin:
             yield Candidate(w, alpha)
         if budget.exhausted or not change < drift / 10:
             return

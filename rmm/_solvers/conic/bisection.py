@@ -56,11 +56,12 @@ class _Bracket:
         return self._upper - self._lower
 
     def narrow(self, candidate: Candidate) -> None:
-        verdict = judge(self._problem, candidate, self._tol)
-        if verdict.lower > self._lower:
-            self._lower, self.best = verdict.lower, replace(candidate, w=self.best.w)
-        if verdict.upper < self._upper:
-            self._upper, self.best = verdict.upper, replace(self.best, w=candidate.w)
+        lower, upper, _ = (verdict := judge(self._problem, candidate, self._tol)).bounds
+        lower = np.inf if verdict.infeasible else lower
+        if lower > self._lower:
+            self._lower, self.best = lower, replace(candidate, w=self.best.w)
+        if upper < self._upper:
+            self._upper, self.best = upper, replace(self.best, w=candidate.w)
 
     def next_trial(self, stalls: int) -> float:
         """The geometric midpoint, or a doubling while there is no upper bound."""

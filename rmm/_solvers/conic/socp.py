@@ -15,10 +15,10 @@ from .run import attempts
 def solve(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Iterator[Candidate]:
     builder = Builder(problem)
     # Back ends stop on an absolute gap too, which a tiny objective would meet at once.
-    scale = 1.0 if problem.costs is None else 1 / min(1.0, float(problem.costs.mean()))
+    scale = 1 / min(1.0, float(problem.costs.mean()))
     for candidate in attempts(builder, builder.direct(scale), backend, tol, budget):
         yield replace(candidate, alpha=candidate.alpha / scale)
-    if problem.costs is None and not budget.exhausted:
+    if problem.loss.hard and not budget.exhausted:
         # A back end's "infeasible" proves nothing: get a witness from the always-feasible form.
         for candidate in fixed_norm.solve(problem, tol, budget, backend):
             yield replace(candidate, w=None)

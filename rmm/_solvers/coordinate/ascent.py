@@ -27,7 +27,7 @@ class Ascent:
         table[:, START], table[:, STOP] = X.indptr[:-1], X.indptr[1:]
         row_squares(self._data, table)
         typical = float(table[:, SQUARE].mean()) or 1.0
-        table[:, COST] = 1e20 / typical if problem.costs is None else problem.costs
+        table[:, COST] = 1e20 / typical if problem.loss.hard else problem.costs
         self._rho = 0.05 * typical * problem.fit_intercept
         self._v, self._state = np.zeros(p), np.zeros(4)
         self._active, self._sweeps = np.arange(n), 0
@@ -35,7 +35,7 @@ class Ascent:
 
     def run(self, tol: float, passes: float, budget: Budget) -> Iterator[Candidate]:
         """Propose whenever the gap seems to be within ``tol``, and after this much work."""
-        n, hard = len(self._table), self._problem.costs is None
+        n, hard = len(self._table), self._problem.loss.hard
         work, goal = passes * n, tol
         while work > 0 and not budget.exhausted:
             work -= self._settle(goal, work, budget) + n
@@ -70,7 +70,7 @@ class Ascent:
 
     def _settle(self, goal: float, work: float, budget: Budget) -> int:
         """Sweep the active rows until their gap meets the goal, or has fallen a long way."""
-        hard, active = self._problem.costs is None, self._active
+        hard, active = self._problem.loss.hard, self._active
         shelve, visited, target, total = np.inf, 0, None, 0.0
         while True:
             visited += len(active) + len(self._v) // 100 + 100

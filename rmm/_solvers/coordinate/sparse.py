@@ -11,9 +11,11 @@ from ..._certificate.judge import judge
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..active_set.core import ActiveSet
+from ..interior.solver import solve_whole
 from ..reductions import band
 from ..reductions.compact import Compact
 from ..reductions.scan import smallest
+from ..solver import Solver
 from ..witness import obvious
 from .ascent import Ascent
 
@@ -22,8 +24,18 @@ _RESCUE = 3000  # and one this large is worth it only where the ascent is slow
 _PASSES = (150, 1000, 10_000)
 
 
-def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
-    if problem.costs is None:  # common in text, and the ascent would only diverge slowly
+class CoordinateSolver(Solver):
+    def takes(self, problem: Problem) -> bool:
+        return problem.rows.sparse and problem.is_round and not problem.loss.smooth
+
+    def candidates(
+        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
+    ) -> Iterator[Candidate]:
+        return _solve(problem, tol, budget)
+
+
+def _solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
+    if problem.loss.hard:  # common in text, and the ascent would only diverge slowly
         yield from (c for c in obvious(problem) if judge(problem, c, tol).infeasible)
     ascent, finished = Ascent(problem), False
     for passes in _PASSES:
@@ -33,7 +45,7 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
                 finished = True
                 yield from _finish(problem, ascent, size, tol, budget)
             yield candidate
-        if problem.costs is None and passes == _PASSES[0] and not ascent.margins.min() > 0:
+        if problem.loss.hard and passes == _PASSES[0] and not ascent.margins.min() > 0:
             from .separability import separate  # its SciPy imports would slow every first solve
 
             yield from separate(problem, budget)
@@ -45,9 +57,7 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
 
 
 def _core_size(problem: Problem, candidate: Candidate) -> int:
-    free = candidate.alpha > 0
-    if problem.costs is not None:
-        free &= candidate.alpha < problem.costs
+    free = (candidate.alpha > 0) & (candidate.alpha < problem.costs)
     return min(problem.shape[0], int(1.2 * np.count_nonzero(free)) + 50)
 
 
@@ -56,8 +66,8 @@ def _finish(
 ) -> Iterator[Candidate]:
     n, p = problem.shape
     most = n if p <= _RESCUE else 2 * _RESCUE
-    if problem.costs is not None:
-        yield from band.finish(problem, ascent.margins, size, most, tol, budget)
+    if not problem.loss.hard:
+        yield from band.finish(problem, ascent.margins, size, most, solve_whole, tol, budget)
         return
     extremes = [np.argmin(np.where(problem.signs == y, ascent.margins, np.inf)) for y in (-1, 1)]
     ids = np.union1d(smallest(ascent.margins, size), extremes)

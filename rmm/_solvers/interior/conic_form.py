@@ -20,6 +20,12 @@ from ..._support.types import Floats
 from .normal_equations import Solve, factorise
 
 
+def has_form(problem: Problem) -> bool:
+    sets = problem.sets
+    known = sets.norm.order in (2, np.inf) or (sets.norm.order == 1 and sets.shared)
+    return known and sets.axes.diagonal and problem.penalty.is_round and not problem.loss.smooth
+
+
 class ConicForm:
     """The operators of that form. Cone vectors hold ξ, then the flat constraints, then cones."""
 
@@ -27,9 +33,9 @@ class ConicForm:
         self.careful = False  # whether to pay for the steadier start and factorisation
         X, signs, sets = problem.rows.whole(), problem.signs[:, None], problem.sets
         n, p = self._n, self._p = X.shape
-        self._costs = problem.costs
-        self._kind = "none" if sets.is_zero else sets.norm
-        self._kind = "cells" if self._kind == "l2" and sets.per_cell else self._kind
+        self._costs = None if problem.loss.hard else problem.costs
+        self._kind = "none" if sets.is_zero else sets.norm.name
+        self._kind = "cells" if self._kind == "l2" and not sets.shared else self._kind
         self._bars = sets.extents() if self._kind == "cells" else np.ones(p)
         self._split = np.empty(0, dtype=np.intp)  # the columns that have a w⁻
         columns = [signs * X]
@@ -38,8 +44,9 @@ class ConicForm:
             self._split = np.flatnonzero(extents.any(axis=0))
             columns = [columns[0] - extents, -(columns[0] + extents)[:, self._split]]
         elif self._kind in ("l2", "l1"):
-            unit = 1.0 if sets.bars is None else float(np.median(sets.bars[sets.bars > 0]))
-            self._bars = self._bars if sets.bars is None else sets.bars / unit
+            bars = np.broadcast_to(sets.axes.widths(sets.norm, p)[0], p)
+            unit = float(np.median(bars[bars > 0]))
+            self._bars = bars / unit
             columns.append(-unit * sets.radii[:, None])
         columns += [signs] * problem.fit_intercept + [-np.ones((n, 1))] * (self._costs is None)
         self._M = np.hstack(columns)

@@ -27,25 +27,24 @@ class InteriorCore:
     def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None:
         self._ids = np.union1d(self._kept, ids)
         part = self._problem.part(self._ids)
-        part.rows.survey()
         self._answer = interior_point.solve(part, self._tol, budget)
         verdict = judge(part, self._answer, self._tol)
-        if verdict.w is None:
+        if verdict.primal is None:
             self.stuck = True
             return
-        margin = 1 / verdict.upper
-        self.w, self.b = verdict.w * margin, verdict.b * margin
+        margin = 1 / verdict.primal.length
+        self.w, self.b = verdict.primal.w * margin, verdict.b * margin
         # Rows that do not bind may go at first. Later, keeping them all is what rules out cycles.
         self._rounds += 1
-        binding = part.margins(verdict.w, verdict.b) < 1.1
+        binding = verdict.primal.margins < 1.1
         binding[verdict.dual.ids if verdict.support is None else verdict.support] = True
         self.stuck = np.array_equal(self._ids, self._kept)
         self._kept = self._ids[binding] if self._rounds <= _PRUNING_ROUNDS else self._ids
         self.margin, self.slack = margin, margin * self._tol / 10
 
     def candidate(self, n: int) -> Candidate:
-        answer, moves = self._answer, None
-        if answer.moves is not None:
-            moves = np.zeros((n, len(self.w)))
+        answer, moves = self._answer, self._answer.moves
+        if moves is not None and len(moves) > 1:
+            moves = np.zeros((n, moves.shape[1]))
             moves[self._ids] = answer.moves
         return Candidate(answer.w, spread(self._ids, answer.alpha, n), moves, answer.interior)

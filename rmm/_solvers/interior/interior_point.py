@@ -9,7 +9,8 @@ from operator import itemgetter
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._certificate.judge import Verdict, judge
+from ..._certificate.judge import judge
+from ..._certificate.verdict import Verdict
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.memory import require_memory
@@ -31,7 +32,7 @@ _first = itemgetter(0)
 def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
     """The best iterate. It aims well below ``tol``, since a gap g fixes w only to √g."""
     n, p = problem.shape
-    need = 8.0 * n * p * (20 if problem.sets.per_cell else 8) + 200.0 * min(n, p) ** 2
+    need = 8.0 * n * p * (8 if problem.sets.shared else 20) + 200.0 * min(n, p) ** 2
     job = f"The interior-point method on {n:,} × {p:,} data"
     require_memory(need, job, "Use fewer rows, or ℓ2 radii, which need far less.")
     scaled = Scaled.of(problem)
@@ -53,8 +54,8 @@ def _attempt(
     problem: Problem, form: ConicForm, room: float, goal: float, budget: Budget
 ) -> _Ranked:
     """Judging costs as much as an iteration, so it waits until the end is near."""
-    hard = problem.costs is None
-    polish = not hard and problem.sets.is_l2_radii
+    hard = problem.loss.hard
+    polish = not hard and problem.is_round
     unjudged: deque[Candidate] = deque(maxlen=_PATIENCE)
     judged: list[_Ranked] = []
     waited = 0
@@ -85,7 +86,7 @@ def _attempt(
 
 
 def _rank(verdict: Verdict) -> float:
-    return -1.0 if verdict.infeasible else verdict.gap
+    return -1.0 if verdict.infeasible else verdict.nominal_gap
 
 
 def _iterates(

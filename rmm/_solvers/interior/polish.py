@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._certificate.judge import Verdict
+from ..._certificate.verdict import Verdict
 from ..._model.problem import Problem
 
 
@@ -15,7 +15,7 @@ def polished(problem: Problem, candidate: Candidate, verdict: Verdict) -> Iterat
     The conditions are eq. (20), y·α = 0, and a margin of 1 for the rows with 0 < α < C.
     """
     costs, (_, p) = problem.costs, problem.shape
-    if costs is None or verdict.w is None or not verdict.w @ verdict.w > 0:
+    if verdict.w is None or not verdict.w @ verdict.w > 0:
         return
     X, signs, radii = problem.rows.whole(), problem.signs, problem.sets.radii
     w, b = verdict.w, verdict.b

@@ -13,11 +13,10 @@ from functools import partial
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._certificate.dual import nearest_move
-from ..._certificate.judge import objective_at_zero, relative_gap, soft_objective
+from ..._certificate.fitting import constant
+from ..._certificate.verdict import relative_gap
 from ..._data.rows import add
 from ..._model.problem import Problem
-from ..._model.uncertainty import Uncertainty
 from ..._support.types import Floats, Matrix
 from ..linalg import cholesky, solve_lower, solve_upper
 from .smoothing import Smoothing, Tangent, reach
@@ -46,10 +45,10 @@ class Path:
     """The iterate, with X·w and the sums that make up the gradient and Hessian there."""
 
     def __init__(self, problem: Problem, start: Point) -> None:
-        assert problem.costs is not None
         self._problem, self._costs, sets = problem, problem.costs, problem.sets
         self._smoothing = Smoothing(sets, problem.shape)
-        self._cells = sets.bars if sets.per_cell else None
+        bars = sets.axes.widths(sets.norm, problem.shape[1])
+        self._shared, self._cells = bars[0], None if sets.shared else bars
         self.settled = False  # whether the last step was short beside the band
         self._arrive(start, *self._measure(start, None))
 
@@ -69,9 +68,11 @@ class Path:
         problem, point = self._problem, self.point
         v, extent, _, (total, tilt) = self._sums
         v = v - tilt * point.centre
-        distance = np.linalg.norm(v - extent * nearest_move(problem.sets.norm, extent, v))
+        distance = np.linalg.norm(v - extent * problem.sets.norm.nearest(extent, v))
         margins = problem.signs * (self._product + point.offset) - problem.sets.reach(point.w)
-        upper = min(objective_at_zero(problem), soft_objective(self._costs, point.w, margins))
+        upper = min(
+            constant(problem).nominal, problem.loss.objective(problem.penalty, point.w, margins)
+        )
         imbalance = abs(tilt) / upper * problem.fit_intercept
         return relative_gap(total - distance**2 / 2, upper) + imbalance
 
@@ -110,10 +111,8 @@ class Path:
     def _measure(self, point: Point, product: Floats | None) -> tuple[Floats, tuple]:
         problem, sets = self._problem, self._problem.sets
         tangent = self._smoothing.at(point.w, point.width)
-        task = partial(
-            _sums, point=point, tangent=tangent, shared=None if sets.per_cell else sets.bars
-        )
-        vectors = problem.signs, self._costs, sets.radii, *([sets.bars] if sets.per_cell else [])
+        task = partial(_sums, point=point, tangent=tangent, shared=self._shared)
+        vectors = problem.signs, self._costs, sets.radii, *([] if sets.shared else [self._cells])
         if product is None or problem.rows.streamed:
             return problem.rows.dot_and(point.w, task, add, *vectors)
         return product, problem.rows.fold(task, add, product, *vectors)
@@ -169,24 +168,29 @@ def _sums(
     *,
     point: Point,
     tangent: Tangent,
-    shared: Floats | None,
+    shared: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Σ α y x; Σ α e; the Gram matrix of the band's gradients in (w, b); and Σα with y·α."""
     shares = _shares(signs * (product + point.offset) - reach(radii, cells, tangent), point.width)
-    sets, p = Uncertainty("", radii, shared if cells is None else cells), len(point.w)
+    p = len(point.w)
     ids = np.flatnonzero((shares > 0) & (shares < 1))
     gram, step = np.zeros((p + 1, p + 1)), max(2**15 // p, 4 * p)
     for start in range(0, len(ids), step):
         near = ids[start : start + step]
         lifted = np.ones((len(near), p + 1))
-        moves = sets.take(near).extents() * signs[near, None] * tangent.move
+        moves = (
+            (radii[near] * signs[near])[:, None]
+            * (shared if cells is None else cells[near])
+            * tangent.move
+        )
         moves += point.centre
         np.subtract(block[near], moves, out=lifted[:, :p])
         lifted *= np.sqrt(costs[near] / (2 * point.width))[:, None]
         gram += lifted.T @ lifted
     alpha = costs * shares
     signed = alpha * signs
-    return signed @ block, sets.total_extent(alpha), gram, np.array([alpha.sum(), signed.sum()])
+    extent = (alpha @ radii) * shared if cells is None else (alpha * radii) @ cells
+    return signed @ block, extent, gram, np.array([alpha.sum(), signed.sum()])
 
 
 def _line_search(slope: Callable[[float], float]) -> float:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._model.uncertainty import Uncertainty
+from ..._model.sets import Uncertainty
 from ..._support.types import Floats
 
-_ORDER = {"l2": 2.0, "linf": 1.0, "l1": 12.0}  # of the dual norm; 12 stands in for ∞
+_DUAL_ORDER = {2.0: 2.0, np.inf: 1.0, 1.0: 12.0}  # by the norm's own order; 12 stands in for ∞
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class Smoothing:
     def __init__(self, sets: Uncertainty, shape: tuple[int, int]) -> None:
         n, p = shape
         mean = np.broadcast_to(sets.total_extent(np.full(n, 1 / n)), p)
-        self._order = _ORDER[sets.norm]
+        self._order = _DUAL_ORDER[sets.norm.order or 0.0]
         self._present = mean > 0
         self._mean = np.where(self._present, mean, 1.0)
         self._radius = float(sets.radii.mean()) or 1.0
         self._floor = 0.1 / p ** (1 / self._order)
-        self._per_cell = sets.per_cell
+        self._per_cell = not sets.shared
 
     def at(self, w: Floats, width: float) -> Tangent:
         q, u = self._order, self._mean * w * self._present

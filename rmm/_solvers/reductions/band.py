@@ -7,35 +7,32 @@ That relaxes the problem, and is exact once every row is found on the side assum
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._certificate.judge import best_intercept
 from ..._data.rows import ArrayRows
 from ..._model.problem import Problem
-from ..._model.uncertainty import Uncertainty
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices, Matrix
-from ..interior import interior_point
-from .compact import Compact
 from .scan import smallest
 
-
-def solve_whole(problem: Problem, tol: float, budget: Budget) -> Candidate:
-    """The interior-point method on every row, in as few columns as the sets allow."""
-    if not problem.sets.is_l2_radii:
-        return interior_point.solve(problem, tol, budget)
-    compact = Compact.of(problem)
-    return compact.restore(interior_point.solve(compact.problem, tol, budget))
+Exact: TypeAlias = Callable[[Problem, float, Budget], Candidate]  # solves a problem of few rows
 
 
 def finish(
-    problem: Problem, margins: Floats, size: int, most: int, tol: float, budget: Budget
+    problem: Problem,
+    margins: Floats,
+    size: int,
+    most: int,
+    exact: Exact,
+    tol: float,
+    budget: Budget,
 ) -> Iterator[Candidate]:
     """Start from the ``size`` rows with margins nearest to 1; give up beyond ``most`` rows."""
-    assert problem.costs is not None
     distance = np.abs(margins - 1)
     band = _Band(problem, inside=margins < 1)
     wanted = smallest(distance, size)
@@ -44,7 +41,7 @@ def finish(
         wanted = np.union1d(wanted, nearest)
     while len(band.ids) + len(wanted) <= most and not budget.exhausted:
         band.add(wanted)
-        candidate, b = band.solve(tol, budget)
+        candidate, b = band.solve(exact, tol, budget)
         assert candidate.w is not None
         margins = problem.margins(candidate.w, b)
         wrong = np.where(band.inside, margins > 1 + 1e-11, margins < 1 - 1e-11)
@@ -66,7 +63,6 @@ class _Band:
     """The rows that are held, and the sums over the rows that are merged."""
 
     def __init__(self, problem: Problem, inside: np.ndarray) -> None:
-        assert problem.costs is not None
         self._problem, self._costs = problem, problem.costs
         self.inside = inside
         self.ids = np.empty(0, dtype=np.intp)
@@ -84,7 +80,7 @@ class _Band:
         self.ids = np.concatenate([self.ids, ids])
         self._blocks.append(block)
 
-    def solve(self, tol: float, budget: Budget) -> tuple[Candidate, float]:
+    def solve(self, exact: Exact, tol: float, budget: Budget) -> tuple[Candidate, float]:
         """The relaxation's answer, with α spread back over all rows, and its intercept."""
         problem, k = self._problem, len(self.ids)
         assert self._sums is not None
@@ -92,29 +88,20 @@ class _Band:
         totals = merged.sum(axis=1)
         present = totals > 0
         shares = merged[present] / totals[present, None]
-        sets = problem.sets.take(self.ids)
-        if sets.per_cell:
-            means = [problem.sets.total_extent(share) for share in shares]
-            sets = Uncertainty(
-                sets.norm, np.ones(k + len(means)), np.vstack([sets.extents(), *means])
-            )
-        else:
-            radii = np.concatenate([sets.radii, shares @ np.ascontiguousarray(problem.sets.radii)])
-            sets = Uncertainty(sets.norm, radii, sets.bars)
         costs = np.concatenate([self._costs[self.ids], totals[present]])
-        reduced = Problem(
-            ArrayRows(_stack([*self._blocks, self._sums[present] / totals[present, None]])),
-            np.concatenate([problem.signs[self.ids], np.array([-1.0, 1.0])[present]]),
-            sets,
-            costs,
-            problem.fit_intercept,
+        reduced = replace(
+            problem,
+            rows=ArrayRows(_stack([*self._blocks, self._sums[present] / totals[present, None]])),
+            signs=np.concatenate([problem.signs[self.ids], np.array([-1.0, 1.0])[present]]),
+            sets=problem.sets.with_means(self.ids, shares),
+            loss=problem.loss.with_costs(costs),
         )
-        answer = solve_whole(reduced, tol, budget)
+        answer = exact(reduced, tol, budget)
         assert answer.w is not None
         alpha = answer.alpha[k:] @ shares
         alpha[self.ids] = answer.alpha[:k]
-        b = best_intercept(reduced, costs, answer.w)
-        return Candidate(answer.w, alpha, interior=answer.interior), b
+        b = reduced.best_intercept(answer.w)
+        return Candidate(answer.w, alpha, answer.moves, answer.interior), b
 
     def _merged_costs(self, rows: Indices | slice) -> Floats:
         """The costs of these rows where they are merged, for the negative and positive class."""

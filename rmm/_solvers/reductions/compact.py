@@ -39,8 +39,11 @@ class Compact:
         else:
             centred = problem.fit_intercept and not is_sparse(X)
             coordinates, back = _basis(X - centre_of(X) if centred else X)
-        rows = ArrayRows(coordinates)
-        return Compact(replace(problem, rows=rows), lambda w: spread(used, back(w), p))
+        sets = replace(problem.sets, n_features=coordinates.shape[1])
+        return Compact(
+            replace(problem, rows=ArrayRows(coordinates), sets=sets),
+            lambda w: spread(used, back(w), p),
+        )
 
     def restore(self, candidate: Candidate) -> Candidate:
         return candidate if candidate.w is None else replace(candidate, w=self._expand(candidate.w))

@@ -24,9 +24,7 @@ def without_large_offset(problem: Problem) -> Problem:
     centre = centre_of(X)
     if not (np.abs(centre) > 100 * np.abs(X - centre).max(axis=0)).any():
         return problem
-    rows = ArrayRows(problem.rows.whole() - centre)
-    rows.survey()
-    return replace(problem, rows=rows)
+    return replace(problem, rows=ArrayRows(problem.rows.whole() - centre))
 
 
 @dataclass(frozen=True)
@@ -50,10 +48,14 @@ class Scaled:
         # The median ignores a few huge columns, and the floor a majority that are rounding noise.
         sizes = sizes[sizes > 1e-12 * sizes.max(initial=0.0)]
         unit = 2.0 ** np.round(np.log2(np.median(sizes))) if len(sizes) else 1.0
-        costs = None if problem.costs is None else problem.costs * unit**2
-        rows, sets = ArrayRows(X / unit), problem.sets.scaled(1 / unit)
-        rows.survey()
-        return Scaled(Problem(rows, problem.signs, sets, costs, problem.fit_intercept), unit)
+        scaled = replace(
+            problem,
+            rows=ArrayRows(X / unit),
+            sets=problem.sets.scaled(1 / unit),
+            loss=problem.loss.with_costs(problem.costs * unit**2),
+            penalty=problem.penalty.in_units_of(unit),
+        )
+        return Scaled(scaled, unit)
 
     def restore(self, candidate: Candidate) -> Candidate:
         w = None if candidate.w is None else candidate.w / self.unit

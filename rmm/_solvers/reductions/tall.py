@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -33,7 +34,16 @@ class Core(Protocol):
 
 def solve(problem: Problem, core: Core, budget: Budget) -> Iterator[Candidate]:
     _feed(problem, np.arange(problem.shape[0]), core, budget)
-    yield core.candidate(problem.shape[0])
+    candidate = core.candidate(problem.shape[0])
+    if candidate.w is not None and not core.stuck and core.margin > core.slack:
+        candidate = replace(candidate, w=_at_unit_margin(core)[0])
+    yield candidate
+
+
+def _at_unit_margin(core: Core) -> tuple[Floats, float]:
+    """Scaled as the answer will be, so that the judge can reuse the last scan's X·w."""
+    level = core.margin - core.slack
+    return core.w / level, core.b / level
 
 
 def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
@@ -48,11 +58,11 @@ def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
     count = int(max(200, 3 * p * n / len(chosen)))
     if problem.rows.streamed:
         count = max(len(chosen), 2 * p)  # passes are the cost, so take all that may be held
-    while not core.stuck and not budget.exhausted:
-        w, b, level, cutoff = core.w, core.b, core.margin - core.slack, np.inf
+    while not core.stuck and core.margin > core.slack and not budget.exhausted:
+        (w, b), cutoff = _at_unit_margin(core), np.inf
         if problem.rows.streamed:  # blocks send only rows that the sample says may be among them
             cutoff = np.quantile(sample.margins(w, b), min(1, 1.5 * count / n))
-        if (found := lowest_rows(problem, w, b, count, level, max(cutoff, level))) is None:
+        if (found := lowest_rows(problem, w, b, count, 1.0, max(cutoff, 1.0))) is None:
             return
         before = budget.used
         core.absorb(found[1], ids[found[0]], budget)

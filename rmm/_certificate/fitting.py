@@ -1,0 +1,96 @@
+"""Make a classifier of a solver's w: allowed signs, the best intercept, and the right scale."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._model.problem import Problem
+from .._support.types import ROUNDOFF, Floats
+from .primal import Primal
+
+_LARGE = 2**20  # entries of X, from which one more pass costs more than the last digits are worth
+_TRUSTED = 1e-9  # plain margins that are surely this accurate need no second look
+_CLEARANCE = 1e-12  # how far a margin is put above 1, so that rounding cannot take it below
+_MOST_ROUNDS = 6
+
+
+def fitted(problem: Problem, w: Floats | None, tol: float) -> Primal | None:
+    """None if no usable classifier points this way."""
+    if w is None or not np.isfinite(w @ w):
+        return None
+    w = problem.penalty.allowed(w)
+    primal = _hard(problem, w, tol) if problem.loss.hard else _soft(problem, w)
+    return primal if primal is not None and np.isfinite(primal.nominal) else None
+
+
+def constant(problem: Problem) -> Primal:
+    """The best classifier with w = 0."""
+    return _soft(problem, np.zeros(problem.shape[1]))
+
+
+def _hard(problem: Problem, w: Floats, tol: float) -> Primal | None:
+    """Rescale w so that its least margin is 1, if that margin is positive."""
+    margins = problem.margins(w)
+    b = _intercept(problem, margins)
+    least = float((margins + b * problem.signs if b else margins).min())
+    if not least > 0:
+        return None
+    costly = problem.rows.streamed or problem.shape[0] * problem.rows.width > _LARGE
+    if costly and 1 <= least <= 1 + tol / 20:
+        least = 1.0
+    primal = Primal(problem, w / least, b / least)
+    if not np.isfinite(primal.length):
+        return None
+    if primal.rough.error <= _TRUSTED or abs(primal.sharp.values.min() - 1) <= _TRUSTED + tol / 20:
+        return primal
+    return _cleared(_recentred(primal))
+
+
+def _soft(problem: Problem, w: Floats) -> Primal:
+    b = 0.0
+    if problem.fit_intercept:
+        b = _intercept(problem, problem.margins(w) if w.any() else np.zeros(problem.shape[0]))
+    primal = Primal(problem, w, b)
+    if ROUNDOFF * abs(b) > _TRUSTED:
+        primal = _recentred(primal)
+    least = float(primal.margins.min())
+    if problem.loss.free_from > 1 or not 0.5 < least < 1 + _CLEARANCE + primal.rough.error:
+        return primal
+    # Under a huge C, rounding-level slack would outweigh the penalty: step just clear of it.
+    floor = problem.penalty.value(w / min(least, 1.0))
+    if not floor < primal.upper(primal.rough) * (1 - 1e-10):
+        return primal
+    upper = primal.upper(primal.sharp)
+    grown = _cleared(primal) if floor < upper * (1 - 1e-10) else None
+    return grown if grown is not None and grown.upper(grown.sharp) < upper else primal
+
+
+def _intercept(problem: Problem, margins: Floats) -> float:
+    return problem.loss.best_intercept(margins, problem.signs) if problem.fit_intercept else 0.0
+
+
+def _recentred(primal: Primal) -> Primal:
+    """With the intercept corrected for what an offset in X cost the plain margins."""
+    problem = primal.problem
+    change = _intercept(problem, primal.sharp.values)
+    return Primal(problem, primal.w, primal.b + change) if change else primal
+
+
+def _cleared(primal: Primal) -> Primal | None:
+    """Scaled until every exact margin is at least 1, though each scaling rounds w and b anew."""
+    room, hard = _CLEARANCE, primal.problem.loss.hard
+    for attempt in range(_MOST_ROUNDS):
+        values, error, _ = primal.sharp
+        least = float((values if hard else values - error).min())
+        if not least > 0:
+            return None
+        if least >= 1 and (attempt or least <= 1 + _TRUSTED):
+            return primal
+        if attempt:  # aim past what the last scaling lost
+            room = 2 * room + (1 - least)
+        factor = (1 + room) / least
+        if attempt == _MOST_ROUNDS - 2:  # a power of two rounds nothing
+            factor = 2.0 ** np.ceil(np.log2(factor))
+        scaled = Primal(primal.problem, primal.w * factor, primal.b * factor)
+        primal = _recentred(scaled) if hard else scaled
+    return None

@@ -1,0 +1,92 @@
+"""The primal side of a certificate: what one classifier proves the optimum to be at most."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.rows import ArrayRows
+from .._model.problem import Problem
+from .._support.types import ROUNDOFF, Floats, sum_error
+from .compensated import row_scores
+
+
+class Margins(NamedTuple):
+    """Worst-case margins, and how far rounding may have moved them."""
+
+    values: Floats
+    error: float | Floats  # from the exact margins of this w and b
+    noise: float | Floats  # between any two ways of computing them in plain float64
+
+
+class Primal:
+    """A classifier as it stands. Its bounds hold in exact arithmetic."""
+
+    def __init__(self, problem: Problem, w: Floats, b: float) -> None:
+        self.problem, self.w, self.b = problem, w, b
+        self.length = float(np.sqrt(w @ w))
+        self.margins = problem.margins(w, b) if self.length else b * problem.signs
+        self.nominal = problem.loss.objective(problem.penalty, w, self.margins)
+
+    @cached_property
+    def rough(self) -> Margins:
+        """The plain margins, under one bound for all rows that needs no look at them."""
+        rows, sets = self.problem.rows, self.problem.sets
+        error = sum_error(rows.width) * (rows.longest * self.length + abs(self.b))
+        if self.length and not sets.is_zero:
+            error += sets.precision * float(sets.gross_reach(self.w).max())
+        return Margins(self.margins, error, 4 * error)
+
+    @cached_property
+    def sharp(self) -> Margins:
+        """The margins in compensated arithmetic, for every row that may have a loss."""
+        problem, (n, p), slop = self.problem, self.problem.shape, self.rough.error
+        level = problem.loss.free_from
+        if problem.loss.hard:  # only the least margins count, wherever they lie
+            level = max(level, float(self.margins.min()))
+        ids = np.flatnonzero(~(self.margins > level + 2 * slop))
+        values, error = self.margins.copy(), np.full(n, slop)
+        noise = 4 * error
+        if not len(ids):
+            return Margins(values, error, noise)
+        if few := problem.rows.gathers(len(ids)):
+            scores, terms = row_scores(ArrayRows(problem.rows.take(ids)), self.w, self.b)
+        else:
+            scores, terms = row_scores(problem.rows, self.w, self.b)
+        at, sets = ids if few else slice(None), problem.sets
+        values[at] = problem.signs[at] * scores - sets.reach(self.w)[at]
+        own = sets.precision * sets.gross_reach(self.w)[at]
+        # One rounding of the terms is allowed for besides: it covers rows that are rounded
+        # midpoints, and no prediction made in float64 is more accurate than that.
+        shared = ROUNDOFF + sum_error(p) ** 2
+        error[at] = 4 * ROUNDOFF * np.abs(scores) + own + shared * terms
+        noise[at] = 4 * (sum_error(problem.rows.width) * terms + own)
+        return Margins(values, error, noise)
+
+    def objective(self, margins: Margins) -> float:
+        """The objective to report: ‖w‖ under the hard margin."""
+        if self.problem.loss.hard:
+            return self.length
+        if margins.values is self.margins:
+            return self.nominal
+        return self.problem.loss.objective(self.problem.penalty, self.w, margins.values)
+
+    def upper(self, margins: Margins) -> float:
+        """No optimum is above this; inf if w breaks a constraint by more than rounding."""
+        problem = self.problem
+        if problem.loss.hard and not (margins.values >= 1 - margins.noise).all():
+            return np.inf
+        bound = problem.loss.objective(problem.penalty, self.w, margins.values - margins.error)
+        # The loss is a pairwise sum, whose error grows with the logarithm of its length.
+        return bound * (1 + sum_error(len(self.w) + 32)) if bound >= 0 else np.inf
+
+    @property
+    def is_noise(self) -> bool:
+        """Whether plain float64 cannot tell on which side of the boundary some row lies."""
+        if self.rough.error < 0.25:
+            return False
+        values, _, noise = self.sharp
+        typical = noise / (2 * (self.problem.rows.width + 4))  # two roundings, not the worst case
+        return bool((typical > values / 4).any())

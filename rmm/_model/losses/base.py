@@ -1,0 +1,136 @@
+"""What the judge and the solvers ask of a loss."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..._support.types import Floats
+from ..penalty import Penalty
+
+
+@dataclass(frozen=True)
+class MarginLoss(ABC):
+    """Σ C_i ℓ(m_i) over the worst-case margins, for a convex ℓ that never rises."""
+
+    costs: Floats  # the C_i: shape (n,)
+
+    name: ClassVar[str]
+    hard: ClassVar[bool] = False  # whether margins are constrained, so that no answer may exist
+    smooth: ClassVar[bool] = False  # whether this is a ``SmoothLoss``
+    free_from: ClassVar[float] = 1.0  # ℓ is zero from this margin on
+
+    def take(self, rows: Any) -> Self:
+        return type(self)(self.costs[rows])
+
+    def with_costs(self, costs: Floats) -> Self:
+        return type(self)(costs)
+
+    @abstractmethod
+    def objective(self, penalty: Penalty, w: Floats, margins: Floats) -> float:
+        """The objective at w; given lower bounds on the margins, a bound on the optimum."""
+
+    @abstractmethod
+    def lower_bound(
+        self, penalty: Penalty, alpha: Floats, length: float, largest: float, spare: float
+    ) -> float:
+        """What α proves, given the ℓ2 and ℓ∞ norms of shrink(Σ α_i y_i (x_i + z_i)).
+
+        The share ``spare`` of what α gains is given up, for rounding.
+        """
+
+    @property
+    def most_alpha(self) -> Floats:
+        """The upper end of each multiplier's range, which starts at zero."""
+        return self.costs
+
+    @abstractmethod
+    def best_intercept(self, margins: Floats, signs: Floats) -> float:
+        """The b that is best to add to margins taken at b = 0; the midpoint if there are many."""
+
+    @abstractmethod
+    def conic_form(self) -> tuple[Any, Any]:
+        """In cvxpy: the level that each margin must reach, and the cost of those levels."""
+
+    @abstractmethod
+    def expression(self, margins: Any) -> Any:
+        """The loss in cvxpy, as a function of concave margins alone."""
+
+
+class SoftLoss(MarginLoss):
+    """A finite loss. Its dual term is C g(α/C), where g(s) is the least ℓ(m) + s·m."""
+
+    @staticmethod
+    @abstractmethod
+    def value(margins: Floats) -> Floats:
+        """ℓ of each margin."""
+
+    @staticmethod
+    @abstractmethod
+    def dual_value(shares: Floats) -> Floats:
+        """g of each s = α/C."""
+
+    @staticmethod
+    @abstractmethod
+    def margin_at(shares: Floats, rest: Floats) -> tuple[Floats, Floats]:
+        """g′ and −g″ of each s: the margin at which −ℓ′ = s, and how fast that falls with s.
+
+        ``rest`` is 1 − s, which the caller may know more accurately.
+        """
+
+    def objective(self, penalty: Penalty, w: Floats, margins: Floats) -> float:
+        return penalty.value(w) + float((self.costs * self.value(margins)).sum())
+
+    def lower_bound(
+        self, penalty: Penalty, alpha: Floats, length: float, largest: float, spare: float
+    ) -> float:
+        share, conjugate = penalty.conjugate(length, largest)
+        gains = self.costs * self.dual_value(share * alpha / self.costs)
+        return float(gains.sum() - spare * np.abs(gains).sum()) - conjugate
+
+
+class SmoothLoss(SoftLoss):
+    """A loss with a continuous slope, on which Newton's method and descent can work directly."""
+
+    smooth = True
+
+    @staticmethod
+    @abstractmethod
+    def slopes(margins: Floats) -> Floats:
+        """−ℓ′ of each margin, which is α/C at the optimum."""
+
+    @staticmethod
+    @abstractmethod
+    def curvatures(margins: Floats) -> Floats:
+        """ℓ″ of each margin."""
+
+    def best_intercept(self, margins: Floats, signs: Floats) -> float:
+        """Newton's method on the slope, kept within a bracket."""
+        plus, minus = least_by_class(margins, signs)
+        if plus + minus >= 2 * self.free_from:  # a whole interval has no loss
+            return (minus - plus) / 2
+        start = -float((signs * margins).mean())
+        margins, signed = margins + start * signs, self.costs * signs
+        b, low, high, stride = 0.0, -np.inf, np.inf, 1.0
+        for _ in range(200):
+            moved = margins + b * signs
+            pull, bend = signed @ self.slopes(moved), self.costs @ self.curvatures(moved)
+            if not abs(pull) > 1e-9 * bend:  # one more step of Newton's reaches rounding error
+                return start + b + (pull / bend if bend > 0 else 0.0)
+            low, high = (b, high) if pull > 0 else (low, b)
+            stride *= 4
+            b += pull / max(bend, abs(pull) / stride)
+            if not low < b < high:
+                b = (low + high) / 2
+                if not low < b < high:
+                    return start + (low if np.isfinite(low) else high)
+        return start + b
+
+
+def least_by_class(values: Floats, signs: Floats) -> tuple[float, float]:
+    """The least value among the positive rows, and among the negative ones."""
+    positive = signs > 0
+    return float(values.compress(positive).min()), float(values.compress(~positive).min())

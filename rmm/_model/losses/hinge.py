@@ -1,0 +1,51 @@
+"""The hinge, ℓ(m) = max(0, 1 − m): the soft-margin SVM's loss."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..._support.types import ROUNDOFF, Floats
+from .base import SoftLoss
+
+
+class Hinge(SoftLoss):
+    name = "hinge"
+
+    @staticmethod
+    def value(margins: Floats) -> Floats:
+        return np.maximum(0, 1 - margins)
+
+    @staticmethod
+    def dual_value(shares: Floats) -> Floats:
+        return shares
+
+    @staticmethod
+    def margin_at(shares: Floats, rest: Floats) -> tuple[Floats, Floats]:
+        return np.ones(len(shares)), np.zeros(len(shares))
+
+    def best_intercept(self, margins: Floats, signs: Floats) -> float:
+        """Far left the slope is −(the positive class's cost), and each row's kink adds its cost."""
+        costs, kinks = self.costs, signs * (1 - margins)
+        if costs.min() == costs.max():
+            rank = int(np.count_nonzero(signs > 0))
+            kinks.partition(rank)
+            return float(kinks[:rank].max() + kinks[rank]) / 2
+        order = np.argsort(kinks)
+        slope = np.cumsum(costs[order])
+        level = float(costs[signs > 0].sum())
+        flat = 4 * np.sqrt(len(costs)) * ROUNDOFF * level
+        ends = np.minimum(np.searchsorted(slope, [level - flat, level + flat]), len(costs) - 1)
+        return float(kinks[order[ends]].mean())
+
+    def conic_form(self) -> tuple[Any, Any]:
+        import cvxpy as cp
+
+        slack = cp.Variable(len(self.costs), name="slack", nonneg=True)
+        return 1 - slack, np.array(self.costs) @ slack
+
+    def expression(self, margins: Any) -> Any:
+        import cvxpy as cp
+
+        return np.array(self.costs) @ cp.pos(1 - margins)

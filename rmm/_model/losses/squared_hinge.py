@@ -1,0 +1,49 @@
+"""The squared hinge, ℓ(m) = max(0, 1 − m)²."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..._support.types import Floats
+from .base import SmoothLoss
+
+
+class SquaredHinge(SmoothLoss):
+    name = "squared_hinge"
+
+    @staticmethod
+    def value(margins: Floats) -> Floats:
+        return np.maximum(0, 1 - margins) ** 2
+
+    @staticmethod
+    def slopes(margins: Floats) -> Floats:
+        return 2 * np.maximum(0, 1 - margins)
+
+    @staticmethod
+    def curvatures(margins: Floats) -> Floats:
+        return 2.0 * (margins < 1)
+
+    @staticmethod
+    def dual_value(shares: Floats) -> Floats:
+        return shares * (1 - shares / 4)
+
+    @staticmethod
+    def margin_at(shares: Floats, rest: Floats) -> tuple[Floats, Floats]:
+        return 1 - shares / 2, np.full(len(shares), 0.5)
+
+    @property
+    def most_alpha(self) -> Floats:
+        return np.broadcast_to(np.inf, self.costs.shape)
+
+    def conic_form(self) -> tuple[Any, Any]:
+        import cvxpy as cp
+
+        slack = cp.Variable(len(self.costs), name="slack")
+        return 1 - slack, cp.sum_squares(cp.multiply(np.sqrt(self.costs), slack))
+
+    def expression(self, margins: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum_squares(cp.multiply(np.sqrt(self.costs), cp.pos(1 - margins)))

@@ -1,0 +1,149 @@
+"""From the caller's arguments to a problem, validated once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._data.gate import Header, admit
+from .._data.kinds import is_dask
+from .._data.rows import ArrayRows, Rows
+from .._data.validation import (
+    LARGEST,
+    check_choice,
+    check_flag,
+    check_positive,
+    check_weights,
+    encode_labels,
+)
+from .._support.memory import require_memory
+from .._support.types import Floats, Indices, Matrix
+from .losses import LOSSES, HardMargin, MarginLoss
+from .penalty import Penalty, check_l1_ratio, check_monotonic_cst
+from .problem import Problem
+from .sets import Placed, Set, as_set, chosen
+from .solution import Settings
+
+
+@dataclass(frozen=True)
+class Posed:
+    """A problem, with what it takes to put its answer in the caller's terms."""
+
+    problem: Problem
+    whole: Problem  # with the rows of zero weight too
+    settings: Settings
+    classes: np.ndarray
+    kept: Indices | None  # the caller's rows that the problem has; None for all
+    lopsided: tuple[Set, Matrix] | None = None  # the sets and X, if scaling moves their centres
+
+    def caller_rows(self, ids: Indices) -> Indices:
+        return ids if self.kept is None else self.kept[ids]
+
+    def with_eps_times(self, factor: float) -> Problem:
+        if self.lopsided is None:
+            return self.problem.with_eps_times(factor)
+        stated, X = self.lopsided
+        centres, sets = (factor * stated)._about(X)
+        rows = _rows(centres, self.whole.signs, self.kept)
+        whole = replace(self.whole, rows=rows, sets=sets.simplified())
+        return whole if self.kept is None else whole.subset(self.kept)
+
+
+def pose(
+    X: Any, y: Any, eps: Any, *, norm: str = "l2", sample_weight: Any = None, **options: Any
+) -> Posed:
+    """Validate the caller's input. The ``options`` are those of ``pose_placed``."""
+    table, y, eps, sample_weight = admit(X, y, eps, sample_weight)
+    X = table.values
+    if any(map(is_dask, (X, y, eps, sample_weight))):
+        from .._data.dask_rows import fetch_vectors
+
+        X, y, eps, sample_weight = fetch_vectors(X, y, eps, sample_weight, norm)
+    n, p = X.shape
+    job = f"Solving for {n:,} rows and {p:,} features"
+    require_memory(64.0 * (n + p), job, "Use fewer rows, or drop unused columns.")
+    stated = as_set(eps, chosen(norm))
+    posed = pose_placed(stated._about(X), y, sample_weight, Header.of(table), **options)
+    return posed if stated._proportional else replace(posed, lopsided=(stated, X))
+
+
+def pose_placed(
+    placed: Placed,
+    y: Any,
+    sample_weight: Any = None,
+    header: Header | None = None,
+    *,
+    C: float | None = None,
+    fit_intercept: bool = False,
+    loss: str = "hinge",
+    l1_ratio: float = 0.0,
+    monotonic_cst: Any = None,
+    tol: float = 1e-6,
+) -> Posed:
+    """For rows that have passed the gate, or are ``Rows``. Those of zero weight are left out."""
+    (n, p), header = placed.centres.shape, header or Header()
+    if check_positive(tol, "tol") >= 1:
+        raise ValueError(f"tol is a relative gap, so it must be below 1, not {tol}.")
+    signs, classes = encode_labels(y, n)
+    settings = Settings(
+        shape=(n, p),
+        C=_check_cost(C),
+        fit_intercept=check_flag(fit_intercept, "fit_intercept"),
+        norm=placed.sets.norm.name,
+        sample_weight=None if sample_weight is None else check_weights(sample_weight, n).copy(),
+        tol=tol,
+        header=header,
+        loss=check_choice(loss, "loss", tuple(LOSSES)),
+        l1_ratio=check_l1_ratio(l1_ratio),
+        monotonic_cst=check_monotonic_cst(monotonic_cst, p, header.names),
+    )
+    weights, objective = settings.sample_weight, _loss(settings)
+    kept = None if weights is None or weights.all() else np.flatnonzero(weights)
+    if fit_intercept:
+        _require_both_classes(signs if kept is None else signs[kept], classes, kept is not None)
+    penalty = Penalty(1 - settings.l1_ratio, settings.l1_ratio, settings.monotonic_cst)
+    rows, sets = _rows(placed.centres, signs, kept), placed.sets.simplified()
+    whole = Problem(rows, signs, sets, objective, settings.fit_intercept, penalty)
+    return Posed(whole if kept is None else whole.subset(kept), whole, settings, classes, kept)
+
+
+def _rows(X: Matrix | Rows, signs: Floats, kept: Indices | None) -> Rows:
+    if is_dask(X):
+        from .._data.dask_rows import DaskRows
+
+        X = DaskRows.for_problem(X, signs, kept)
+    rows = X if isinstance(X, Rows) else ArrayRows(X)
+    rows.survey()
+    return rows
+
+
+def _check_cost(C: Any) -> float | None:
+    if C is None or check_positive(C, "C") == np.inf:
+        return None
+    if not 1 / LARGEST <= C <= LARGEST:
+        raise ValueError(f"C must lie within 1e±100, not {C:g}. For the hard margin, pass None.")
+    return float(C)
+
+
+def _loss(settings: Settings) -> MarginLoss:
+    n, C, weights = settings.shape[0], settings.C, settings.sample_weight
+    if C is not None:
+        return LOSSES[settings.loss](np.broadcast_to(C, n) if weights is None else C * weights)
+    for name, default in (("loss", HardMargin.name), ("l1_ratio", 0)):
+        if (value := getattr(settings, name)) != default:
+            raise ValueError(
+                f"{name}={value!r} needs a soft margin. Pass a finite C, or leave {name} out."
+            )
+    return HardMargin.on(n)
+
+
+def _require_both_classes(signs: Floats, classes: np.ndarray, weighted: bool) -> None:
+    if signs.min() == signs.max():
+        absent = classes.tolist()[int(signs[0] < 0)]
+        cause = "sample_weight leaves" if weighted else "y has"
+        raise ValueError(
+            f"{cause} no row of class {absent!r}, and with one class a free intercept has no "
+            "optimum. Include rows of both classes, or pass fit_intercept=False."
+        )

@@ -1,0 +1,245 @@
+"""How a norm's unit ball is stretched into a row's set: the linear maps z ↦ L_i z."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._data.rows import ArrayRows, Rows
+from ..._support.memory import require_memory
+from ..._support.types import Floats, Indices
+from .norm import Norm
+
+
+class Axes(ABC):
+    """m maps from k coordinates to the p features: m is 1 if ``shared``, and n if not."""
+
+    shared: bool
+    diagonal: bool  # whether the maps only scale each feature, by its error bar
+    stretches = True
+
+    @abstractmethod
+    def pull(self, w: Floats) -> Floats:
+        """Each L_iᵀw: shape (m, k)."""
+
+    @abstractmethod
+    def push(self, z: Floats) -> Floats:
+        """Each L_i z_i, for z of shape (1, k) or (n, k)."""
+
+    @abstractmethod
+    def least_moves(self, weights: Floats, target: Floats) -> Floats:
+        """Short z_i with Σ weights_i L_i z_i = target, as far as the axes reach it."""
+
+    @abstractmethod
+    def widths(self, norm: Norm, p: int) -> Floats:
+        """How far each stretched ball extends along each feature: broadcasts to (m, p)."""
+
+    @abstractmethod
+    def factors(self, p: int) -> Floats:
+        """The L_iᵀ as one array of shape (m, k, p)."""
+
+    @abstractmethod
+    def operator(self, p: int) -> Any:
+        """The L_iᵀ stacked into a sparse matrix of shape (m·k, p)."""
+
+    @abstractmethod
+    def take(self, rows: Any) -> Axes: ...
+
+    @abstractmethod
+    def rescaled(self, factors: Floats) -> Axes:
+        """The axes once each feature is multiplied by its positive factor."""
+
+    @abstractmethod
+    def columns(self, ids: Indices) -> Axes:
+        """The axes with only these features kept."""
+
+    @property
+    @abstractmethod
+    def is_zero(self) -> bool: ...
+
+    @property
+    def magnitudes(self) -> Axes:
+        """The |L_i|, in which nothing cancels: they bound rounding errors."""
+        return self
+
+    def reach(self, norm: Norm, w: Floats) -> Floats:
+        """Each ‖L_iᵀw‖ in the dual norm: shape (m,)."""
+        return norm.dual(self.pull(w))
+
+    def total_width(self, norm: Norm, p: int, weights: Floats) -> Floats:
+        """The weighted sum over rows of ``widths``: shape (1,) or (p,)."""
+        widths = self.widths(norm, p)
+        return weights.sum() * widths[0] if self.shared else weights @ widths
+
+    def as_rows(self, norm: Norm, p: int) -> Rows:
+        """``widths``, to be read a block at a time."""
+        return ArrayRows(self.widths(norm, p))
+
+    def plainest(self) -> tuple[float | Floats, Axes]:
+        """A factor for each row, and simpler axes, whose product these are."""
+        return 1.0, self
+
+
+class _Diagonal(Axes):
+    diagonal = True
+    bars: Floats  # broadcasts to (m, p)
+
+    def pull(self, w: Floats) -> Floats:
+        return self.bars * w
+
+    def push(self, z: Floats) -> Floats:
+        return self.bars * z
+
+    def least_moves(self, weights: Floats, target: Floats) -> Floats:
+        capacity = weights.sum() * self.bars[0] if self.shared else weights @ self.bars
+        return (target / np.where(capacity > 0, capacity, np.inf))[None]
+
+    def widths(self, norm: Norm, p: int) -> Floats:
+        return self.bars * norm.axis_reach(p)
+
+    def factors(self, p: int) -> Floats:
+        job = f"A {p:,} × {p:,} matrix for each of {len(self.bars):,} sets"
+        require_memory(8.0 * len(self.bars) * p * p, job, "Use fewer features.")
+        return self.bars[:, :, None] * np.eye(p)
+
+    def operator(self, p: int) -> Any:
+        from scipy.sparse import csr_array
+
+        entries = np.broadcast_to(self.bars, (len(self.bars), p)).ravel()
+        cell = np.arange(len(entries))
+        return csr_array((entries, (cell, cell % p)))
+
+
+class SharedBars(_Diagonal):
+    """One bar a feature or, with none given, no stretch at all."""
+
+    shared = True
+
+    def __init__(self, bars: Floats | None = None) -> None:
+        self.bars = np.ones((1, 1)) if bars is None else bars.reshape(1, -1)
+        self.stretches = bars is not None
+
+    def take(self, rows: Any) -> Axes:
+        return self
+
+    def rescaled(self, factors: Floats) -> Axes:
+        return SharedBars(self.bars * factors)
+
+    def columns(self, ids: Indices) -> Axes:
+        return self if self.bars.size == 1 else SharedBars(self.bars[:, ids])
+
+    @property
+    def is_zero(self) -> bool:
+        return not self.bars.any()
+
+    def plainest(self) -> tuple[float | Floats, Axes]:
+        alike = self.stretches and (self.bars == self.bars[0, 0]).all()
+        return (self.bars[0, 0], UNSTRETCHED) if alike else (1.0, self)
+
+
+UNSTRETCHED = SharedBars()
+
+
+class CellBars(_Diagonal):
+    """One bar a cell. They are read as X is, so that boxes never need them whole."""
+
+    shared = False
+
+    def __init__(self, bars: Floats | Rows) -> None:
+        self.rows = bars if isinstance(bars, Rows) else ArrayRows(bars)
+
+    @cached_property
+    def bars(self) -> Floats:  # type: ignore[override]
+        return self.rows.whole()
+
+    def take(self, rows: Any) -> Axes:
+        ids = np.arange(self.rows.shape[0])[rows]
+        return CellBars(self.rows.subset(ids) if len(ids) else np.zeros((0, self.rows.shape[1])))
+
+    def rescaled(self, factors: Floats) -> Axes:
+        return CellBars(self.bars * factors)
+
+    def columns(self, ids: Indices) -> Axes:
+        return CellBars(self.bars[:, ids])
+
+    @property
+    def is_zero(self) -> bool:
+        # Bars that are not in memory count as present, since looking would cost a pass.
+        return isinstance(self.rows, ArrayRows) and not (self.bars[:8].any() or self.bars.any())
+
+    def reach(self, norm: Norm, w: Floats) -> Floats:
+        return self.rows.dot(np.abs(w)) if norm.separable else super().reach(norm, w)
+
+    def total_width(self, norm: Norm, p: int, weights: Floats) -> Floats:
+        return self.rows.weighted_sum(weights) * norm.axis_reach(p)
+
+    def as_rows(self, norm: Norm, p: int) -> Rows:
+        return self.rows if norm.order else super().as_rows(norm, p)
+
+    def plainest(self) -> tuple[float | Floats, Axes]:
+        if not isinstance(self.rows, ArrayRows):  # looking would cost a pass
+            return 1.0, self
+        if _same_along_rows(self.bars):
+            return self.bars[:, 0], UNSTRETCHED
+        return 1.0, SharedBars(self.bars[0]) if _same_along_rows(self.bars.T) else self
+
+
+class Factors(Axes):
+    """Any linear maps, such as the square roots of covariance matrices."""
+
+    diagonal = False
+
+    def __init__(self, transposed: Floats) -> None:
+        self._maps = np.ascontiguousarray(transposed)  # (m, k, p)
+        self.shared = len(transposed) == 1
+
+    def pull(self, w: Floats) -> Floats:
+        return (self._maps.reshape(-1, len(w)) @ w).reshape(self._maps.shape[:2])
+
+    def push(self, z: Floats) -> Floats:
+        return z @ self._maps[0] if self.shared else (z[:, None] @ self._maps)[:, 0]
+
+    def least_moves(self, weights: Floats, target: Floats) -> Floats:
+        weights = weights.sum(keepdims=True) if self.shared else weights
+        stacked = (np.sqrt(weights)[:, None, None] * self._maps).reshape(-1, len(target))
+        sizes = np.linalg.norm(stacked, axis=0)
+        sizes[sizes == 0] = 1
+        stacked /= sizes
+        return self.pull(np.linalg.lstsq(stacked.T @ stacked, target / sizes)[0] / sizes)
+
+    def widths(self, norm: Norm, p: int) -> Floats:
+        m, k, _ = self._maps.shape
+        return norm.dual(self._maps.transpose(0, 2, 1).reshape(m * p, k)).reshape(m, p)
+
+    def factors(self, p: int) -> Floats:
+        return self._maps
+
+    def operator(self, p: int) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array(self._maps.reshape(-1, p))
+
+    def take(self, rows: Any) -> Axes:
+        return self if self.shared else Factors(self._maps[rows])
+
+    def rescaled(self, factors: Floats) -> Axes:
+        return Factors(self._maps * factors)
+
+    def columns(self, ids: Indices) -> Axes:
+        return Factors(self._maps[:, :, ids])
+
+    @property
+    def is_zero(self) -> bool:
+        return not self._maps.any()
+
+    @cached_property
+    def magnitudes(self) -> Axes:
+        return Factors(np.abs(self._maps))
+
+
+def _same_along_rows(table: Floats) -> bool:
+    """A glance at one corner usually spares reading the whole table."""
+    return all((part == part[:, :1]).all() for part in (table[:8, :8], table))

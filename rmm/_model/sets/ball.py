@@ -1,0 +1,91 @@
+"""Balls of any order."""
+
+from __future__ import annotations
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..._support.public import public
+from ..._support.types import Floats, Matrix
+from .base import Placed, Set, own_radius
+from .box import Maximum
+from .diamond import Diamond
+from .euclidean import Euclidean
+from .norm import Norm
+from .uncertainty import Uncertainty
+
+NORMS: dict[str, Norm] = {norm.name: norm for norm in (Euclidean(), Maximum(), Diamond())}
+
+
+class Power(Norm):
+    """The ℓq norm for 1 < q < ∞, whose dual has the order q/(q − 1)."""
+
+    order: float
+
+    def __init__(self, order: float) -> None:
+        self.order, self._dual_order = order, order / (order - 1)
+        self.name, self.label = f"l{order:.17g}", f"ℓ{order:g}"
+
+    def length(self, z: Floats) -> Floats:
+        return _length(z, self.order)
+
+    def dual(self, v: Floats) -> Floats:
+        return _length(v, self._dual_order)
+
+    def steepest(self, v: Floats) -> Floats:
+        z = np.sign(v) * _shares(v) ** (self._dual_order - 1)
+        return self.into_ball(z)
+
+    def dual_expression(self, v: Any) -> Any:
+        import cvxpy as cp
+
+        # cvxpy rounds the order to a fraction whose denominator is at most 1024.
+        order = self._dual_order if self._dual_order < 1024 else np.inf
+        return cp.hstack([cp.pnorm(v[row], order) for row in range(v.shape[0])])
+
+
+@public("rmm.sets")
+class Ball(Set):
+    """Each row lies within ``radius`` of where it was seen, in the ℓq norm of the given order.
+
+    Parameters
+    ----------
+    radius : float or array-like of shape (n,)
+    order : float, default=2
+        From 1 to ``inf``. The orders 1, 2 and ``inf`` are the same as ``norm="l1"``, ``"l2"`` and
+        ``"linf"``.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[1.0, 1.0], [-1.0, -1.0]], [1, -1]
+    >>> rmm.solve_rm(X, y, rmm.sets.Ball(0.5, order=3)).w.round(3)
+    array([0.829, 0.829])
+    """
+
+    def __init__(self, radius: Any, order: float = 2) -> None:
+        if isinstance(order, bool) or not isinstance(order, Real):
+            raise TypeError(f"order must be a number from 1 to inf, not {order!r}.")
+        if not float(order) >= 1:
+            raise ValueError(f"order must be a number from 1 to inf, not {order}.")
+        named = [norm for norm in NORMS.values() if norm.order == order]
+        norm = named[0] if named else Power(float(order))
+        self._set(_tables={"radius": own_radius(radius)}, _norm=norm)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"radius": self._tables["radius"].values, "order": self._norm.order}
+
+    def _about(self, X: Matrix) -> Placed:
+        return Placed(X, Uncertainty.of(self._norm, self._extents("radius", X.shape), X.shape))
+
+
+def _shares(v: Floats) -> Floats:
+    """|v| over its largest entry, so that no power overflows."""
+    largest = np.abs(v).max(axis=-1, keepdims=True)
+    return np.abs(v) / np.where(largest > 0, largest, 1.0)
+
+
+def _length(v: Floats, order: float) -> Floats:
+    return np.abs(v).max(axis=-1) * (_shares(v) ** order).sum(axis=-1) ** (1 / order)

@@ -1,0 +1,201 @@
+"""Boxes: each feature moves on its own, within its error bars."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from ..._data.containers import as_table
+from ..._data.kinds import is_dask, is_sparse
+from ..._data.table import Table
+from ..._data.units import factors
+from ..._data.validation import check_finite, real_array
+from ..._support.memory import require_memory
+from ..._support.public import public
+from ..._support.types import Floats, Matrix
+from .base import Placed, Set, own_table
+from .norm import Norm
+from .uncertainty import Uncertainty
+
+
+class Maximum(Norm):
+    name, label, order, separable, projects = "linf", "ℓ∞", np.inf, True, True
+
+    def length(self, z: Floats) -> Floats:
+        return np.abs(z).max(axis=-1)
+
+    def dual(self, v: Floats) -> Floats:
+        return np.abs(v).sum(axis=-1)
+
+    def steepest(self, v: Floats) -> Floats:
+        return np.sign(v)
+
+    def dual_expression(self, v: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum(cp.abs(v), axis=1)
+
+    def nearest(self, extent: Floats, v: Floats) -> Floats:
+        return np.clip(v, -extent, extent) / np.where(extent > 0, extent, 1.0)
+
+    def into_ball(self, z: Floats) -> Floats:
+        return np.clip(z, -1, 1)
+
+
+@public("rmm.sets")
+class Box(Set):
+    """Each cell lies anywhere from ``x - below`` to ``x + above``, and within ``clip``.
+
+    Parameters
+    ----------
+    below : float, or array-like of shape (n,), (1, p) or (n, p)
+        How far a value may fall: one size for all, one a row, one a feature or one a cell.
+        ``inf`` is allowed where ``clip`` bounds it: ``below=inf`` with a low of 0 is an upper
+        limit.
+    above : the same, optional
+        How far a value may rise. By default, as far as it may fall.
+    clip : pair (low, high), optional
+        The valid range. Each end is a scalar, one value a feature, or None. X must lie within it.
+        ``k * box`` scales the bars, and not this range.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[0.0], [1.0]], ["dark", "light"]
+    >>> box = rmm.sets.Box(0.5, 0.1, clip=(0, 1))  # the rows may lie in [0, 0.1] and [0.5, 1]
+    >>> solution = rmm.solve_rm(X, y, box, fit_intercept=True)
+    >>> round(-solution.b / float(solution.w[0]), 6)  # the boundary
+    0.3
+    """
+
+    _norm = Maximum()
+    _ends: tuple[Table, Table] | None
+
+    def __init__(self, below: Any, above: Any = None, *, clip: Any = None) -> None:
+        tables = {"below": own_table(below, "below")}
+        if above is not None:
+            tables["above"] = own_table(above, "above")
+        counts = {table.shape[0] for table in tables.values() if table.shape and table.shape[0] > 1}
+        if len(counts) > 1:
+            raise ValueError(
+                f"below and above have {min(counts)} and {max(counts)} rows. Give them the same."
+            )
+        self._set(_tables=tables, _ends=None if clip is None else _check_clip(clip))
+        self._set(_proportional=above is None and clip is None)
+
+    def _arguments(self) -> dict[str, Any]:
+        given = {name: table.values for name, table in self._tables.items()}
+        clip = self._ends and tuple(_plain_end(end.values) for end in self._ends)
+        return given | {"clip": clip}
+
+    def _admit(self, X: Table) -> Self:
+        ends = self._ends and tuple(_in_units_of(end, X) for end in self._ends)
+        return super()._admit(X)._with(_ends=ends)
+
+    def _about(self, X: Matrix) -> Placed:
+        """A lopsided interval is a symmetric one about its midpoint."""
+        down, up = self._moves(X)
+        for name, side in (("below", down), ("above", up)):
+            if side.max() == np.inf:
+                row, column = np.unravel_index(side.argmax(), side.shape)
+                raise ValueError(
+                    f"The box is unbounded {name} row {row}, column {column}. Give clip an end on "
+                    "that side, or make the bar finite."
+                )
+        if up is down:
+            return Placed(X, Uncertainty.of(self._norm, up, X.shape))
+        shift, sets = (up - down) / 2, Uncertainty.of(self._norm, (up + down) / 2, X.shape)
+        if not shift.any():
+            return Placed(X, sets)
+        return Placed(_dense(X) + shift, replace(sets, rounded_centres=True))
+
+    def _intervals(self, X: Matrix) -> tuple[Floats, Floats]:
+        """These may be infinite."""
+        (below, above), (low, high) = self._bars(X.shape), self._range(X)
+        return np.maximum(X - below, low), np.minimum(X + above, high)
+
+    def _bars(self, shape: tuple[int, int]) -> tuple[Floats, Floats]:
+        """How far each cell may fall and rise, before clipping."""
+        below = self._extents("below", shape, finite=False)
+        return below, self._extents("above", shape, False) if "above" in self._tables else below
+
+    def _moves(self, X: Matrix) -> tuple[Floats, Floats]:
+        """How far each cell may fall and rise, once clipped."""
+        below, above = self._bars(X.shape)
+        if self._ends is None:
+            return below, above
+        X = _dense(X)
+        low, high = self._range(X)
+        return np.minimum(below, X - low), np.minimum(above, high - X)
+
+    def _range(self, X: Floats) -> tuple[Floats, Floats]:
+        """The ends of ``clip``, once X is known to lie between them."""
+        if self._ends is None:
+            return np.array([[-np.inf]]), np.array([[np.inf]])
+        if is_dask(X):
+            raise ValueError("A Box with clip is not available on Dask. Pass X.compute().")
+        low, high = (end.values for end in self._ends)
+        if {low.size, high.size} - {1, X.shape[1]}:
+            raise ValueError(
+                f"An end of clip has {max(low.size, high.size)} values, but X has {X.shape[1]} "
+                "features. Pass a scalar, or one value for each."
+            )
+        check_finite(X)
+        if (outside := (low > X) | (high < X)).any():
+            row, column = np.unravel_index(outside.argmax(), outside.shape)
+            ends = [float(end[0, column % end.size]) for end in (low, high)]
+            raise ValueError(
+                f"X is {X[row, column]:g} in row {row}, column {column}, outside clip "
+                f"[{ends[0]:g}, {ends[1]:g}]. Widen clip, or correct that value."
+            )
+        return low, high
+
+
+def _check_clip(clip: Any) -> tuple[Table, Table]:
+    try:
+        low, high = clip
+    except (TypeError, ValueError):
+        raise TypeError(f"clip must be a pair (low, high), not {clip!r}.") from None
+    low, high = (
+        _check_end(-np.inf if low is None else low),
+        _check_end(np.inf if high is None else high),
+    )
+    sizes = {low.values.size, high.values.size} - {1}
+    if len(sizes) > 1 or (low.units == high.units and (low.values > high.values).any()):
+        raise ValueError("clip must be (low, high), with low at most high for every feature.")
+    return low, high
+
+
+def _check_end(given: Any) -> Table:
+    if isinstance(given, list | tuple) and any(value is None for value in given):
+        raise ValueError("clip has None among a list of ends. Use -np.inf or np.inf there.")
+    table = as_table(given, "clip")
+    values = np.array(real_array(table.values, "clip"), dtype=np.float64)
+    if values.shape[:-1] not in ((), (1,)) or np.isnan(values).any():
+        raise ValueError("Each end of clip must be None, a number, or one number a feature.")
+    table = replace(table, values=values)
+    return table if values.ndim == 2 else table.as_row()
+
+
+def _in_units_of(end: Table, X: Table) -> Table:
+    """An end is a value and not a difference, which matters for units such as magnitudes."""
+    values = replace(end, units=None, index=None).against(X, "clip")
+    if end.units is None or values.size not in (1, X.shape[1]):
+        return Table(values)
+    return Table(values * factors(end.units, X.units or (None,), "clip", "X"))
+
+
+def _plain_end(values: Floats) -> Any:
+    if values.size > 1:
+        return values[0]
+    return values.item() if np.isfinite(values).all() else None
+
+
+def _dense(X: Matrix) -> Matrix:
+    if is_dask(X):
+        return X
+    job = f"A lopsided or clipped Box moves every cell of X, of shape {X.shape}, and so"
+    require_memory(40.0 * X.shape[0] * X.shape[1], job, "Use a symmetric Box with no clip.")
+    return X.toarray() if is_sparse(X) else X.astype(np.float64, copy=False)
