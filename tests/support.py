@@ -24,6 +24,15 @@ def ramp(top, n):
     return np.linspace(0, top, n)
 
 
+def any_features(radius, k):
+    """Any k features move, each by up to the radius."""
+    return rmm.sets.Custom(
+        radius,
+        norm=lambda z: cp.maximum(cp.norm_inf(z), cp.norm1(z) / k),
+        dual_norm=lambda v: cp.sum_largest(cp.abs(v), k),
+    )
+
+
 def separable(n, p, seed=0, push=0.3):
     rng = np.random.default_rng(seed)
     X, w = rng.normal(size=(n, p)), rng.normal(size=p)

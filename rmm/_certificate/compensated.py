@@ -68,8 +68,9 @@ def _sum_block(block: Matrix, first_row: int, weights: Floats) -> ColumnSums:
     ids, p = np.flatnonzero(weights), block.shape[1]
     head, tail, terms, stored = np.zeros((4, p))
     least, most, by_row = np.full(p, np.inf), np.full(p, -np.inf), 0.0
-    for some, *parts in _chunks(block, ids):
-        by_row += _accumulate(*parts, weights[some], (head, tail, terms, stored, least, most))
+    for some, data, columns, starts in _chunks(block, ids):
+        sums = head, tail, terms, stored, least, most
+        by_row += _accumulate(data, columns, starts, weights[some], sums)
     has_zero = stored < len(ids)
     least[has_zero], most[has_zero] = least[has_zero].clip(max=0), most[has_zero].clip(min=0)
     return ColumnSums(head, tail, terms, least, most, by_row)

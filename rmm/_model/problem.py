@@ -39,8 +39,8 @@ class Problem:
     @property
     def summary(self) -> str:
         """The problem's kind, for a message that refuses it."""
-        parts = [self.sets.summary]
-        parts += ["sparse X"] * self.rows.sparse + ["the hard margin"] * self.loss.hard
+        parts = ["sparse X"] * self.rows.sparse + [self.sets.summary]
+        parts += ["the hard margin"] * self.loss.hard
         parts += [f"loss={self.loss.name!r}"] * self.loss.smooth
         parts += ["l1_ratio"] * bool(self.penalty.lasso)
         parts += ["monotonic_cst"] * (self.penalty.signs is not None)

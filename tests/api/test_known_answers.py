@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer, load_iris, load_svmlight_file
 from sklearn.feature_extraction.text import TfidfVectorizer
-from support import BACKENDS, CONIC, NATIVE, certified, ramp, route_id
+from support import BACKENDS, CONIC, NATIVE, any_features, certified, ramp, route_id
 
 import rmm
 
@@ -104,6 +104,34 @@ def test_heart(public_data, route, top, norm, objective):
     for data in [X.toarray()] + ([] if dense_only else [X]):
         solution = certified(data, y, ramp(top, 270), C=1, fit_intercept=True, norm=norm, **route)
         assert solution.objective == pytest.approx(objective, rel=1e-6)
+
+
+RADII, APART = ramp(0.2, 270), abs(np.subtract.outer(range(13), range(13)))
+RISING = {"monotonic_cst": np.ones(13)}
+HEART = {
+    "box": (rmm.sets.Box(0.05, 0.2, clip=(-1, 1)), {}, 134.353242, None),
+    "ellipsoid": (rmm.sets.Ellipsoid(0.01 * 0.5**APART), {}, 114.497455, None),
+    "ball": (rmm.sets.Ball(RADII, order=3), {}, 118.675188, None),
+    "budget": (any_features(RADII, 3), {}, 116.668553, None),
+    "logistic": (RADII, {"loss": "logistic"}, 110.094638, 0),
+    "logistic boxes": (RADII, {"loss": "logistic", "norm": "linf"}, 135.634229, 6),
+    "squared hinge": (RADII, {"loss": "squared_hinge"}, 138.651964, None),
+    "elastic net": (RADII, {"l1_ratio": 0.5}, 113.385302, None),
+    "lasso": (RADII, {"loss": "logistic", "norm": "linf", "l1_ratio": 1}, 137.986843, 6),
+    "rising": (RADII, RISING, 114.291084, 2),
+    "everything": (RADII, {"loss": "logistic", "l1_ratio": 0.5, **RISING}, 114.215606, None),
+}
+
+
+@pytest.mark.parametrize("route", [SOFT[0], *SOFT[2:]], ids=route_id)
+@pytest.mark.parametrize("case", HEART)
+def test_heart_under_other_sets_and_objectives(public_data, route, case):
+    X, y = load_svmlight_file(str(public_data("heart_scale")))
+    eps, options, objective, zeros = HEART[case]
+    solution = certified(X.toarray(), y, eps, C=1, fit_intercept=True, **options, **route)
+    assert solution.objective == pytest.approx(objective, rel=1e-6)
+    if solution.method == "native" and zeros is not None:
+        assert np.count_nonzero(solution.w == 0) == zeros
 
 
 @pytest.mark.parametrize("route", [*NATIVE, {"method": "socp"}], ids=route_id)

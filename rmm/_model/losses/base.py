@@ -117,7 +117,8 @@ class SmoothLoss(SoftLoss):
         b, low, high, stride = 0.0, -np.inf, np.inf, 1.0
         for _ in range(200):
             moved = margins + b * signs
-            pull, bend = signed @ self.slopes(moved), self.costs @ self.curvatures(moved)
+            pull = float(signed @ self.slopes(moved))
+            bend = float(self.costs @ self.curvatures(moved))
             if not abs(pull) > 1e-9 * bend:  # one more step of Newton's reaches rounding error
                 return start + b + (pull / bend if bend > 0 else 0.0)
             low, high = (b, high) if pull > 0 else (low, b)

@@ -23,7 +23,7 @@ class SquaredHinge(SmoothLoss):
 
     @staticmethod
     def curvatures(margins: Floats) -> Floats:
-        return 2.0 * (margins < 1)
+        return np.where(margins < 1, 2.0, 0.0)
 
     @staticmethod
     def dual_value(shares: Floats) -> Floats:
