@@ -1,47 +1,50 @@
-"""The one way in which kernels are compiled."""
+"""The one way in which kernels are compiled, through numba's public interfaces alone."""
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import wraps
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordered sums let loops vectorise; NaN and inf keep their meaning.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-_QUICK_LOAD_CHECKED = {(0, 68)}
+_OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+# No kernel raises these, so they come from the cache, before the kernel has changed anything.
+_CACHE_FAULTS = (EOFError, UnpicklingError, OSError)
 
 
 def kernel(function: F, **options: Any) -> F:
-    """Compile on first use, and cache on disk if any cache folder can be written.
+    """Compile on first use, and cache on disk if that works. Other kernels may call it too.
 
     numba's cache misses edits to a callee in another file, so kernels that call each other must
     share a file.
     """
+    options = _OPTIONS | options
     try:
-        compiled = numba.njit(cache=True, **_OPTIONS | options)(function)
+        compiled = numba.njit(cache=True, nogil=True, **options)(function)
     except RuntimeError:  # neither the install folder nor the user's cache is writable
-        return cast(F, numba.njit(**_OPTIONS | options)(function))
-    if numba.version_info.short in _QUICK_LOAD_CHECKED and hasattr(compiled, "_cache"):
-        compiled._cache.load_overload = partial(_quick_load, compiled._cache)
-    return cast(F, compiled)
+        compiled = numba.njit(nogil=True, **options)(function)
 
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        nonlocal compiled
+        try:
+            return compiled(*arguments, **keywords)
+        except _CACHE_FAULTS:
+            with suppress(*_CACHE_FAULTS):
+                compiled.recompile()  # this empties the kernel's cache, which is then written anew
+                return compiled(*arguments, **keywords)
+        compiled = numba.njit(nogil=True, **options)(function)
+        return compiled(*arguments, **keywords)
 
-def _quick_load(cache: Any, signature: Any, context: Any) -> Any:
-    """Load a cached kernel without first importing numba's whole library, and SciPy's BLAS.
-
-    Only compiling needs those, and they are half of a new process's first solve. This leans on
-    numba's internals, so any version that it has not been checked on takes the usual way.
-    """
-    from numba.core.runtime import rtsys
-
-    rtsys.initialize(context)
-    with cache._guard_against_spurious_io_errors():
-        return cache._load_overload(signature, context)
+    overload(call, jit_options=options, strict=False)(lambda *types, **named: function)
+    return cast(F, call)
 
 
 def strict_kernel(function: F) -> F:
@@ -50,24 +53,24 @@ def strict_kernel(function: F) -> F:
 
 
 def inner_kernel(function: F) -> F:
-    """A kernel that only kernels call, and that allocates nothing.
-
-    Its array views skip reference counting, and it compiles sooner without a Python wrapper.
-    """
-    return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    """A kernel that only kernels call. It compiles sooner, and is cached as part of its callers."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
 
 
 @intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """In a kernel, ``prefetch(array, index)`` starts loading an entry. It never faults."""
-
+def _prefetch_address(typing_context: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        word = cgutils.int32_t
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(3), word(1)])  # read, keep, data
-        return context.get_dummy_value()
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind)
+        read_keep_data = [word(0), word(3), word(1)]
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *read_keep_data])
+        return arguments[0]
 
-    return numba.void(array, index), generate
+    return numba.intp(numba.intp), generate
+
+
+@inner_kernel
+def prefetch(array: np.ndarray, index: int) -> None:
+    """In a kernel, start loading an entry of a contiguous array. It never faults."""
+    _prefetch_address(np.intp(array.ctypes.data) + np.intp(index) * array.itemsize)
