@@ -10,7 +10,7 @@ from ..._support.child import in_child
 from ..reductions.scaling import Scaled
 from . import bisection, fixed_norm, socp
 from .backends import Backend
-from .builder import require_model_memory
+from .builder import model_entries, require_model_memory
 
 _METHODS = {"socp": socp.solve, "fixed_norm": fixed_norm.solve, "bisection": bisection.solve}
 # A back end cannot be interrupted, and aborts its process if memory runs out. From this many
@@ -29,10 +29,7 @@ def solve(
 
 def _entries(problem: Problem) -> float:
     """Roughly those of a back end's factor. With sparse X, a part of it fills in."""
-    n, p = problem.shape
-    if not problem.rows.sparse:
-        return n * p
-    return problem.rows.whole().nnz + n + p + min(n, p) ** 2 / 8
+    return model_entries(problem) + problem.rows.sparse * min(problem.shape) ** 2 / 8
 
 
 def _propose(
