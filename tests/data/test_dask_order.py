@@ -14,7 +14,7 @@ from support import separable
 
 import rmm
 from rmm._data.rows import add
-from rmm._model.problem import pose
+from rmm._model.posing import pose
 
 N, FEATURES = 600, ["a", "b", "c"]
 X, Y, EPS = separable(N, 3)
