@@ -1,10 +1,10 @@
-"""A primal–dual interior-point method for any dense problem with a native form."""
+"""A primal–dual interior-point method: which of its iterates to judge, and when to stop."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from operator import itemgetter
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,144 +17,107 @@ from ..._support.memory import require_memory
 from ..._support.types import Floats
 from ..reductions.scaling import Scaled
 from ..witness import sharpened
-from . import cone_kernels as cones
 from .conic_form import ConicForm
-from .polish import polished
+from .polish import can_polish, polished
+from .steps import Iterate, iterates
 
-_MOST_ITERATIONS = 200
-_PATIENCE = 6  # judged iterations without a better gap
+_AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
+_FINEST = 1e-13  # a gap that float64 can still show
 _ROOMS = (1.0, 1e3, 1e7)  # a jammed run starts again with more slack
-
-_Ranked = tuple[float, Candidate]
-_first = itemgetter(0)
+_GOOD_ENOUGH = 1e3  # times the aim: a run that gets this far is not started again
+_PATIENCE = 6  # judged iterations without a better gap
+_POLISH_FROM = 1e-7  # the relative duality at which each row's side of the hinge is clear
+# Under the hard margin, in scaled units: the duality from which the sign of the margin may show,
+# and that from which the multipliers are worth sharpening into a proof of non-existence.
+_SIGN_FROM, _WITNESS_FROM = 1e-4, 1e-9
+_CONTRAST = 1e3  # the fall in duality over which a vanishing part is told from a small one
 
 
 def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
-    """The best iterate. It aims well below ``tol``, since a gap g fixes w only to √g."""
-    n, p = problem.shape
-    need = 8.0 * n * p * (8 if problem.sets.shared else 20) + 200.0 * min(n, p) ** 2
+    """The best iterate."""
+    (n, p), axes = problem.shape, problem.sets.axes
+    copies = 8 if axes.shared else 20 if axes.diagonal else 20 + 4 * p
     job = f"The interior-point method on {n:,} × {p:,} data"
+    need = 8.0 * n * p * copies + 200.0 * min(n, p) ** 2
     require_memory(need, job, "Use fewer rows, or ℓ2 radii, which need far less.")
     scaled = Scaled.of(problem)
     with np.errstate(all="ignore"):  # breakdown at the limit of precision is expected, and seen
-        return scaled.restore(_best_iterate(scaled.problem, max(tol * 1e-4, 1e-13), budget))
+        form, best = ConicForm(scaled.problem), _Best(scaled.problem, max(tol * _AIM, _FINEST))
+        for room in _ROOMS:
+            _attempt(form, room, best, budget)
+            if best.gap <= max(_GOOD_ENOUGH * best.goal, 1e-9) or budget.exhausted:
+                break
+            form.careful = True
+        return scaled.restore(best.candidate)
 
 
-def _best_iterate(problem: Problem, goal: float, budget: Budget) -> Candidate:
-    form, found = ConicForm(problem), []
-    for room in _ROOMS:
-        found.append(_attempt(problem, form, room, goal, budget))
-        if found[-1][0] <= max(1e3 * goal, 1e-9) or budget.exhausted:
-            break
-        form.careful = True
-    return min(found, key=_first)[1]
+class _Best:
+    """The best candidate so far. Where rounding spoils every proof, w is chosen on its own."""
+
+    def __init__(self, problem: Problem, goal: float) -> None:
+        self.problem, self.goal, self.gap, self._upper = problem, goal, np.inf, np.inf
+        self._whole: Candidate | None = None
+        self._w: Floats | None = None
+
+    @property
+    def candidate(self) -> Candidate:
+        assert self._whole is not None
+        proved = self.gap <= _GOOD_ENOUGH * self.goal or self._w is None
+        return self._whole if proved else replace(self._whole, w=self._w)
+
+    def consider(self, candidate: Candidate) -> tuple[Verdict, bool]:
+        """The verdict on a candidate, and whether it brings any progress."""
+        verdict = judge(self.problem, candidate, self.goal)
+        gap, better = -1.0 if verdict.infeasible else verdict.nominal_gap, False
+        if self._whole is None or gap <= self.gap:
+            better, self.gap, self._whole = gap < self.gap, gap, candidate
+        if verdict.primal is not None and verdict.primal.nominal < self._upper:
+            better |= verdict.primal.nominal < self._upper * (1 - self.goal)
+            self._upper, self._w = verdict.primal.nominal, candidate.w
+        return verdict, better
 
 
-def _attempt(
-    problem: Problem, form: ConicForm, room: float, goal: float, budget: Budget
-) -> _Ranked:
+def _attempt(form: ConicForm, room: float, best: _Best, budget: Budget) -> None:
     """Judging costs as much as an iteration, so it waits until the end is near."""
-    hard = problem.loss.hard
-    polish = not hard and problem.is_round
-    unjudged: deque[Candidate] = deque(maxlen=_PATIENCE)
-    judged: list[_Ranked] = []
+    problem, hard, polish = best.problem, best.problem.loss.hard, can_polish(best.problem)
+    unjudged: deque[Iterate] = deque(maxlen=_PATIENCE)
+    seen: list[tuple[float, Floats]] = []
     waited = 0
-    for count, (x, z, duality) in enumerate(_iterates(form, room, budget)):
-        candidate = form.candidate(x, z)
-        objective = abs(0.5 * (form.P * x) @ x + form.c @ x)
-        near = duality < (1e-7 if polish else 3 * goal) * objective
-        if not near and not (hard and duality < 1e-4):
-            unjudged.append(candidate)
+    for count, point in enumerate(iterates(form, room, budget)):
+        x, z, duality = point
+        seen.append((duality, form.balance(x, z)))
+        near = duality < (_POLISH_FROM if polish else 3 * best.goal) * form.objective_size(x)
+        if not near and not (hard and duality < _SIGN_FROM):
+            unjudged.append(point)
             continue
-        verdict = judge(problem, candidate, goal)
-        others: Iterable[Candidate] = ()
-        if hard and verdict.w is None and duality < 1e-9 and count % 3 == 0:
+        candidate = form.candidate(x, z, _vanishing(seen))
+        verdict, better = best.consider(candidate)
+        others: Iterator[Candidate] = iter(())
+        if hard and verdict.w is None and duality < _WITNESS_FROM and count % 3 == 0:
             others = sharpened(problem, candidate)
         elif polish:
             others = polished(problem, candidate, verdict)
-        ranked = [(_rank(verdict), candidate)]
-        ranked += [(_rank(judge(problem, other, goal)), other) for other in others]
-        waited += near
-        if not judged or min(ranked, key=_first)[0] <= judged[0][0]:
-            judged, waited = [min(ranked, key=_first)], waited * (verdict.w is None)
-        if judged[0][0] <= goal:
-            return judged[0]
+        for other in others:
+            better |= best.consider(other)[1]
+        if best.gap <= best.goal:
+            return
+        waited = 0 if better and verdict.w is not None else waited + near
         if waited > _PATIENCE:
             break
-    judged += [(_rank(judge(problem, other, goal)), other) for other in reversed(unjudged)]
-    return min(judged, key=_first)
+    if not best.gap <= _GOOD_ENOUGH * best.goal:
+        # Exact zeros are given up only here, where they may be what stands in the way.
+        for x, z, _ in (point, *reversed(unjudged)):
+            best.consider(form.candidate(x, z))
 
 
-def _rank(verdict: Verdict) -> float:
-    return -1.0 if verdict.infeasible else verdict.nominal_gap
+def _vanishing(seen: list[tuple[float, Floats]]) -> np.ndarray | None:
+    """The bounded parts that are heading for zero, from each iterate's duality and balance.
 
-
-def _iterates(
-    form: ConicForm, room: float, budget: Budget
-) -> Iterator[tuple[Floats, Floats, float]]:
-    """Mehrotra's predictor–corrector steps: (x, z, s·z), from the starting point on."""
-    x, s, z = form.start(room)
-    steps: deque[float] = deque([1.0], maxlen=10)
-    flat, dim = form.flat, form.dim
-    # Each product s∘z keeps its starting share, so rows of any cost begin on the central path.
-    shares = np.concatenate([s[:flat] * z[:flat], s[flat::dim] * z[flat::dim]]) / (s @ z)
-    for _ in range(_MOST_ITERATIONS):
-        duality = float(s @ z)
-        yield x, z, duality
-        if budget.exhausted or not duality > 0:
-            return
-        budget.spend()
-        try:
-            newton = _Newton(form, x, s, z)
-        except np.linalg.LinAlgError:
-            return
-        _, ds, dz, step = newton.direction(-z, refine=False)
-        step = min(1.0, step)
-        centring = float(np.clip((s + step * ds) @ (z + step * dz) / duality, 0, 1)) ** 3
-        aim = cones.corrector(newton.q, newton.k, s, z, ds, dz, centring * duality * shares, dim)
-        dx, ds, dz, step = newton.direction(aim, refine=True)
-        if step < 0.1:  # the second-order term misled: just recentre
-            aim = cones.corrector(newton.q, newton.k, s, z, 0 * s, 0 * z, duality * shares / 2, dim)
-            dx, ds, dz, step = newton.direction(aim, refine=True)
-        step = min(1.0, 0.99 * step)
-        steps.append(step)
-        if not (step > 1e-8 and sum(steps) > 0.4 and np.isfinite(dx @ dx + ds @ dz)):
-            return
-        x, s, z = x + step * dx, s + step * ds, z + step * dz
-
-
-class _Newton:
-    """The Newton system at one iterate."""
-
-    def __init__(self, form: ConicForm, x: Floats, s: Floats, z: Floats) -> None:
-        self._form, self._s, self._z = form, s, z
-        self.q, self.k = cones.scaling(s, z, form.flat, form.dim)
-        self._solve = form.newton_system(self.q, self.k)
-        self._gradient = form.P * x + form.c
-        self._drift = form.apply(x) - form.h - s
-        self._weighted_drift = self._weigh(self._drift)
-
-    def direction(self, aim: Floats, refine: bool) -> tuple[Floats, Floats, Floats, float]:
-        """(dx, ds, dz) with dz = aim − W⁻²ds, and the longest step along them."""
-        form = self._form
-        dx, ds, dz = np.zeros(len(form.P)), self._drift, aim - self._weighted_drift
-        first = np.inf
-        for round_ in range(4 if refine else 1):
-            residual = form.adjoint(self._z + dz) - self._gradient - form.P * dx
-            change = self._solve(residual)
-            energy = abs(float(change @ residual))
-            if round_ and not 1e-22 * first < energy < first:
-                break
-            moved = form.apply(change)
-            dx, ds, dz = dx + change, ds + moved, dz - self._weigh(moved)
-            if round_ and energy < 1e-12 * first:
-                break
-            first = first if round_ else energy
-        step = min(
-            cones.longest_step(self._s, ds, form.flat, form.dim),
-            cones.longest_step(self._z, dz, form.flat, form.dim),
-        )
-        return dx, ds, dz, step
-
-    def _weigh(self, vector: Floats) -> Floats:
-        return cones.weigh(self.q, self.k, vector, self._form.flat, self._form.dim)
+    Of a part and its multiplier, one falls with the duality and the other settles. Seeing which
+    (Tapia's indicator) needs no threshold on sizes, so it works for columns in any units.
+    """
+    duality, balance = seen[-1]
+    if not len(balance):
+        return None
+    before, earlier = next((s for s in reversed(seen) if s[0] > _CONTRAST * duality), seen[0])
+    return balance < earlier * np.sqrt(duality / before)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,23 +13,40 @@ from ..linalg import cholesky, solve_lower, solve_upper
 Solve = Callable[[Floats], Floats]
 
 _BLOCK = 2**16  # entries weighted at a time, so that they stay in cache
+_LOST = 1e-12  # a pivot that is this small a share of its diagonal entry is mostly rounding error
 
 
-def factorise(d: Floats, terms: list[tuple[Floats, Floats]], free: int, careful: bool) -> Solve:
-    """``terms`` lists (U, θ), each θ of one sign; only d's last ``free`` entries may be zero.
+@dataclass
+class Hessian:
+    """H as it is put together: diag(diagonal) + corner + Σ Uᵀ diag(θ) U over the terms."""
+
+    diagonal: Floats
+    rows: Floats  # the U of the rows' own term, which is added last
+    row_weights: Floats
+    terms: list[tuple[Floats, Floats]] = field(default_factory=list)  # each θ of one sign
+    corner: Floats | None = None  # a dense block on the first variables
+    shear: Floats | None = None  # if set, the variables are w − shear·t, and t
+
+
+def factorise(hessian: Hessian, free: int, careful: bool) -> Solve:
+    """Only the last ``free`` entries of the diagonal may be zero.
 
     Working by rows loses more digits, so a ``careful`` caller gets it only where nothing else fits.
     """
-    if len(d) > 2 * sum(len(U) for U, _ in terms) + (1500 if careful else 200):
+    d, terms, corner = hessian.diagonal, hessian.terms, hessian.corner
+    if corner is None and len(d) > 2 * sum(len(U) for U, _ in terms) + (1500 if careful else 200):
         return _by_rows(d, terms, free)
     mild = np.diag(d)
+    if corner is not None:
+        mild[: len(corner), : len(corner)] += corner
     for U, theta in terms:
         if theta[0] < 0:
             mild -= weighted_gram(U, -theta)
-    stiff = [(U, theta) for U, theta in terms if theta[0] >= 0]
-    matrix = mild + sum(weighted_gram(U, theta) for U, theta in stiff)
+    stiff, matrix = [(U, theta) for U, theta in terms if theta[0] >= 0], mild
+    for U, theta in stiff:
+        matrix = matrix + weighted_gram(U, theta)
     factor = cholesky(matrix)
-    if factor is None or (factor.diagonal() ** 2 < 1e-12 * matrix.diagonal()).any():
+    if factor is None or (factor.diagonal() ** 2 < _LOST * matrix.diagonal()).any():
         factor = _by_qr(mild, stiff)
     return lambda r: solve_upper(factor, solve_lower(factor, r))
 
@@ -36,8 +54,12 @@ def factorise(d: Floats, terms: list[tuple[Floats, Floats]], free: int, careful:
 def weighted_gram(U: Floats, theta: Floats) -> Floats:
     """Uᵀ diag(θ) U for θ ≥ 0."""
     root, step = np.sqrt(theta)[:, None], max(_BLOCK // U.shape[1], 4 * U.shape[1])
-    blocks = (U[i : i + step] * root[i : i + step] for i in range(0, len(U), step))
-    return sum((block.T @ block for block in blocks), np.zeros((U.shape[1], U.shape[1])))
+    block = U[:step] * root[:step]
+    gram = block.T @ block
+    for i in range(step, len(U), step):
+        block = U[i : i + step] * root[i : i + step]
+        gram += block.T @ block
+    return gram
 
 
 def _by_qr(mild: Floats, stiff: list[tuple[Floats, Floats]]) -> Floats:

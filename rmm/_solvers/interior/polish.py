@@ -9,6 +9,10 @@ from ..._certificate.verdict import Verdict
 from ..._model.problem import Problem
 
 
+def can_polish(problem: Problem) -> bool:
+    return problem.is_round and not problem.loss.hard and not problem.loss.smooth
+
+
 def polished(problem: Problem, candidate: Candidate, verdict: Verdict) -> Iterator[Candidate]:
     """Newton's method on the optimality conditions, with each row kept on its side of the hinge.
 
