@@ -11,8 +11,8 @@ from report import positive
 from scipy import sparse
 from workloads import Instance
 
+from rmm._cli.flags import add_input
 from rmm._cli.inputs import read_training_file
-from rmm._cli.parser import _add_input
 from rmm._data.validation import encode_labels
 from rmm._model.sets import check_eps
 
@@ -35,7 +35,7 @@ def read_instance(args: argparse.Namespace, others: Sequence[str]) -> Instance |
             raise ValueError(f"{stray[0]} is unknown, or needs --file")
         return None
     reader = argparse.ArgumentParser(usage="%(prog)s --file FILE [options]")
-    _add_input(reader)
+    add_input(reader)
     data = read_training_file(reader.parse_args([*others, "--", str(args.file)]))
     X, norm = data.X, args.norm or "l2"
     y, _ = encode_labels(data.y, X.shape[0])

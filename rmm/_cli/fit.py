@@ -10,12 +10,19 @@ from .._io.model_file import attach_recipe, save_model
 from .._io.tables import Dataset
 from .._io.tables.labels import class_finder, listed
 from .._io.tables.text import log
-from .._robustness.inputs import is_shared
 from .._support.errors import InfeasibleError
-from .inputs import describe_radii, describe_rows, read_training_file, row_counts
+from .inputs import (
+    RADIUS_FLAGS,
+    describe_radii,
+    describe_rows,
+    is_box,
+    is_for_all_rows,
+    read_training_file,
+    row_counts,
+)
 from .output import check_output, print_fields, print_json, shown
 
-_SHARED = ("norm", "fit_intercept", "standardize", "method", "backend", "tol")
+_SHARED = ("fit_intercept", "standardize", "method", "backend", "tol")
 _LIMITS = ("max_iter", "time_limit")
 
 
@@ -25,10 +32,10 @@ def run(args: Namespace) -> None:
         raise ValueError("--scoring and --jobs belong to tuning. Add --cv 5, or leave them out.")
     data = read_training_file(args)
     if data.eps is None:
-        log.warning("No --eps, --eps-column or --error-suffix was given: this is the plain SVM.")
+        log.warning(f"No {RADIUS_FLAGS} was given: this is the plain SVM.")
     model = _estimator(args, data)
     try:
-        model.fit(data.X, data.y, eps=None if is_shared(data.eps) else data.eps)
+        model.fit(data.X, data.y, eps=None if is_for_all_rows(data.eps) else data.eps)
     except InfeasibleError as error:
         raise InfeasibleError(_explain(error, args, data)) from None
     if names := data.recipe.feature_names:
@@ -50,9 +57,10 @@ def _estimator(args: Namespace, data: Dataset) -> Any:
     from .._estimator import RMClassifier, RMClassifierCV  # slow, so only once the file is read
 
     options = {name: getattr(args, name) for name in (*_SHARED, *_LIMITS)}
+    options["norm"] = args.norm or ("linf" if is_box(args) else "l2")
     classes, counts = np.unique(data.y, return_counts=True)
     options["class_weight"] = _class_weight(args.class_weight, classes)
-    if data.eps is not None and is_shared(data.eps):
+    if data.eps is not None and is_for_all_rows(data.eps):
         options["eps"] = data.eps  # a setting, so that it is saved
     if not _is_tuned(args):
         return RMClassifier((args.C or [1.0])[0], eps_scale=(args.eps_scale or [1.0])[0], **options)

@@ -8,36 +8,80 @@ import numpy as np
 
 from .._io.model_file import recipe_of
 from .._io.tables import Columns, Dataset, Dialect, read_dataset, read_for_model
+from .._model.sets import Box, Set
 from .._robustness.inputs import is_shared
+
+RADIUS_FLAGS = "--eps, --eps-column or --errors"
 
 
 def read_training_file(args: Namespace) -> Dataset:
-    return read_dataset(args.file, _columns(args), _dialect(args))
+    """Its eps is ready for an estimator: a ``Box`` if the bars are lopsided or clipped."""
+    _check_box(args)
+    columns = _columns(args, getattr(args, "missing", None))
+    return _with_box(read_dataset(args.file, columns, _dialect(args)), args)
 
 
 def read_new_file(args: Namespace, model: Any, classes: np.ndarray | None) -> Dataset:
     """Its radii are those of the flags, else those that the model was fitted with."""
-    recipe, columns = recipe_of(model), _columns(args)
-    own = getattr(model, "eps", None)
-    if columns.gives_radii or own is None or not is_shared(own) or not np.any(own):
-        return read_for_model(args.file, recipe, classes, columns, _dialect(args))
-    if not recipe.has_radii:
-        columns = replace(columns, eps=own)
+    _check_box(args)
+    recipe, columns = recipe_of(model), _columns(args, getattr(model, "missing", None))
+    own = None if columns.gives_radii else _own_eps(model)
+    if own is not None and not recipe.has_radii:
+        columns = replace(columns, eps=0.0)  # so that an archive's own radii are passed over
     data = read_for_model(args.file, recipe, classes, columns, _dialect(args))
-    return replace(data, eps=own) if data.eps is None else data
+    if own is not None and (data.eps is None or not recipe.has_radii):
+        data = replace(data, eps=own)
+    return _with_box(data, args)
+
+
+def is_box(args: Namespace) -> bool:
+    """Whether the flags describe a set that only a box can be."""
+    return bool(args.clip or args.errors_below)
+
+
+def is_for_all_rows(eps: Any) -> bool:
+    return len(eps) == 1 if isinstance(eps, Set) else is_shared(eps)
+
+
+def _own_eps(model: Any) -> Any:
+    """The constructor's eps, if it holds for any row and is not zero."""
+    eps = getattr(model, "eps", None)
+    if eps is None or not is_for_all_rows(eps):
+        return None
+    return eps if isinstance(eps, Set) or np.any(eps) else None
+
+
+def _check_box(args: Namespace) -> None:
+    if is_box(args) and getattr(args, "norm", None) not in (None, "linf"):
+        raise ValueError("--clip, --errors-below and --errors-above make a box. Leave out --norm.")
+
+
+def _with_box(data: Dataset, args: Namespace) -> Dataset:
+    if isinstance(data.eps, Set) and args.clip:
+        raise ValueError(f"The model's own set cannot be clipped anew. Add {RADIUS_FLAGS}.")
+    if data.eps is None or isinstance(data.eps, Set):
+        return data
+    # A model's range belongs to its box, so it lapses under an attack of another shape.
+    clip = data.recipe.clip if getattr(args, "norm", None) in (None, "linf") else None
+    if data.above is None and clip is None:
+        return data
+    return replace(data, eps=Box(data.eps, data.above, clip=clip), above=None)
 
 
 def describe_radii(data: Dataset) -> str:
-    recipe = data.recipe
-    if data.eps is None:
+    recipe, eps = data.recipe, data.eps
+    if eps is None:
         return "none"
-    if recipe.error_columns:
-        return f"error bars on {len(recipe.error_columns):,} of {recipe.n_features:,} features"
+    if barred := {feature for _, feature, _ in recipe.bars}:
+        kind = "asymmetric error bars" if recipe.is_asymmetric else "error bars"
+        return f"{kind} on {len(barred):,} of {recipe.n_features:,} features"
     if recipe.eps_column is not None:
         return f"a radius for each row, from column {recipe.eps_column!r}"
     if recipe.eps_array:
         return f"the array {recipe.eps_array!r}"
-    return f"{np.ravel(data.eps)[0]:g}" if np.size(data.eps) == 1 else "a bar for each feature"
+    if isinstance(eps, Set):
+        return " ".join(repr(eps).split())
+    return f"{np.ravel(eps)[0]:g}" if np.size(eps) == 1 else "a bar for each feature"
 
 
 def describe_rows(data: Dataset) -> str:
@@ -49,7 +93,7 @@ def row_counts(data: Dataset) -> dict[str, int]:
     return {"rows": data.X.shape[0], "dropped_rows": int(np.count_nonzero(~data.kept))}
 
 
-def _columns(args: Namespace) -> Columns:
+def _columns(args: Namespace, missing: str | None) -> Columns:
     return Columns(
         label=args.label,
         features=args.features,
@@ -57,6 +101,12 @@ def _columns(args: Namespace) -> Columns:
         eps=args.eps,
         eps_column=args.eps_column,
         error_suffixes=args.error_suffix,
+        errors=args.errors,
+        errors_below=args.errors_below,
+        errors_above=args.errors_above,
+        clip=args.clip,
+        na_values=args.na_values,
+        keep_missing=missing == "range",
         copy=getattr(args, "copy", ()),
     )
 
@@ -64,6 +114,8 @@ def _columns(args: Namespace) -> Columns:
 def _dialect(args: Namespace) -> Dialect:
     return Dialect(
         format=args.format,
+        table=args.table,
+        first_index=args.first_index,
         encoding=args.encoding,
         separator=args.separator,
         decimal=args.decimal,

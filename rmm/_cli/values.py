@@ -44,6 +44,19 @@ def several(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
     return lambda text: [parse(part) for part in text.split(",")]
 
 
+def _ends(text: str) -> tuple[float | None, float | None]:
+    low, high = (end.strip() for end in text.split(","))
+    bounds = float(low or "-inf"), float(high or "inf")
+    if not bounds[0] < bounds[1]:
+        raise ValueError
+    return None if math.isinf(bounds[0]) else bounds[0], None if math.isinf(bounds[1]) else bounds[
+        1
+    ]
+
+
+clip = _checked(_ends, lambda ends: ends != (None, None), "LOW,HIGH with LOW below HIGH")
+
+
 def class_weight(text: str) -> str | tuple[str, float]:
     if text == "balanced":
         return text

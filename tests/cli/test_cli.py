@@ -18,7 +18,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rmm
-from rmm._cli import main
 from rmm._cli.parser import build_parser
 
 ROOT = Path(__file__).parents[2]
@@ -27,22 +26,6 @@ FIT = "fit stars.csv --label kind --drop name --error-suffix _err1 --error-suffi
 STARS = pd.read_csv(FIXTURES / "catalogue.csv")
 X = STARS[["colour", "size"]]
 BARS = np.c_[np.maximum(STARS.colour_err1, -STARS.colour_err2), np.zeros(len(STARS))]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line in a folder that has stars.csv, stars.json and line.csv."""
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(FIXTURES / "catalogue.csv", "stars.csv")
-    shutil.copy(FIXTURES / "format1-search.json", "stars.json")
-    Path("line.csv").write_text("x,r,y\n0,0,-1\n1,1,-1\n3,0,+1\n4,0,+1\n")
-
-    def run(line, code=0):
-        returned, streams = main(shlex.split(line)), capsys.readouterr()
-        assert returned == code, streams.err
-        return streams
-
-    return run
 
 
 def table(streams):

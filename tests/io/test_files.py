@@ -11,36 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rmm._io.tables import Columns, Dialect, read_dataset, read_for_model, text
+from rmm._io.tables import Columns, Dialect, Recipe, read_dataset, read_for_model, text
+from rmm._io.tables.formats import delimited
 
 CLEAN = "flux,größe,kind\n1234.5,-0.25,étoile\n2.75,3,NA\n-3.125,45000,étoile\n4.5,7,NA\n"
 X = [[1234.5, -0.25], [2.75, 3], [-3.125, 45000], [4.5, 7]]
 Y = ["étoile", "NA", "étoile", "NA"]
 HEADER, BODY = CLEAN.split("\n", 1)
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content):
-        path = tmp_path / "data"
-        if isinstance(content, dict):
-            with path.open("wb") as stream:
-                np.savez(stream, **content)
-        else:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def read(write):
-    def read(content, label="kind", dialect=None, **columns):
-        columns = Columns(label=label, **columns)
-        return read_dataset(write(content), columns, Dialect(**(dialect or {})))
-
-    return read
 
 
 SAVED = {
@@ -72,6 +50,14 @@ SAVED = {
     "trailing separator in rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "−"),
     "split accent": CLEAN.replace("é", "e\u0301", 1),
+    "Fortran's exponents": CLEAN.replace("1234.5", "1.2345D+03").replace("2.75", ".275d1"),
+    "dashes": f"{HEADER}\n----,----,----\n{BODY}",
+    "units and dashes": f"{HEADER}\nmJy,,\n----,----,--\n{BODY}",
+    "ruled": f"=====\n{HEADER}\n-----\n{BODY}=====\n",
+    "Markdown": "".join(f"|{x}|\n" for x in f"{HEADER}\n---,--:,:-:\n{BODY}".split()).replace(
+        ",", "|"
+    ),
+    "gzip in two members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
     "row index": "".join(f"{i - 1 if i else ''},{x}\n" for i, x in enumerate(CLEAN.splitlines())),
     **{packer.__name__: packer.compress(CLEAN.encode()) for packer in (gzip, bz2, lzma)},
 }
@@ -82,6 +68,52 @@ def test_files_as_people_save_them(read, form):
     data = read(SAVED[form])
     assert (data.X.tolist(), data.y.tolist()) == (X, Y)
     assert data.recipe.features == ["flux", "größe"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@settings(max_examples=20)
+@given(
+    st.sampled_from(["Hα", "µJy", "price €", "côté", "São", "звезда", "銀河"]),
+    st.sampled_from(",;|\t"),
+)
+def test_symbols_among_numbers_are_never_garbled(tmp_path_factory, encoding, word, mark):
+    word = word.encode(encoding, "replace").decode(encoding)
+    path = tmp_path_factory.mktemp("symbols") / "data.csv"
+    path.write_bytes(f"x,kind\n3,{word}\n-1e+00,a\n-4,{word}\n".replace(",", mark).encode(encoding))
+    assert read_dataset(path, Columns(label="kind")).y.tolist() == [word, "a", word]
+
+
+def test_content_counts_and_not_the_files_name(tmp_path):
+    (tmp_path / "unpacked.csv.gz").write_bytes(CLEAN.encode())
+    assert read_dataset(tmp_path / "unpacked.csv.gz", Columns(label="kind")).X.tolist() == X
+
+
+def test_a_quoted_field_of_any_length(read):
+    note = "a,b\n" * 50_000
+    data = read(f'x,note,kind\n1,"{note}",a\n2,"{"c," * 100_000}",b\n', drop=["note"])
+    assert (data.X.tolist(), data.y.tolist()) == ([[1], [2]], ["a", "b"])
+
+
+@pytest.mark.parametrize("mark", ",\t ")
+@pytest.mark.parametrize("order", ["{note},{x},{kind}", "{x},{kind},{note}", "{x},{note},{kind}"])
+def test_two_stray_quotes_swallow_no_rows(read, caplog, mark, order):
+    notes = ["note", "plain", '"big', "plain", '5inch"', "plain"]
+    rows = zip(notes, ["x", 1, 2, 3, 4, 5], ["kind", *"aabbb"], strict=True)
+    content = "".join(order.format(note=n, x=x, kind=k) + "\n" for n, x, k in rows)
+    assert read(content.replace(",", mark), drop=["note"]).X.ravel().tolist() == [1, 2, 3, 4, 5]
+    assert "line 3 opens a quote" in caplog.text
+
+
+def test_a_row_of_dashes_among_the_rows_is_a_fault(read):
+    with pytest.raises(ValueError, match="line 6, column 1"):
+        read(f"{CLEAN}---,---,---\n{BODY}")
+
+
+def test_types_may_change_between_the_blocks_that_are_parsed_at_once(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 0)
+    monkeypatch.setattr(delimited, "_BLOCK_ROWS", 2)
+    data = read("x,y,kind\n1,1,a\n2,2,b\n3.5,?,a\n4,−4,b\n", keep_missing=True)
+    assert_array_equal(data.X, [[1, 1], [2, 2], [3.5, np.nan], [4, -4]])
 
 
 @pytest.mark.parametrize("above", ["", "Survey\n", "# a note\n"])
@@ -130,8 +162,7 @@ REFUSED = [
     ("x,kind\n1,a\n2,a\n", "every row has the label 'a'"),
     ("x,kind\n" + "".join(f"1,{i}.5\n" for i in range(30)), "30 values in 30 rows"),
     ("x,knid\n1,a\n2,b\n", "Did you mean 'knid'"),
-    ("x,kind\n1,звезда\n2,b\n".encode("cp1251"), "line 2: .* --encoding"),
-    (CLEAN.encode() + "1,2,étoile\n".encode("cp1252"), "line 6: .* --encoding"),
+    ("x,kind\n1,星。\n2,b\n".encode("shift_jis"), "line 2: .* --encoding"),
     (gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
     (bytes(range(256)), "not a text file"),
     (b"PK\x03\x04 cut", "not a whole NPZ"),
@@ -158,7 +189,7 @@ def test_a_bad_first_row_is_no_header_or_title(read, first):
     [
         ("x;kind\n1,234;a\n5;b\n", "kind", {"decimal": ","}, [1.234]),
         ("x;kind\n1,234;a\n5;b\n", "kind", {"decimal": "."}, [1234]),
-        ("x,kind\n1,звезда\n2,b\n".encode("cp1251"), "kind", {"encoding": "cp1251"}, [1]),
+        ("x,kind\n1,星。\n2,b\n".encode("shift_jis"), "kind", {"encoding": "shift_jis"}, [1]),
         ("x,kind\n1,Aa\n2,aa\n", "kind", {"exact_labels": True}, [1]),
         ("x,kind\nmm,type\n1,a\n2,b\n", "last", {"header": 2}, [1]),
         ("0,1,2\n0.5,1.5,0\n2.5,3.5,1\n", "last", {"header": 1}, [0.5, 1.5]),
@@ -185,6 +216,8 @@ def test_dropped_rows_are_counted_aloud(read, caplog):
     [
         (SAVED["title"], "kind", "skipped line 1"),
         (SAVED["Windows"], "kind", "Windows-1252"),
+        ("x,kind\n1,звезда\n2,b\n".encode("cp1251"), "kind", "line 2 has '1,çâåçäà'. If that is"),
+        (CLEAN.encode() + "1,2,étoile\n".encode("cp1252"), "kind", "grÃ¶ÃŸe,kind'. If that is"),
         (SAVED["row index"], "kind", "left out column 1"),
         (SAVED["thousands commas"], "kind", "'45,000' is read as 45000"),
         ("1,a,\n2,b,\n", "last", "column 2 counts as the last"),
@@ -277,6 +310,7 @@ def test_libsvm(read):
         ("1 -1:1", "line 3: '-1:1' is not"),
         ("1 2:nan", "line 3, index 2: nan"),
         ("1:1", "line 3: the label is missing"),
+        ("1,2 1:1", "line 3: '1,2' is several labels"),
     ],
 )
 def test_libsvm_faults(read, line, message):
@@ -291,6 +325,39 @@ def test_libsvm_keeps_the_training_files_numbering_and_width(read, write, caplog
     assert "past index 2" in caplog.text
     with pytest.raises(ValueError, match="line 2: there is an index 0"):
         read_for_model(write("1 1:1\n1 0:5\n"), from_one, None)
+
+
+def test_a_model_from_python_needs_to_know_where_indices_start(write):
+    def row(line, first=None):
+        dialect = Dialect(first_index=first)
+        return read_for_model(write(line), Recipe(n_columns=3), None, dialect=dialect).X.toarray()[
+            0
+        ]
+
+    assert row("1 0:5 1:6").tolist() == [5, 6, 0]
+    assert row("1 1:5 3:6").tolist() == [5, 0, 6]
+    with pytest.raises(ValueError, match=r"neither index 0 nor index 3.* --first-index"):
+        row("1 1:5 2:6")
+    assert row("1 1:5 2:6", first=0).tolist() == [0, 5, 6]
+    assert row("1 1:5 2:6", first=1).tolist() == [5, 6, 0]
+
+
+def test_npz_with_a_training_and_a_test_set(read, write):
+    arrays = {"X_train": X, "y_train": Y, "X_test": X[:2], "y_test": Y[:2], "eps_test": [1, 2]}
+    with pytest.raises(ValueError, match=r"several tables: 1 \('train'\), 2 \('test'\)"):
+        read(arrays, None)
+    train = read(arrays, None, {"table": "train"})
+    test = read_for_model(write(arrays), train.recipe, train.y[:2], dialect=Dialect(table="test"))
+    assert (train.X.tolist(), train.eps) == (X, None)
+    assert (test.X.tolist(), test.y.tolist(), test.eps.tolist()) == (X[:2], Y[:2], [1, 2])
+
+
+def test_npz_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
+    np.savez_compressed(tmp_path / "zeros.npz", X=np.zeros((1000, 10)), y=np.arange(1000) % 2)
+    monkeypatch.setattr(text, "MAX_BYTES", 10_000)
+    assert (tmp_path / "zeros.npz").stat().st_size < 10_000
+    with pytest.raises(ValueError, match="more than the limit"):
+        read_dataset(tmp_path / "zeros.npz")
 
 
 def test_npz(read):

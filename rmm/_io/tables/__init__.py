@@ -1,4 +1,4 @@
-"""Readers for the files that users have: CSV and TSV, LIBSVM, NPZ.
+"""Readers for the files that users have: text tables, workbooks, catalogues, LIBSVM and NPZ.
 
 A file that cannot be read without guessing raises ``ValueError``. Whatever is skipped or assumed
 is logged as a warning on the ``rmm`` logger, which reaches stderr unless told otherwise.

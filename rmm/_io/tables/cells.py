@@ -4,6 +4,10 @@ import math
 import re
 import unicodedata
 
+import numpy as np
+
+from ..._support.types import Floats
+
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "?", "-", "--", ".", "<na>", "#n/a"})
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
 BOOLEANS = {"false": False, "true": True}
@@ -18,6 +22,7 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_FORTRAN = re.compile(r"([+-]?(?:\d+\.\d*|\.\d+))[dD]([+-]?\d+)")  # with a point: 3D1 is a name
 
 
 def clean(cell: str) -> str:
@@ -35,9 +40,20 @@ def to_number(cell: str, decimal: str = ".") -> float:
     text = cell.strip()
     match = _NUMBER[decimal].fullmatch(text if text.isascii() else clean(text).translate(_PLAIN))
     if match is None:
-        return math.nan
+        fortran = _FORTRAN.fullmatch(text) if decimal == "." else None
+        return float(f"{fortran[1]}e{fortran[2]}") if fortran else math.nan
     digits = match[0].replace(match[1], "") if match[1] else match[0]
     return float(digits.replace(",", "."))
+
+
+def to_numbers(cells: list[str], decimal: str = ".") -> Floats:
+    """A column's values: NaN for a missing cell, and inf for any other that is no number."""
+    values = np.array([to_number(cell, decimal) for cell in cells])
+    if np.isnan(values).all():
+        values = np.array([BOOLEANS.get(cell.strip().lower(), math.nan) for cell in cells], float)
+    for row in np.flatnonzero(np.isnan(values)).tolist():
+        values[row] = math.nan if is_missing(clean(cells[row])) else math.inf
+    return values
 
 
 def is_number(cell: str) -> bool:

@@ -1,18 +1,23 @@
 """What a user can say about a file."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+Clip = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
     """How a file is written. Whatever is None is worked out from its content."""
 
-    format: str | None = None  # "csv", "libsvm" or "npz"
+    format: str | None = None
+    table: str | None = None  # a sheet's or table's name, or its position from 1
     encoding: str | None = None
     separator: str | None = None  # " " stands for any run of white space
     decimal: str | None = None
     header: int | None = None  # the line that has the names; 0 if none has
+    first_index: int | None = None  # of a LIBSVM file
     exact_labels: bool = False
     drop_bad_rows: bool = False
 
@@ -27,8 +32,25 @@ class Columns:
     eps: float | None = None
     eps_column: str | None = None
     error_suffixes: Sequence[str] = ()
+    errors: Sequence[str] = ()  # patterns, FEATURE=BAR
+    errors_below: Sequence[str] = ()
+    errors_above: Sequence[str] = ()
+    clip: Clip | None = None  # the range that every feature must lie in
+    na_values: Sequence[str] = ()  # each VALUE,VALUE or COLUMNS=VALUE,VALUE
+    keep_missing: bool = False  # a missing feature or bar becomes NaN, and is no fault
     copy: Sequence[str] = ()  # handed back as text
 
     @property
+    def gives_bars(self) -> bool:
+        return bool(self.error_suffixes or self.errors or self.errors_below or self.errors_above)
+
+    @property
     def gives_radii(self) -> bool:
-        return self.eps is not None or self.eps_column is not None or bool(self.error_suffixes)
+        return self.eps is not None or self.eps_column is not None or self.gives_bars
+
+
+class Expected(NamedTuple):
+    """Names that a file's header may have."""
+
+    typed: Collection[str] = ()  # by the user, so a number among them may be a position
+    features: Collection[str] = ()  # of a model

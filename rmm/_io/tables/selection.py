@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from .cells import clean, is_number, loose
@@ -74,24 +74,6 @@ class Finder:
         hint = f" Did you mean {close[0]!r}?" if close else ""
         names = listed([repr(name) for name in self.table.names])
         return f"{self.table.name} has no column {name!r}. It has {names}.{hint}"
-
-    def error_bars(self, suffixes: Sequence[str]) -> dict[int, int | None]:
-        """For each column that ends in one of the suffixes, the column that it belongs to."""
-        owners: dict[int, int | None] = {}
-        for suffix in sorted(suffixes, key=len):  # so that the longest has the last word
-            ending = loose(f"x{suffix}")[1:]
-            found = {
-                column: self.named(name[: -len(ending)].rstrip(" _"))
-                for column, name in enumerate(self.table.names or ())
-                if ending and loose(name).endswith(ending)
-            }
-            if all(owner is None for owner in found.values()):
-                raise ValueError(
-                    f"--error-suffix {suffix}: {self.table.name} has no pair of columns named "
-                    f"like 'flux' and {'flux' + suffix!r}."
-                )
-            owners |= found
-        return owners
 
     def _check_end(self, given: str, column: int) -> None:
         """Text cannot be a feature taken by mistake, but numbers can."""

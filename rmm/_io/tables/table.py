@@ -4,23 +4,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ..._data.validation import is_sparse
 from ..._support.types import Floats, Matrix
+from .cells import clean, is_missing
 
 MAX_FEATURES = 10_000_000
-
-
-def place(lines: Sequence[int] | None, row: int) -> str:
-    return f"row {row + 1}" if lines is None else f"line {lines[row]}"
+_SHOWN = 40  # characters of a cell that a message quotes
 
 
 class Table(ABC):
-    """Rows and columns of a file. Reading cells adds to ``faults``, the first for each row."""
+    """Rows and columns of a file, and in ``faults`` the first thing wrong with each row."""
 
     first_index: int | None = None  # of a LIBSVM file's features
     ends_empty = False  # no header tells if an empty last cell is a column or a stray separator
+    names_are_a_guess = False  # they come from a comment, which may be prose
+    line_word = "line"  # what the user's own program calls an entry of ``lines``
 
     def __init__(
         self,
@@ -32,10 +30,15 @@ class Table(ABC):
         self.name, self.names, self.lines = name, names, lines
         self.n_rows, self.width = shape
         self.faults: dict[int, str] = {}
+        self.units: dict[int, str] = {}  # of the columns that declare one
 
     @abstractmethod
     def numbers(self, columns: Sequence[int]) -> Matrix:
-        """Shape (n, len(columns)), dense or CSR. Only rows in ``faults`` are not finite."""
+        """Shape (n, len(columns)), dense or CSR: NaN if missing, infinite if not a number."""
+
+    @abstractmethod
+    def cell(self, row: int, column: int) -> str:
+        """One cell as it is written."""
 
     @abstractmethod
     def texts(self, column: int) -> list[str]:
@@ -49,11 +52,22 @@ class Table(ABC):
         """The radii, if this format keeps them apart from the columns."""
         return None
 
+    def describe(self, cell: str) -> str:
+        """Why this cell gave no finite number."""
+        text = clean(cell)
+        if is_missing(text):
+            return f"the value is missing ({text!r})" if text else "the cell is empty"
+        return f"{quoted(text)} is not a finite number"
+
     def place(self, row: int) -> str:
-        return place(self.lines, row)
+        return place(self.lines, row, self.line_word)
 
     def title(self, column: int) -> str:
         return f"column {column + 1}" + (f" ({self.names[column]!r})" if self.names else "")
+
+    def key(self, column: int) -> Any:
+        """The column as a recipe stores it: its name, or else its position from 1."""
+        return self.names[column] if self.names else column + 1
 
     def blame(self, row: int, column: int | None, fault: str) -> None:
         if row not in self.faults:
@@ -71,18 +85,23 @@ class MatrixTable(Table):
         self.matrix = matrix
 
     def numbers(self, columns: Sequence[int]) -> Matrix:
-        X = self.matrix if columns == range(self.width) else self.matrix[:, list(columns)]
-        if is_sparse(X):
-            spots = np.flatnonzero(~np.isfinite(X.data))
-            rows, within = np.searchsorted(X.indptr, spots, "right") - 1, X.indices[spots]
-        else:
-            rows, within = np.nonzero(~np.isfinite(X))
-        for first in np.unique(rows, return_index=True)[1]:
-            row, at = rows[first], within[first]
-            self.blame(row, columns[at], f"{X[row, at]} is not a finite number")
-        return X
+        return self.matrix if columns == range(self.width) else self.matrix[:, list(columns)]
+
+    def cell(self, row: int, column: int) -> str:
+        return str(self.matrix[row, column]).removesuffix(".0")
 
     def texts(self, column: int) -> list[str]:
         values = self.matrix[:, [column]]
         values = values.toarray() if is_sparse(values) else values
         return [str(value).removesuffix(".0") for value in values.ravel().tolist()]
+
+    def describe(self, cell: str) -> str:
+        return f"{cell} is not a finite number"
+
+
+def place(lines: Sequence[int] | None, row: int, word: str) -> str:
+    return f"row {row + 1}" if lines is None else f"{word} {lines[row]}"
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= _SHOWN else text[:_SHOWN] + "...")

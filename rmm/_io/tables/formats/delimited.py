@@ -5,40 +5,52 @@ import io
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._support.types import Floats
-from .cells import BOOLEANS, clean, is_missing, is_number, to_number
-from .header import Expected, find_layout
-from .options import Dialect
+from ...._support.types import Floats
+from ..cells import clean, is_number, to_number, to_numbers
+from ..options import Dialect, Expected
+from ..table import Table, quoted
+from ..text import log
+from .header import find_layout
 from .records import CELL_END, RECORD_END, Record, find_separator, split_records
-from .table import Table
-from .text import log
 
 # Before 3.1, pandas gets the last bit of a number right only if asked to.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 _VOTES = 200  # cells that settle the decimal mark
+_BLOCK_CELLS, _BLOCK_ROWS = 2**20, 1000  # parsed at once: little memory, and few calls
 _MARKS = {".": "point", ",": "comma"}
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
+def open_delimited(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> Table:
+    separator = dialect.separator or find_separator(lines)
+    records = list(split_records(lines, separator))
+    return DelimitedTable(records, name, replace(dialect, separator=separator), expected)
+
+
 class DelimitedTable(Table):
-    def __init__(self, lines: list[str], name: str, dialect: Dialect, expected: Expected) -> None:
-        self.separator = dialect.separator or find_separator(lines)
-        self.decimal = dialect.decimal
-        records = list(split_records(lines, self.separator))
-        names, width, first = find_layout(records, name, dialect.header, expected)
+    """Cells of text, below whatever titles and names the file has."""
+
+    def __init__(
+        self, records: list[Record], name: str, dialect: Dialect, expected: Expected
+    ) -> None:
+        self.separator, self.decimal = dialect.separator, dialect.decimal
+        layout = find_layout(records, name, dialect.header, expected, self.line_word)
+        names, width = layout.names, layout.width
         # A row may begin with #; a comment has another width, or no number.
-        rows = [r for r in records[first:] if not r.is_comment or _has_cells(r, width)]
+        rows = [r for r in layout.body if not r.is_comment or _has_cells(r, width)]
         if not rows:
             raise ValueError(f"{name} has a header, but no rows.")
-        _report_choices(name, records[: first - (names is not None)], rows, names, width)
         super().__init__(name, names, (len(rows), width), [row.line for row in rows])
         self.ends_empty = names is None and rows[0].width > width
+        self.units, self.names_are_a_guess = layout.units, layout.is_guess
+        self._report_choices(rows)
         self.rows = [
             row.text if row.text.count(CELL_END) == width - 1 else self._squared(index, row)
             for index, row in enumerate(rows)
@@ -46,6 +58,9 @@ class DelimitedTable(Table):
         opening = [row.partition(CELL_END)[0].strip(" :").lower() for row in self.rows[-50:]]
         if opening[-1] in _TOTALS and opening.count(opening[-1]) == 1 and len(rows) > 2:
             self.blame(len(rows) - 1, 0, "this looks like a row of totals")
+
+    def cell(self, row: int, column: int) -> str:
+        return clean(self.rows[row].split(CELL_END)[column])
 
     def texts(self, column: int) -> list[str]:
         after = self.width - column
@@ -63,12 +78,31 @@ class DelimitedTable(Table):
         if odd:
             for column, cells in self._parse(odd, dtype=object).items():
                 frame[column] = self._convert(column, cells.tolist())
-        values = np.ascontiguousarray(frame[list(columns)].to_numpy(np.float64))
-        bad = ~np.isfinite(values)
-        for row in np.flatnonzero(bad.any(axis=1)).tolist():
-            column = columns[int(bad[row].argmax())]
-            self.blame(row, column, self._describe(self.rows[row].split(CELL_END)[column]))
-        return values
+        return np.ascontiguousarray(frame[list(columns)].to_numpy(np.float64))
+
+    def describe(self, cell: str) -> str:
+        decimal = self.decimal or "."
+        if is_number(cell) and math.isnan(to_number(cell, decimal)):
+            mark = _MARKS[decimal]
+            return f"{quoted(cell)} is not a number with a decimal {mark} (see --decimal)"
+        return super().describe(cell)
+
+    def _report_choices(self, rows: list[Record]) -> None:
+        where = f"{self.name}: {self.line_word}"
+        if marked := next((row for row in rows if row.is_comment), None):
+            log.warning(
+                f"{where} {marked.line} begins with #, but is read as the row it resembles."
+            )
+        if opened := next((row for row in rows if row.has_stray_quote), None):
+            log.warning(
+                f"{where} {opened.line} opens a quote that would swallow whole rows, so the quote "
+                "is read as a plain character."
+            )
+        if self.ends_empty:
+            log.warning(
+                f"{self.name}: column {self.width + 1} is empty, so column {self.width} counts as "
+                "the last."
+            )
 
     def _squared(self, index: int, row: Record) -> str:
         """A row of another width, brought to the table's."""
@@ -78,7 +112,8 @@ class DelimitedTable(Table):
         return CELL_END * (self.width - 1)
 
     def _parse(self, columns: Sequence[int], **options: Any) -> pd.DataFrame:
-        return pd.read_csv(
+        # Each block gets its types at once. Left to itself, pandas would warn where blocks differ.
+        blocks = pd.read_csv(
             io.BytesIO(RECORD_END.join([*self.rows, ""]).encode()),
             sep=CELL_END,
             lineterminator=RECORD_END,
@@ -87,24 +122,16 @@ class DelimitedTable(Table):
             usecols=sorted(set(columns)),
             na_filter=False,
             skip_blank_lines=False,
-            low_memory=False,  # one type for a whole column, and so no warning of mixed ones
+            low_memory=False,
+            chunksize=max(_BLOCK_CELLS // self.width, _BLOCK_ROWS),
             **options,
         )
+        return pd.concat(blocks)
 
     def _convert(self, column: int, cells: list[str]) -> Floats:
         """The careful, slow way, for a column that has something besides plain numbers."""
         decimal = self.decimal or "."
-        values = np.array([to_number(cell, decimal) for cell in cells])
-        if np.isnan(values).all():
-            values = np.array([BOOLEANS.get(c.strip().lower(), math.nan) for c in cells], float)
-        if np.isnan(values).all() and len(cells) > 1 and not any(map(is_number, cells)):
-            row = next((row for row in range(len(cells)) if row not in self.faults), None)
-            if row is not None:
-                raise ValueError(
-                    f"{self.name}, {self.place(row)}, {self.title(column)}: "
-                    f"{self._describe(cells[row])}, and the column has no number at all. Leave it "
-                    "out with --drop, or list the columns to use with --features."
-                )
+        values = to_numbers(cells, decimal)
         other = "," if decimal == "." else "."
         for row, cell in enumerate(cells):
             if other in cell and math.isfinite(values[row] + to_number(cell, other)):
@@ -114,16 +141,6 @@ class DelimitedTable(Table):
                 )
                 break
         return values
-
-    def _describe(self, cell: str) -> str:
-        text = clean(cell)
-        if is_missing(text):
-            return f"the value is missing ({text!r})" if text else "the cell is empty"
-        shown = repr(text if len(text) <= 40 else text[:40] + "...")
-        decimal = self.decimal or "."
-        if is_number(text) and math.isnan(to_number(text, decimal)):
-            return f"{shown} is not a number with a decimal {_MARKS[decimal]} (see --decimal)"
-        return f"{shown} is not a finite number"
 
     def _find_decimal(self, columns: Sequence[int]) -> str | None:
         """The mark that most cells show; None if no cell has one."""
@@ -158,17 +175,3 @@ class DelimitedTable(Table):
 
 def _has_cells(record: Record, width: int) -> bool:
     return record.used_width <= width <= record.width and any(map(is_number, record.cells))
-
-
-def _report_choices(
-    name: str, above: list[Record], rows: list[Record], names: list[str] | None, width: int
-) -> None:
-    if titles := [record.line for record in above if not record.is_comment]:
-        span = f"line {titles[0]}" if len(titles) == 1 else f"lines {titles[0]}-{titles[-1]}"
-        log.warning(f"{name}: skipped {span}, above the table.")
-    if marked := next((row for row in rows if row.is_comment), None):
-        log.warning(
-            f"{name}: line {marked.line} begins with #, but is read as the row it resembles."
-        )
-    if names is None and rows[0].width > width:
-        log.warning(f"{name}: column {width + 1} is empty, so column {width} counts as the last.")

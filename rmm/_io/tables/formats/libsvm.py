@@ -5,11 +5,13 @@ import re
 from itertools import islice
 from typing import Any
 
-from ..._support.types import Matrix
-from .cells import clean
-from .table import MAX_FEATURES, MatrixTable
+from ...._support.types import Matrix
+from ..cells import clean
+from ..table import MAX_FEATURES, MatrixTable
 
-_LOOKS_RIGHT = re.compile(r"\s*([^\s,;:]+\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:\S+)*\s*")
+_LOOKS_RIGHT = re.compile(
+    r"\s*(([^\s,;:]+|\d+(,\d+)+)\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:\S+)*\s*"
+)
 _SEVERAL_PARTS = re.compile(r"[\s,;:|]")
 _LONG_INDEX = re.compile(rf"(?<!\S)\+?0*(\d{{{len(str(MAX_FEATURES))},}}):")
 
@@ -21,7 +23,7 @@ def looks_like_libsvm(lines: list[str]) -> bool:
 
 
 class LibsvmTable(MatrixTable):
-    """``first_index`` and ``width`` are those of the training file, when there was one."""
+    """``first_index`` is None if not known; ``width`` is a model's, or 0 for a training file."""
 
     def __init__(self, lines: list[str], name: str, first_index: int | None, width: int) -> None:
         numbers, self.labels, pairs = [], [], []
@@ -29,6 +31,11 @@ class LibsvmTable(MatrixTable):
             if content := line.partition("#")[0].replace("\u2212", "-").strip():
                 label = content.split(None, 1)[0]
                 label = "" if ":" in label else label
+                if "," in label:
+                    raise ValueError(
+                        f"{name}, line {number}: {label[:40]!r} is several labels, so this is a "
+                        "multilabel file. Give each row one label, and fit a model for each."
+                    )
                 _check_indices(content, f"{name}, line {number}")
                 numbers.append(number)
                 self.labels.append(clean(label))
@@ -37,11 +44,18 @@ class LibsvmTable(MatrixTable):
             raise ValueError(f"{name} has comments, but no rows.")
         X, faults = _parse(pairs)
         has_zero = X.nnz > 0 and X.indices.min() == 0
+        if first_index is None and not has_zero and X.nnz and X.shape[1] <= width:
+            raise ValueError(
+                f"{name} has neither index 0 nor index {width}, so it could count the model's "
+                "features from 0 or from 1. Pass --first-index 1, as LIBSVM writes files, or "
+                "--first-index 0, as scikit-learn does."
+            )
         self.first_index = int(not has_zero) if first_index is None else first_index
         if has_zero and self.first_index:
             raise ValueError(
-                f"{name}, line {numbers[X[:, [0]].tocoo().row[0]]}: there is an index 0, but the "
-                "model was fitted on a file that counts from 1. Number both files alike."
+                f"{name}, line {numbers[X[:, [0]].tocoo().row[0]]}: there is an index 0, but "
+                "indices were to count from 1. If this file alone counts from 0, pass "
+                "--first-index 0; if a model's training file did too, fit again with that flag."
             )
         # A sparse file does not show how wide it is.
         X.resize(X.shape[0], max(X.shape[1], max(width, 1) + self.first_index))

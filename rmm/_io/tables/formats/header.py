@@ -1,39 +1,36 @@
 """Find the column names, if any, among the titles and comments above the rows."""
 
-from collections.abc import Collection
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from .cells import clean, is_missing, is_number, loose
+from ..cells import clean, is_missing, is_number, loose
+from ..options import Expected
+from ..text import log
 from .records import CELL_END, Record, sample_rows
 
 _SURELY_A_COUNT = 10  # so many cells that run 0, 1, 2... are names, not measurements
 _CURE = "Pass --header LINE, or --no-header."
 
 
-class Expected(NamedTuple):
-    """Names that the header may have."""
-
-    typed: Collection[str] = ()  # by the user, so a number among them may be a position
-    features: Collection[str] = ()  # of a model
-
-
 class Layout(NamedTuple):
     names: list[str] | None
     width: int
-    first_row: int  # an index into the records
+    body: list[Record]  # the rows, and any comments among them
+    units: dict[int, str]
+    is_guess: bool = False  # the names come from a comment, and the user has used none of them
 
 
 def find_layout(
-    records: list[Record], name: str, header_line: int | None, expected: Expected
+    records: list[Record], name: str, header_line: int | None, expected: Expected, word: str
 ) -> Layout:
-    """The names, the number of columns, and where the rows begin."""
+    """The names and units, the number of columns, and the rows. ``word`` is "line" or "row"."""
     rows = sample_rows(iter(records))
     if not rows:
         raise ValueError(
             f"{name} has no rows of numbers: it has only a header, or text, or a separator that "
             "must be named with --separator."
         )
+    records, rules = _without_rules(records, rows[0].line)
     shape = _Shape(rows)
     if header_line is None:
         at = _find_header(records, shape, name, expected)
@@ -45,7 +42,8 @@ def find_layout(
         at = None
     if at is None:
         first = next(i for i, record in enumerate(records) if shape.may_be_row(record))
-        return Layout(None, shape.used_width, first)
+        _report_skipped(name, word, records[:first], [], rules)
+        return Layout(None, shape.used_width, records[first:], {})
     header = _uncommented(records[at], shape)
     if not shape.fits(header):
         raise ValueError(
@@ -55,7 +53,43 @@ def find_layout(
         )
     width = max(header.used_width, shape.used_width)
     names = [clean(cell) or f"Unnamed: {i}" for i, cell in enumerate(header.cells[:width])]
-    return Layout(names, width, at + 1)
+    # Words that dashes set apart from the rows are units, as VizieR writes them.
+    rule = max((line for line in rules if line < rows[0].line), default=0)
+    under = list(takewhile(lambda record: record.line < rule, records[at + 1 :]))
+    _report_skipped(name, word, records[:at], under, rules)
+    cells = under[0].cells[:width] if len(under) == 1 and under[0].width >= width else []
+    units = {column: unit for column, cell in enumerate(cells) if (unit := clean(cell))}
+    typed = {loose(n) for n in expected.typed if not is_number(n)}
+    is_guess = header_line is None and records[at].is_comment and not typed & {*map(loose, names)}
+    return Layout(names, width, records[at + 1 + len(under) :], units, is_guess)
+
+
+def _without_rules(records: list[Record], first_row: int) -> tuple[list[Record], list[int]]:
+    """The records less the lines of dashes above the rows and below them; those lines' numbers."""
+    top = takewhile(lambda record: record.line < first_row, records)
+    rules = [record.line for record in top if _is_rule(record)]
+    if not rules:
+        return records, []
+    rules += [record.line for record in records[-1:] if _is_rule(record)]
+    skipped = set(rules)
+    return [record for record in records if record.line not in skipped], rules
+
+
+def _is_rule(record: Record) -> bool:
+    text = record.text
+    return not text.strip(f"-=+:| {CELL_END}") and ("---" in text or "===" in text)
+
+
+def _report_skipped(
+    name: str, word: str, above: list[Record], under: list[Record], rules: list[int]
+) -> None:
+    if titles := [record.line for record in above if not record.is_comment]:
+        span = f"{word} {titles[0]}" if len(titles) == 1 else f"{word}s {titles[0]}-{titles[-1]}"
+        log.warning(f"{name}: skipped {span}, above the table.")
+    if rules:
+        kinds = [(record.line, "units") for record in under] + [(n, "dashes") for n in rules]
+        skipped = ", ".join(f"{word} {line} ({kind})" for line, kind in sorted(kinds))
+        log.warning(f"{name}: skipped {skipped}.")
 
 
 class _Shape:

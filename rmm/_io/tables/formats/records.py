@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from .cells import SPREADSHEET_ERROR, is_number
+from ..cells import SPREADSHEET_ERROR, is_number
 
 # Control characters are gone from the text by now, so these two need no quoting.
 CELL_END, RECORD_END = "\x1f", "\x1e"
 _SAMPLE_RECORDS, _SAMPLE_CELLS = 100, 20_000
+_LONGEST_FIELD = 2**31 - 1  # the most that csv takes everywhere; its default is 131,072
 # Not "#12" or "#N/A", which are cells.
 _COMMENT = re.compile(rf" *(```|(?!#\d|{SPREADSHEET_ERROR.pattern})#)")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
@@ -20,6 +21,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 class Record(NamedTuple):
     line: int
     text: str  # the cells, unquoted and joined by CELL_END
+    has_stray_quote: bool = False  # read as a plain character, though a later line closes it
 
     @property
     def cells(self) -> list[str]:
@@ -41,18 +43,21 @@ class Record(NamedTuple):
 
 def split_records(lines: list[str], separator: str) -> Iterator[Record]:
     """Every record that is not empty."""
+    csv.field_size_limit(_LONGEST_FIELD)
     at = 1 if _EXCEL_HINT.fullmatch(lines[0]) else 0
     while at < len(lines):
-        line, n_lines = lines[at], 1
+        line, n_lines, stray = lines[at], 1, False
         if '"' in line:
             cells, n_lines = _quoted_cells(lines, at, separator)
+            if stray := n_lines > 1 and _are_rows(line, lines[at + n_lines - 1], separator):
+                cells, n_lines = _plain_cells(line, separator), 1
             text = CELL_END.join(cells)
         elif separator == " ":
             text = CELL_END.join(line.split())
         else:
             text = line.replace(separator, CELL_END)
         if text and not text.isspace():
-            yield Record(at + 1, text)
+            yield Record(at + 1, text, stray)
         at += n_lines
 
 
@@ -104,4 +109,16 @@ def _quoted_cells(lines: list[str], at: int, separator: str) -> tuple[list[str],
     except csv.Error:
         pass
     # A quote that is never closed is a plain character: it must not swallow the rows below.
-    return line.split(separator), 1
+    return _plain_cells(line, separator), 1
+
+
+def _plain_cells(line: str, separator: str) -> list[str]:
+    return line.split(None if separator == " " else separator)
+
+
+def _are_rows(first: str, last: str, separator: str) -> bool:
+    """Whether the lines that open and close a quote are each a row, as with "big and 5 inch"."""
+    ours, theirs = _plain_cells(first, separator), _plain_cells(last, separator)
+    return len(ours) == len(theirs) and any(
+        is_number(a) and is_number(b) for a, b in zip(ours, theirs, strict=True)
+    )

@@ -1,0 +1,102 @@
+"""FITS, VOTable, IPAC and ECSV, through astropy."""
+
+import io
+import re
+from functools import partial
+from itertools import dropwhile, takewhile
+from typing import Any
+
+import numpy as np
+
+from ..extra import need
+from ..options import Dialect, Expected
+from ..table import Table
+from ..text import check_size, failing_as
+from .choice import choose_table
+from .typed import Column, TypedTable
+
+_LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
+
+
+def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> Table:
+    fits = need("astropy.io.fits", f"{name} is a FITS file, which")
+    tables = need("astropy.table", name)
+    check_size(len(data), name, copies=3)
+    damaged = partial(failing_as, f"{name} is not a whole FITS file")
+    with damaged():
+        found = fits.open(io.BytesIO(data), character_as_bytes=True)
+        parts = [part for part in found if isinstance(part, fits.BinTableHDU | fits.TableHDU)]
+        titles = [(part.name, part.columns.names) for part in parts]
+    part = parts[choose_table(name, titles, dialect.table, expected)]
+    with damaged():
+        table = tables.Table.read(part, format="fits", unit_parse_strict="silent")
+    return from_astropy(table, name)
+
+
+def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -> Table:
+    votable = need("astropy.io.votable", f"{name} is a VOTable, which")
+    check_size(len(data), name)
+    if _LINKED_DATA.search(data):
+        raise ValueError(f"{name} only links to its rows. Export a VOTable that holds them.")
+    damaged = partial(failing_as, f"{name} is not a whole VOTable")
+    with damaged():
+        parts = list(votable.parse(io.BytesIO(data), verify="ignore").iter_tables())
+    titles = [(part.name or part.ID or "", [field.name for field in part.fields]) for part in parts]
+    part = parts[choose_table(name, titles, dialect.table, expected)]
+    with damaged():
+        table = part.to_table(use_names_over_ids=True)
+    return from_astropy(table, name)
+
+
+def looks_like_ipac(lines: list[str]) -> bool:
+    """Names between bars, above rows that have none."""
+    below_keywords = dropwhile(lambda line: line[:1] == "\\" or not line.strip(), lines)
+    if not next(below_keywords, "").startswith("|"):
+        return False
+    row = next((line for line in below_keywords if line[:1] != "|" and line.strip()), "|")
+    return "|" not in row
+
+
+def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> Table:
+    header = next((line for line in lines if line.startswith("|")), "")
+    edges = [match.start() for match in re.finditer(r"\|", header)]
+    for number, line in enumerate(lines, 1):
+        within = takewhile(len(line).__gt__, edges)
+        # astropy would pass over such a character, be it a minus sign or a digit.
+        if line[:1] not in "|\\" and any(line[edge] != " " for edge in within):
+            raise ValueError(
+                f"{name}, line {number}: a cell reaches under a | of the header, so its column is "
+                "unclear. Line the cells up between the bars."
+            )
+    return _read_text(lines, name, "ipac")
+
+
+def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> Table:
+    return _read_text(lines, name, "ecsv")
+
+
+def _read_text(lines: list[str], name: str, kind: str) -> Table:
+    reader = need("astropy.io.ascii", f"{name} is an {kind.upper()} table, which")
+    with failing_as(f"{name} is not a whole {kind.upper()} table"):
+        table = reader.read(lines, format=kind, guess=False)
+    return from_astropy(table, name, is_text=True)
+
+
+def from_astropy(table: Any, name: str, is_text: bool = False) -> Table:
+    """A column with k values a row becomes the columns NAME_1 to NAME_k."""
+    columns = []
+    for title, column in table.columns.items():
+        unit = getattr(column, "unit", None)
+        unit = None if unit is None else str(unit)
+        for at, spot in enumerate(np.ndindex(column.shape[1:]), 1):
+            load = partial(_cells, column, spot, is_text)
+            columns.append(Column(f"{title}_{at}" if spot else title, load, unit))
+    return TypedTable(name, columns, len(table))
+
+
+def _cells(column: Any, spot: tuple[int, ...], is_text: bool) -> np.ma.MaskedArray:
+    column = column[(slice(None), *spot)]
+    values = np.asarray(getattr(column, "unmasked", column))
+    if is_text and values.dtype.kind == "f" and values.itemsize < 8:
+        values = values.astype(str).astype(np.float64)  # the digits in the file: 0.1 stays 0.1
+    return np.ma.MaskedArray(values, np.asarray(getattr(column, "mask", False)))

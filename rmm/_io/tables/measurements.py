@@ -1,0 +1,136 @@
+"""From the chosen columns to X and its radii or error bars."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._data.validation import is_sparse
+from ..._support.types import Floats, Matrix
+from .bars import ABOVE, BELOW, Bar, warn_of_one_sided_bars
+from .labels import listed
+from .roles import Roles
+from .table import Table
+from .text import log
+from .units import unit_factor
+from .values import blame_cells, blame_outside, read_values, refuse_columns_without_numbers
+
+
+class Measurements(NamedTuple):
+    X: Matrix
+    eps: Any  # None if the file gives no radii
+    above: Floats | None  # the bars above, if they differ from those below, which are ``eps``
+    with_missing: set[int]  # the rows that were blamed for a missing feature or bar
+
+
+def measure(table: Table, roles: Roles, *, keep_missing: bool, is_training: bool) -> Measurements:
+    """Read the numbers, and take out of ``roles`` the bars that turn out to have none."""
+    p, bar_columns = len(roles.features), list(dict.fromkeys(bar.column for bar in roles.bars))
+    extra = bar_columns + ([] if roles.eps_column is None else [roles.eps_column])
+    values = read_values(table, [*roles.features, *extra] if extra else roles.features, roles)
+    X = values[:, :p] if extra else values
+    rest = values[:, p:].toarray() if is_sparse(values) else values[:, p:]
+    cells = dict(zip(extra, rest.T, strict=True))
+    # A later file's bar may be all gaps, as in a batch of one row, if the model can fill them.
+    if roles.chose_bars or not keep_missing:
+        _leave_out_empty_bars(table, roles, cells)
+    used = list(dict.fromkeys(bar.column for bar in roles.bars))
+    bars = rest[:, [extra.index(column) for column in used]]
+    if is_training:
+        refuse_columns_without_numbers(table, X, roles.features)
+        refuse_columns_without_numbers(table, bars, used)
+    with_missing = blame_cells(table, X, roles.features, keep_missing)
+    with_missing |= blame_cells(table, bars, used, keep_missing)
+    if is_training and keep_missing and p > 1 and not is_sparse(X):
+        for row in np.flatnonzero(
+            np.isnan(X).all(axis=1)
+        ).tolist():  # a note, whose text is no class
+            table.blame(row, None, "every feature is missing")
+    X = _in_model_units(table, roles, X)
+    blame_outside(table, X, roles)
+    if roles.bars:
+        return Measurements(X, *_bars(table, roles, cells), with_missing)
+    return Measurements(X, _radii(table, roles, cells), None, with_missing)
+
+
+def has_rows(eps: Any, table: Table) -> bool:
+    return np.shape(eps)[:1] == (table.n_rows,)
+
+
+def _leave_out_empty_bars(table: Table, roles: Roles, cells: dict[int, Floats]) -> None:
+    empty = [bar for bar in roles.bars if np.isnan(cells[bar.column]).all()]
+    if not empty:
+        return
+    names = listed([repr(table.key(column)) for column in dict.fromkeys(b.column for b in empty)])
+    if not roles.chose_bars:  # the rest alone would certify too much
+        log.warning(f"{table.name} lacks the error bars {names}: their columns are empty.")
+        roles.bars = []
+        return
+    log.warning(f"{table.name}: no values in {names}. A feature without a bar is taken as exact.")
+    roles.bars = [bar for bar in roles.bars if bar not in empty]
+
+
+def _in_model_units(table: Table, roles: Roles, X: Matrix) -> Matrix:
+    for at, column in enumerate(roles.features if roles.units else ()):
+        wanted = roles.units.get(column)
+        factor = unit_factor(table, column, wanted, is_bar=False)
+        units = f"{table.name}: {table.title(column)} is in {table.units.get(column)}"
+        if factor is None:
+            raise ValueError(f"{units}, but the model takes {wanted}. Convert the column.")
+        if factor != 1:
+            log.warning(f"{units}, and is converted to the model's {wanted}.")
+            X[:, at] *= factor
+    return X
+
+
+def _distances(table: Table, roles: Roles, bar: Bar, cells: dict[int, Floats]) -> Floats:
+    """A column of bars or radii, in the unit in which the model has the feature."""
+    feature = roles.features[0] if bar.feature is None else bar.feature
+    beside = table.units.get(feature)
+    wanted = roles.units.get(feature, beside)
+    column = bar.column if bar.column in table.units else feature  # else it is in the feature's
+    factor = unit_factor(table, column, wanted, is_bar=column == bar.column)
+    units = f"{table.name}: {table.title(bar.column)} is in {table.units.get(column)}"
+    if factor is None:
+        cure = f", or pass --drop @{bar.column + 1} to do without it" if roles.chose_bars else ""
+        raise ValueError(
+            f"{units}, which cannot be converted to the unit of {table.title(feature)}, "
+            f"{wanted or 'none'}. Convert the column{cure}."
+        )
+    if factor != 1:
+        log.warning(f"{units}, and is converted to {wanted}.")
+    return cells[bar.column] * factor
+
+
+def _bars(table: Table, roles: Roles, cells: dict[int, Floats]) -> tuple[Floats, Floats | None]:
+    """On each side of a feature, the largest magnitude among its bars."""
+    warn_of_one_sided_bars(table, roles.bars)
+    below = np.zeros((table.n_rows, len(roles.features)))
+    is_asymmetric = any(bar.side in (BELOW, ABOVE) for bar in roles.bars)
+    above = np.zeros_like(below) if is_asymmetric else below
+    places = {column: at for at, column in enumerate(roles.features)}
+    for bar in roles.bars:
+        sizes = np.abs(_distances(table, roles, bar, cells))
+        for side in {BELOW: [below], ABOVE: [above]}.get(bar.side, [below, above]):
+            own = side[:, places[bar.feature or 0]]
+            np.maximum(own, sizes, out=own)
+    return below, above if is_asymmetric else None
+
+
+def _radii(table: Table, roles: Roles, cells: dict[int, Floats]) -> Any:
+    if roles.eps_column is not None:
+        eps = cells[roles.eps_column]
+        blame_cells(table, eps[:, None], [roles.eps_column], keep_missing=False)
+        if table.units and len({roles.units.get(column) for column in roles.features}) == 1:
+            eps = _distances(table, roles, Bar(roles.eps_column, None), cells)
+    elif roles.own_radii is not None:
+        eps = roles.own_radii
+        if eps.ndim == 2 and eps.shape[1] > 1:
+            eps = eps[:, list(roles.features)]
+    else:
+        return None
+    bad = ~((eps >= 0) & (eps < np.inf))
+    if bad.any() and not has_rows(eps, table):
+        raise ValueError(f"{table.name}: {roles.eps_array} must be finite and not negative.")
+    for spot in np.argwhere(bad):
+        table.blame(spot[0], roles.eps_column, f"{eps[tuple(spot)]:g} cannot be a radius")
+    return float(eps) if eps.ndim == 0 else eps
