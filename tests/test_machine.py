@@ -38,7 +38,7 @@ def test_a_limit_on_the_job_above_the_step(cgroups):
         }
     )
     assert memory.available_bytes() == 50 * MB
-    with pytest.raises(MemoryError, match=r"A job needs about 0\.2 GB"):
+    with pytest.raises(MemoryError, match=r"A job needs about 0\.20 GB"):
         memory.require_memory(200 * MB, "A job", "")
 
 

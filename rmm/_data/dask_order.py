@@ -19,7 +19,6 @@ PERSIST = (
     "Persist the table first, as in df = df.persist(), or write it to Parquet, and take X, y, eps "
     "and the weights from that."
 )
-_PINNED = "rmm-pinned"
 # Dask's shuffles on disk and between workers emit rows as they arrive. A persisted result may
 # keep such a name, but has no barrier task.
 _SHUFFLE = re.compile(r"diskshuffle|p2pshuffle|hashjoinp2p")
@@ -45,7 +44,7 @@ def check_same_shuffles(values: Any, X: Any, name: str) -> None:
 
 def is_pinned(X: Any) -> bool:
     """Whether X checks its own blocks whenever they are computed."""
-    return is_dask(X) and X.name.startswith(_PINNED)
+    return is_dask(X) and X.name.startswith(_pinned_by_rmm.__name__)
 
 
 def computed(*values: Any) -> tuple[Any, ...]:
@@ -84,8 +83,8 @@ def in_step(X: Any, *vectors: Any) -> tuple[Any, ...]:
         raise ValueError("X has no rows. Pass at least one.")
     known = da.Array(X.dask, X.name, (lengths, X.chunks[1]), meta=np.empty((0, 0), X.dtype))
     marks = da.from_array(marks, chunks=(1, -1))
-    options = {"chunks": known.chunks, "meta": np.empty((0, 0)), "token": _PINNED}
-    return da.map_blocks(_checked, known, marks, **options), *found
+    pinned = da.map_blocks(_pinned_by_rmm, known, marks, chunks=known.chunks, meta=np.empty((0, 0)))
+    return pinned, *found
 
 
 def floats(block: Any) -> Floats:
@@ -123,7 +122,8 @@ def _mark_row(block: Any) -> Floats:
     return fingerprint(floats(block))[None]
 
 
-def _checked(block: Any, mark: Floats) -> Floats:
+def _pinned_by_rmm(block: Any, mark: Floats) -> Floats:
+    """Dask names an array after its function, which is how ``is_pinned`` knows it."""
     block = floats(block)
     check_fingerprint(block, mark[0])
     return block

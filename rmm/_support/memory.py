@@ -24,7 +24,7 @@ def require_memory(n_bytes: float, job: str, cure: str) -> None:
     """Raise ``MemoryError``, naming the job, its size and the cure, unless it fits."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (available := available_bytes()):
         raise MemoryError(
-            f"{job} needs about {n_bytes / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB "
+            f"{job} needs about {n_bytes / 1e9:,.2f} GB of memory, but {available / 1e9:,.2f} GB "
             f"is available. {cure}"
         )
 

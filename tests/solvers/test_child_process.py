@@ -138,12 +138,12 @@ TOO_LARGE = """
 import resource, numpy as np, rmm, cvxpy, psutil
 from scipy import sparse
 rng = np.random.default_rng(0)
-X = sparse.random_array((20_000, 20_000), density=4e-4, rng=rng, format="csr")
-cap = psutil.Process().memory_info().vms + 250 * 10**6
+X = sparse.random_array((40_000, 40_000), density=2.5e-4, random_state=rng, format="csr")
+cap = psutil.Process().memory_info().vms + 800 * 10**6
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 try:
-    rmm.solve_rm(X, rng.integers(0, 2, 20_000), 0.001, C=1, norm="linf", method="socp")
+    rmm.solve_rm(X, rng.integers(0, 2, 40_000), 0.001, C=1, norm="linf", method="socp")
 except MemoryError as error:
     print(error)
 """
