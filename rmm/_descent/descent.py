@@ -92,7 +92,7 @@ def gradient_descent(
     if n_steps > _MOST_STEPS:
         raise ValueError(f"n_steps is above {_MOST_STEPS:.0e}. Use rmm.gradient_flow for so many.")
     normalize, progress = check_flag(normalize, "normalize"), check_flag(progress, "progress")
-    objective = check_objective(X, y, eps, loss, norm)
+    objective = check_objective(X, y, eps, loss, norm, w0)
     steps = checkpoints(n_steps, n_checkpoints, objective.rows.shape[1])
     start, step = prepare(objective, w0, step_size, normalize)
     if objective.is_least_at_zero():

@@ -77,7 +77,7 @@ def gradient_flow(
     if n_steps > _MOST_STEPS:
         raise ValueError(f"n_steps must be at most {_MOST_STEPS:g}, or the gradient underflows.")
     n_literal = min(check_count(n_literal, "n_literal"), n_steps)
-    objective = check_objective(X, y, eps, loss, norm)
+    objective = check_objective(X, y, eps, loss, norm, w0)
     _check_smooth(objective)
     steps = checkpoints(n_steps, n_checkpoints, objective.rows.shape[1])
     early, late = [t for t in steps if t <= n_literal], [t for t in steps if t > n_literal]

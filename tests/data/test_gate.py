@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import astropy.units as u
 import dask.array as da
@@ -188,7 +189,11 @@ def test_bars_in_another_column_order_are_refused(entry, names):
 def test_a_solution_refuses_moved_columns_but_not_renamed_ones():
     solution = rmm.solve_rm(FRAME, Y, BARS)
     assert_array_equal(solution.predict(FRAME.add_prefix("new_")), Y)
-    for call in (solution.predict, lambda X: rmm.verify(solution, X, Y, BARS)):
+    for call in (
+        solution.predict,
+        lambda X: rmm.verify(solution, X, Y, BARS),
+        lambda X: rmm.gradient_descent(X, Y, 0, n_steps=1, w0=solution),
+    ):
         with pytest.raises(ValueError, match="Column 0 of X is 'b', but the model was fitted"):
             call(FRAME[["b", "a"]])
 
@@ -289,3 +294,9 @@ rmm.robust_accuracy(rmm.RMClassifier().fit(X, y, eps=X.abs() / 9), X, y, 0.1)
 print([name for name in ("astropy", "xarray") if name in sys.modules])
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).stdout.strip() == b"[]"
+
+
+def test_the_example_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs" / "input.md").read_text(encoding="utf-8")
+    exec(page.split("```python\n")[1].split("```")[0], scope := {})
+    assert scope["solution"].decision_function([[0.003]] * u.Jy) == pytest.approx([3])
