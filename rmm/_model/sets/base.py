@@ -110,6 +110,11 @@ class Set(ABC):
         centres, sets = self._about(X)
         return centres - sets.extents(), centres + sets.extents()
 
+    def _moves(self, X: Matrix) -> tuple[Floats, Floats]:
+        """How far each cell may fall and rise."""
+        low, high = self._intervals(X)
+        return X - low, high - X
+
     def _extents(self, name: str, shape: tuple[int, int], finite: bool = True) -> Floats:
         """An argument, scaled, with the shape (1, 1), (n, 1), (1, p) or (n, p)."""
         values = extents_of(self._tables[name].values, name, shape, finite)
