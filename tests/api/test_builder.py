@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from support import CONIC_METHODS, NORMS, certified, margins, overlapping, separable
+from stated_sets import KINDS, LOSSES, random_set
+from support import CONIC_METHODS, NORMS, certified, margins, outcome, overlapping, separable
 
 import rmm
 
@@ -28,6 +29,32 @@ def test_users_can_add_constraints():
     constraints = [*model.problem.constraints, model.w[1] >= 3]
     cp.Problem(model.problem.objective, constraints).solve(solver="CLARABEL")
     assert_allclose([*model.w.value, model.b.value], [2, 3, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("C", "loss"), [(None, "hinge"), *((2.0, loss) for loss in LOSSES)])
+def test_another_penalty_keeps_the_loss_and_the_sets(kind, C, loss):
+    X, y, _ = separable(24, 3)
+    eps, reach = random_set(kind, X, np.random.default_rng(0))
+    options = {"C": C, "loss": loss, "fit_intercept": True, "sample_weight": np.arange(24) % 3}
+    model = rmm.build_problem(X, y, eps, **options)
+    own = cp.Problem(cp.Minimize(model.penalty + model.loss), model.problem.constraints)
+    assert own.solve(solver="CLARABEL") == pytest.approx(outcome(X, y, eps, **options), rel=2e-6)
+    expected = y * (X @ model.w.value + model.b.value) - reach(model.w, y).value
+    assert_allclose(model.margins.value, expected, atol=1e-12)
+    if C is not None:
+        lasso = cp.Problem(cp.Minimize(cp.norm1(model.w) + model.loss), model.problem.constraints)
+        expected = outcome(X, y, eps, **options, l1_ratio=1)
+        assert lasso.solve(solver="CLARABEL") == pytest.approx(expected, rel=2e-6)
+
+
+def test_the_model_holds_the_penalty_and_the_signs():
+    X, y, eps = overlapping(40, 3)
+    options = {"C": 1, "loss": "logistic", "l1_ratio": 0.3, "monotonic_cst": [1, 1, -1]}
+    model = rmm.build_problem(X, y, eps, **options)
+    value = model.problem.solve(solver="CLARABEL")
+    assert value == pytest.approx(outcome(X, y, eps, **options), rel=1e-6)
+    assert value == pytest.approx(model.penalty.value + model.loss.value, rel=1e-6)
 
 
 def test_the_papers_problem_has_one_cone():

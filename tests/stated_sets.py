@@ -1,0 +1,60 @@
+"""A random set of each kind, with its reach written in cvxpy straight from the definition."""
+
+import cvxpy as cp
+import numpy as np
+from support import any_features
+
+from rmm.sets import Ball, Box, Ellipsoid
+
+KINDS = ["lopsided", "clipped", "covariance", "covariances", "ball", "custom"]
+LOSSES = {
+    "hinge": lambda margins: cp.pos(1 - margins),
+    "squared_hinge": lambda margins: cp.square(cp.pos(1 - margins)),
+    "logistic": lambda margins: cp.logistic(-margins),
+}
+
+
+def random_set(kind, X, rng):
+    """The set, and ``reach(w, y)``: how much each row's signed score can fall."""
+    n, p = X.shape
+    radii = rng.uniform(0, 0.15, n)
+    if kind in ("lopsided", "clipped"):
+        below, above = rng.uniform(0, 0.1, (n, p)), rng.uniform(0, 0.1, (1, p))
+        clip = (X.min(axis=0), X.max(axis=0) + 0.02) if kind == "clipped" else None
+        low, high = np.clip([X - below, X + above], *(clip or (-np.inf, np.inf)))
+
+        def reach(w, y):
+            ends = (y[:, None] * (X - end) for end in (low, high))
+            return cp.sum(cp.maximum(*(cp.multiply(end, w[None]) for end in ends)), axis=1)
+
+        return Box(below, above, clip=clip), reach
+    if kind in ("covariance", "covariances"):
+        roots = 0.04 * rng.normal(size=(1 if kind == "covariance" else n, p, p + 1))
+        roots[1::2, :, 1:] = 0  # every other row's is singular
+        cov = roots @ roots.mT
+        stated = Ellipsoid(cov[0] if kind == "covariance" else cov)
+        return stated, lambda w, y: cp.hstack([cp.norm(root.T @ w) for root in roots])
+    if kind == "ball":
+        return Ball(radii, order=3), lambda w, y: radii * cp.pnorm(w, 1.5)
+    return any_features(radii, 2), lambda w, y: radii * cp.sum_largest(cp.abs(w), 2)
+
+
+def textbook(X, y, reach, C=None, fit_intercept=False, loss="hinge", l1_ratio=0, **more):
+    """The objective and w of the model as one would write it by hand."""
+    w, b = cp.Variable(X.shape[1]), cp.Variable() if fit_intercept else 0
+    margins = cp.multiply(y, X @ w + b) - reach(w, y)
+    signs, weights = more.get("monotonic_cst"), more.get("sample_weight")
+    constraints = [] if signs is None else [cp.multiply(signs, w) >= 0]
+    if C is None:
+        objective, constraints = cp.norm(w), [*constraints, margins >= 1]
+    else:
+        weights = np.ones(len(y)) if weights is None else weights
+        kept = np.flatnonzero(weights)
+        penalty = (1 - l1_ratio) / 2 * cp.sum_squares(w) + l1_ratio * cp.norm1(w)
+        objective = penalty + C * weights[kept] @ LOSSES[loss](margins[kept])
+    problem = cp.Problem(cp.Minimize(objective), constraints)
+    try:
+        problem.solve(solver="CLARABEL")
+    except cp.SolverError:  # it gives up on a few squared hinges
+        problem.solve(solver="SCS", eps_abs=1e-9, eps_rel=1e-9)
+    return problem.value, w.value
