@@ -52,6 +52,10 @@ class Rows(ABC):
         rows._norms = self._surveyed()
         return rows
 
+    def columns(self, ids: Indices) -> Rows:
+        """A copy of these columns, held in memory."""
+        return ArrayRows(self.fold(partial(_columns, ids=ids), join))
+
     @abstractmethod
     def whole(self) -> Matrix:
         """All of X in float64, dense or CSR. Not to be written to."""
@@ -213,6 +217,10 @@ def add(parts: list[Any]) -> Any:
     if isinstance(parts[0], tuple):
         return tuple(sum(terms) for terms in zip(*parts, strict=True))
     return sum(parts)
+
+
+def _columns(block: Matrix, first_row: int, ids: Indices) -> Matrix:
+    return block[:, ids] if is_sparse(block) else block.take(ids, axis=1)
 
 
 def _dot(block: Matrix, first_row: int, w: Floats) -> Floats:

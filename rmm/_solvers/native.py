@@ -9,12 +9,14 @@ from .active_set.solver import ActiveSetSolver, BlockPivotSolver
 from .coordinate.sparse import CoordinateSolver
 from .interior.solver import InteriorPointSolver
 from .newton.hinge import HingeNewtonSolver
+from .reductions.columns import ColumnSolver
 from .solver import Solver
 
 SOLVERS: tuple[Solver, ...] = (
     CoordinateSolver(),
     BlockPivotSolver(),
     ActiveSetSolver(),
+    ColumnSolver(),
     HingeNewtonSolver(),
     InteriorPointSolver(),
 )

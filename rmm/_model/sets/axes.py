@@ -163,7 +163,7 @@ class CellBars(_Diagonal):
         return CellBars(self.bars * factors)
 
     def columns(self, ids: Indices) -> Axes:
-        return CellBars(self.bars[:, ids])
+        return CellBars(self.rows.columns(ids))
 
     @property
     def is_zero(self) -> bool:
