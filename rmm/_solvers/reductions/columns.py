@@ -36,7 +36,7 @@ class ColumnSolver(Solver):
             pull = problem.rows.weighted_sum(alpha * problem.signs)
             excess = problem.penalty.excess(pull) - problem.sets.total_extent(alpha)
             excess[columns] = 0
-            wanted = smallest(-excess, max(_FIRST, np.count_nonzero(w)), below=0.0)
+            wanted = smallest(-excess, max(_FIRST, int(np.count_nonzero(w))), below=0.0)
             missed = np.delete(margins, rows) < problem.loss.free_from
             if rounds and not len(wanted) and not missed.any():
                 break
