@@ -22,8 +22,8 @@ import numpy as np
 import psutil
 import zarr
 from distributed import Client, LocalCluster
-from peak_memory import PeakMemory
-from report import (
+from harness.peak_memory import PeakMemory
+from harness.report import (
     INTERCEPTS,
     Table,
     add_intercept_option,

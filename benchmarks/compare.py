@@ -13,13 +13,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import race
-from judge import Judge
-from own_file import add_file_options, read_instance
-from report import Row, Table, count, duration, parser_for, positive, progress, size
-from solvers import NATIVE, SOLVERS, Answer, Solver
-from worker import Run, Worker
-from workloads import WORKLOADS, Instance, overlapping
+from harness import race
+from harness.judge import Judge
+from harness.own_file import add_file_options, read_instance
+from harness.report import Row, Table, count, duration, parser_for, positive, progress, size
+from harness.solvers import NATIVE, SOLVERS, Answer, Solver
+from harness.worker import Run, Worker
+from harness.workloads import WORKLOADS, Instance, overlapping
 
 Maker = Callable[[int, int], Instance]
 
@@ -218,7 +218,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         parser.error("none of these solvers takes these problems; see docs/benchmarks.md")
     print(table)
 
-    from plots import draw_all  # here, or every worker process would import matplotlib
+    from harness.plots import draw_all  # here, or every worker process would import matplotlib
 
     written = ["compare.csv", "compare.md", *draw_all(records, args.out)]
     print(f"\nWritten to {args.out}: {', '.join(written)}")

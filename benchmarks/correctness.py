@@ -15,12 +15,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from hard_inputs import Case, all_cases
-from judge import Judge
-from report import Table, parser_for, positive, progress
-from solvers import AUTO, CVXPY, Answer, Solver
-from worker import Worker
-from workloads import Instance
+from harness.hard_inputs import Case, all_cases
+from harness.judge import Judge
+from harness.report import Table, parser_for, positive, progress
+from harness.solvers import AUTO, CVXPY, Answer, Solver
+from harness.worker import Worker
+from harness.workloads import Instance
 
 GOAL = 1e-6
 CVXPY_TOL = 1e-8  # the default of ECOS and Clarabel; SCS's own is too loose for the goal

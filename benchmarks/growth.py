@@ -11,11 +11,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import product
 
-import race
-from judge import Judge
-from report import INTERCEPTS, Table, add_intercept_option, figure, parser_for, progress, size
-from worker import Worker
-from workloads import WORKLOADS, Instance
+from harness import race
+from harness.judge import Judge
+from harness.report import (
+    INTERCEPTS,
+    Table,
+    add_intercept_option,
+    figure,
+    parser_for,
+    progress,
+    size,
+)
+from harness.worker import Worker
+from harness.workloads import WORKLOADS, Instance
 
 SHAPES = {
     "separable": (100_000, 100),

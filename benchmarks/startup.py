@@ -21,10 +21,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from judge import Judge
-from report import Table, count, duration, parser_for, progress
-from solvers import Answer
-from workloads import WORKLOADS, Instance
+from harness.judge import Judge
+from harness.report import Table, count, duration, parser_for, progress
+from harness.solvers import Answer
+from harness.workloads import WORKLOADS, Instance
 
 LIMITS = {"empty": 15.0, "warm": 1.0}
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import race
-from judge import Judge
-from report import (
+from harness import race
+from harness.judge import Judge
+from harness.report import (
     INTERCEPTS,
     Row,
     Table,
@@ -22,9 +22,9 @@ from report import (
     progress,
     size,
 )
-from solvers import BACKENDS, CVXPY, LINEAR_SVC, Solver, one_gram, one_scan
-from worker import Worker
-from workloads import Instance, boxes, overlapping, separable, text_like
+from harness.solvers import BACKENDS, CVXPY, LINEAR_SVC, Solver, one_gram, one_scan
+from harness.worker import Worker
+from harness.workloads import Instance, boxes, overlapping, separable, text_like
 
 INTERCEPT_ALLOWANCE = 2.0
 YARDSTICKS = {"scan": Solver("one X @ w", one_scan), "gram": Solver("one X @ X.T", one_gram)}

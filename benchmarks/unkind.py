@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import product
 
-import race
-from judge import Judge
-from report import (
+from harness import race
+from harness.judge import Judge
+from harness.report import (
     INTERCEPTS,
     Table,
     add_intercept_option,
@@ -21,9 +21,9 @@ from report import (
     positive,
     progress,
 )
-from solvers import CVXPY
-from worker import Worker
-from workloads import TWISTS, WORKLOADS, Instance
+from harness.solvers import CVXPY
+from harness.worker import Worker
+from harness.workloads import TWISTS, WORKLOADS, Instance
 
 DENSE = ("separable", "overlapping", "boxes")
 

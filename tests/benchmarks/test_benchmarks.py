@@ -8,25 +8,18 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-import pytest
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
-
 import compare
 import correctness
 import growth
-import hard_inputs
-import peak_memory
-import race
-import solvers
+import numpy as np
+import pytest
 import startup
 import targets
 import unkind
-import workloads
-from judge import Judge
-from solvers import Answer
-from worker import Run, Worker
+from harness import hard_inputs, peak_memory, race, solvers, workloads
+from harness.judge import Judge
+from harness.solvers import Answer
+from harness.worker import Run, Worker
 
 CLARABEL = solvers.CVXPY[2]
 

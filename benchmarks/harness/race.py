@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from judge import Judge
-from report import duration
-from solvers import AUTO, Solver
-from worker import Run, Worker
+
+from .judge import Judge
+from .report import duration
+from .solvers import AUTO, Solver
+from .worker import Run, Worker
 
 RIVAL_GOAL = 1e-6
 OUR_CAP = 120.0

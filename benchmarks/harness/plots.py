@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
-from report import Row
+
+from .report import Row
 
 LEAST_ERROR, MOST_ERROR = 1e-16, 1.0
 

@@ -11,9 +11,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from workloads import Instance
 
 import rmm
+
+from .workloads import Instance
 
 BACKENDS = ("ecos", "scs", "clarabel")
 CONIC_METHODS = ("socp", "fixed_norm", "bisection")

@@ -15,9 +15,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from peak_memory import PeakMemory
-from solvers import Answer, Solver
-from workloads import Instance
+from .peak_memory import PeakMemory
+from .solvers import Answer, Solver
+from .workloads import Instance
 
 MOST_REPEATS = 100
 WARM_UP_ROWS = 20

@@ -13,10 +13,11 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
-from solvers import Answer, toolkit
-from workloads import Instance, overlapping
 
 import rmm
+
+from .solvers import Answer, toolkit
+from .workloads import Instance, overlapping
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from report import positive
 from scipy import sparse
-from workloads import Instance
 
 from rmm._cli.flags import add_input
 from rmm._cli.inputs import read_training_file
 from rmm._data.validation import encode_labels
 from rmm._model.sets import check_eps
+
+from .report import positive
+from .workloads import Instance
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,9 @@ bound, by weak duality. An answer's error is its distance from the best bound th
 from __future__ import annotations
 
 import numpy as np
-from solvers import Answer
-from workloads import Instance
+
+from .solvers import Answer
+from .workloads import Instance
 
 _DUAL_ORDER = {"l2": 2.0, "linf": 1.0, "l1": np.inf}
 

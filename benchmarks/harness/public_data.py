@@ -1,0 +1,149 @@
+"""Public data sets, read from the folder that ``--data`` names. The project ships none of them.
+
+docs/benchmarks.md lists the files, with their credits. To add a set, write one function here.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+KEPLER_FEATURES = (
+    "period time0bk impact duration depth prad teq insol model_snr steff slogg srad kepmag"
+)
+QUASAR_BANDS = "ugriz"
+DISTANT_REDSHIFT = 1.5  # near the catalogue's median, so that the two classes are balanced
+
+
+class MissingData(FileNotFoundError):
+    """A data set is not at hand. A script may skip what needs it, and must then say so."""
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Rows in their own units, with NaN for a missing cell, and the labels as the file has them.
+
+    ``below`` and ``above`` are the lengths of the error bars, (n, p), if the set has any.
+    """
+
+    X: Any
+    y: np.ndarray
+    below: np.ndarray | None = None
+    above: np.ndarray | None = None
+    names: Sequence[str] = ()
+
+
+def add_data_option(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    about = "the folder of public data sets; docs/benchmarks.md lists the files"
+    parser.add_argument("--data", type=_folder, required=required, metavar="DIR", help=about)
+
+
+def find(folder: Path | None, name: str) -> Path:
+    if folder is None:
+        raise MissingData(f"{name} is needed: name its folder with --data")
+    if not (folder / name).is_file():
+        raise MissingData(f"{name} is not in {folder}")
+    return folder / name
+
+
+def mnist(folder: Path | None, digits: Sequence[int] = range(10), part: str = "train") -> Data:
+    """The images of these digits, in the file's order, with pixels from 0 to 1."""
+    with np.load(find(folder, "mnist.npz")) as arrays:
+        X, y = arrays[f"X_{part}"], arrays[f"y_{part}"]
+    rows = np.isin(y, digits)
+    return Data(X[rows] / 255, y[rows].astype(int))
+
+
+def kepler(folder: Path | None) -> Data:
+    """Three classes of Kepler objects, with asymmetric bars. A column with no bar is exact."""
+    table = pd.read_csv(find(folder, "kepler_koi.csv"))
+    names = [f"koi_{name}" for name in KEPLER_FEATURES.split()]
+    table = table.dropna(subset=names, how="all")  # the file ends in rows that are not objects
+
+    def bars(suffix: str) -> np.ndarray:
+        return np.abs(_floats(table.reindex(columns=[n + suffix for n in names], fill_value=0)))
+
+    y = table["koi_disposition"].to_numpy(str)
+    return Data(_floats(table[names]), y, bars("_err2"), bars("_err1"), names)
+
+
+def quasars(folder: Path | None) -> Data:
+    """The SDSS quasars that have all five magnitudes. The label says whether one is distant."""
+    table = pd.read_csv(find(folder, "sdss_quasars.tab.gz"), sep=r"\s+")
+    names = [f"{band}_mag" for band in QUASAR_BANDS]
+    table = table[(table[names] > 0).all(axis=1)]
+    bars = _floats(table[[f"sig_{name}" for name in names]])
+    return Data(_floats(table[names]), table["z"].to_numpy() > DISTANT_REDSHIFT, bars, bars, names)
+
+
+def sms(folder: Path | None) -> Data:
+    """Text messages, ham or spam, as sparse TF-IDF rows of unit length."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    table = pd.read_csv(find(folder, "sms.tsv"), sep="\t", header=None, quoting=csv.QUOTE_NONE)
+    return Data(TfidfVectorizer().fit_transform(table[1]), table[0].to_numpy(str))
+
+
+def golub(folder: Path | None) -> Data:
+    """The expression of 7,129 genes in 72 patients, with two kinds of leukaemia."""
+    return _split(pd.read_csv(find(folder, "golub.csv")), "label")
+
+
+def sonar(folder: Path | None) -> Data:
+    table = pd.read_csv(find(folder, "sonar.csv"), header=None)
+    return _split(table, table.columns[-1])
+
+
+def diabetes(folder: Path | None) -> Data:
+    """The Pima data as published: a zero in the second to sixth columns means missing."""
+    return _split(pd.read_csv(find(folder, "diabetes.csv")), "Outcome")
+
+
+def horse_colic(folder: Path | None) -> Data:
+    """All 300 horses. The label says whether the lesion was surgical."""
+    table = pd.read_csv(find(folder, "horse-colic.csv"), header=None, na_values="?")
+    return _split(table[[0, 1, *range(3, 22), 23]], 23)
+
+
+def original_breast_cancer(folder: Path | None) -> Data:
+    """Wolberg's 699 samples: an ID, then nine scores."""
+    table = pd.read_csv(find(folder, "breast-cancer-wisconsin.data"), header=None, na_values="?")
+    return _split(table, table.columns[-1])
+
+
+def breast_cancer(folder: Path | None = None) -> Data:
+    """The 569 × 30 diagnostic set. It comes with scikit-learn, and needs no folder."""
+    from sklearn.datasets import load_breast_cancer
+
+    bunch = load_breast_cancer()
+    return Data(bunch.data, bunch.target, names=list(bunch.feature_names))
+
+
+def digits(folder: Path | None = None) -> Data:
+    """The 8 × 8 digits, with pixels from 0 to 1. They come with scikit-learn too."""
+    from sklearn.datasets import load_digits
+
+    X, y = load_digits(return_X_y=True)
+    return Data(X / 16, y)
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text)
+
+
+def _floats(table: pd.DataFrame) -> np.ndarray:
+    return np.ascontiguousarray(table, dtype=np.float64)
+
+
+def _split(table: pd.DataFrame, label: Any) -> Data:
+    features = table.drop(columns=label)
+    return Data(_floats(features), np.array(list(table[label])), names=list(map(str, features)))
