@@ -5,14 +5,15 @@ from __future__ import annotations
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+import rmm
 from rmm._cli.flags import add_input
 from rmm._cli.inputs import read_training_file
 from rmm._data.validation import encode_labels
-from rmm._model.sets import check_eps
 
 from .report import positive
 from .workloads import Instance
@@ -40,10 +41,22 @@ def read_instance(args: argparse.Namespace, others: Sequence[str]) -> Instance |
     data = read_training_file(reader.parse_args([*others, "--", str(args.file)]))
     X, norm = data.X, args.norm or "l2"
     y, _ = encode_labels(data.y, X.shape[0])
-    sets = check_eps(0.0 if data.eps is None else data.eps, X.shape, norm)
-    if sets.axes.stretches and norm == "l1":
+    eps = _widths(0.0 if data.eps is None else data.eps, X.shape)
+    if eps.ndim == 2 and norm == "l1":
         raise ValueError("error bars cannot be judged under --norm l1; choose l2 or linf")
     if sparse.issparse(X):  # rebuilt, for the 32-bit indices that scikit-learn insists on
         X = sparse.csr_array(sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape))
-    eps = sets.axes.widths(sets.norm, X.shape[1]) if sets.axes.stretches else np.array(sets.radii)
     return Instance(args.file.name, X, y, eps, C=args.C, norm=norm)
+
+
+def _widths(eps: Any, shape: tuple[int, int]) -> np.ndarray:
+    """A radius for each row, (n,), or error bars, (1, p) or (n, p)."""
+    if isinstance(eps, rmm.sets.Box):
+        raise ValueError("asymmetric or clipped boxes cannot be judged; use symmetric error bars")
+    n, p = shape
+    eps = np.asarray(eps, dtype=np.float64)
+    if eps.size == 1 or eps.shape in ((n,), (n, 1)):
+        return np.broadcast_to(eps.ravel(), n).copy()
+    if eps.shape not in ((1, p), (n, p)):
+        raise ValueError(f"eps has shape {eps.shape}; it must be ({n},), (1, {p}) or ({n}, {p})")
+    return eps
