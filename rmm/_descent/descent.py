@@ -48,7 +48,7 @@ def gradient_descent(
     X : array-like or SciPy sparse matrix of shape (n, p)
     y : array-like of shape (n,)
         Two labels; the larger is the positive class.
-    eps : float or array-like of shape (n,), (n, 1), (1, p) or (n, p)
+    eps : float, array-like of shape (n,), (n, 1), (1, p) or (n, p), or a set from ``rmm.sets``
         Radii or error bars, as in `solve_rm`.
     n_steps : int
         A float such as 1e6 will do. For far more, see `gradient_flow`.

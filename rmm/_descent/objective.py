@@ -84,7 +84,7 @@ def robust_loss(
     X : array-like or SciPy sparse matrix of shape (n, p)
     y : array-like of shape (n,)
         Two labels; the larger is the positive class.
-    eps : float or array-like of shape (n,), (n, 1), (1, p) or (n, p)
+    eps : float, array-like of shape (n,), (n, 1), (1, p) or (n, p), or a set from ``rmm.sets``
         Radii or error bars, as in `solve_rm`.
     loss : {"logistic", "exponential"} or Loss
     norm : {"l2", "linf", "l1"}
