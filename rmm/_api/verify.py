@@ -77,6 +77,11 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
         raise TypeError(
             f"verify takes a Solution or an InfeasibleError from solve_rm, not {type(answer)}."
         )
+    return certify(answer, posed_again(answer, X, y, eps))
+
+
+def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Posed:
+    """The problem that these data state, under the settings of the solve."""
     settings = answer._settings
     X, y, eps, _ = admit(X, y, eps, model=answer)
     shape = X.shape
@@ -85,7 +90,7 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
             f"X has shape {shape}, but this answer is for shape {settings.shape}. Pass the data "
             "that were solved."
         )
-    posed = pose(
+    return pose(
         X,
         y,
         as_set(eps, None, settings.norm),
@@ -97,31 +102,39 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
         monotonic_cst=settings.monotonic_cst,
         tol=settings.tol,
     )
-    return certify(answer, posed)
 
 
 def certify(answer: Solution | InfeasibleError, posed: Posed) -> Certificate:
     """``verify``, on a problem that is already posed."""
+    verdict = verdict_on(answer, posed)
+    if isinstance(answer, InfeasibleError):
+        dual = verdict.dual
+        if verdict.infeasible:
+            return Certificate("infeasible", np.inf, np.inf, np.inf, dual.margin_bound)
+        return Certificate("invalid", dual.lower(dual.sharp), np.inf, np.inf, dual.margin_bound)
+    lower, upper, _ = verdict.bounds
+    status = "invalid" if upper == np.inf else "optimal" if verdict.settled else "inaccurate"
+    margin_bound = 1 / lower if posed.problem.loss.hard and lower else np.inf
+    return Certificate(status, lower, upper, verdict.gap, margin_bound)
+
+
+def verdict_on(answer: Solution | InfeasibleError, posed: Posed) -> Verdict:
+    """The answer's own numbers, as they stand, before the check that every status comes from."""
     problem, tol = posed.problem, posed.settings.tol
     if isinstance(answer, InfeasibleError):
         proof = np.asarray(answer.rows), np.asarray(answer.weights), None, answer._moves
         # Every set holds its own row, so a witness against the rows alone holds for any eps.
-        problems = [posed.with_eps_times(0)] * (answer.cause == "data") + [problem]
-        for each in problems:
-            if (verdict := Verdict(None, _dual(posed, each, *proof), tol)).infeasible:
-                return Certificate("infeasible", np.inf, np.inf, np.inf, verdict.dual.margin_bound)
-        dual = verdict.dual
-        return Certificate("invalid", dual.lower(dual.sharp), np.inf, np.inf, dual.margin_bound)
+        if answer.cause == "data":
+            verdict = Verdict(None, _dual(posed, posed.with_eps_times(0), *proof), tol)
+            if verdict.infeasible:
+                return verdict
+        return Verdict(None, _dual(posed, problem, *proof), tol)
 
     w, b, rows = np.array(answer.w), answer.b, np.flatnonzero(answer.alpha > 0)
     allowed = np.isfinite(w @ w + b) and np.array_equal(w, problem.penalty.allowed(w))
     primal = Primal(problem, w, b) if allowed and (problem.fit_intercept or not b) else None
     dual = _dual(posed, problem, rows, answer.alpha[rows], w if allowed else None, answer._moves)
-    verdict = Verdict(primal, dual, tol)
-    lower, upper, _ = verdict.bounds
-    status = "invalid" if upper == np.inf else "optimal" if verdict.settled else "inaccurate"
-    margin_bound = 1 / lower if problem.loss.hard and lower else np.inf
-    return Certificate(status, lower, upper, verdict.gap, margin_bound)
+    return Verdict(primal, dual, tol)
 
 
 def _dual(

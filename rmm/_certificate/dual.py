@@ -97,9 +97,22 @@ class Dual:
         length = (error + imbalance) * (terms + pushed) + self.sets.precision * pushed
         return Residual(self.nominal.excess, 0.0, length, imbalance)
 
-    @cached_property
+    @property
     def sharp(self) -> Residual:
         """The sums in compensated arithmetic, about the rows' own centre under an intercept."""
+        return self._sharp[0]
+
+    @property
+    def sharp_moves(self) -> Floats:
+        return self._sharp[1].moves
+
+    @property
+    def sharp_sum(self) -> Floats:
+        """u itself, as ``sharp`` has it."""
+        return self._sharp[2]
+
+    @cached_property
+    def _sharp(self) -> tuple[Residual, Push, Floats]:
         sums, imbalance = self._sums, 0.0
         v, terms = sums.total, sums.terms
         error = ROUNDOFF * (2 * np.abs(v) + self.sets.rounded_centres * terms)
@@ -114,7 +127,8 @@ class Dual:
                 error += imbalance * np.minimum(terms, spans + ROUNDOFF * terms)
         push = self._push(v, precise=True)
         error += (push.precision + imbalance) * push.gross
-        return Residual(self.problem.penalty.excess(v - push.total), error, 0.0, imbalance)
+        u = v - push.total
+        return Residual(self.problem.penalty.excess(u), error, 0.0, imbalance), push, u
 
     @cached_property
     def estimate(self) -> float:
