@@ -57,7 +57,8 @@ class Penalty:
         """R in cvxpy, apart from the signs."""
         import cvxpy as cp
 
-        squares, sizes = self.ridge / 2 * cp.sum_squares(w), self.lasso * cp.norm1(w)
+        # With the factors inside, cvxpy's own variables are in the units of the objective.
+        squares, sizes = cp.sum_squares(np.sqrt(self.ridge / 2) * w), cp.norm1(self.lasso * w)
         return squares + sizes if self.ridge and self.lasso else squares if self.ridge else sizes
 
     def constraints(self, w: Any) -> list[Any]:
@@ -72,6 +73,9 @@ class Penalty:
     def columns(self, ids: Indices) -> Penalty:
         signs = None if self.signs is None or not self.signs[ids].any() else self.signs[ids]
         return replace(self, signs=signs)
+
+    def times(self, factor: float) -> Penalty:
+        return replace(self, ridge=self.ridge * factor, lasso=self.lasso * factor)
 
     def in_units_of(self, unit: float) -> Penalty:
         """unit² × R(w/unit): the penalty once X is divided by ``unit``."""

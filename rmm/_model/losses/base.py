@@ -52,8 +52,11 @@ class MarginLoss(ABC):
         """The b that is best to add to margins taken at b = 0; the midpoint if there are many."""
 
     @abstractmethod
-    def conic_form(self) -> tuple[Any, Any]:
-        """In cvxpy: the level that each margin must reach, and the cost of those levels."""
+    def conic_form(self, ceiling: float) -> tuple[Any, Any]:
+        """In cvxpy: the level that each margin must reach, and the cost of those levels.
+
+        The optimum is known to be at most ``ceiling``, which may be used to tame huge costs.
+        """
 
     @abstractmethod
     def expression(self, margins: Any) -> Any:

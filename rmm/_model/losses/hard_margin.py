@@ -35,7 +35,7 @@ class HardMargin(MarginLoss):
         plus, minus = least_by_class(margins, signs)
         return (minus - plus) / 2
 
-    def conic_form(self) -> tuple[Any, Any]:
+    def conic_form(self, ceiling: float) -> tuple[Any, Any]:
         return 1, 0
 
     def expression(self, margins: Any) -> Any:

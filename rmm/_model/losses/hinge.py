@@ -39,11 +39,12 @@ class Hinge(SoftLoss):
         ends = np.minimum(np.searchsorted(slope, [level - flat, level + flat]), len(costs) - 1)
         return float(kinks[order[ends]].mean())
 
-    def conic_form(self) -> tuple[Any, Any]:
+    def conic_form(self, ceiling: float) -> tuple[Any, Any]:
         import cvxpy as cp
 
         slack = cp.Variable(len(self.costs), name="slack", nonneg=True)
-        return 1 - slack, np.array(self.costs) @ slack
+        # The multipliers sum to at most twice the optimum, so a higher cost never binds.
+        return 1 - slack, np.minimum(self.costs, 4 * ceiling) @ slack
 
     def expression(self, margins: Any) -> Any:
         import cvxpy as cp

@@ -10,6 +10,9 @@ from ..._support.types import Floats
 from .base import SmoothLoss
 
 _TINY = 5e-324  # stands in for 0 inside a logarithm that 0 multiplies
+# A row that costs this many times the optimum lies where ℓ(m) is exp(−m) to five digits, which
+# moves the optimum only in its tenth. Back ends cannot resolve the 1 + exp(−m) there.
+_TAIL = 1e5
 
 
 class Logistic(SmoothLoss):
@@ -39,11 +42,14 @@ class Logistic(SmoothLoss):
     def margin_at(shares: Floats, rest: Floats) -> tuple[Floats, Floats]:
         return np.log(rest / shares), 1 / (shares * rest)
 
-    def conic_form(self) -> tuple[Any, Any]:
+    def conic_form(self, ceiling: float) -> tuple[Any, Any]:
         import cvxpy as cp
 
         level = cp.Variable(len(self.costs), name="level")
-        return level, self.expression(level)
+        far, cost = self.costs > _TAIL * ceiling, 0
+        if far.any():
+            cost += cp.sum(cp.exp(np.log(self.costs[far]) - level[far]))
+        return level, cost if far.all() else cost + self.take(~far).expression(level[~far])
 
     def expression(self, margins: Any) -> Any:
         import cvxpy as cp

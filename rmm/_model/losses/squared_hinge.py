@@ -37,11 +37,13 @@ class SquaredHinge(SmoothLoss):
     def most_alpha(self) -> Floats:
         return np.broadcast_to(np.inf, self.costs.shape)
 
-    def conic_form(self) -> tuple[Any, Any]:
+    def conic_form(self, ceiling: float) -> tuple[Any, Any]:
         import cvxpy as cp
 
         slack = cp.Variable(len(self.costs), name="slack")
-        return 1 - slack, cp.sum_squares(cp.multiply(np.sqrt(self.costs), slack))
+        sizes = np.sqrt(np.minimum(1, ceiling / self.costs))  # no optimal slack is larger
+        cost = cp.sum_squares(cp.multiply(np.sqrt(self.costs) * sizes, slack))
+        return 1 - cp.multiply(sizes, slack), cost
 
     def expression(self, margins: Any) -> Any:
         import cvxpy as cp

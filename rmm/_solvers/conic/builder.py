@@ -35,32 +35,46 @@ def require_model_memory(problem: Problem) -> None:
 
 
 class Builder:
-    """The variables and the row constraints of one problem, and the way back from their values."""
+    """The variables and the row constraints of one problem, and the way back from their values.
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self.w = cp.Variable(problem.shape[1], name="w")
+    Given ``units``, each weight is its variable times its unit. That changes no answer, but back
+    ends need variables of like size, and can even out only a few orders by themselves.
+    """
+
+    def __init__(self, problem: Problem, units: Floats | None = None) -> None:
+        self._problem, p = problem, problem.shape[1]
+        self._variable, self._units = (
+            cp.Variable(p, name="w"),
+            np.ones(p) if units is None else units,
+        )
+        self.w = self._variable if units is None else cp.multiply(units, self._variable)
         self.b = cp.Variable(name="b") if problem.fit_intercept else cp.Constant(0.0)
         self._rows: Any = None
         self._bound: Bound | None = None
+        self._reach_unit = 1.0
 
-    def direct(self, objective_scale: float = 1.0) -> cp.Problem:
-        """Program (6), or its soft margin, with one cone for ‖w‖ and not one for each row."""
+    def direct(self, ceiling: float = np.inf) -> cp.Problem:
+        """Program (6), or its soft margin, with one cone for ‖w‖ and not one for each row.
+
+        ``ceiling`` is a bound on the optimum, if one is known.
+        """
         problem, length = self._problem, cp.Variable(name="t")
-        level, cost = problem.loss.conic_form()
+        level, cost = problem.loss.conic_form(ceiling)
         if problem.loss.hard:
             return cp.Problem(cp.Minimize(length), self.constraints(length, at_least=level))
         wanted = problem.sets.is_round and not problem.sets.is_zero
         constraints = self.constraints(length if wanted else None, at_least=level)
-        objective = problem.penalty.expression(self.w) + cost
-        return cp.Problem(cp.Minimize(objective_scale * objective), constraints)
+        return cp.Problem(cp.Minimize(problem.penalty.expression(self.w) + cost), constraints)
 
     def constraints(self, length: Any, at_least: Any) -> list[Any]:
-        """‖w‖ ≤ length, the signs of w, and y_i (x_i·w + b) − h_i(w) ≥ at_least for every row."""
+        """‖w‖ ≤ length, the signs of w, and y_i (x_i·w + b) − h_i(w) ≥ at_least for every row.
+
+        ``length`` is measured in the largest of the units.
+        """
         reach, auxiliary = self._reach(length)
         self._rows = self.signed_scores(self._problem) - reach >= at_least
-        bound = [] if length is None else [cp.norm(self.w, 2) <= length]
-        return [self._rows, *bound, *auxiliary, *self._problem.penalty.constraints(self.w)]
+        bound = [] if length is None else [cp.norm(self.w / self._units.max(), 2) <= length]
+        return [self._rows, *bound, *auxiliary, *self._problem.penalty.constraints(self._variable)]
 
     def signed_scores(self, problem: Problem) -> Any:
         """y_i (x_i·w + b) for the rows of any problem with these features."""
@@ -79,12 +93,15 @@ class Builder:
         if sets.is_zero:
             return 0, []
         if sets.is_round:
-            return radii * length, []
+            return radii * self._units.max() * length, []
         if sets.is_separable and not sets.shared:
-            size = cp.Variable(p)
-            return sets.extents() @ size, [self.w <= size, -self.w <= size]
+            size, variable = cp.Variable(p), self._variable
+            return (sets.extents() * self._units) @ size, [variable <= size, -variable <= size]
         t = cp.Variable(1 if sets.shared else n)
-        self._bound = sets.norm.bound(sets.pulled(self.w), t)
+        if self.w is not self._variable:
+            self._reach_unit = float((sets.axes.widths(sets.norm, p) * self._units).max())
+        self._bound = sets.norm.bound(sets.pulled(self.w) / self._reach_unit, t)
+        radii *= self._reach_unit
         return radii * t[0] if sets.shared else cp.multiply(radii, t), self._bound.constraints
 
     def _moves(self, alpha: Floats) -> Floats | None:
@@ -92,6 +109,6 @@ class Builder:
         sets = self._problem.sets
         if self._bound is None or not sets.needs_moves:
             return None
-        weights = np.maximum(alpha, 0) * sets.radii
+        weights = np.maximum(alpha, 0) * sets.radii * self._reach_unit
         weights = weights.sum(keepdims=True) if sets.shared else weights
         return self._bound.multipliers() / np.where(weights > 0, weights, np.inf)[:, None]
