@@ -1,0 +1,77 @@
+"""Check every claim of many seeded solves on unkind data in 100-digit arithmetic.
+
+python benchmarks/exact_proofs.py --count 20000 --jobs 2
+python benchmarks/exact_proofs.py --first 1234 --count 1 --list
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
+
+from harness.claims import Result, put_to_test
+from harness.unkind_grid import draw
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+Row = tuple[int, frozenset[str], Result]
+_OUTCOMES = ("optimal", "infeasible", "inaccurate", "no answer")
+
+
+def run_one(seed: int) -> Row:
+    drawn = draw(seed)
+    backend = drawn.backend if drawn.backend and find_spec(drawn.backend) else None
+    result = put_to_test(drawn.task, drawn.sparse, method=drawn.method, backend=backend)
+    return seed, drawn.traits, result._replace(claim=None)
+
+
+def run(seeds: range, jobs: int) -> Iterator[Row]:
+    if jobs == 1:
+        yield from map(run_one, seeds)
+        return
+    with ProcessPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1,)) as pool:
+        yield from pool.map(run_one, seeds, chunksize=20)
+
+
+def table(rows: list[Row]) -> str:
+    """All problems, those with and without a huge offset, and the latter by trait."""
+    mild = [row for row in rows if "huge offset" not in row[1]]
+    groups = {"all": rows, "a huge offset": [row for row in rows if "huge offset" in row[1]]}
+    groups["no huge offset"] = mild
+    for trait in sorted({trait for row in mild for trait in row[1]}):
+        groups[f"… and {trait}"] = [row for row in mild if trait in row[1]]
+    lines = [["Problems", "count", *_OUTCOMES, "unproved", "refuted"], ["---"] + ["--:"] * 7]
+    for name, group in groups.items():
+        results = [result for _, _, result in group]
+        counts = Counter(result.outcome for result in results)
+        unproved = sum(not result.proved for result in results) / max(1, len(results))
+        cells = [len(results), *(counts[outcome] for outcome in _OUTCOMES), f"{unproved:.2%}"]
+        lines.append([name, *map(str, cells), str(sum(bool(r.faults) for r in results))])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--count", type=int, default=1000, help="how many problems")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--jobs", type=int, default=1, help="processes to use")
+    parser.add_argument("--list", action="store_true", help="name the unproved seeds too")
+    options = parser.parse_args(argv)
+    if options.count < 1 or options.jobs < 1 or options.first < 0:
+        parser.error("--count and --jobs must be at least 1, and --first at least 0")
+    seeds = range(options.first, options.first + options.count)
+    rows = list(tqdm(run(seeds, options.jobs), total=len(seeds), disable=None))
+    for seed, traits, result in rows:
+        if result.faults or (options.list and not result.proved):
+            faults = "".join(f"; refuted: {fault}" for fault in result.faults)
+            print(f"seed {seed} ({', '.join(sorted(traits))}): {result.outcome}{faults}")
+    print(table(rows))
+    return int(any(result.faults for _, _, result in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,184 @@
+"""Seeded problems over the whole grid of options, on unkind data. Nothing here is rmm's.
+
+Every choice is drawn independently, with the shares written beside it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .exact_sets import Stated
+from .oracle import Task
+
+HUGE_OFFSET = 1e4  # times the scale of its column
+SIZES = {"small": 0.994, "tall": 0.003, "wide": 0.002, "many columns": 0.001}
+# Shares of the sets. Large problems draw from the first six, which have solvers of their own.
+SETS = {
+    "l2 radii": 6, "linf radii": 2, "l2 features": 2, "linf features": 2, "linf cells": 2,
+    "lopsided box": 2, "clipped box": 2, "l2 cells": 2, "l1 radii": 1, "l1 features": 1,
+    "l1 cells": 1, "ellipsoid": 1, "ellipsoids": 1, "ball": 1, "none": 2,
+}  # fmt: skip
+LOSSES = {"hinge": 2, "squared_hinge": 1, "logistic": 1}
+BACKENDS = {"clarabel": 8, "ecos": 1, "scs": 1}
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A task, how it is to be solved, and the words by which results are counted."""
+
+    task: Task
+    sparse: bool
+    method: str
+    backend: str | None
+    traits: frozenset[str]
+
+
+def draw(seed: int) -> Drawn:
+    rng = np.random.default_rng(seed)
+    size = _pick(rng, SIZES)
+    kind = _pick(rng, SETS if size == "small" else dict(list(SETS.items())[:6]))
+    n, p = _shape(rng, size)
+    shares = {
+        "sparse": 0.3, "hard": 0.4, "intercept": 0.6, "weights": 0.25, "signs": 0.15,
+        "spread columns": 0.35, "offset": 0.25, "heavy tails": 0.25, "duplicates": 0.2,
+        "at the limit": 0.2 * (kind != "none"), "label noise": 0.4,
+        "conic": 0.06 * (size == "small"),
+    }  # fmt: skip
+    has = {name for name, share in shares.items() if rng.random() < share}
+
+    # Rows, sets and a true classifier w are drawn in units of each column's scale.
+    Z = rng.standard_t(1.5, (n, p)) if "heavy tails" in has else rng.normal(size=(n, p))
+    if "sparse" in has:
+        Z *= rng.random((n, p)) < 0.5
+    scales = 10.0 ** rng.uniform(-6, 6, p if "spread columns" in has else 1) * np.ones(p)
+    scales = scales if "spread columns" in has else scales ** (1 / 3)
+    w = rng.normal(size=p)
+    y = np.where(Z @ w > 0, 1.0, -1.0)
+    y[:2] = 1, -1
+    Z[:2] *= np.where(y[:2] * (Z[:2] @ w) < 0, -1, 1)[:, None]
+    sets = _sets(rng, kind, n, scales, w)
+    X, w = Z * scales, w / scales
+    if "at the limit" in has:
+        X, sets = _at_the_limit(rng, X, y, sets, w, scales)
+    else:  # a margin, made by moving one column so that sparse rows stay sparse
+        lead = np.abs(w * scales).argmax()
+        X[:, lead] += y * rng.uniform(0, 0.5) * np.linalg.norm(w * scales) / w[lead]
+        if "label noise" in has:
+            y[2:] *= np.where(rng.random(n - 2) < 0.15, -1, 1)
+    if "duplicates" in has:
+        copies = rng.integers(n // 2, n, max(1, n // 4))
+        originals = rng.integers(0, n, len(copies))
+        X[copies], y[copies] = X[originals], y[originals]
+        sets = _with_rows_copied(sets, copies, originals)
+    if "offset" in has:
+        column = rng.integers(p)
+        offset = min(1e18, scales[column] * 10 ** rng.uniform(0, 18))
+        X[:, column] += offset
+        has |= {"huge offset"} if offset > HUGE_OFFSET * scales[column] else set()
+    if kind == "clipped box":
+        room = scales * ("at the limit" in has) * 10  # clipping must not move a planted limit
+        sets = replace(sets, clip=(X.min(axis=0) - room, X.max(axis=0) + room))
+
+    task = Task(X, y, sets, fit_intercept="intercept" in has)
+    if "hard" not in has:
+        C, loss = 10 ** rng.uniform(-3, 9), _pick(rng, LOSSES)
+        l1_ratio = rng.choice([0.0, rng.random(), 1.0], p=[0.7, 0.2, 0.1])
+        task = replace(task, C=C, loss=loss, l1_ratio=float(l1_ratio))
+        has |= {loss} | ({"l1_ratio = 1" if l1_ratio == 1 else "l1_ratio"} if l1_ratio else set())
+    if "weights" in has:
+        weights = 10 ** rng.uniform(-2, 2, n) * ((rng.random(n) < 0.9) | (np.arange(n) < 2))
+        task = replace(task, sample_weight=weights)
+    if "signs" in has:  # most agree with the true classifier
+        task = replace(
+            task, monotonic_cst=np.sign(w) * rng.choice([1, 0, -1], p, p=[0.5, 0.4, 0.1])
+        )
+    method, backend = "auto", None
+    if "conic" in has:
+        method = str(rng.choice(["socp", "fixed_norm", "bisection"])) if "hard" in has else "socp"
+        has.add(backend := _pick(rng, BACKENDS))
+    return Drawn(task, "sparse" in has, method, backend, frozenset(has | {size, kind}))
+
+
+def _pick(rng: np.random.Generator, shares: dict[str, Any]) -> str:
+    return str(rng.choice(list(shares), p=np.divide(list(shares.values()), sum(shares.values()))))
+
+
+def _shape(rng: np.random.Generator, size: str) -> tuple[int, int]:
+    least, most = {
+        "small": ((4, 1), (60, 12)),
+        "tall": ((1200, 3), (3000, 8)),
+        "wide": ((55, 90), (90, 150)),
+        "many columns": ((20, 300), (40, 500)),
+    }[size]
+    n, p = np.exp(rng.uniform(np.log(least), np.log(np.add(most, 1)))).astype(int)
+    return int(n), int(p)
+
+
+def _sets(rng: np.random.Generator, kind: str, n: int, scales: Any, w: Any) -> Stated:
+    """Bars are 0.1% to 50% of their column's scale. A radius is as harmful as such bars."""
+    p, level = len(scales), 10 ** rng.uniform(-3, -0.3)
+    name, _, layout = kind.partition(" ")
+
+    def bars(rows: int) -> Any:
+        return level * scales * rng.random((rows, p)) * (rng.random((rows, p)) < 0.9)
+
+    if layout == "box":
+        rows = rng.choice([1, n])
+        return Stated(np.inf, bars(rows), bars(rows))
+    if name.startswith("ellipsoid"):
+        # Few binary digits make the product exact, so that a singular one is exactly singular.
+        roots = rng.integers(-64, 65, (n if name == "ellipsoids" else 1, p, rng.integers(1, p + 3)))
+        roots = roots * 2.0 ** np.round(np.log2(level * scales / 64))[:, None]
+        return Stated(cov=roots @ roots.mT)
+    order = {"l1": 1, "l2": 2, "linf": np.inf, "none": 2}.get(name) or rng.choice([1.5, 3, 7])
+    if layout in ("features", "cells"):
+        return Stated(order, bars(n if layout == "cells" else 1))
+    radius = level * np.linalg.norm(w) / np.linalg.norm(w / scales) * (name != "none")
+    return Stated(float(order), radius * rng.random((rng.choice([1, n]), 1)))
+
+
+def _at_the_limit(
+    rng: np.random.Generator, X: Any, y: Any, sets: Stated, w: Any, scales: Any
+) -> tuple[Any, Stated]:
+    """Plant the existence limit, then go a share of 10⁻⁷ to 10⁻² under or over it.
+
+    No set crosses the boundary of w, and those of the first few rows touch it in points that
+    balance. So a hard margin exists just if the sets are made smaller.
+    """
+    (n, p), across = X.shape, w * scales**2 / ((w * scales) @ (w * scales))
+    count = int(rng.integers(2, min(n // 2, p + 1) + 1))
+    X[:count] -= np.outer(X[:count] @ w, across)
+    weights = rng.uniform(0.2, 1, count)
+    weights /= np.where(y[:count] > 0, weights @ (y[:count] > 0), -weights @ (y[:count] < 0))
+    X[0] -= weights @ X[:count] / weights[0]
+    X -= _worst_steps(sets, -y[:, None] * w)
+    closeness = rng.choice([-1, 1]) * 10 ** rng.uniform(-7, -2)
+    if sets.cov is not None:
+        # A full-length factor would round the products, and make a singular one indefinite.
+        return X, replace(sets, cov=sets.cov * (np.round((1 + closeness) ** 2 * 2**30) / 2**30))
+    above = None if sets.above is None else sets.above * (1 + closeness)
+    return X, replace(sets, below=sets.below * (1 + closeness), above=above)
+
+
+def _worst_steps(sets: Stated, pull: Any) -> Any:
+    """The point of each row's set that lies furthest along that row of ``pull``."""
+    if sets.cov is not None:
+        steps = (sets.cov @ pull[:, :, None])[:, :, 0]
+        return steps / np.sqrt(np.maximum(np.vecdot(steps, pull), 1e-300))[:, None]
+    if sets.order == np.inf:
+        return np.where(pull > 0, sets.below if sets.above is None else sets.above, -sets.below)
+    sizes = np.abs(sets.below * pull)
+    sizes /= np.maximum(sizes.max(axis=1, keepdims=True), 1e-300)
+    z = 1.0 * (sizes == 1) if sets.order == 1 else sizes ** (1 / (sets.order - 1))
+    lengths = np.maximum(np.linalg.norm(z, sets.order, axis=1, keepdims=True), 1)
+    return sets.below * np.sign(pull) * z / lengths
+
+
+def _with_rows_copied(sets: Stated, copies: Any, originals: Any) -> Stated:
+    for values in (sets.below, sets.above, sets.cov):
+        if values is not None and len(values) > 1:
+            values[copies] = values[originals]
+    return sets

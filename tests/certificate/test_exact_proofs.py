@@ -1,0 +1,136 @@
+"""Every claim, held against an oracle in 100-digit arithmetic that shares no code with rmm."""
+
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
+
+import exact_proofs
+from harness.claims import put_to_test
+from harness.exact_sets import Stated
+from harness.oracle import Task, refutations
+
+import rmm
+
+STAMPS = {"ms": (1.7e12, 3e10), "µs": (1.7e15, 3e13), "ns": (1.7e18, 3e16)}
+
+
+def radius(size, order=2):
+    return Stated(order, np.array([[size]]))
+
+
+def labelled(rng, n, p, clear=0.3):
+    """Gaussian rows that keep this far from a hyperplane through the origin."""
+    X, w = rng.normal(size=(4 * n, p)), rng.normal(size=p)
+    scores = X @ w / np.linalg.norm(w)
+    kept = np.flatnonzero(np.abs(scores) > clear)[:n]
+    return X[kept], np.sign(scores[kept])
+
+
+def stamps(unit, seed):
+    rng, (start, span) = np.random.default_rng(seed), STAMPS[unit]
+    X = np.c_[rng.normal(size=(600, 5)), rng.random(600)]
+    scores = X @ np.r_[rng.normal(size=5), 4] - 2
+    kept = np.flatnonzero(np.abs(scores) > 0.3)[:200]
+    X[:, 5] = start + span * X[:, 5]
+    return X[kept], np.sign(scores[kept])
+
+
+def test_no_claim_on_the_unkind_grid_is_refuted():
+    rows = list(exact_proofs.run(range(250), jobs=1))
+    assert [(seed, result.faults) for seed, _, result in rows if result.faults] == []
+    mild = [result for _, traits, result in rows if "huge offset" not in traits]
+    assert {result.outcome for result in mild} >= {"optimal", "infeasible"}
+    assert f"| all | {len(rows)} |" in exact_proofs.table(rows)
+
+
+def test_the_oracle_and_the_generator_import_nothing_of_ours():
+    code = "import sys, harness.oracle, harness.unkind_grid; sys.exit('rmm' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=Path(exact_proofs.__file__).parent, check=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"C": 3.0}, {"C": 3.0, "loss": "logistic", "l1_ratio": 1.0}],
+    ids=["hard", "hinge", "logistic"],
+)
+def test_the_oracle_refutes_claims_that_are_slightly_false(options):
+    task = Task(*labelled(np.random.default_rng(0), 30, 3), radius(0.1), None, True)
+    task = replace(task, **options)
+    true = put_to_test(task).claim
+    assert refutations(task, true) == []
+    lies = {
+        "lower": {"lower": true.upper},
+        "upper": {"upper": true.lower},
+        "objective": {"objective": true.objective * (1 + 1e-5)},
+        "status": {"w": true.w + 0.02},
+        "gap": {"alpha": np.roll(true.alpha, 1)},
+        "witness": {"status": "infeasible", "w": None},
+    }
+    for fault, lie in lies.items():
+        assert fault in refutations(task, replace(true, **lie))
+
+
+@pytest.mark.parametrize("as_csr", [False, True], ids=["dense", "csr"])
+@pytest.mark.parametrize("C", [None, 1.0])
+def test_timestamps_get_a_good_classifier_and_a_true_status(C, as_csr):
+    for seed in range(3):
+        results = {
+            unit: put_to_test(Task(*stamps(unit, seed), radius(0.005), C, True), as_csr)
+            for unit in STAMPS
+        }
+        assert results["ms"].outcome == "optimal"
+        for result in results.values():
+            assert result.faults == []
+            # In any of these units the stamp's weight is too small to count in the penalty.
+            assert result.claim.objective == pytest.approx(results["ms"].claim.objective, rel=1e-3)
+
+
+def test_identifier_columns_cost_the_proof_but_not_the_classifier(public_data):
+    X = pd.read_csv(public_data("sdss_skyserver.csv")).dropna()
+    y = X.pop("class") == "QSO"
+    with pytest.warns(rmm.InaccurateWarning, match="Column 'specobjid'.*standardize"):
+        solution = rmm.solve_rm(X, y, 0.0, C=1, fit_intercept=True)
+    assert solution.objective == pytest.approx(207.2, abs=0.05)
+    assert solution.method == "native"
+    assert rmm.verify(solution, X, y, 0.0).status == solution.status
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_tiny_objective_on_columns_over_twelve_orders(seed):
+    rng = np.random.default_rng(seed)
+    X, y = labelled(rng, 40, 5)
+    X[:, 0] += 4 * y
+    result = put_to_test(Task(X * np.logspace(6, -6, 5), y, radius(1e-7), 10.0**seed, True))
+    assert result.faults == []
+    assert result.claim.objective < 1e-9
+
+
+@pytest.mark.parametrize("rows", [1, 30], ids=["features", "cells"])
+@pytest.mark.parametrize("seed", range(4))
+def test_l1_sets_just_over_the_limit_are_proved_infeasible(seed, rows):
+    rng, scales = np.random.default_rng(seed), np.logspace(-3, 3, 4)
+    X, y = labelled(rng, 30, 4)
+    bars = rng.uniform(0.5, 1, (rows, 4))
+    # Scaling the columns and their bars alike does not move the limit.
+    limit = rmm.max_eps_scale(X, y, bars, norm="l1", fit_intercept=True)
+    sets = Stated(1, bars * scales * limit * (1 + 1e-5))
+    result = put_to_test(Task(X * scales, y, sets, fit_intercept=True))
+    assert (result.outcome, result.faults) == ("infeasible", [])
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "logistic"])
+@pytest.mark.parametrize(("C", "orders"), [(1e6, 0), (1e12, 0), (1.0, 6), (1e9, 9)])
+def test_a_soft_margin_through_cvxpy_always_gives_a_classifier(C, orders, loss):
+    X, y = labelled(np.random.default_rng(0), 40, 4)
+    y[:5] *= -1
+    task = Task(X * np.logspace(-orders, orders, 4), y, radius(1e-3), C, True, loss=loss)
+    result = put_to_test(task, method="socp")
+    assert result.faults == []  # among which are SolverError, and losing to the constant
+    assert result.claim.w.any()
