@@ -1,16 +1,53 @@
-"""Compiled dual coordinate ascent on CSR rows, for ℓ2 radii.
+"""Compiled dual coordinate ascent, on dense or CSR rows.
 
-It maximises Σα − ½ max(0, ‖v‖ − ε·α)² over 0 ≤ α ≤ C, keeping v = Σ α y x, ‖v‖² and ε·α up to
-date. An intercept adds −b (y·α) − ½ρ (y·α)², with b moved after every sweep.
+With v = Σ α y x and s = ε·α, it maximises Σα − ½ ridge ‖w(v, s)‖² over 0 ≤ α ≤ C, where w(v, s) is
+what the sets and the penalty leave of v. An intercept adds −b (y·α) − ½ρ (y·α)², with b moved after
+every sweep. Under ℓ2 radii w is a multiple of v, which is followed exactly. Otherwise it is
+followed along a tangent (see ``linearise``), which is taken afresh every so often.
+
+Arguments that are None choose the variant at compile time: ``columns`` for dense rows, and
+``response`` for ℓ2 radii.
 """
 
 import numpy as np
 
-from ..._support.jit import kernel, prefetch
+from ..._support.jit import inner_kernel, kernel, prefetch
 from ..._support.types import Floats
 
 # A row's numbers sit together, so that visiting it costs one cache miss and not five.
-ALPHA, SIGN, RADIUS, COST, SQUARE, START, STOP = range(7)
+ALPHA, SIGN, RADIUS, COST, SQUARE, START, STOP, CURVATURE = range(ROW_FIELDS := 8)
+# So do a column's, in the tangent: w_j = GAIN × (v_j − clip(v_j, LOW, HIGH)) − SLIP × LEAN.
+LOW, HIGH, GAIN, LEAN = range(TANGENT_FIELDS := 4)
+# What is given of a column: its error bar, and the range of v_j in which the penalty zeroes w_j.
+BAR, FLOOR, CEILING = range(3)
+(
+    PUSH,  # s
+    TILT,  # y·α
+    INTERCEPT,
+    RHO,
+    SWEEPS,
+    SHELVE,  # a row held at a bound by a slope above this is left out of later sweeps
+    TARGET,  # the gap among the active rows at which to stop; negative until the first sweep
+    V_SQUARE,  # ℓ2 radii: ‖v‖²
+    V_NORM,
+    HIDDEN,  # ℓ2 radii: what scaling the heavy columns hides of ‖v‖²
+    RIDGE,
+    IS_BOX,
+    MOST_BEND,
+    BEND,  # s/REACH for an ellipsoid, up to MOST_BEND: how strongly it holds w's direction
+    REACH,  # of a set of radius 1
+    SHRINKAGE,  # how fast REACH falls with SLIP
+    SLIP,  # the change in s since the tangent was taken, less BEND times that in REACH
+    TANGENT_PUSH,  # s where the tangent was taken
+    TANGENT_AGE,  # entries of X read since then
+) = range(STATE_FIELDS := 19)
+
+_BOLDEST = 0.05  # the least share of the safe curvature with which a step is tried
+_SUFFICIENT = 0.1  # the share of its first-order gain that such a step must achieve
+_LONG_WAY = 1e-3  # the fall in the gap after which shelved rows deserve another look
+_STALE_PUSH = 0.1  # the relative change in s that calls for a new tangent
+_STALE_AGE = 4  # and the entries read, for each column: so tangents take a fixed share of the time
+_TINY = 1e-300
 
 
 @kernel
@@ -22,81 +59,259 @@ def row_squares(data: Floats, table: Floats) -> None:
         table[i, SQUARE] = total
 
 
+@inner_kernel
+def _beyond(value: float, low: float, high: float) -> float:
+    return value - min(max(value, low), high)
+
+
+@inner_kernel
+def _ellipsoid_reach(given: Floats, u: Floats, push: float, ridge: float, reach: float) -> float:
+    """The t ≥ 0 at which the move z = e·u/(s e² + ridge·t) has length 1, by Newton's method."""
+    bars, least = given[BAR], 0.0
+    for j in range(len(u)):
+        least = max(least, bars[j] * (abs(u[j]) - push * bars[j]) / ridge)
+    reach = max(reach, least)
+    for _ in range(50):
+        square = fall = 0.0
+        for j in range(len(u)):
+            inverse = 1 / (push * bars[j] * bars[j] + ridge * reach + _TINY)
+            z = bars[j] * u[j] * inverse
+            square, fall = square + z * z, fall + z * z * inverse
+        if not fall > 0:
+            return 0.0
+        before, reach = reach, max(least, reach + (np.sqrt(square) - 1) * square / (ridge * fall))
+        if abs(reach - before) <= 1e-8 * reach:  # and the step just taken squares that
+            break
+    return reach
+
+
 @kernel
-def sweep(
+def linearise(given: Floats, v: Floats, state: Floats, w: Floats, tangent: Floats) -> None:
+    """Fill in w(v, s), and the tangent that says how it changes with v and s.
+
+    A box soft-thresholds v_j by s e_j. An ellipsoid divides it by ridge + e_j² s/REACH.
+    """
+    push, ridge, bars = max(state[PUSH], 0.0), state[RIDGE], given[BAR]
+    reach = bend = shrinkage = 0.0
+    if state[IS_BOX]:
+        for j in range(len(v)):
+            low, high = given[FLOOR, j] - push * bars[j], given[CEILING, j] + push * bars[j]
+            w[j] = _beyond(v[j], low, high) / ridge
+            normal = bars[j] * ((w[j] > 0) - (w[j] < 0))
+            tangent[j, LOW], tangent[j, HIGH] = low, high
+            tangent[j, GAIN], tangent[j, LEAN] = 1 / ridge, normal / ridge
+            reach, shrinkage = reach + normal * w[j], shrinkage + normal * normal / ridge
+    else:
+        for j in range(len(v)):
+            w[j] = _beyond(v[j], given[FLOOR, j], given[CEILING, j])
+        reach = _ellipsoid_reach(given, w, push, ridge, state[REACH])
+        bend = min(push / (reach + _TINY), state[MOST_BEND])
+        for j in range(len(v)):
+            u, square = w[j], bars[j] * bars[j]
+            inverse = 1 / (push * square + ridge * reach + _TINY)
+            w[j] = u * (reach * inverse) if push * square > 0 else u / ridge
+            normal, stiffness = square * u * inverse, ridge + bend * square
+            shift = u - w[j] * stiffness  # zero unless BEND is at its limit
+            tangent[j, LOW], tangent[j, HIGH] = given[FLOOR, j] + shift, given[CEILING, j] + shift
+            tangent[j, GAIN], tangent[j, LEAN] = 1 / stiffness, normal / stiffness
+            shrinkage += normal * tangent[j, LEAN]
+    state[REACH], state[BEND], state[SHRINKAGE] = reach, bend, shrinkage
+    state[SLIP], state[TANGENT_PUSH], state[TANGENT_AGE] = 0.0, push, 0.0
+
+
+@inner_kernel
+def _column(columns: np.ndarray | None, entry: int, start: np.uint64) -> int | np.uint64:
+    if columns is None:
+        return entry - start
+    return columns[entry]
+
+
+@kernel
+def move_to(
+    data: Floats, columns: np.ndarray | None, table: Floats, v: Floats, state: Floats, alpha: Floats
+) -> None:
+    """Replace the multipliers, reading only the rows whose α changes."""
+    for i in range(len(table)):
+        step = alpha[i] - table[i, ALPHA]
+        if step != 0:
+            table[i, ALPHA] = alpha[i]
+            state[PUSH] += step * table[i, RADIUS]
+            state[TILT] += step * table[i, SIGN]
+            start, signed = np.uint64(table[i, START]), step * table[i, SIGN]
+            for j in range(start, np.uint64(table[i, STOP])):
+                v[_column(columns, j, start)] += signed * data[j]
+
+
+@inner_kernel
+def _clipped(table: Floats, i: int, step: float) -> float:
+    return min(table[i, COST] - table[i, ALPHA], max(-table[i, ALPHA], step))
+
+
+@inner_kernel
+def _ball_step(table: Floats, i: int, state: Floats, along: float, slope: float) -> float:
+    """By the curvature here, and if that step does not gain, by a bound that holds everywhere."""
+    radius, square, rho, norm = table[i, RADIUS], table[i, SQUARE], state[RHO], state[V_NORM]
+    length = max(0.0, norm - state[PUSH])
+    shrink, radial = (length / norm, along / norm) if norm > 0 else (0.0, 0.0)
+    linear = slope + shrink * along - radius * length
+    safe = (np.sqrt(square) + radius) ** 2 + rho
+    local = (radial - radius) ** 2 + shrink * (square - radial * radial) + rho
+    for curvature in (max(local, _BOLDEST * safe), safe):
+        step = _clipped(table, i, slope / curvature)
+        growth = step * (2 * along + step * square)
+        new_norm = np.sqrt(max(0.0, state[V_SQUARE] + growth))
+        new_length = max(0.0, new_norm - state[PUSH] - step * radius)
+        rise = new_length - length
+        if length > 0 and new_length > 0:
+            rise = growth / (norm + new_norm) - step * radius
+        gain = step * (linear - rho * step / 2) - rise * (length + new_length) / 2
+        if gain >= _SUFFICIENT * step * slope:
+            break
+    state[V_SQUARE], state[V_NORM] = max(0.0, state[V_SQUARE] + growth), new_norm
+    return step
+
+
+@inner_kernel
+def _tangent_step(
+    table: Floats, i: int, state: Floats, lean: float, slope: float, own: float, trial: float
+) -> float:
+    """``own`` is the curvature that the row's columns have anywhere within the trial step."""
+    radius = table[i, RADIUS]
+    reach_rate = (lean - radius * state[SHRINKAGE]) / (1 - state[BEND] * state[SHRINKAGE])
+    slip_rate = radius - state[BEND] * reach_rate
+    curvature = max(own - lean * slip_rate - radius * reach_rate, own / 2) + state[RHO]
+    table[i, CURVATURE] = curvature
+    step = trial if abs(trial) * curvature <= abs(slope) else slope / curvature
+    state[REACH] += step * reach_rate
+    state[SLIP] += step * slip_rate
+    return step
+
+
+@inner_kernel
+def _shuffle(active: np.ndarray, seed: float) -> None:
+    """Fisher and Yates's shuffle, on Knuth's linear congruential generator."""
+    random = np.uint64(2 * seed + 1)
+    for i in range(len(active) - 1, 0, -1):
+        random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = ((random >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+        active[i], active[other] = active[other], active[i]
+
+
+@inner_kernel
+def _sweep(
     data: Floats,
-    columns: np.ndarray,
+    columns: np.ndarray | None,
     table: Floats,
     active: np.ndarray,
     v: Floats,
     state: Floats,
-    rho: float,
-    shelve: float,
-    seed: int,
+    response: tuple[Floats, Floats, Floats] | None,
 ) -> tuple[int, float, float]:
-    """Visit the active rows once, shuffled; drop those at a bound by more than ``shelve``.
+    """Visit the active rows once, and move those that are not shelved to the front.
 
-    ``state`` is (ε·α, y·α, b, a correction to ‖v‖²). Returns how many rows stay, at the front of
-    ``active``, their share of the duality gap, and their largest violation.
+    Returns how many those are, their share of the duality gap, and their largest violation.
     """
-    count, random = len(active), np.uint64(2 * seed + 1)
-    for i in range(count - 1, 0, -1):
-        random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-        other = ((random >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
-        active[i], active[other] = active[other], active[i]
-    reach, tilt, b = state[0], state[1], state[2]
-    square = state[3]
-    for j in range(len(v)):
-        square += v[j] * v[j]
-    norm = np.sqrt(max(0.0, square))
-    kept, gap, worst = 0, 0.0, 0.0
-    for turn in range(count):
-        prefetch(table[active[min(turn + 8, count - 1)]], 0)
-        ahead = table[active[min(turn + 3, count - 1)]]
-        for j in range(np.int64(ahead[START]), np.int64(ahead[STOP]), 16):
-            prefetch(data, j)
-            prefetch(data, j + 8)
-            prefetch(columns, j)
-        row = table[active[turn]]
-        start, stop = np.uint64(row[START]), np.uint64(row[STOP])
-        alpha, sign, radius, cost = row[ALPHA], row[SIGN], row[RADIUS], row[COST]
-        along = 0.0
-        for j in range(start, stop):
-            along += data[j] * v[columns[j]]
-        along *= sign
-        length = max(0.0, norm - reach)
-        shrink = length / norm if length > 0 else 0.0
-        linear = 1 - sign * (b + rho * tilt)
-        slope = linear + radius * length - shrink * along
-        if (alpha == 0 and slope < -shelve) or (alpha == cost and slope > shelve):
+    last, kept, gap, worst = len(active) - 1, 0, 0.0, 0.0
+    if response is not None:
+        given, w, tangent = response
+    for turn in range(len(active)):
+        if columns is not None:
+            prefetch(table, ROW_FIELDS * active[min(turn + 8, last)])
+            ahead = active[min(turn + 3, last)]
+            for entry in range(np.int64(table[ahead, START]), np.int64(table[ahead, STOP]), 16):
+                prefetch(data, entry)
+                prefetch(data, entry + 8)
+                prefetch(columns, entry)
+        i = active[turn]
+        start, stop = np.uint64(table[i, START]), np.uint64(table[i, STOP])
+        alpha, sign, radius, cost = (
+            table[i, ALPHA],
+            table[i, SIGN],
+            table[i, RADIUS],
+            table[i, COST],
+        )
+        along = lean = 0.0
+        if response is None:
+            for j in range(start, stop):
+                along += data[j] * v[_column(columns, j, start)]
+            length = max(0.0, state[V_NORM] - state[PUSH])
+            margin = length * (sign * along / state[V_NORM] - radius) if length > 0 else 0.0
+        else:
+            moved = abs(state[PUSH] - state[TANGENT_PUSH]) > _STALE_PUSH * state[TANGENT_PUSH]
+            if state[TANGENT_AGE] > _STALE_AGE * len(v) or (moved and state[TANGENT_AGE]):
+                linearise(given, v, state, w, tangent)
+            state[TANGENT_AGE] += stop - start
+            for j in range(start, stop):
+                k = _column(columns, j, start)
+                along += (
+                    data[j] * tangent[k, GAIN] * _beyond(v[k], tangent[k, LOW], tangent[k, HIGH])
+                )
+                lean += data[j] * tangent[k, LEAN]
+            margin = sign * (along - state[SLIP] * lean) - radius * state[REACH]
+        slope = 1 - margin - sign * (state[INTERCEPT] + state[RHO] * state[TILT])
+        if (alpha == 0 and slope < -state[SHELVE]) or (alpha == cost and slope > state[SHELVE]):
             continue
-        active[kept] = active[turn]
+        active[kept] = i
         kept += 1
-        if (alpha == 0 and slope <= 0) or (alpha == cost and slope >= 0):
+        if (alpha == 0 and slope <= 0) or (alpha == cost and slope >= 0) or slope == 0:
             continue
         worst = max(worst, abs(slope))
-        gap += (cost - alpha) * slope if slope > 0 and cost < np.inf else alpha * abs(slope)
-        # The curvature here, and if that step does not gain, a bound that holds everywhere.
-        safe = (np.sqrt(row[SQUARE]) + radius) ** 2 + rho
-        radial = along / norm if norm > 0 else 0.0
-        local = (radial - radius) ** 2 + shrink * (row[SQUARE] - radial * radial) + rho
-        for curvature in (max(local, 0.05 * safe), safe):
-            moved = min(cost, max(0.0, alpha + slope / curvature))
-            delta = moved - alpha
-            growth = delta * (2 * along + delta * row[SQUARE])
-            new_norm = np.sqrt(max(0.0, square + growth))
-            new_length = max(0.0, new_norm - reach - delta * radius)
-            rise = new_length - length
-            if length > 0 and new_length > 0:
-                rise = growth / (norm + new_norm) - delta * radius
-            if (
-                delta * (linear - rho * delta / 2) - rise * (length + new_length) / 2
-                >= 0.1 * delta * slope
-            ):
-                break
-        row[ALPHA], square, norm = moved, max(0.0, square + growth), new_norm
-        reach, tilt = reach + delta * radius, tilt + delta * sign
+        gap += (cost - alpha) * slope if slope > 0 else -alpha * slope
+        if response is None:
+            step = _ball_step(table, i, state, sign * along, slope)
+        else:
+            trial, own = _clipped(table, i, 2 * slope / table[i, CURVATURE]), 0.0
+            for j in range(start, stop):
+                k = _column(columns, j, start)
+                end = v[k] + trial * sign * data[j]
+                live = (min(v[k], end) <= tangent[k, LOW]) | (max(v[k], end) >= tangent[k, HIGH])
+                own += data[j] * data[j] * tangent[k, GAIN] * live
+            step = _tangent_step(table, i, state, sign * lean, slope, own, trial)
+        table[i, ALPHA] = cost if step == cost - alpha else alpha + step
+        state[PUSH] += step * radius
+        state[TILT] += step * sign
         for j in range(start, stop):
-            v[columns[j]] += delta * sign * data[j]
-    state[0], state[1], state[2] = reach, tilt, b + rho * tilt
+            v[_column(columns, j, start)] += step * sign * data[j]
     return kept, gap, worst
+
+
+@kernel
+def settle(
+    data: Floats,
+    columns: np.ndarray | None,
+    table: Floats,
+    active: np.ndarray,
+    v: Floats,
+    state: Floats,
+    response: tuple[Floats, Floats, Floats] | None,
+    goal: float,
+    hard: bool,
+    work: float,
+) -> tuple[int, int, bool]:
+    """Sweep until the active rows' gap is well within the goal, or has fallen a long way.
+
+    Pauses after ``work`` visits to rows. Returns how many rows stay active, at the front of
+    ``active``, the visits made, and whether it has finished.
+    """
+    count, visits, total = len(active), 0, 0.0
+    while True:
+        visits += count + len(v) // 100 + 10  # a sweep has some cost even with no rows
+        state[SWEEPS] += 1
+        _shuffle(active[:count], state[SWEEPS])
+        if response is None:
+            square = state[HIDDEN]
+            for j in range(len(v)):
+                square += v[j] * v[j]
+            state[V_SQUARE], state[V_NORM] = max(0.0, square), np.sqrt(max(0.0, square))
+        count, gap, worst = _sweep(data, columns, table, active[:count], v, state, response)
+        state[INTERCEPT] += state[RHO] * state[TILT]
+        state[SHELVE] = worst
+        if not total or 4 * count > len(table):
+            total = _TINY
+            for i in range(len(table)):
+                total += table[i, ALPHA]
+        gap = worst if hard else (gap + abs(state[TILT]) * (state[RHO] > 0)) / total
+        if state[TARGET] < 0:
+            state[TARGET] = max(goal / 3, gap * _LONG_WAY)
+        if not gap > state[TARGET] or visits >= work:
+            return count, visits, not gap > state[TARGET]

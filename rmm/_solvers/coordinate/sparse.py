@@ -4,84 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ..._certificate.candidate import Candidate, spread
+from ..._certificate.candidate import Candidate
 from ..._certificate.judge import judge
 from ..._model.problem import Problem
 from ..._support.budget import Budget
-from ..active_set.core import ActiveSet
-from ..interior.solver import solve_whole
-from ..reductions import band
-from ..reductions.compact import Compact
-from ..reductions.scan import smallest
 from ..solver import Solver
 from ..witness import obvious
+from . import working_set
 from .ascent import Ascent
+from .finish import core_size, finished
+from .response import has_response
 
+_STAGES = (75, 75, 150, 300, 600, 1200, 2400, 4800)  # passes; each stage doubles the work done
 _POLISH = 300  # rows or columns: a dense core this small costs no more than the ascent
-_RESCUE = 3000  # and one this large is worth it only where the ascent is slow
-_PASSES = (150, 1000, 10_000)
+_CUBE_PER_ENTRY = 300  # a core of k rows costs about as much as reading k³/300 entries of X
+_LARGEST = 3000  # the dense working set, which costs seconds at this size
+_LATE = 1000  # passes, after which the ascent is slow enough to be worth those seconds
 
 
 class CoordinateSolver(Solver):
     def takes(self, problem: Problem) -> bool:
-        return problem.rows.sparse and problem.is_round and not problem.loss.smooth
+        return problem.rows.sparse and has_response(problem) and not problem.loss.smooth
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
     ) -> Iterator[Candidate]:
-        return _solve(problem, tol, budget)
+        if problem.loss.hard:  # common in text, and the ascent would only diverge slowly
+            yield from (c for c in obvious(problem) if judge(problem, c, tol).infeasible)
+        ascent, held = Ascent(problem, start), False
+        for stage, passes in enumerate(_STAGES):
+            tried = False
+            for candidate in ascent.run(tol, passes, budget):
+                if not tried and core_size(problem, candidate.alpha) <= _POLISH:
+                    tried = True
+                    yield from finished(problem, candidate.alpha, ascent.intercept, budget)
+                yield candidate
+            if problem.loss.hard and not stage and not ascent.margins.min() > 0:
+                from .separability import separate  # its SciPy imports would slow a first solve
 
-
-def _solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
-    if problem.loss.hard:  # common in text, and the ascent would only diverge slowly
-        yield from (c for c in obvious(problem) if judge(problem, c, tol).infeasible)
-    ascent, finished = Ascent(problem), False
-    for passes in _PASSES:
-        for candidate in ascent.run(tol, passes, budget):
-            size = _core_size(problem, candidate)
-            if not finished and min(size, problem.shape[1]) <= _POLISH:
-                finished = True
-                yield from _finish(problem, ascent, size, tol, budget)
-            yield candidate
-        if problem.loss.hard and passes == _PASSES[0] and not ascent.margins.min() > 0:
-            from .separability import separate  # its SciPy imports would slow every first solve
-
-            yield from separate(problem, budget)
-        if not finished and min(size, problem.shape[1]) <= _RESCUE:
-            finished = True
-            yield from _finish(problem, ascent, size, tol, budget)
-        if budget.exhausted:
-            return
-
-
-def _core_size(problem: Problem, candidate: Candidate) -> int:
-    free = (candidate.alpha > 0) & (candidate.alpha < problem.costs)
-    return min(problem.shape[0], int(1.2 * np.count_nonzero(free)) + 50)
-
-
-def _finish(
-    problem: Problem, ascent: Ascent, size: int, tol: float, budget: Budget
-) -> Iterator[Candidate]:
-    n, p = problem.shape
-    most = n if p <= _RESCUE else 2 * _RESCUE
-    if not problem.loss.hard:
-        yield from band.finish(problem, ascent.margins, size, most, solve_whole, tol, budget)
-        return
-    extremes = [np.argmin(np.where(problem.signs == y, ascent.margins, np.inf)) for y in (-1, 1)]
-    ids = np.union1d(smallest(ascent.margins, size), extremes)
-    while len(ids) <= most and not budget.exhausted:
-        part = problem.part(ids)
-        compact = Compact.of(part)
-        core = ActiveSet(compact.problem.shape, problem.fit_intercept)
-        core.absorb(compact.problem, np.arange(len(ids)), budget)
-        answer = compact.restore(core.candidate(len(ids)))
-        yield Candidate(answer.w, spread(ids, answer.alpha, n))
-        if (verdict := judge(part, answer, tol)).w is None:
-            return
-        margins = problem.margins(verdict.w, verdict.b)
-        margins[ids] = np.inf
-        if not margins.min() < 1:
-            return
-        ids = np.union1d(ids, smallest(margins, len(ids) // 2 + 50, below=1.1))
+                yield from separate(problem, budget)
+            size = core_size(problem, candidate.alpha)
+            entries = ascent.passes * problem.rows.whole().nnz
+            if not tried and size**3 <= _CUBE_PER_ENTRY * entries:
+                yield from finished(problem, candidate.alpha, ascent.intercept, budget)
+            width = working_set.width(problem, candidate, size)
+            if not held and width <= (_LARGEST if ascent.passes > _LATE else _POLISH):
+                held = True
+                yield from working_set.solve(problem, candidate, ascent.margins, size, tol, budget)
+            if budget.exhausted:
+                return

@@ -1,0 +1,59 @@
+"""The weights that multipliers α imply, under sets that differ from row to row only in radius."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._model.problem import Problem
+from ..._support.types import Floats, Matrix
+from . import ascent_kernels as k
+
+
+def has_response(problem: Problem) -> bool:
+    sets = problem.sets
+    shaped = sets.shared and sets.axes.diagonal and (sets.is_separable or sets.norm.order == 2)
+    return shaped and problem.penalty.ridge > 0
+
+
+class Response:
+    """w as a function of v = Σ α y x and s = ε·α, with its tangent at the last point asked for.
+
+    An ellipsoid that nearly cancels v flattens the tangent, which then holds only close by. So it
+    is taken to flatten it at most ``flattest`` times. ``scales`` multiply the columns of X.
+    """
+
+    def __init__(self, problem: Problem, flattest: float, scales: Floats | None = None) -> None:
+        p, sets, penalty = problem.shape[1], problem.sets, problem.penalty
+        given = np.empty((3, p))
+        given[k.BAR] = 0.0 if sets.is_zero else sets.axes.widths(sets.norm, p)[0]
+        given[k.FLOOR], given[k.CEILING] = -penalty.lasso, penalty.lasso
+        if penalty.signs is not None:
+            given[k.FLOOR, penalty.signs > 0], given[k.CEILING, penalty.signs < 0] = -np.inf, np.inf
+        if scales is not None:
+            given *= scales
+        self.arrays = given, np.zeros(p), np.empty((p, k.TANGENT_FIELDS))
+        state = self.state = np.zeros(k.STATE_FIELDS)
+        state[k.RIDGE], state[k.IS_BOX] = penalty.ridge, sets.is_separable or sets.is_zero
+        state[k.MOST_BEND] = flattest * penalty.ridge * p / (given[k.BAR] @ given[k.BAR] or 1.0)
+
+    def at(self, v: Floats, push: float) -> Floats:
+        given, w, tangent = self.arrays
+        self.state[k.PUSH] = push
+        k.linearise(given, v, self.state, w, tangent)
+        return w.copy()
+
+    def curvatures(self, block: Matrix, signs: Floats, radii: Floats) -> Floats:
+        """How the margin of each of these rows changes with the α of each."""
+        (_, w, tangent), state = self.arrays, self.state
+        zeroed = (w == 0) & (tangent[:, k.LOW] < tangent[:, k.HIGH])
+        roots = np.sqrt(tangent[:, k.GAIN])
+        roots[zeroed] = 0
+        scaled = block * roots
+        scaled *= signs[:, None]
+        gram = scaled @ scaled.T
+        gram = gram if isinstance(gram, np.ndarray) else gram.toarray(order="C")
+        if state[k.SHRINKAGE]:
+            lean, bend = signs * (block @ tangent[:, k.LEAN]), state[k.BEND]
+            reach_rates = (lean - radii * state[k.SHRINKAGE]) / (1 - bend * state[k.SHRINKAGE])
+            gram -= np.array([lean, radii]).T @ np.array([radii - bend * reach_rates, reach_rates])
+        return gram

@@ -1,0 +1,115 @@
+"""Solve a sparse problem on a dense copy of the few rows and columns that matter.
+
+These methods do not mind degenerate or ill-conditioned problems, on which the ascent crawls.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..._certificate.candidate import Candidate, spread
+from ..._certificate.judge import judge
+from ..._data.rows import ArrayRows
+from ..._model.problem import Problem
+from ..._support.budget import Budget
+from ..._support.memory import require_memory
+from ..._support.types import Floats, Indices
+from ..active_set.core import ActiveSet
+from ..interior.solver import solve_whole
+from ..reductions import band
+from ..reductions.compact import Compact
+from ..reductions.scan import smallest
+
+_MOST_ENTRIES = 2e7  # in the dense copy
+_SPARE_COLUMNS = 30  # held beside those in use, since some of them will be needed
+
+
+def width(problem: Problem, near: Candidate, size: int) -> int:
+    """The columns of the dense copy, if the answer is near this and has ``size`` free rows."""
+    if problem.is_round:
+        return min(size, problem.shape[1])
+    return len(_first_columns(problem, near))
+
+
+def solve(
+    problem: Problem, near: Candidate, margins: Floats, size: int, tol: float, budget: Budget
+) -> Iterator[Candidate]:
+    """Start from the columns that ``near`` uses, and add those that the multipliers ask for."""
+    p, columns = problem.shape[1], _first_columns(problem, near)
+    while len(columns) < p:
+        narrow = _on_columns(problem, columns)
+        answers = list(_on_rows(narrow, margins, size, tol, budget))
+        if not answers:
+            return
+        answer = answers[-1]
+        w = None if answer.w is None else spread(columns, answer.w, p)
+        excess = _excess(problem, answer.alpha)
+        excess[columns] = 0
+        if not excess.max() > 0 or budget.exhausted:
+            yield Candidate(w, answer.alpha, interior=answer.interior)
+            return
+        if w is not None and not problem.loss.hard:
+            margins = problem.margins(w, problem.best_intercept(w))
+        columns = np.union1d(columns, smallest(-excess, len(columns), below=0.0))
+    yield from _on_rows(problem, margins, size, tol, budget)
+
+
+def _first_columns(problem: Problem, near: Candidate) -> Indices:
+    assert near.w is not None
+    if not problem.sets.is_separable and not problem.penalty.lasso:  # nothing makes w sparse
+        return np.arange(problem.shape[1])
+    count = int(1.2 * np.count_nonzero(near.w)) + _SPARE_COLUMNS
+    return np.sort(smallest(-_excess(problem, near.alpha), count))
+
+
+def _excess(problem: Problem, alpha: Floats) -> Floats:
+    """Positive for a column in which these multipliers may leave some weight."""
+    excess = problem.penalty.excess(problem.rows.weighted_sum(alpha * problem.signs))
+    return excess - problem.sets.total_extent(alpha) if problem.sets.is_separable else excess
+
+
+def _on_columns(problem: Problem, ids: Indices) -> Problem:
+    rows, sets, penalty = problem.rows, problem.sets, problem.penalty
+    return replace(
+        problem, rows=rows.columns(ids), sets=sets.columns(ids), penalty=penalty.columns(ids)
+    )
+
+
+def _on_rows(
+    problem: Problem, margins: Floats, size: int, tol: float, budget: Budget
+) -> Iterator[Candidate]:
+    n, p = problem.shape
+    most = int(_MOST_ENTRIES / (min(p, np.sqrt(_MOST_ENTRIES)) if problem.is_round else p))
+    size = min(size, 4 * p + 100)  # the ascent leaves rows free that a vertex would not
+    if not problem.loss.hard:
+        yield from band.finish(problem, margins, size, most, _exact, tol, budget)
+        return
+    extremes = [np.argmin(np.where(problem.signs == y, margins, np.inf)) for y in (-1, 1)]
+    ids = np.union1d(smallest(margins, size), extremes)
+    while len(ids) <= most and not budget.exhausted:
+        part = problem.part(ids)
+        answer = _exact(part, tol, budget)
+        yield Candidate(answer.w, spread(ids, answer.alpha, n), interior=answer.interior)
+        if (verdict := judge(part, answer, tol)).w is None:
+            return
+        margins = problem.margins(verdict.w, verdict.b)
+        margins[ids] = np.inf
+        if not margins.min() < 1:
+            return
+        ids = np.union1d(ids, smallest(margins, len(ids) // 2 + 50, below=1.1))
+
+
+def _exact(part: Problem, tol: float, budget: Budget) -> Candidate:
+    n, p = part.shape
+    if not part.is_round:
+        require_memory(32.0 * n * p, f"A dense working set of {n:,} rows", "Loosen tol.")
+        part = replace(part, rows=ArrayRows(part.rows.whole().toarray()))
+    if not (part.is_round and part.loss.hard):
+        return solve_whole(part, tol, budget)
+    compact = Compact.of(part)
+    core = ActiveSet(compact.problem.shape, part.fit_intercept)
+    core.absorb(compact.problem, np.arange(n), budget)
+    return compact.restore(core.candidate(n))
