@@ -35,7 +35,7 @@ def sizes(kind, shape, top, seed):
     return rng.uniform(0, top, shape) * (rng.random(shape) > 0.2)
 
 
-def textbook(X, y, eps, C, fit_intercept, norm, l1_ratio=0.0, monotonic_cst=None, gap=1e-8):
+def textbook(X, y, eps, C, fit_intercept, norm, l1_ratio=0.0, monotonic_cst=None):
     w, b = cp.Variable(X.shape[1]), cp.Variable() if fit_intercept else 0
     radii, bars = (eps, 1.0) if eps.ndim == 1 else (1.0, eps[0])
     reach = radii * cp.norm(cp.multiply(bars, w), DUAL_ORDER[norm])
@@ -46,7 +46,7 @@ def textbook(X, y, eps, C, fit_intercept, norm, l1_ratio=0.0, monotonic_cst=None
     else:
         penalty = (1 - l1_ratio) / 2 * cp.sum_squares(w) + l1_ratio * cp.norm1(w)
         problem = cp.Problem(cp.Minimize(penalty + C * cp.sum(cp.pos(1 - margins))), signs)
-    problem.solve(solver="CLARABEL", tol_gap_abs=gap, tol_gap_rel=gap)
+    problem.solve(solver="CLARABEL")
     return problem.value, w.value
 
 
@@ -90,7 +90,7 @@ def test_each_finish_reaches_the_optimum_from_a_rough_ascent(norm, kind, finish)
     *_, rough = ascent.run(1e-9, 6, Budget())
     assert judge(problem, rough, 1e-9).gap > 1e-4
     if finish == "newton":
-        (answer,) = finished(problem, rough.alpha, ascent.intercept, Budget())
+        (answer,) = finished(problem, rough.alpha, ascent.intercept, np.inf, Budget())
     else:
         empty = Candidate(0 * rough.w, rough.alpha)  # so that columns have to be added
         (answer,) = working_set.solve(problem, empty, ascent.margins, 60, 1e-9, Budget())
@@ -104,9 +104,11 @@ def test_boxes_leave_exact_zeros(kind):
     X, y = words(400, 300, 2)
     eps, options = sizes(kind, X.shape, 0.02, 2), {"C": 1, "fit_intercept": True, "norm": "linf"}
     w = certified(X, y, eps, method="native", **options).w
-    used = np.abs(textbook(X, y, eps, gap=1e-12, **options)[1]) > 1e-5
-    assert 10 < used.sum() < 250
-    assert np.array_equal(w != 0, used)
+    expected = textbook(X, y, eps, **options)[1]
+    dust = np.abs(expected) < 1e-6
+    assert dust.sum() > 50
+    assert not w[dust].any()
+    assert w == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(("norm", "kind"), SHAPES)

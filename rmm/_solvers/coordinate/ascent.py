@@ -103,12 +103,14 @@ class Ascent:
         # Heavy columns are recentred after every sweep.
         stint = 0.0 if self._heavy else _ENTRIES_PER_CALL * len(self._table) / (len(self._data) + 1)
         while True:
+            sweeps = state[k.SWEEPS]
             kept, made, finished = k.settle(
                 self._data, self._columns, self._table, active, self._v, state,
                 self._response.arrays if self._response else None,
                 goal, self._problem.loss.hard, float(min(stint, work - visits)),
+                sweeps + budget.allow(2**62),
             )  # fmt: skip
-            budget.spend()
+            budget.spend(int(state[k.SWEEPS] - sweeps))
             active, visits = active[:kept], visits + made
             if self._heavy:
                 visits += 100  # what a call from Python costs

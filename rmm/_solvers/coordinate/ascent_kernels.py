@@ -287,10 +287,11 @@ def settle(
     goal: float,
     hard: bool,
     work: float,
+    last_sweep: float,
 ) -> tuple[int, int, bool]:
     """Sweep until the active rows' gap is well within the goal, or has fallen a long way.
 
-    Pauses after ``work`` visits to rows. Returns how many rows stay active, at the front of
+    Pauses after ``work`` visits to rows, or ``last_sweep``. Returns how many rows stay active, at the front of
     ``active``, the visits made, and whether it has finished.
     """
     count, visits, total = len(active), 0, 0.0
@@ -313,5 +314,5 @@ def settle(
         gap = worst if hard else (gap + abs(state[TILT]) * (state[RHO] > 0)) / total
         if state[TARGET] < 0:
             state[TARGET] = max(goal / 3, gap * _LONG_WAY)
-        if not gap > state[TARGET] or visits >= work:
+        if not gap > state[TARGET] or visits >= work or state[SWEEPS] >= last_sweep:
             return count, visits, not gap > state[TARGET]

@@ -19,14 +19,15 @@ from ..linalg import cholesky
 from . import finish_kernels as kernels
 from .response import Response
 
-_MOST_ROUNDS = 12
+_MOST_ROUNDS = 25
 _MOST_HALVINGS = 8
 _SETTLED = 1e-12  # the error in a margin at which to stop
 _ACCEPTABLE = 1e-10  # and the most that may be left, once rounding stops all progress
 _CONTRACTION = 0.01  # a model that cuts the error to this share is good for another round
-_FLATTEST = 1e4  # see Response
+_FLATTEST = 1e9  # see Response
 _STIFFNESS = 100.0  # ρ over a typical row's curvature: y·α falls by this factor at a time, or more
 _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C
+_BLAS_GAIN = 20  # building a core of k rows takes as long as k/20 pivots
 _FEWEST_FOR_LAPACK = 40  # free rows; fewer enter the factor sooner one by one
 
 
@@ -36,8 +37,10 @@ def core_size(problem: Problem, alpha: Floats) -> int:
     return min(len(alpha), int(1.15 * free) + 40)
 
 
-def finished(problem: Problem, alpha: Floats, b: float, budget: Budget) -> Iterator[Candidate]:
-    """The optimum, if it is reached in a few rounds from this α and intercept."""
+def finished(
+    problem: Problem, alpha: Floats, b: float, effort: float, budget: Budget
+) -> Iterator[Candidate]:
+    """The optimum, if about ``effort`` multiplications reach it from this α and intercept."""
     signs, costs, radii = problem.signs, problem.costs, problem.sets.radii
     response, alpha = Response(problem, _FLATTEST), alpha.copy()
     v = problem.rows.weighted_sum(alpha * signs)
@@ -53,14 +56,17 @@ def finished(problem: Problem, alpha: Floats, b: float, budget: Budget) -> Itera
         if error <= _SETTLED or last / 2 < error <= _ACCEPTABLE:
             yield Candidate(w, alpha)
             return
-        if budget.exhausted or not error < np.inf:
+        if budget.exhausted or not error < (np.inf if effort > 0 else _CONTRACTION * last):
             return
         if core is None or error > max(_CONTRACTION * last, _ACCEPTABLE):
             size = core_size(problem, alpha) + np.count_nonzero(urges > error / 2) // 2
             ids = np.sort(np.argsort(-urges)[:size])
             core = _Core(problem, response, ids, alpha[ids])
+            effort -= len(ids) ** 3 / _BLAS_GAIN
         ids, last = core.ids, error
-        moved, step, shift = core.maximise(alpha[ids], slopes[ids], tilt, budget)
+        most = min(6 * len(ids), max(10, int(effort / len(ids) ** 2)))
+        moved, step, shift, pivots = core.maximise(alpha[ids], slopes[ids], tilt, most, budget)
+        effort -= (pivots + 1) * len(ids) ** 2
         change, before, b = (step * core.signs) @ core.block, w, b + shift
         linear = float(step.sum() - b * (step @ core.signs))
         for halvings in range(_MOST_HALVINGS + 1):
@@ -98,13 +104,13 @@ class _Core:
             self._factor_at_once(np.flatnonzero((alpha > 0) & (alpha < problem.costs[ids])))
 
     def maximise(
-        self, alpha: Floats, slopes: Floats, tilt: float, budget: Budget
-    ) -> tuple[Floats, Floats, float]:
-        """The best α for these rows, the step to it, and the change of the intercept."""
+        self, alpha: Floats, slopes: Floats, tilt: float, allowed: int, budget: Budget
+    ) -> tuple[Floats, Floats, float, int]:
+        """The best α for these rows, the step to it, the intercept's change, and the pivots."""
         rows, size, shift = self._rows, len(alpha), 0.0
         rows[kernels.ALPHA], rows[kernels.SLOPE], rows[kernels.STEP] = alpha, slopes, 0.0
         budget.spend()
-        left = 6 * size
+        left = allowed
         while left > 0:
             most = min(left, 10 + int(_WORK_PER_CALL / size**2))
             self._count, change, pivots = kernels.maximise(
@@ -114,7 +120,7 @@ class _Core:
             shift, left = shift + change, left - pivots
             if pivots < most or budget.seconds_left == 0:
                 break
-        return rows[kernels.ALPHA], rows[kernels.STEP], shift
+        return rows[kernels.ALPHA], rows[kernels.STEP], shift, allowed - left
 
     def _factor_at_once(self, free: Indices) -> None:
         count = len(free)

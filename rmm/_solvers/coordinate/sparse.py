@@ -16,8 +16,10 @@ from .finish import core_size, finished
 from .response import has_response
 
 _STAGES = (75, 75, 150, 300, 600, 1200, 2400, 4800)  # passes; each stage doubles the work done
-_POLISH = 300  # rows or columns: a dense core this small costs no more than the ascent
+_POLISH = 300  # rows: a dense core this small costs no more than the ascent
 _CUBE_PER_ENTRY = 300  # a core of k rows costs about as much as reading k³/300 entries of X
+_PRODUCTS_PER_ENTRY = 40  # the finish's multiplications in the time that the ascent reads an entry
+_LEAST_EFFORT = 3e7  # multiplications: a few milliseconds
 _LARGEST = 3000  # the dense working set, which costs seconds at this size
 _LATE = 1000  # passes, after which the ascent is slow enough to be worth those seconds
 
@@ -37,7 +39,7 @@ class CoordinateSolver(Solver):
             for candidate in ascent.run(tol, passes, budget):
                 if not tried and core_size(problem, candidate.alpha) <= _POLISH:
                     tried = True
-                    yield from finished(problem, candidate.alpha, ascent.intercept, budget)
+                    yield from _finished(problem, ascent, budget)
                 yield candidate
             if problem.loss.hard and not stage and not ascent.margins.min() > 0:
                 from .separability import separate  # its SciPy imports would slow a first solve
@@ -46,10 +48,17 @@ class CoordinateSolver(Solver):
             size = core_size(problem, candidate.alpha)
             entries = ascent.passes * problem.rows.whole().nnz
             if not tried and size**3 <= _CUBE_PER_ENTRY * entries:
-                yield from finished(problem, candidate.alpha, ascent.intercept, budget)
+                yield from _finished(problem, ascent, budget)
             width = working_set.width(problem, candidate, size)
-            if not held and width <= (_LARGEST if ascent.passes > _LATE else _POLISH):
+            is_late = ascent.passes > _LATE and width <= _LARGEST
+            if not held and (is_late or size * width**2 <= entries):
                 held = True
                 yield from working_set.solve(problem, candidate, ascent.margins, size, tol, budget)
             if budget.exhausted:
                 return
+
+
+def _finished(problem: Problem, ascent: Ascent, budget: Budget) -> Iterator[Candidate]:
+    """The finish may fail, so it gets about as much time as the ascent has had."""
+    effort = _PRODUCTS_PER_ENTRY * ascent.passes * problem.rows.whole().nnz + _LEAST_EFFORT
+    return finished(problem, ascent.alpha, ascent.intercept, effort, budget)

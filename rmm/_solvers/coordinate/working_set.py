@@ -83,7 +83,6 @@ def _on_rows(
 ) -> Iterator[Candidate]:
     n, p = problem.shape
     most = int(_MOST_ENTRIES / (min(p, np.sqrt(_MOST_ENTRIES)) if problem.is_round else p))
-    size = min(size, 4 * p + 100)  # the ascent leaves rows free that a vertex would not
     if not problem.loss.hard:
         yield from band.finish(problem, margins, size, most, _exact, tol, budget)
         return
