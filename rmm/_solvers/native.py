@@ -9,10 +9,12 @@ from .active_set.solver import ActiveSetSolver, BlockPivotSolver
 from .coordinate.sparse import CoordinateSolver
 from .interior.solver import InteriorPointSolver
 from .newton.hinge import HingeNewtonSolver
+from .newton.smooth import SmoothNewtonSolver
 from .reductions.columns import ColumnSolver
 from .solver import Solver
 
 SOLVERS: tuple[Solver, ...] = (
+    SmoothNewtonSolver(),
     CoordinateSolver(),
     BlockPivotSolver(),
     ActiveSetSolver(),

@@ -1,1 +1,1 @@
-"""Newton's method, for soft margins on many rows."""
+"""Newton's method, for the smooth losses and for the hinge on many rows."""

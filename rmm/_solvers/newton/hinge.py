@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from ..._certificate.candidate import Candidate
+from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..interior.solver import solve_whole
 from ..reductions import band
-from ..reductions.scaling import centre_of
 from ..solver import Solver
-from .path import Path, Point
+from .path import Path
+from .starts import THINNING, stand_in, usable
+from .sweep import Point
 
-_THINNING = 8
+_STRIDE, _FURTHEST = 1.2, 8.0  # in rescaling a start: one that is further off is no help
 _MOST_STEPS = 80
 _WIDEST = 1.5  # at w = 0 every row is then in the band
 
@@ -32,18 +33,21 @@ class HingeNewtonSolver(Solver):
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
     ) -> Iterator[Candidate]:
-        return _solve(problem, tol, budget)
+        return _solve(problem, tol, budget, start)
 
 
-def _solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
+def _solve(
+    problem: Problem, tol: float, budget: Budget, start: Candidate | None
+) -> Iterator[Candidate]:
     n, p = problem.shape
     size, most = 4 * p + 100 + n // 200, n
     if problem.rows.streamed:  # a pass costs more than a large band does
         size = max(3 * p + 100, min(n // 4, problem.rows.capacity // 4))
         most = max(4 * size, problem.rows.capacity)
-    path, tried = Path(problem, _warm_start(problem, budget)), False
+    point, width = _from_earlier(problem, start) or _from_sample(problem, budget)
+    path, tried = Path(problem, point, width), False
     for _ in range(_MOST_STEPS):
-        if budget.exhausted or path.point.width < 1e-12:
+        if budget.exhausted or path.width < 1e-12:
             break
         budget.spend()
         path.step()
@@ -57,24 +61,39 @@ def _solve(problem: Problem, tol: float, budget: Budget) -> Iterator[Candidate]:
         yield from band.finish(problem, path.margins, size, most, solve_whole, tol, budget)
 
 
-def _warm_start(problem: Problem, budget: Budget) -> Point:
+def _from_sample(problem: Problem, budget: Budget) -> tuple[Point, float]:
     """Where a sample's path ends, with the band as wide as the sample's noise."""
     n, p = problem.shape
-    if n < _THINNING * (10 * p + 100) and not problem.rows.streamed:
-        centre = centre_of(problem.rows.sample(problem.signs, 31)[1]) * problem.fit_intercept
-        return Point(np.zeros(p), 0.0, _WIDEST, centre)
-    sample = problem.part(*problem.rows.sample(problem.signs, n // _THINNING))
-    costs = np.array(sample.costs)
-    for side in (1, -1):  # each class keeps its total cost
-        if (here := sample.signs == side).any():
-            costs[here] *= problem.costs.compress(problem.signs == side).sum() / costs[here].sum()
-    sample = replace(sample, loss=sample.loss.with_costs(costs))
-    path = Path(sample, _warm_start(sample, budget))
+    if n < THINNING * (10 * p + 100) and not problem.rows.streamed:
+        return Point.of(problem, np.zeros(p), 0.0), _WIDEST
+    sample = stand_in(problem)
+    path = Path(sample, *_from_sample(sample, budget))
     for _ in range(_MOST_STEPS // 4):
         if budget.exhausted or (path.settled and path.undecided() <= 10 * p + 50):
             break
         budget.spend()
         path.step()
-    width = path.point.width
-    noise = float(np.sqrt(p * width / max(path.undecided(), 1)))
-    return replace(path.point, width=min(_WIDEST, max(width, noise)))
+    noise = float(np.sqrt(p * path.width / max(path.undecided(), 1)))
+    return path.point, min(_WIDEST, max(path.width, noise))
+
+
+def _from_earlier(problem: Problem, start: Candidate | None) -> tuple[Point, float] | None:
+    """The best multiple of an earlier classifier, with a band that holds enough rows to steer."""
+    if (w := usable(problem, start)) is None or problem.rows.streamed:
+        return None  # on streamed rows a sample is nearer, and costs no pass
+    (n, p), b = problem.shape, problem.best_intercept(w)
+    margins = problem.margins(w, b)
+
+    def value(scale: float) -> float:
+        return problem.loss.objective(problem.penalty, scale * w, scale * margins)
+
+    scale, best = 1.0, value(1.0)
+    for factor in (_STRIDE, 1 / _STRIDE):
+        while _FURTHEST > scale > 1 / _FURTHEST and (trial := value(scale * factor)) < best:
+            scale, best = scale * factor, trial
+    if not _FURTHEST > scale > 1 / _FURTHEST or not best < constant(problem).nominal:
+        return None
+    count = min(n - 1, 4 * p + n // 50)
+    width = float(np.partition(np.abs(scale * margins - 1), count)[count])
+    width += abs(float(np.log(scale))) / 10  # a change of scale comes with one of direction
+    return Point.of(problem, scale * w, scale * b), min(_WIDEST, max(width, 1e-3))

@@ -7,7 +7,6 @@ the Hessian. The band narrows whenever a step is short beside it.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,46 +14,27 @@ import numpy as np
 from ..._certificate.candidate import Candidate
 from ..._certificate.fitting import constant
 from ..._certificate.verdict import relative_gap
-from ..._data.rows import add
 from ..._model.problem import Problem
-from ..._support.types import Floats, Matrix
-from ..linalg import cholesky, solve_lower, solve_upper
-from .smoothing import Smoothing, Tangent, reach
+from ..._support.types import Floats
+from .curvature import damped_solve
+from .smoothing import Smoothing
+from .sweep import Point, Sums, bars_of, sweep
 
 _NARROWING = 3.0
-
-
-@dataclass(frozen=True)
-class Point:
-    """An iterate. Its intercept is for rows measured from ``centre``, which keeps digits."""
-
-    w: Floats
-    b: float
-    width: float
-    centre: Floats
-
-    @property
-    def offset(self) -> float:
-        return self.b - float(self.centre @ self.w)
-
-    def moved(self, dw: Floats, db: float, length: float) -> Point:
-        return replace(self, w=self.w + length * dw, b=self.b + length * db)
 
 
 class Path:
     """The iterate, with X·w and the sums that make up the gradient and Hessian there."""
 
-    def __init__(self, problem: Problem, start: Point) -> None:
-        self._problem, self._costs, sets = problem, problem.costs, problem.sets
-        self._smoothing = Smoothing(sets, problem.shape)
-        bars = sets.axes.widths(sets.norm, problem.shape[1])
-        self._shared, self._cells = bars[0], None if sets.shared else bars
+    def __init__(self, problem: Problem, start: Point, width: float) -> None:
+        self._problem, self._costs, self._bars = problem, problem.costs, bars_of(problem)
+        self._smoothing = Smoothing(problem.sets, problem.shape)
         self.settled = False  # whether the last step was short beside the band
-        self._arrive(start, *self._measure(start, None))
+        self._arrive(start, width, *self._measure(start, width))
 
     def undecided(self) -> int:
         """How many rows may yet end on either side of the hinge."""
-        within = self.point.width * (1 if self.settled else 3)
+        within = self.width * (1 if self.settled else 3)
         return int(np.count_nonzero(np.abs(self.margins - 1) < within))
 
     @property
@@ -65,11 +45,10 @@ class Path:
     @property
     def gap(self) -> float:
         """An estimate, with no pass over X, of what the judge would find."""
-        problem, point = self._problem, self.point
-        v, extent, _, (total, tilt) = self._sums
-        v = v - tilt * point.centre
+        problem, point, (v, extent, total, tilt, _) = self._problem, self.point, self._sums
         distance = np.linalg.norm(v - extent * problem.sets.norm.nearest(extent, v))
-        margins = problem.signs * (self._product + point.offset) - problem.sets.reach(point.w)
+        reach = self._reach if self._bars.streamed else problem.sets.reach(point.w)
+        margins = self._margins(point, self._product, reach)
         upper = min(
             constant(problem).nominal, problem.loss.objective(problem.penalty, point.w, margins)
         )
@@ -77,74 +56,78 @@ class Path:
         return relative_gap(total - distance**2 / 2, upper) + imbalance
 
     def candidate(self) -> Candidate:
-        return Candidate(self.point.w, self._costs * _shares(self.margins, self.point.width))
+        return Candidate(self.point.w, self._costs * _shares(self.margins, self.width))
 
     def step(self) -> None:
         """One damped step; on streamed rows, one pass if the full step is good and two if not."""
-        point, rows, sums = self.point, self._problem.rows, None
+        point, rows, sums, reach = self.point, self._problem.rows, None, self._reach
         dw, db, spread = self._direction()
-        self.settled = spread < 0.5 * point.width
-        width = point.width / (_NARROWING if self.settled else 1)
+        self.settled = spread < 0.5 * self.width
+        width = self.width / (_NARROWING if self.settled else 1)
         if rows.streamed:
-            full = replace(point.moved(dw, db, 1), width=width)
-            product, sums = self._measure(full, None)
+            product, reach, sums = self._measure(full := point.moved(dw, db, 1), width)
             change = product - self._product
         else:
             change = rows.dot(dw)
-        length = _line_search(partial(self._slope, dw, db, change))
+        length = _line_search(partial(self._slope, dw, db, change, reach))
         if sums is not None and length > 0.6:
-            self._arrive(full, product, sums)
+            self._arrive(full, width, product, reach, sums)
             return
         self.settled = self.settled and length < 3
-        point = replace(point.moved(dw, db, length), width=width if self.settled else point.width)
-        self._arrive(point, *self._measure(point, self._product + length * change))
+        point, width = point.moved(dw, db, length), width if self.settled else self.width
+        self._arrive(point, width, *self._measure(point, width, self._product + length * change))
 
-    def _arrive(self, point: Point, product: Floats, sums: tuple) -> None:
-        self.point, self._product, self._sums = point, product, sums
-        self.margins = self._margins(point, product, self._smoothing.at(point.w, point.width))
+    def _arrive(
+        self, point: Point, width: float, product: Floats, reach: Floats, sums: Sums
+    ) -> None:
+        self.point, self.width = point, width
+        self._product, self._reach, self._sums = product, reach, sums
+        self.margins = self._margins(point, product, reach)
 
-    def _margins(self, point: Point, product: Floats, tangent: Tangent) -> Floats:
+    def _margins(self, point: Point, product: Floats, reach: Floats) -> Floats:
         margins = self._problem.signs * (product + point.offset)
-        margins -= reach(self._problem.sets.radii, self._cells, tangent)
+        margins -= reach
         return margins
 
-    def _measure(self, point: Point, product: Floats | None) -> tuple[Floats, tuple]:
-        problem, sets = self._problem, self._problem.sets
-        tangent = self._smoothing.at(point.w, point.width)
-        task = partial(_sums, point=point, tangent=tangent, shared=self._shared)
-        vectors = problem.signs, self._costs, sets.radii, *([] if sets.shared else [self._cells])
-        if product is None or problem.rows.streamed:
-            return problem.rows.dot_and(point.w, task, add, *vectors)
-        return product, problem.rows.fold(task, add, product, *vectors)
+    def _measure(
+        self, point: Point, width: float, product: Floats | None = None
+    ) -> tuple[Floats, Floats, Sums]:
+        tangent = self._smoothing.at(point.w, width)
+        return sweep(self._problem, point, tangent, partial(_derivatives, width=width), product)
 
-    def _slope(self, dw: Floats, db: float, change: Floats, length: float) -> float:
-        """The objective's derivative along (dw, db), this far along it."""
-        point = self.point.moved(dw, db, length)
-        tangent = self._smoothing.at(point.w, point.width)
-        margins = (
-            self._margins(point, self._product + length * change, tangent)
-            if length
-            else self.margins
-        )
-        alpha = self._costs * _shares(margins, point.width)
-        pull = point.w + self._problem.sets.total_extent(alpha) * tangent.move
+    def _slope(self, dw: Floats, db: float, change: Floats, far: Floats, length: float) -> float:
+        """The objective's derivative along (dw, db), this far along it.
+
+        Streamed bars are not read again: their reach is taken as linear, up to ``far`` at length 1.
+        """
+        point, sets = self.point.moved(dw, db, length), self._problem.sets
+        tangent, reach = self._smoothing.at(point.w, self.width), self._reach
+        if self._bars.streamed:
+            reach = reach + length * (far - reach)
+        elif length:
+            reach = sets.radii * (tangent.size if sets.shared else self._bars.dot(tangent.size))
+        margins = self._margins(point, self._product + length * change, reach)
+        alpha = self._costs * _shares(margins, self.width)
+        if self._bars.streamed:
+            growth = alpha @ (far - self._reach)
+        else:
+            growth = (sets.total_extent(alpha) * tangent.move) @ dw
         alpha *= self._problem.signs
-        return float(pull @ dw - alpha @ change - alpha.sum() * (db - point.centre @ dw))
+        return float(
+            point.w @ dw + growth - alpha @ change - alpha.sum() * (db - point.centre @ dw)
+        )
 
     def _direction(self) -> tuple[Floats, float, float]:
         """The Newton step, and the root mean square change that it makes to the band's margins."""
-        (v, extent, gram, (_, tilt)), point = self._sums, self.point
-        p, tangent = len(point.w), self._smoothing.at(point.w, point.width)
-        gradient = np.append(point.w + extent * tangent.move - v + tilt * point.centre, -tilt)
+        (v, extent, _, tilt, gram), point = self._sums, self.point
+        assert gram is not None
+        p, tangent = len(point.w), self._smoothing.at(point.w, self.width)
+        gradient = np.append(point.w + extent * tangent.move - v, -tilt)
         hessian, band_weight = gram.copy(), gram[p, p]
         hessian[:p, :p] += np.eye(p) + self._smoothing.hessian(tangent, extent)
         hessian[p, p] = band_weight or abs(tilt) / 10 or 1.0  # an empty band leaves b no curvature
         size, step = p + self._problem.fit_intercept, np.zeros(p + 1)
-        hessian, diagonal = hessian[:size, :size], np.diag(np.abs(hessian.diagonal()[:size]))
-        for damping in 10.0 ** np.arange(-14, 3, 2):
-            if (factor := cholesky(hessian + damping * diagonal)) is not None:
-                step[:size] = -solve_upper(factor, solve_lower(factor, gradient[:size]))
-                break
+        step[:size] = -damped_solve(hessian[:size, :size], gradient[:size])
         if not band_weight:
             return step[:p], float(step[p]), np.inf if step.any() else 0.0
         return step[:p], float(step[p]), float(np.sqrt(abs(gradient @ step) / band_weight))
@@ -157,40 +140,9 @@ def _shares(margins: Floats, width: float) -> Floats:
     return shares.clip(0, 1, out=shares)
 
 
-def _sums(
-    block: Matrix,
-    first_row: int,
-    product: Floats,
-    signs: Floats,
-    costs: Floats,
-    radii: Floats,
-    cells: Floats | None = None,
-    *,
-    point: Point,
-    tangent: Tangent,
-    shared: Floats,
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Σ α y x; Σ α e; the Gram matrix of the band's gradients in (w, b); and Σα with y·α."""
-    shares = _shares(signs * (product + point.offset) - reach(radii, cells, tangent), point.width)
-    p = len(point.w)
-    ids = np.flatnonzero((shares > 0) & (shares < 1))
-    gram, step = np.zeros((p + 1, p + 1)), max(2**15 // p, 4 * p)
-    for start in range(0, len(ids), step):
-        near = ids[start : start + step]
-        lifted = np.ones((len(near), p + 1))
-        moves = (
-            (radii[near] * signs[near])[:, None]
-            * (shared if cells is None else cells[near])
-            * tangent.move
-        )
-        moves += point.centre
-        np.subtract(block[near], moves, out=lifted[:, :p])
-        lifted *= np.sqrt(costs[near] / (2 * point.width))[:, None]
-        gram += lifted.T @ lifted
-    alpha = costs * shares
-    signed = alpha * signs
-    extent = (alpha @ radii) * shared if cells is None else (alpha * radii) @ cells
-    return signed @ block, extent, gram, np.array([alpha.sum(), signed.sum()])
+def _derivatives(margins: Floats, width: float) -> tuple[Floats, Floats]:
+    shares = _shares(margins, width)
+    return shares, ((shares > 0) & (shares < 1)) * (0.5 / width)
 
 
 def _line_search(slope: Callable[[float], float]) -> float:

@@ -2,23 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..._model.sets import Uncertainty
 from ..._support.types import Floats
+from .sweep import Tangent
 
 _DUAL_ORDER = {2.0: 2.0, np.inf: 1.0, 1.0: 12.0}  # by the norm's own order; 12 stands in for ∞
-
-
-@dataclass(frozen=True)
-class Tangent:
-    """The smoothed reach at one w. Row i's gradient is e_i ⊙ move."""
-
-    size: float | Floats  # the reach is radii × size or, for per-cell boxes, radii × (bars·size)
-    move: Floats
-    bend: Floats  # the diagonal of the Hessian, per unit of extent
 
 
 class Smoothing:
@@ -55,7 +45,3 @@ class Smoothing:
             share = (self._order - 1) / (self._radius * tangent.size)
             hessian -= np.outer(share * extent * tangent.move, self._mean * tangent.move)
         return hessian
-
-
-def reach(radii: Floats, cells: Floats | None, tangent: Tangent) -> Floats:
-    return radii * (tangent.size if cells is None else cells @ tangent.size)

@@ -1,0 +1,139 @@
+"""A smooth loss at one classifier: its value, its derivatives, and how far from optimal it is."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import cast
+
+import numpy as np
+
+from ..._certificate.candidate import Candidate
+from ..._model.losses import SmoothLoss
+from ..._model.problem import Problem
+from ..._support.types import Floats
+from .subproblem import Kinks
+from .sweep import Point, Sums, Tangent, bars_of, sweep
+
+
+class Iterate:
+    """X·w and the reach are found at once, and the sums over rows only if they are asked for."""
+
+    def __init__(self, problem: Problem, point: Point, product: Floats, reach: Floats) -> None:
+        self.problem, self.point, self.product, self.reach = problem, point, product, reach
+        self._loss = cast(SmoothLoss, problem.loss)
+        self.margins = problem.signs * (product + point.offset) - reach
+        self.value = problem.loss.objective(problem.penalty, point.w, self.margins)
+
+    @staticmethod
+    def at(problem: Problem, point: Point) -> Iterate:
+        """On streamed rows the sums come too, since the pass is the cost."""
+        if not problem.rows.streamed:
+            return Iterate(problem, point, problem.rows.dot(point.w), problem.sets.reach(point.w))
+        derivatives = partial(_derivatives, cast(type[SmoothLoss], type(problem.loss)))
+        product, reach, sums = sweep(problem, point, _tangent(problem, point.w), derivatives)
+        iterate = Iterate(problem, point, product, reach)
+        iterate.sums = sums
+        return iterate
+
+    def toward(self, other: Iterate, length: float) -> Iterate:
+        """A point on the line to another, with no pass over streamed data.
+
+        The reach of streamed bars is then only estimated: from above, between the two.
+        """
+        problem, point = self.problem, self.point
+        point = point.moved(other.point.w - point.w, other.point.b - point.b, length)
+        if bars_of(problem).streamed:
+            reach = self.reach + length * (other.reach - self.reach)
+        else:
+            reach = problem.sets.reach(point.w)
+        return Iterate(
+            problem, point, self.product + length * (other.product - self.product), reach
+        )
+
+    @cached_property
+    def alpha(self) -> Floats:
+        return self.problem.costs * self._loss.slopes(self.margins)
+
+    @property
+    def weights(self) -> Floats:
+        """Each row's weight in the Hessian."""
+        return self.problem.costs * self._loss.curvatures(self.margins)
+
+    @cached_property
+    def sums(self) -> Sums:
+        signed = self.alpha * self.problem.signs
+        tilt = float(signed.sum())
+        pull = self.problem.rows.weighted_sum(signed) - tilt * self.point.centre
+        extent = self.problem.sets.total_extent(self.alpha)
+        return Sums(pull, extent, float(self.alpha.sum()), tilt, None)
+
+    @cached_property
+    def tangent(self) -> Tangent:
+        return _tangent(self.problem, self.point.w)
+
+    @property
+    def is_at_apex(self) -> bool:
+        """Whether w = 0 under ℓ2 sets, whose reach has a kink there that is no one weight's."""
+        sets = self.problem.sets
+        return not (self.point.w.any() or sets.is_separable or sets.is_zero)
+
+    @property
+    def gradient(self) -> Floats:
+        """In (w, b), of all but the ``kinks``."""
+        problem, sums = self.problem, self.sums
+        gradient = problem.penalty.ridge * self.point.w - sums.pull
+        if not problem.sets.is_separable:
+            gradient += sums.extent * self.tangent.move
+        return np.append(gradient, -sums.tilt * problem.fit_intercept)
+
+    @property
+    def kinks(self) -> Kinks:
+        """In (w, b): the ℓ1 penalty, the signs, and the reach of boxes at today's α."""
+        problem, penalty = self.problem, self.problem.penalty
+        above, below = sides = np.zeros((2, problem.shape[1] + 1))
+        sides[:, :-1] = penalty.lasso + self.sums.extent * problem.sets.is_separable
+        if penalty.signs is not None:
+            above[:-1][penalty.signs < 0] = below[:-1][penalty.signs > 0] = np.inf
+        sides[:, -1] = 0.0 if problem.fit_intercept else np.inf
+        return Kinks(above, below)
+
+    @property
+    def direct(self) -> tuple[Floats, Floats]:
+        """The d and u for which diag(d) − uuᵀ is the Hessian of the ridge and of Σ α_i h_i."""
+        bend = self.sums.extent * self.tangent.bend
+        diagonal = np.append(self.problem.penalty.ridge + bend, 0.0)
+        return diagonal, np.append(np.sqrt(bend) * self.tangent.move, 0.0)
+
+    @cached_property
+    def residual(self) -> Floats:
+        """shrink(Σ α y (x + z)) for the best z: at the optimum, ridge × w."""
+        pull, extent = self.problem.penalty.shrink(self.sums.pull), self.sums.extent
+        return pull - extent * self.problem.sets.norm.nearest(extent, pull)
+
+    @cached_property
+    def gap(self) -> float:
+        """An estimate, with no pass over X, of what the judge would find."""
+        penalty, sums, w = self.problem.penalty, self.sums, self.point.w
+        sizes = np.abs(self.residual)
+        share, conjugate = penalty.conjugate(float(np.linalg.norm(sizes)), float(sizes.max()))
+        gap = penalty.value(w) + conjugate - share * float(sums.pull @ w - self.alpha @ self.reach)
+        # Scaling α by the share, or one class's α until y·α = 0, loses at second order besides.
+        imbalance = self.problem.fit_intercept * sums.tilt / sums.total if sums.total else 0.0
+        gap += ((1 - share) ** 2 + imbalance**2) * sums.total
+        return abs(gap) / self.value if self.value > 0 else 0.0
+
+    def candidate(self) -> Candidate:
+        return Candidate(self.point.w, self.alpha)
+
+
+def _derivatives(loss: type[SmoothLoss], margins: Floats) -> tuple[Floats, Floats]:
+    return loss.slopes(margins), loss.curvatures(margins)
+
+
+def _tangent(problem: Problem, w: Floats) -> Tangent:
+    sets, flat = problem.sets, np.zeros(len(w))
+    if not sets.shared:
+        return Tangent(np.abs(w), np.sign(w), flat)
+    size = float(sets.axes.reach(sets.norm, w)[0])
+    bend = flat if sets.is_separable or not size else flat + bars_of(problem).whole()[0] / size
+    return Tangent(size, sets.worst_moves(w)[0], bend)
