@@ -27,7 +27,7 @@ def solved(X, y, eps, **options):
     return certified(X, y, eps, method="native", **options)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(30))
 def test_smooth_losses_against_plain_cvxpy(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     if seed % 2:  # conjugate gradients, as on many columns

@@ -36,7 +36,8 @@ class Hessians:
         penalty = here.problem.penalty
         damping = 0.0 if penalty.ridge else _DAMPING * min(1.0, here.gap)
         self._last = curvature = self._choose(here, ids)
-        curvature.add(*(part[ids] for part in here.direct), damping, _typical(here)[ids])
+        diagonal, less = here.direct
+        curvature.add(diagonal[ids], less[ids], damping, _typical(here)[ids])
         return curvature
 
     def _choose(self, here: Iterate, ids: Indices) -> Curvature:

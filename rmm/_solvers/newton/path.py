@@ -105,7 +105,8 @@ class Path:
         if self._bars.streamed:
             reach = reach + length * (far - reach)
         elif length:
-            reach = sets.radii * (tangent.size if sets.shared else self._bars.dot(tangent.size))
+            size = np.asarray(tangent.size)
+            reach = sets.radii * (size if sets.shared else self._bars.dot(size))
         margins = self._margins(point, self._product + length * change, reach)
         alpha = self._costs * _shares(margins, self.width)
         if self._bars.streamed:
@@ -142,7 +143,7 @@ def _shares(margins: Floats, width: float) -> Floats:
 
 def _derivatives(margins: Floats, width: float) -> tuple[Floats, Floats]:
     shares = _shares(margins, width)
-    return shares, ((shares > 0) & (shares < 1)) * (0.5 / width)
+    return shares, np.where((shares > 0) & (shares < 1), 0.5 / width, 0.0)
 
 
 def _line_search(slope: Callable[[float], float]) -> float:

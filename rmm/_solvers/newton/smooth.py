@@ -20,6 +20,7 @@ from .steps import step
 from .sweep import Point, bars_of
 
 _MOST_STEPS = 200
+_SMALL = 20_000  # entries of X, up to which one more step for the last digits is worth its time
 _PATIENCE = 3  # steps that improve neither the objective nor the gap, before giving up
 _ROUGH_GAP = 1e-2  # for a problem whose answer is only a start
 _STIFF = 0.05  # a step this much shorter than Newton's shows that the Hessian foresees little
@@ -38,7 +39,9 @@ class SmoothNewtonSolver(Solver):
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
     ) -> Iterator[Candidate]:
         first = _first(problem, usable(problem, start), budget)
-        return (iterate.candidate() for iterate in _descend(first, tol / 10, budget))
+        small = problem.shape[0] * problem.rows.width <= _SMALL and not problem.rows.streamed
+        goal = min(tol / 10, 1e-12) if small else tol / 10
+        return (iterate.candidate() for iterate in _descend(first, goal, budget))
 
 
 def _descend(here: Iterate, goal: float, budget: Budget, stiff: bool = False) -> Iterator[Iterate]:
