@@ -1,6 +1,6 @@
 """The Robust Max-margin classifier: fast solvers, with a certificate for every answer.
 
-Only the names in ``__all__``, ``rmm.sets``, ``rmm.datasets`` and ``rmm.plotting`` are public.
+Only the names in ``__all__``, and those in the four modules among them, are public.
 """
 
 from importlib import import_module as _import_module
@@ -19,7 +19,7 @@ from ._support.errors import (
 from ._version import __version__
 
 if _TYPE_CHECKING:
-    from . import datasets, plotting, sets
+    from . import datasets, features, plotting, sets
     from ._api.existence import max_eps_scale
     from ._api.model import Model, build_problem
     from ._api.solve import solve_max_margin, solve_rm
@@ -78,6 +78,7 @@ __all__ = [
     "build_problem",
     "certified_radius",
     "datasets",
+    "features",
     "gradient_descent",
     "gradient_flow",
     "load_model",
@@ -96,7 +97,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _Any:
-    if name in ("datasets", "plotting", "sets"):
+    if name in ("datasets", "features", "plotting", "sets"):
         return _import_module(f"{__name__}.{name}")
     for module, names in _LAZY.items():
         if name in names:

@@ -19,12 +19,11 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def public_data():
     """Find a public data set, which the project may not ship; skip the test if it is absent."""
-    default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("RMM_TEST_DATA", default))
+    folder = os.environ.get("RMM_TEST_DATA")
 
     def find(name):
-        if not (folder / name).exists():
+        if folder is None or not Path(folder, name).exists():
             pytest.skip(f"{name} is not in the folder that RMM_TEST_DATA names")
-        return folder / name
+        return Path(folder, name)
 
     return find

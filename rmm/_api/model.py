@@ -8,11 +8,13 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from .._data.gate import Header
 from .._data.kinds import is_dask
 from .._model.posing import pose
 from .._model.solution import Settings
 from .._solvers.conic.builder import Builder, require_model_memory
 from .._support.public import public
+from .._support.types import Floats
 
 
 @public()
@@ -55,6 +57,19 @@ class Model:
     loss: cp.Expression = None
     _classes: np.ndarray | None = field(default=None, repr=False, compare=False)
     _settings: Settings | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def _norm(self) -> str | None:
+        return None if self._settings is None else self._settings.norm
+
+    @property
+    def _header(self) -> Header:
+        return Header() if self._settings is None else self._settings.header
+
+    def _hyperplane(self) -> tuple[Floats, float]:
+        if self.w.value is None or self.b.value is None:
+            raise ValueError("This Model is not solved. Call model.problem.solve() first.")
+        return self.w.value, float(self.b.value)
 
 
 def build_problem(

@@ -56,12 +56,15 @@ class Certificate:
         return self.status in ("optimal", "infeasible")
 
 
-def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Certificate:
+def verify(answer: Any, X: Any, y: Any, eps: Any) -> Certificate:
     """Recompute an answer's bounds from X of shape (n, p), y and eps, with no solver.
 
     The answer is taken as it stands: its ``w`` is not rescaled, and its stated ``gap`` and
     ``status`` are not read. Every other setting is that of the solve. This is the very check
     from which the solve took its status.
+
+    ``answer`` is a Solution, an InfeasibleError or a fitted estimator. An estimator's problems are
+    all checked: the certificate has their worst status and gap, and the sums of their bounds.
 
     Examples
     --------
@@ -73,9 +76,12 @@ def verify(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Cert
     >>> rmm.verify(solution, X, y, [0.3, 0]).status
     'invalid'
     """
+    if hasattr(answer, "_verify"):
+        return answer._verify(X, y, eps)
     if not isinstance(answer, Solution | InfeasibleError) or not hasattr(answer, "_settings"):
         raise TypeError(
-            f"verify takes a Solution or an InfeasibleError from solve_rm, not {type(answer)}."
+            "verify takes a Solution or an InfeasibleError from solve_rm, or a fitted "
+            f"RMClassifier, not {type(answer)}."
         )
     return certify(answer, posed_again(answer, X, y, eps))
 

@@ -24,7 +24,7 @@ def run(args: Namespace) -> None:
         if Path(path).suffix.lower() not in _CURVE_FORMATS:
             raise ValueError(f"--curve {path}: the name must end in {', '.join(_CURVE_FORMATS)}.")
     model = load_model(args.model)
-    linear = read_model(model, args.norm)
+    linear = read_model(model)
     data = read_new_file(args, model, linear.classes)
     if data.eps is None and (recipe_of(model).has_radii or args.at != [1.0]):
         raise ValueError(
@@ -44,14 +44,14 @@ def run(args: Namespace) -> None:
         print_json(
             {
                 **row_counts(data),
-                "norm": linear.norm,
+                "norm": (args.norm or linear.norm),
                 "clean_accuracy": clean,
                 "certified": [{"multiple": k, "accuracy": share} for k, share in certified],
                 "majority_accuracy": majority,
             }
         )
         return
-    lines = [f"{share:.2%} at {k:g} x eps ({linear.norm})" for k, share in certified]
+    lines = [f"{share:.2%} at {k:g} x eps ({(args.norm or linear.norm)})" for k, share in certified]
     lines = lines or ["needs --eps, --eps-column or --error-suffix"]
     print_fields(
         [

@@ -16,7 +16,7 @@ from .inputs import (
     describe_radii,
     describe_rows,
     is_box,
-    is_for_all_rows,
+    is_shared,
     read_training_file,
     row_counts,
 )
@@ -35,7 +35,7 @@ def run(args: Namespace) -> None:
         log.warning(f"No {RADIUS_FLAGS} was given: this is the plain SVM.")
     model = _estimator(args, data)
     try:
-        model.fit(data.X, data.y, eps=None if is_for_all_rows(data.eps) else data.eps)
+        model.fit(data.X, data.y, eps=None if is_shared(data.eps) else data.eps)
     except InfeasibleError as error:
         raise InfeasibleError(_explain(error, args, data)) from None
     if names := data.recipe.feature_names:
@@ -60,7 +60,7 @@ def _estimator(args: Namespace, data: Dataset) -> Any:
     options["norm"] = args.norm or ("linf" if is_box(args) else "l2")
     classes, counts = np.unique(data.y, return_counts=True)
     options["class_weight"] = _class_weight(args.class_weight, classes)
-    if data.eps is not None and is_for_all_rows(data.eps):
+    if data.eps is not None and is_shared(data.eps):
         options["eps"] = data.eps  # a setting, so that it is saved
     if not _is_tuned(args):
         return RMClassifier((args.C or [1.0])[0], eps_scale=(args.eps_scale or [1.0])[0], **options)

@@ -39,14 +39,10 @@ def is_box(args: Namespace) -> bool:
     return bool(args.clip or args.errors_below)
 
 
-def is_for_all_rows(eps: Any) -> bool:
-    return len(eps) == 1 if isinstance(eps, Set) else is_shared(eps)
-
-
 def _own_eps(model: Any) -> Any:
     """The constructor's eps, if it holds for any row and is not zero."""
     eps = getattr(model, "eps", None)
-    if eps is None or not is_for_all_rows(eps):
+    if eps is None or not is_shared(eps):
         return None
     return eps if isinstance(eps, Set) or np.any(eps) else None
 

@@ -19,7 +19,7 @@ from .output import print_json
 
 def run(args: Namespace) -> None:
     model = load_model(args.model)
-    data, linear = read_new_file(args, model, None), read_model(model, args.norm)
+    data, linear = read_new_file(args, model, None), read_model(model)
     gaps = (line + 1 for line, following in pairwise(data.lines or ()) if following > line + 1)
     if not data.copied and (gap := next(gaps, None)):
         log.warning(

@@ -71,7 +71,8 @@ def admit(
             # Converting X would leave it unclear which units a plain eps, or a result, is in.
             raise ValueError(
                 f"X is in {_listed(table.units)}, but the model was fitted in "
-                f"{_listed(_header(model).units)}, and distances depend on units. Convert X first."
+                f"{_listed(header_of(model).units)}, and distances depend on units. Convert X "
+                "first."
             )
     if hasattr(eps, "_admit"):
         eps = eps._admit(table)
@@ -97,7 +98,7 @@ def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:
     return replace(table, values=check_matrix(check(table.values) if check else table.values))
 
 
-def _header(model: Any) -> Header:
+def header_of(model: Any) -> Header:
     """Our own models have a ``_header``; other libraries' have at most feature names."""
     header = getattr(model, "_header", Header())
     names = getattr(model, "feature_names_in_", None)
@@ -107,7 +108,7 @@ def _header(model: Any) -> Header:
 def _as_fitted(X: Table, model: Any) -> tuple[Table, np.ndarray]:
     """X, with the model's labels where it has none, and the factors into the model's units."""
     model = getattr(model, "best_estimator_", model)
-    header = _header(model)
+    header = header_of(model)
     # An estimator wants the same names, as in scikit-learn; a Solution, only that none has moved.
     exact, known = hasattr(model, "feature_names_in_"), set(header.names or ())
     for column, (name, own) in enumerate(zip(X.names or (), header.names or (), strict=False)):

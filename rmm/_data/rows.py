@@ -108,9 +108,13 @@ class Rows(ABC):
 
     def dot(self, w: Floats) -> Floats:
         """X·w, not to be written to. Asking again for the last w costs no pass."""
-        if self._last_dot is None or not np.array_equal(self._last_dot[0], w):
-            self._last_dot = w.copy(), self.fold(partial(_dot, w=w), join)
-        return self._last_dot[1]
+        last = self._last_dot  # read once, since threads may share these rows
+        if last is None or not np.array_equal(last[0], w):
+            last = self._last_dot = w.copy(), self._product(w)
+        return last[1]
+
+    def _product(self, w: Floats) -> Floats:
+        return self.fold(partial(_dot, w=w), join)
 
     def dot_and(
         self, w: Floats, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any

@@ -12,11 +12,7 @@ from .validation import check_finite, check_matrix, is_dask
 def linear_scores(X: Any, weights: Floats, intercept: float | Floats) -> Any:
     """``X @ weights + intercept`` for weights of shape (p,) or (p, k). Lazy if X is on Dask."""
     X = check_matrix(X)
-    if X.shape[1] != len(weights):
-        raise ValueError(
-            f"X has {X.shape[1]} features, but the model has {len(weights)}. Pass the columns "
-            "that it was fitted on."
-        )
+    check_width(X, len(weights))
     if not is_dask(X):
         return _block_scores(X, weights, intercept)
     X = X.rechunk({1: -1})
@@ -28,6 +24,14 @@ def linear_scores(X: Any, weights: Floats, intercept: float | Floats) -> Any:
         drop_axis=[1] if weights.ndim == 1 else [],
         meta=np.empty((0,) * weights.ndim),
     )
+
+
+def check_width(X: Matrix, p: int) -> None:
+    if X.shape[1] != p:
+        raise ValueError(
+            f"X has {X.shape[1]} features, but the model has {p}. Pass the columns that it was "
+            "fitted on."
+        )
 
 
 def _block_scores(

@@ -19,6 +19,8 @@ from .._support.types import Floats
 class DescentPath:
     """The iterates of descent at k log-spaced checkpoints, from the first step to the last.
 
+    Certification, attacks and plots take a path, and use its last iterate.
+
     Attributes
     ----------
     steps : ndarray of shape (k,)
@@ -62,6 +64,9 @@ class DescentPath:
         if not target.any():
             raise ValueError("w is zero, so it has no direction. Pass a non-constant classifier.")
         return np.linalg.norm(direction(self.weights) - direction(target), axis=1)
+
+    def _hyperplane(self) -> tuple[Floats, float]:
+        return self.weights[-1], 0.0
 
     def __repr__(self) -> str:
         return (

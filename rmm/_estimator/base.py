@@ -2,55 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from types import SimpleNamespace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from .._api.solve import solve_quietly
+from .._api.verify import Certificate
 from .._data.containers import as_table
-from .._data.dask_order import in_step
 from .._data.gate import Header, admit, for_prediction
-from .._data.scores import linear_scores
 from .._data.table import Table
-from .._data.validation import (
-    as_text,
-    check_flag,
-    check_labels,
-    check_weights,
-    computed,
-    is_dask,
-)
-from .._model.solution import Solution
-from .._robustness.inputs import (
-    eps_table,
-    is_per_cell,
-    is_shared,
-    shape_of,
-)
-from .._support.errors import (
-    ConstantClassifierWarning,
-    InfeasibleError,
-    RMWarning,
-    SolverError,
-    warn,
-)
-from .._support.types import Floats, Indices
-from .training import TrainingSet, check_class_weight, row_weights
+from .._data.validation import as_text, check_flag, check_labels, check_weights, computed, is_dask
+from .._maps import Chain
+from .._maps.choices import check_maps
+from .._model.sets import Set, as_set, chosen
+from .._robustness.inputs import in_step_with, is_shared, shape_of
+from .._robustness.rule import Rule, rule_for
+from .._support.errors import warn
+from .._support.types import Floats
+from .design import fills, is_pairwise, prepare
+from .fitting import Fit, solve_all
+from .proofs import verify_estimator
+from .training import TrainingSet, check_class_weight
 
-# Where all rows of positive weight are on one side, a constant has no loss and needs no solver.
-_UNSOLVED: Any = SimpleNamespace(w=0.0, b=0.0, objective=0.0, gap=0.0, status="optimal", n_iter=0)
+_FITTED = ("_header", "_chain", "_weights", "_pairwise", "_set_norm", "_proofs")
+
+
+def _is_logistic(model: BaseRM) -> bool:
+    if model.loss != "logistic":
+        raise AttributeError('Probabilities need loss="logistic". Fit with that.')
+    return True
 
 
 class BaseRM(ClassifierMixin, BaseEstimator):
-    """Prediction needs only ``classes_``, ``coef_``, ``intercept_`` and ``n_features_in_``."""
+    """A linear model needs only ``classes_``, ``coef_``, ``intercept_`` and ``n_features_in_``."""
 
     # Under metadata routing, eps reaches fit with no call to set_fit_request.
     __metadata_request__fit: ClassVar = {"eps": True}
@@ -66,8 +57,32 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     max_iter: int | None
     time_limit: float | None
 
+    # Pickles of release 0.1 lack these settings.
+    loss: str = "hinge"
+    l1_ratio: float = 0.0
+    monotonic_cst: Any = None
+    features: Any = None
+    multi_class: str = "auto"
+    missing: str = "error"
+    n_jobs: int | None = None
+    progress: bool = False
+
+    _chain: Chain | None = None  # what X goes through before it meets the weights, if anything
+    _weights: Floats  # in place of ``coef_``, if the chain has a map that is not linear
+    _pairwise = False  # whether the weights have a row for each pair of classes
+    _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
+    _proofs: Fit | None = None
+
+    @cached_property
+    def coef_(self) -> Floats:
+        """Set by ``fit``, where the model is linear in X."""
+        raise AttributeError(
+            "coef_ exists only on a fitted model that is linear in X. To see what Ramps or Log "
+            "learned, use rmm.plotting.plot_effects."
+        )
+
     def decision_function(self, X: Any) -> Any:
-        """The linear scores of each row.
+        """The scores of each row. The highest wins.
 
         Parameters
         ----------
@@ -78,11 +93,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         ndarray of shape (n,) for two classes, else (n, n_classes)
             Lazy if X is on Dask. Of two classes, a score above 0 means ``classes_[1]``.
         """
-        check_is_fitted(self, "coef_")
-        X = for_prediction(self._check_features(X, reset=False), self)
-        if len(self.coef_) == 1:
-            return linear_scores(X, self.coef_[0], self.intercept_[0])
-        return linear_scores(X, self.coef_.T, self.intercept_)
+        scores = self._scores(X)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Any:
         """The class of each row.
@@ -106,6 +118,41 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             meta=self.classes_[:0],
         )
 
+    @available_if(_is_logistic)
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's probability, under ``loss="logistic"``. The largest is ``predict``'s.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or Dask array of shape (n, p)
+
+        Returns
+        -------
+        ndarray of shape (n, n_classes)
+            Lazy if X is on Dask.
+
+        Examples
+        --------
+        >>> import rmm
+        >>> model = rmm.RMClassifier(loss="logistic").fit([[-1.0], [1.0]], ["no", "yes"])
+        >>> model.predict_proba([[0.0], [1.0]]).round(2).tolist()
+        [[0.5, 0.5], [0.34, 0.66]]
+        """
+        return self._probabilities(X, log=False)
+
+    @available_if(_is_logistic)
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithm of ``predict_proba``, shape (n, n_classes), without its underflow.
+
+        Examples
+        --------
+        >>> import rmm
+        >>> model = rmm.RMClassifier(loss="logistic").fit([[-1.0], [1.0]], ["no", "yes"])
+        >>> model.predict_log_proba([[2000.0]]).round().tolist()
+        [[-1350.0, 0.0]]
+        """
+        return self._probabilities(X, log=True)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Clean accuracy. For certified accuracy, see ``rmm.robust_accuracy``.
 
@@ -119,7 +166,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         -------
         float
         """
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self)
         table, y, _, sample_weight = admit(
             X, y, sample_weight=sample_weight, check=self._check_array
         )
@@ -128,12 +175,38 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         return float(accuracy_score(labels, as_text(predicted), sample_weight=sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "coef_")
+        return not vars(self).keys().isdisjoint(("coef_", "_weights"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "range"
         return tags
+
+    @property
+    def _norm(self) -> str:
+        return self._set_norm or self.norm
+
+    def _rule(self) -> Rule:
+        weights = np.asarray(self._weights if hasattr(self, "_weights") else self.coef_)
+        chain, kind = (
+            self._chain or Chain(weights.shape[1]),
+            rule_for(len(self.classes_), self._pairwise),
+        )
+        return kind(chain, weights, np.asarray(self.intercept_), self.classes_, self._norm)
+
+    def _scores(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self._rule().scores(for_prediction(self._check_features(X, reset=False), self))
+
+    def _probabilities(self, X: Any, log: bool) -> Any:
+        scores, rule = self._scores(X), self._rule()
+        if is_dask(scores):
+            return scores.map_blocks(_probabilities, rule=rule, log=log, meta=np.empty((0, 0)))
+        return _probabilities(scores, rule, log)
+
+    def _verify(self, X: Any, y: Any, eps: Any) -> Certificate:
+        return verify_estimator(self, X, y, eps)
 
     def _check_features(self, X: Any, *, reset: bool) -> Table:
         """X's record, once scikit-learn has set or checked the names and the number of features."""
@@ -153,7 +226,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
         # A fit that fails must not leave the last fit's weights under the new feature names.
         fitted = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
-        for name in vars(self).keys() & {*fitted, "_header"}:
+        for name in vars(self).keys() & {*fitted, *_FITTED}:
             delattr(self, name)
         if y is None:
             raise ValueError(
@@ -165,116 +238,60 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         X = table.values
         if table.units:  # the names are in feature_names_in_
             self._header = Header(units=Header.of(table).units)
-        if is_dask(X) and is_dask(eps) and is_per_cell(eps):
+        if is_dask(X) and (check_maps(self.features) or fills(self)):
             raise ValueError(
-                "eps has a bar per cell, but on Dask only l2 radii can be solved. Pass a radius "
-                "per row, or load X into memory."
+                'features and missing="range" are not available on Dask. Fit on a sample in '
+                "memory; that model can predict and certify on Dask."
             )
-        X, y, sample_weight, eps = in_step(X, y, sample_weight, eps)
+        X, y, sample_weight, stated = in_step_with(
+            X, y, sample_weight, as_set(eps, chosen(self.norm))
+        )
         column_or_1d(y, warn=True)
         n = X.shape[0]
         labels = check_labels(y, n)
         check_classification_targets(as_text(labels))
-        if from_constructor and not is_shared(eps) and shape_of(eps)[0] != n:
+        if from_constructor and not is_shared(eps) and len(stated) != n:
             raise ValueError(
-                f"The constructor's eps has shape {shape_of(eps)}, but X has {n} rows. Pass "
+                f"The constructor's eps has shape {shape_of(stated)}, but X has {n} rows. Pass "
                 "per-row and per-cell eps to fit, so that folds slice them; for a bar per "
                 "feature, use eps.reshape(1, -1)."
             )
         check_class_weight(self.class_weight, np.unique(labels))
         weights = None if sample_weight is None else check_weights(sample_weight, n)
-        return TrainingSet(X, labels, eps_table(eps, (n, X.shape[1]), self.norm), weights)
+        if not fills(self):  # there a NaN is allowed, so the sets are checked once they are filled
+            stated._check(X)
+        return TrainingSet(X, labels, stated, weights, Header.of(table))
 
     def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
-        for caution in self._fit_quietly(data, C, eps_scale):
+        progress = check_flag(self.progress, "progress")
+        prepared = prepare(self, data, eps_scale)
+        fit, cautions = solve_all(self, prepared, C, n_jobs=self.n_jobs, progress=progress)
+        self._adopt(fit, data.eps)
+        for caution in cautions:
             warn(caution)
 
-    def _fit_quietly(self, data: TrainingSet, C: float | None, eps_scale: float) -> list[RMWarning]:
-        """Solve one problem for two classes, else one for each class against the rest."""
-        classes, indices = np.unique(data.y, return_inverse=True)
-        if len(classes) < 2:
-            raise ValueError(
-                f"y has only one class, {classes.tolist()[0]!r}. Pass rows of two or more."
-            )
-        weights = row_weights(self.class_weight, classes, indices, data.weights)
-        data = data.with_eps_scale(eps_scale)
-        shift, scale = np.zeros(data.X.shape[1]), np.ones(data.X.shape[1])
-        if check_flag(self.standardize, "standardize"):
-            data, shift, scale = data.standardized(centre=self.fit_intercept)
-        solve = partial(self._solve, data, C=C, weights=weights)
-        # A bootstrap may give a rare class no weight at all.
-        present = np.flatnonzero(np.bincount(indices, weights))
-        solutions: dict[int, Solution] = {}
-        cautions: list[RMWarning] = []
-        if len(classes) == len(present) == 2:
-            solutions[0], cautions = solve(indices == 1)
-        elif len(present) > 1:
-            solutions, cautions = _each_against_the_rest(solve, classes, indices, present)
-        own = [solutions.get(k, _UNSOLVED) for k in range(1 if len(classes) == 2 else len(classes))]
-        self.classes_ = classes
-        self.n_features_in_ = len(scale)
-        self.coef_ = np.array([solution.w / scale for solution in own])
-        self.intercept_ = np.array([solution.b for solution in own]) - self.coef_ @ shift
-        self.objective_ = np.array([solution.objective for solution in own])
-        self.gap_ = np.array([solution.gap for solution in own])
-        self.status_ = np.array([solution.status for solution in own])
-        self.n_iter_ = np.array([solution.n_iter for solution in own])
-        if len(present) < len(classes):
-            _never_predict_the_rest(present, self.coef_, self.intercept_)
-        return cautions
+    def _adopt(self, fit: Fit, stated: Set) -> None:
+        self.classes_ = fit.design.tournament.classes
+        self._keep(*fit.model(), pairwise=is_pairwise(self))
+        self.objective_, self.gap_ = fit.figure("objective"), fit.figure("gap")
+        self.status_, self.n_iter_ = fit.figure("status"), fit.figure("n_iter")
+        self._set_norm = None if stated._norm.name == self.norm else stated._norm.name
+        self._proofs = fit
 
-    def _solve(
-        self, data: TrainingSet, positive: np.ndarray, C: float | None, weights: Floats | None
-    ) -> tuple[Solution, list[RMWarning]]:
-        return solve_quietly(
-            data.X,
-            positive,
-            data.eps.item() if data.eps.size == 1 else data.eps,
-            C=C,
-            fit_intercept=self.fit_intercept,
-            norm=self.norm,
-            sample_weight=weights,
-            method=self.method,
-            backend=self.backend,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            time_limit=self.time_limit,
-        )
+    def _keep(self, chain: Chain, weights: Floats, intercepts: Floats, *, pairwise: bool) -> None:
+        self.n_features_in_, self.intercept_ = chain.n_features, intercepts
+        self._chain = None if chain.is_empty else chain
+        self._pairwise = pairwise and len(self.classes_) > 2
+        setattr(self, "_weights" if chain.stages else "coef_", weights)
 
 
-def _each_against_the_rest(
-    solve: Callable[[np.ndarray], tuple[Solution, list[RMWarning]]],
-    classes: np.ndarray,
-    indices: Indices,
-    present: Indices,
-) -> tuple[dict[int, Solution], list[RMWarning]]:
-    """A solution for each present class; whatever goes wrong is told with the class's name."""
-    labels, solutions, cautions = classes.tolist(), {}, []
-    for index in present.tolist():
-        try:
-            solutions[index], own = solve(indices == index)
-        except (InfeasibleError, SolverError) as error:
-            error.args = (f"Class {labels[index]!r} against the rest: {error}",)
-            raise
-        cautions += [each for each in own if not isinstance(each, ConstantClassifierWarning)]
-    constant = [labels[index] for index, solution in solutions.items() if not solution.w.any()]
-    if constant:
-        cautions.append(
-            ConstantClassifierWarning(
-                f"The classes {constant} have a constant score against the rest: w = 0. Shrink "
-                "eps, or give those classes more class_weight."
-            )
-        )
-    return solutions, cautions
-
-
-def _never_predict_the_rest(present: Indices, coef: Floats, intercept: Floats) -> None:
-    """Score each other class one below the mean of the present ones: finite, and never highest."""
-    if len(coef) == 1:
-        intercept[0] = 1.0 if present[0] else -1.0
-        return
-    absent = np.setdiff1d(np.arange(len(coef)), present)
-    coef[absent], intercept[absent] = coef[present].mean(axis=0), intercept[present].mean() - 1
+def _probabilities(scores: Floats, rule: Rule, log: bool) -> Floats:
+    logs = log_softmax(rule.log_odds(scores), axis=1)
+    values, winners = logs if log else np.exp(logs), scores.argmax(axis=1)
+    # Scores that differ can round to one probability.
+    rows = np.flatnonzero(values.argmax(axis=1) != winners)
+    values[rows, winners[rows]] = np.nextafter(values[rows].max(axis=1), np.inf)
+    return values
 
 
 def _winners(scores: Floats, classes: np.ndarray) -> np.ndarray:

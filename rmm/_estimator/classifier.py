@@ -11,15 +11,15 @@ from .training import check_scale
 
 @public()
 class RMClassifier(BaseRM):
-    """A linear classifier whose margin holds for every row anywhere within its error bars.
+    """A classifier whose margin holds for every row anywhere within its error bars.
 
-    More than two classes are fitted one against the rest.
+    It is linear, unless ``features`` says otherwise.
 
     Parameters
     ----------
     C : float, default=1.0
         The price of margin violations, as in ``SVC``. ``inf`` or None is the hard margin.
-    eps : float or array-like of shape (1, p), default=0.0
+    eps : float, array-like of shape (1, p), or a set from ``rmm.sets``, default=0.0
         A radius for all rows, or a bar per feature, in the units of the X that reaches ``fit``.
         Per-row and per-cell values go to ``fit``, so that folds slice them.
     eps_scale : float, default=1.0
@@ -30,18 +30,36 @@ class RMClassifier(BaseRM):
         Whether to fit an intercept, which is never penalised.
     standardize : bool, default=False
         Rescale X and eps together to columns of unit variance. eps and ``coef_`` stay in the
-        caller's units, which an outside scaler does not achieve. Not available on Dask.
+        caller's units, which an outside scaler does not achieve. It comes after ``features``,
+        and changes nothing under ``Ramps``.
     class_weight : dict or "balanced", optional
         Multiplies C for the rows of each class.
     method, backend, tol, max_iter, time_limit
-        As in ``rmm.solve_rm``. The limits apply to each class's problem.
+        As in ``rmm.solve_rm``. The limits apply to each problem.
+    loss, l1_ratio, monotonic_cst
+        As in ``rmm.solve_rm``. ``loss="logistic"`` gives ``predict_proba``. ``monotonic_cst`` needs
+        two classes; after ``Linear``, it refers to the features which that map makes.
+    features : map from ``rmm.features``, or a list of them, optional
+        ``Ramps()`` gives an additive model. X and eps stay in the caller's units.
+    multi_class : {"auto", "ovr", "ovo"}, default="auto"
+        Fit each class against the rest, or each pair of classes. Under "ovo" a class scores its
+        worst duel. "auto" is "ovo" with ``features``, and "ovr" without.
+    missing : {"error", "range"}, default="error"
+        "range": a NaN or masked cell may lie anywhere in its column's training range. It is
+        predicted at the training median, and certified over the whole range. A NaN bar takes its
+        column's largest training bar. It needs boxes, eps = 0 or ``Ramps``.
+    n_jobs : int, optional
+        How many problems are solved at once; -1 means one for each core.
+    progress : bool, default=False
+        Show a progress bar on standard error.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     coef_ : ndarray of shape (k, p)
-        The weights, in the units of X. k is 1 for two classes, else ``n_classes``.
+        The weights, in the units of X; only where the model is linear in X. k is 1 for two
+        classes, ``n_classes`` under "ovr", and the number of pairs under "ovo", as in ``SVC``.
     intercept_ : ndarray of shape (k,)
     gap_ : ndarray of shape (k,)
         Each problem's proved relative distance from its optimum.
@@ -80,6 +98,14 @@ class RMClassifier(BaseRM):
         tol: float = 1e-6,
         max_iter: int | None = None,
         time_limit: float | None = None,
+        loss: str = "hinge",
+        l1_ratio: float = 0.0,
+        monotonic_cst: Any = None,
+        features: Any = None,
+        multi_class: str = "auto",
+        missing: str = "error",
+        n_jobs: int | None = None,
+        progress: bool = False,
     ) -> None:
         self.C = C
         self.eps = eps
@@ -93,6 +119,14 @@ class RMClassifier(BaseRM):
         self.tol = tol
         self.max_iter = max_iter
         self.time_limit = time_limit
+        self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.monotonic_cst = monotonic_cst
+        self.features = features
+        self.multi_class = multi_class
+        self.missing = missing
+        self.n_jobs = n_jobs
+        self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None) -> Self:
         """Solve for the weights, and certify them.
@@ -103,7 +137,7 @@ class RMClassifier(BaseRM):
         y : array-like of shape (n,)
         sample_weight : array-like of shape (n,), optional
             Multiplies C for each row.
-        eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+        eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
             Replaces the constructor's eps. 1-D always means a radius per row.
 
         Returns

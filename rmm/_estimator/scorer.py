@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._data.validation import computed
-from .._model.sets import check_eps
+from .._model.sets import Set, as_set
 from .._robustness import accuracy_curve
 from .._robustness.inputs import is_shared, shape_of
 
@@ -27,7 +28,7 @@ def robust_scorer(eps: Any = None, *, norm: str | None = None) -> Callable[..., 
 
     Parameters
     ----------
-    eps : float or array-like of shape (1, p), optional
+    eps : float, array-like of shape (1, p), or a set of one row, optional
         The same for every row. By default the scorer asks for ``eps`` through metadata routing,
         so that each held-out row is scored against its own; it raises if none arrives.
     norm : {"l2", "linf", "l1"}, optional
@@ -52,8 +53,9 @@ def robust_scorer(eps: Any = None, *, norm: str | None = None) -> Callable[..., 
             f"cannot slice it. To score each row against its own eps, {_HOW_TO_ROUTE}"
         )
     (eps,) = computed(eps)
-    shape = shape_of(eps) or (1, 1)
-    check_eps(0.0 if eps is None else eps, (1, shape[1]), "l2" if norm is None else norm)
+    stated = as_set(0.0 if eps is None else eps, norm)
+    if not isinstance(eps, Set):  # a set has checked what it can without X
+        stated._check(np.zeros((1, stated.shape[-1])))
     return RobustScorer(eps, norm)
 
 

@@ -7,28 +7,30 @@ from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import check_cv
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from .._data.alignment import check_row_order
 from .._data.containers import row_index
 from .._data.validation import (
     as_text,
-    check_choice,
     check_finite,
     check_flag,
     check_positive,
     is_dask,
 )
-from .._robustness import accuracy_curve
-from .._support.errors import InaccurateWarning, InfeasibleError, SolverError, warn
+from .._maps import Chain
+from .._maps.choices import check_maps
+from .._support.errors import InaccurateWarning, SolverError, warn
 from .._support.public import public
-from .._support.types import Floats, Indices
+from .._support.types import Floats
 from .base import BaseRM
 from .classifier import RMClassifier
+from .design import fills
 from .results import METRICS, tabulate
 from .training import TrainingSet, check_scale
+from .trials import Outcome, Scores, Trials
 
 
 @public()
@@ -43,8 +45,9 @@ class RMClassifierCV(BaseRM):
         The values of C to try. ``inf``, the hard margin, scores NaN where it does not exist.
     eps_scales : sequence of float, default=(0.0, 0.25, 0.5, 1.0, 2.0)
         The multiples of eps to train with. 0 is the plain SVM.
-    scoring : {"certified", "accuracy"}, default="certified"
-        Choose by certified or by clean accuracy. Ties go to the other, then to the first tried.
+    scoring : {"certified", "accuracy"}, or a scikit-learn scorer or its name, default="certified"
+        What to choose by. Among candidates that tie, the higher certified accuracy wins, then the
+        higher clean accuracy, then the first in the grid.
     cv : int, splitter or iterable of splits, default=5
         As in ``GridSearchCV``: a number means stratified folds, not shuffled.
     n_jobs : int, optional
@@ -53,6 +56,8 @@ class RMClassifierCV(BaseRM):
         Show a progress bar on standard error.
     eps, norm, fit_intercept, standardize, class_weight, method, backend, tol, max_iter, time_limit
         As in ``RMClassifier``.
+    loss, l1_ratio, monotonic_cst, features, multi_class, missing
+        As in ``RMClassifier``. Maps and ranges are fitted inside each fold.
 
     Attributes
     ----------
@@ -87,7 +92,7 @@ class RMClassifierCV(BaseRM):
         *,
         Cs: Any = (0.01, 0.1, 1.0, 10.0, 100.0),
         eps_scales: Any = (0.0, 0.25, 0.5, 1.0, 2.0),
-        scoring: str = "certified",
+        scoring: Any = "certified",
         cv: Any = 5,
         n_jobs: int | None = None,
         progress: bool = False,
@@ -101,6 +106,12 @@ class RMClassifierCV(BaseRM):
         tol: float = 1e-6,
         max_iter: int | None = None,
         time_limit: float | None = None,
+        loss: str = "hinge",
+        l1_ratio: float = 0.0,
+        monotonic_cst: Any = None,
+        features: Any = None,
+        multi_class: str = "auto",
+        missing: str = "error",
     ) -> None:
         self.Cs = Cs
         self.eps_scales = eps_scales
@@ -118,6 +129,12 @@ class RMClassifierCV(BaseRM):
         self.tol = tol
         self.max_iter = max_iter
         self.time_limit = time_limit
+        self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.monotonic_cst = monotonic_cst
+        self.features = features
+        self.multi_class = multi_class
+        self.missing = missing
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None, groups: Any = None
@@ -130,7 +147,7 @@ class RMClassifierCV(BaseRM):
         y : array-like of shape (n,)
         sample_weight : array-like of shape (n,), optional
             Weighs each row in training and in the held-out scores.
-        eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+        eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
             Replaces the constructor's eps. 1-D always means a radius per row.
         groups : array-like of shape (n,), optional
             For splitters such as ``GroupKFold``.
@@ -144,17 +161,20 @@ class RMClassifierCV(BaseRM):
                 "RMClassifierCV takes no Dask X, which every fold would read again. Search on a "
                 "sample in memory, then fit RMClassifier(**search.best_params_) on all of X."
             )
-        check_choice(self.scoring, "scoring", METRICS)
+        scorer = self._scorer()
         Cs = _check_grid(self.Cs, "Cs", check_positive)
         grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
         data = self._check_training_set(X, y, sample_weight, eps)
-        check_finite(data.X)  # here, because a fold would report its own row numbers
+        self._check_whole(data)
         labels = as_text(data.y)
         check_row_order(row_index(groups), row_index(X), "groups")
         splits = list(check_cv(self.cv, labels, classifier=True).split(data.X, labels, groups))
+        splits = [tuple(np.arange(len(labels))[rows] for rows in split) for split in splits]
         _check_splits(splits, data)
 
-        self.cv_results_ = tabulate(grid, self._run_trials(data, grid, splits), self.scoring)
+        self.cv_results_ = tabulate(
+            grid, self._run_trials(data, grid, splits, scorer), self.scoring
+        )
         self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
@@ -162,38 +182,67 @@ class RMClassifierCV(BaseRM):
         self._fit(data, self.C_, self.eps_scale_)
         return self
 
+    def _scorer(self) -> Any:
+        """None for the two measures that every search reports."""
+        if isinstance(self.scoring, str) and self.scoring in METRICS:
+            return None
+        if not callable(self.scoring) and self.scoring not in get_scorer_names():
+            raise ValueError(
+                "scoring must be one of 'certified', 'accuracy', a scikit-learn scorer, or a name "
+                f"from sklearn.metrics.get_scorer_names(), not {self.scoring!r}."
+            )
+        return get_scorer(self.scoring)
+
+    def _check_whole(self, data: TrainingSet) -> None:
+        """Name any fault now, since a fold would count its own rows."""
+        maps, names = check_maps(self.features), data.header.names
+        if not fills(self):
+            check_finite(data.X)
+        Chain.fit(maps, data.X, data.eps, data.weights, names, fills=fills(self))[
+            1
+        ].require_bounded()
+
     def _run_trials(
-        self, data: TrainingSet, grid: list[tuple[float, float]], splits: list[Any]
+        self, data: TrainingSet, grid: list[tuple[float, float]], splits: list[Any], scorer: Any
     ) -> Floats:
-        """Shape (candidates, folds, 3): certified accuracy, clean accuracy and the gap."""
+        """Shape (candidates, folds, 4): the fields of ``Scores``."""
         # Without error bars, every eps_scale poses the same problem.
-        problems = grid if data.eps.any() else [(C, 0.0) for C, _ in grid]
-        jobs = list(product(dict.fromkeys(problems), range(len(splits))))
-        shared = RMClassifier().get_params().keys() - {"C", "eps", "eps_scale"}
-        options = {name: getattr(self, name) for name in shared}
-        running = Parallel(n_jobs=self.n_jobs, return_as="generator")(
-            delayed(_trial)(RMClassifier(C, eps_scale=scale, **options), data, *splits[fold])
-            for (C, scale), fold in jobs
+        problems = [(C, 0.0) for C, _ in grid] if data.eps._is_zero else grid
+        Cs, scales = (list(dict.fromkeys(values)) for values in zip(*problems, strict=True))
+        shared = RMClassifier().get_params(deep=False).keys() - {
+            "C",
+            "eps",
+            "eps_scale",
+            "n_jobs",
+            "progress",
+        }
+        trials = Trials({name: getattr(self, name) for name in shared}, data, splits, Cs, scorer)
+        quiet, total = (
+            not check_flag(self.progress, "progress"),
+            len(Cs) * len(scales) * len(splits),
         )
-        quiet = not check_flag(self.progress, "progress")
-        outcomes = list(tqdm(running, desc="Searching", total=len(jobs), unit="fit", disable=quiet))
-        by_job = dict(zip(jobs, outcomes, strict=True))
+        by_job: dict[Any, Outcome] = {}
+        with tqdm(desc="Searching", total=total, unit="fit", disable=quiet) as bar:
+            for scale, fold, found in trials.run(scales, self.n_jobs):
+                by_job |= {((C, scale), fold): each for C, each in zip(Cs, found, strict=True)}
+                bar.update(len(found))
+        outcomes = list(by_job.values())
         failures = [outcome for outcome in outcomes if isinstance(outcome, Exception)]
-        table = np.full((len(grid), len(splits), 3), np.nan)
+        table = np.full((len(grid), len(splits), len(Scores._fields)), np.nan)
         for index, fold in np.ndindex(table.shape[:2]):
             if not isinstance(outcome := by_job[problems[index], fold], Exception):
                 table[index, fold] = outcome
-        if np.isnan(table).any(axis=(1, 2)).all():
+        if np.isnan(table[:, :, -1]).any(axis=1).all():
             failures[0].add_note("Every candidate failed on some fold; rows count within the fold.")
             raise failures[0]
         unproved = sum(
             isinstance(outcome, SolverError)
-            or (isinstance(outcome, tuple) and outcome[2] > self.tol)
+            or (isinstance(outcome, Scores) and outcome.gap > self.tol)
             for outcome in outcomes
         )
         if unproved:
             warn(
-                f"{unproved} of the search's {len(jobs)} fits were not proved optimal: see "
+                f"{unproved} of the search's {total} fits were not proved optimal: see "
                 "cv_results_['max_gap']. Raise max_iter or time_limit, or leave those values out.",
                 InaccurateWarning,
             )
@@ -216,20 +265,3 @@ def _check_splits(splits: list[Any], data: TrainingSet) -> None:
                 f"Among rows of positive weight, fold {fold} of cv trains on only one class or "
                 "holds out none. Use fewer folds, stratified or shuffled."
             )
-
-
-def _trial(
-    model: RMClassifier, data: TrainingSet, train: Indices, test: Indices
-) -> tuple[float, float, float] | Exception:
-    """Certified accuracy, clean accuracy and the worst gap on one fold, or why there are none."""
-    # Constant classifiers are ordinary losers in a search, and the gaps are reported once.
-    try:
-        model._fit_quietly(data.take(train), model.C, model.eps_scale)
-    except (InfeasibleError, SolverError) as error:
-        return error.with_traceback(None)  # whose frames would keep the fold alive
-    held = data.take(test)
-    (certified,) = accuracy_curve(
-        model, held.X, held.y, held.eps, [1], sample_weight=held.weights, allow_unseen=True
-    )
-    clean = np.average(model.predict(held.X) == held.y, weights=held.weights)
-    return certified, clean, model.gap_.max()

@@ -1,4 +1,4 @@
-"""Checked training rows, and the weights and units in which they reach the solver."""
+"""Checked training rows, and the weights with which they reach the solver."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
-from .._data.validation import check_finite, is_dask, is_sparse
-from .._support.memory import require_memory
+from .._data.gate import Header
+from .._model.sets import Set
 from .._support.types import Floats, Indices, Matrix
 
 
@@ -21,55 +20,13 @@ class TrainingSet:
 
     X: Matrix
     y: np.ndarray
-    eps: Floats  # 2-D, broadcasting against X
+    eps: Set
     weights: Floats | None
+    header: Header
 
     def take(self, rows: Indices) -> TrainingSet:
-        return TrainingSet(
-            self.X[rows],
-            self.y[rows],
-            self.eps if len(self.eps) == 1 else self.eps[rows],
-            None if self.weights is None else self.weights[rows],
-        )
-
-    def with_eps_scale(self, factor: float) -> TrainingSet:
-        if factor == 0 or not self.eps.any():
-            return replace(self, eps=np.zeros((1, 1)))
-        return self if factor == 1 else replace(self, eps=self.eps * factor)
-
-    def standardized(self, *, centre: bool) -> tuple[TrainingSet, Floats, Floats]:
-        """The same rows and sets with columns of unit variance; the shift and scale that did it."""
-        if is_dask(self.X):
-            raise ValueError(
-                "standardize=True turns radii into per-feature bars, which no solver takes on "
-                "Dask. Pass standardize=False, or load X into memory."
-            )
-        check_finite(self.X)
-        X = self.X.astype(np.float64)  # a copy, so that it can be rescaled in place
-        with np.errstate(over="ignore", invalid="ignore"):
-            scaler = StandardScaler(with_mean=False).fit(X, sample_weight=self.weights)
-        if not np.isfinite(scaler.var_).all():
-            raise ValueError(
-                f"Column {np.isfinite(scaler.var_).argmin()} of X is too large to be squared in "
-                "float64. Divide it, and its eps, by a power of ten."
-            )
-        scale = scaler.scale_
-        shift = scaler.mean_ if centre and not is_sparse(X) else np.zeros_like(scale)
-        if is_sparse(X):
-            X.data /= scale[X.indices]
-        else:
-            X -= shift
-            X /= scale
-        require_memory(
-            8.0 * len(self.eps) * len(scale),
-            "standardize=True turns a radius per row into a bar per cell, which",
-            "Pass standardize=False, or one eps for all rows.",
-        )
-        return (
-            replace(self, X=X, eps=self.eps / scale if self.eps.any() else self.eps),
-            shift,
-            scale,
-        )
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], eps=self.eps[rows], weights=weights)
 
 
 def check_scale(value: Any, name: str) -> float:

@@ -6,13 +6,27 @@ import numpy as np
 
 from .._data.validation import check_finite, is_sparse
 from .._support.types import Floats
-from .solution import Solution
+
+
+def is_plain(model: Any) -> bool:
+    """Whether it is weights, a pair (w, b), or one of our objects that amount to such a pair."""
+    return (
+        isinstance(model, list | tuple)
+        or hasattr(model, "_hyperplane")
+        or hasattr(model, "__array__")
+    )
 
 
 def check_hyperplane(model: Any, name: str, p: int | None = None) -> tuple[Floats, float]:
-    """``(w, b)`` of a Solution, a fitted binary scikit-learn model or a vector of p weights."""
-    if isinstance(model, Solution):
-        weights, intercept = model.w, model.b
+    """``(w, b)`` of whatever ``is_plain``, or of a fitted binary scikit-learn model."""
+    if hasattr(model, "_hyperplane"):
+        weights, intercept = model._hyperplane()
+    elif (
+        isinstance(model, list | tuple)
+        and len(model) == 2
+        and np.ndim(model[0]) == np.ndim(model[1]) + 1 == 1
+    ):
+        weights, intercept = model
     elif hasattr(model, "coef_"):
         weights = model.coef_.toarray() if is_sparse(model.coef_) else np.asarray(model.coef_)
         weights = weights[0] if weights.shape[:-1] == (1,) else weights
@@ -30,6 +44,7 @@ def check_hyperplane(model: Any, name: str, p: int | None = None) -> tuple[Float
             "feature, for two classes."
         )
     check_finite(w, name)
+    check_finite(np.asarray(float(intercept)), f"The intercept of {name}")
     return w.astype(np.float64), float(intercept)
 
 

@@ -112,6 +112,9 @@ class Solution:
     def _header(self) -> Header:
         return self._settings.header
 
+    def _hyperplane(self) -> tuple[Floats, float]:
+        return self.w, self.b
+
     def decision_function(self, X: Any) -> Any:
         """``X @ w + b`` for X of shape (m, p): shape (m,), lazy if X is a Dask array."""
         return linear_scores(for_prediction(X, self), self.w, self.b)

@@ -1,42 +1,45 @@
-"""The worst allowed perturbation of each row, in closed form."""
+"""The worst allowed perturbation of each row."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .._data.containers import plain_block
 from .._data.dask_order import in_step
-from .._data.gate import admit
-from .._data.validation import check_finite, computed, is_dask, is_sparse
-from .._model.sets import Uncertainty, check_eps
+from .._data.validation import computed, is_dask, is_sparse
+from .._model.sets import Region, Set
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
-from .inputs import map_rows
-from .model import LinearModel, read_model
+from .inputs import in_memory, map_rows, read_inputs
+from .rule import Rule, by_held_class, leads
+from .verdicts import checked
+
+# Of the way to a proposed point. Only a model that bends can be lower short of the edge of a set.
+_SHARES = (1.0, 0.75, 0.5, 0.25)
 
 
 def attack(model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None) -> Any:
-    """Move each row to the allowed point where its true class leads by least. Exact.
+    """Move each row to the allowed point where its true class leads by least.
 
-    The rows that end up misclassified or on the boundary are exactly those that
-    ``robust_accuracy`` does not certify.
+    Where ``robust_accuracy`` is exact, so is this: the rows that end up misclassified or on the
+    boundary are those that it does not certify. Elsewhere this is the worst point that was found.
+    Under ``missing="range"``, a missing cell comes back with a value.
 
     Parameters
     ----------
     model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        It must predict by sign or by highest score; a multiclass ``SVC`` does not.
+        Or a solved ``Model``, a ``DescentPath``, weights ``w`` or a pair ``(w, b)``. A multiclass
+        ``SVC`` is refused, since it predicts by vote.
     X : array-like, sparse matrix or Dask array of shape (n, p)
         The clean rows; never modified.
     y : array-like of shape (n,)
         The true labels, each one of the model's classes.
-    eps : float or array-like of shape (n,), (1, p) or (n, p)
+    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set
         A radius for all rows, a radius per row, a bar per feature or a bar per cell.
     norm : {"l2", "linf", "l1"}, optional
-        The shape of the perturbation sets. By default the model's own, else "l2".
+        The shape of the sets that an array states. By default the model's own, else "l2".
 
     Returns
     -------
@@ -52,73 +55,81 @@ def attack(model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None) -> 
     >>> rmm.attack(model, [[3.0, 7.0], [-0.5, 2.0]], [1, -1], eps=1.0).round(6).tolist()
     [[2.0, 7.0], [0.5, 2.0]]
     """
-    linear = read_model(model, norm)
-    table, y, eps, _ = admit(X, y, eps, model=model)
-    rows = table.values
+    rule, rows, y, stated, _ = read_inputs(model, X, y, eps, norm)
     if is_dask(rows):
-        return _attack_lazily(linear, rows, y, eps)
-    y, eps = computed(y, eps)
-    scores = linear.scores(rows)
-    truth, sets = linear.class_indices(y, rows.shape[0]), check_eps(eps, rows.shape, linear.norm)
-    moves = _worst_moves(linear, scores, truth, sets)
-    if is_sparse(X) and linear.norm == "l1":
-        return _move_sparse(rows, moves)
-    moved = _move_dense(rows, moves)
+        return _attack_lazily(rule, rows, y, stated)
+    (y,), stated = computed(y), in_memory(stated)
+    rule.scores(rows)  # refuses what prediction would
+    truth, stated = rule.class_indices(y, rows.shape[0]), checked(rule, rows, stated)
+    if is_sparse(rows) and stated._norm.order == 1 and rule.chain.is_empty:
+        return _attack_sparse(rule, rows, truth, stated)
+    moved = _attack_dense(rule, rows, truth, stated)
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(X, pandas.DataFrame):
         return pandas.DataFrame(moved, index=X.index, columns=X.columns)
     return moved
 
 
-def _worst_moves(
-    model: LinearModel, scores: Floats, truth: Indices, sets: Uncertainty
-) -> Iterator[tuple[Indices, Floats, Floats]]:
-    """Groups of rows, each with its radii and its moves per unit radius, (1, p) if shared."""
-    least_lead = np.full(len(truth), np.inf)
-    worst_contest = np.zeros(len(truth), dtype=np.intp)
-    for contest, (rows, lead, gradient) in enumerate(model.contests(scores, truth)):
-        lead_left = lead - sets.take(rows).reach(gradient)
-        worse = lead_left < least_lead[rows]
-        least_lead[rows[worse]], worst_contest[rows[worse]] = lead_left[worse], contest
-    for contest, (rows, _, gradient) in enumerate(model.contests(scores, truth)):
-        if len(rows := rows[worst_contest[rows] == contest]):
-            own = sets.take(rows)
-            yield rows, own.radii, -own.axes.push(own.worst_moves(gradient))
-
-
-def _move_dense(X: Matrix, moves: Iterator[tuple[Indices, Floats, Floats]]) -> Floats:
+def _attack_dense(rule: Rule, X: Matrix, truth: Indices, stated: Set) -> Floats:
     require_memory(
-        3 * 8.0 * X.shape[0] * X.shape[1],  # the result, and two temporaries of up to its size
+        6 * 8.0 * X.shape[0] * X.shape[1],  # the result, and temporaries of up to its size
         f"The attacked X, a dense array of shape {X.shape},",
         "Attack fewer rows at a time, or use robust_accuracy, which builds no such array.",
     )
     moved = X.toarray() if is_sparse(X) else np.array(X, dtype=np.float64)
-    for rows, radii, directions in moves:
-        moved[rows] += radii[:, None] * directions
+    for own, rows in by_held_class(truth):
+        moved[rows] = _attack_class(rule, moved[rows], own, stated[rows])
     return moved
 
 
-def _move_sparse(X: Matrix, moves: Iterator[tuple[Indices, Floats, Floats]]) -> Matrix:
+def _attack_class(rule: Rule, X: Floats, own: int, stated: Set) -> Floats:
+    """Each row meets its worst duel. Only if that leaves a doubt are others tried."""
+
+    def region(rows: Any) -> Region:
+        return rule.chain.region(X[rows], stated[rows])
+
+    def lead(points: Floats) -> Floats:
+        return leads(rule.scores(points), np.full(len(points), own))
+
+    least, duels = rule.least_leads(region(slice(None)), own), list(rule.duels(own))
+    best = np.empty_like(X)
+    for duel, rows in by_held_class(least.argmin(axis=1)):
+        best[rows] = region(rows).lowest(duels[duel][1])
+    start, lowest = rule.chain.filled(X), lead(best)
+    for (_, w, _), bound in zip(duels, least.T, strict=True):
+        if len(rows := np.flatnonzero((bound <= 0) & (lowest > 0))):
+            proposed = region(rows).lowest(w)
+            for share in _SHARES:
+                points = proposed + (1 - share) * (start[rows] - proposed)
+                lower = (found := lead(points)) < lowest[rows]
+                best[rows[lower]], lowest[rows[lower]] = points[lower], found[lower]
+    return best
+
+
+def _attack_sparse(rule: Rule, X: Matrix, truth: Indices, stated: Set) -> Matrix:
     """For moves that change one entry a row."""
     from scipy.sparse import csr_array
 
-    n = X.shape[0]
+    n, sets = X.shape[0], stated._about(X).sets
     columns, steps = np.zeros(n, dtype=X.indices.dtype), np.zeros(n)
-    for rows, radii, directions in moves:
-        columns[rows] = np.abs(directions).argmax(axis=1)
-        steps[rows] = radii * directions.sum(axis=1)
+    for own, ids in by_held_class(truth):
+        least, duels = rule.least_leads(stated[ids]._region(X[ids]), own), list(rule.duels(own))
+        for duel, chosen in by_held_class(least.argmin(axis=1)):
+            rows = ids[chosen]
+            part = sets.take(rows)
+            directions = part.axes.push(part.worst_moves(duels[duel][1]))
+            columns[rows] = np.abs(directions).argmax(axis=1)
+            steps[rows] = -part.radii * directions.sum(axis=1)
     return X + csr_array((steps, columns, np.arange(n + 1, dtype=X.indptr.dtype)), shape=X.shape)
 
 
-def _attack_lazily(model: LinearModel, X: Any, y: Any, eps: Any) -> Any:
-    model.scores(X)  # refuses a wrong number of features now; reads nothing
+def _attack_lazily(rule: Rule, X: Any, y: Any, stated: Set) -> Any:
+    rule.scores(X)  # refuses a wrong number of features now; reads nothing
     X, y = in_step(X, y)
-    truth = model.class_indices(y, X.shape[0])
+    truth = rule.class_indices(y, X.shape[0])
 
-    def on_block(block: Matrix, sets: Uncertainty, first_row: int) -> Floats:
-        block = plain_block(block)
-        check_finite(block, "X", first_row)
-        own = truth[first_row : first_row + block.shape[0]]
-        return _move_dense(block, _worst_moves(model, model.scores(block), own, sets))
+    def on_block(block: Floats, own: Set, first_row: int) -> Floats:
+        held = truth[first_row : first_row + len(block)]
+        return _attack_dense(rule, block, held, checked(rule, block, own))
 
-    return map_rows(on_block, X, eps, n_features=X.shape[1], norm=model.norm, width=X.shape[1])
+    return map_rows(on_block, X, stated, width=X.shape[1], finite=rule.chain.fill is None)

@@ -6,33 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from .._data.gate import admit
-from .._data.validation import check_weights, computed, is_dask
-from .._model.sets import Uncertainty, check_eps
+from .._data.validation import check_weights, computed
 from .._support.types import Floats, Indices
-from .inputs import (
-    is_per_cell,
-    is_shared,
-    map_rows,
-    shape_of,
-    with_known_rows,
-)
-from .model import LinearModel, read_model
+from .inputs import read_inputs
+from .verdicts import holds_at, radii
 
 
 def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
-    """The exact distance from each row to the nearest point with another prediction.
+    """How far each row can move with no change in its prediction.
+
+    It is exact where ``robust_accuracy`` is, and a lower bound elsewhere.
 
     Parameters
     ----------
     model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        It must predict by sign or by highest score; a multiclass ``SVC`` does not.
+        Or a solved ``Model``, a ``DescentPath``, weights ``w`` or a pair ``(w, b)``. A multiclass
+        ``SVC`` is refused, since it predicts by vote.
     X : array-like, sparse matrix or Dask array of shape (n, p)
         The rows to certify.
-    eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
         If given, distances are in multiples of it: above 1, no allowed move changes the prediction.
     norm : {"l2", "linf", "l1"}, optional
-        The shape of the perturbation sets. By default the model's own, else "l2".
+        The shape of the sets that an array states. By default the model's own, else "l2".
 
     Returns
     -------
@@ -48,30 +43,32 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
     >>> rmm.certified_radius(model, [[3.0, 7.0], [-0.5, 0.0]], eps=[2.0, 0.0]).round(6)
     array([1.5, inf])
     """
-    linear = read_model(model, norm)
-    table, _, eps, _ = admit(X, eps=1.0 if eps is None else eps, model=model)
-    return _verdicts(linear, table.values, eps)[:, 1]
+    rule, X, _, stated, _ = read_inputs(model, X, None, 1.0 if eps is None else eps, norm)
+    return radii(rule, X, stated)[:, 1]
 
 
 def robust_accuracy(
     model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None, sample_weight: Any = None
 ) -> float:
-    """The exact share of rows that are classified rightly under every allowed perturbation.
+    """The share of rows that are proved to be classified rightly under every allowed move.
 
-    A row that can be moved onto the boundary does not count.
+    A row that can be moved onto the boundary does not count. The share is exact for linear models
+    under any set, and for ``Ramps`` and ``Log`` under boxes. Otherwise it is a lower bound, and
+    the accuracy on ``attack`` is an upper one.
 
     Parameters
     ----------
     model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        It must predict by sign or by highest score; a multiclass ``SVC`` does not.
+        Or a solved ``Model``, a ``DescentPath``, weights ``w`` or a pair ``(w, b)``. A multiclass
+        ``SVC`` is refused, since it predicts by vote.
     X : array-like, sparse matrix or Dask array of shape (n, p)
         The rows to certify. On Dask they are read block by block.
     y : array-like of shape (n,)
         The true labels, each one of the model's classes.
-    eps : float or array-like of shape (n,), (1, p) or (n, p)
+    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set
         A radius for all rows, a radius per row, a bar per feature or a bar per cell.
     norm : {"l2", "linf", "l1"}, optional
-        The shape of the perturbation sets. By default the model's own, else "l2".
+        The shape of the sets that an array states. By default the model's own, else "l2".
     sample_weight : array-like of shape (n,), optional
         Each row's weight in the share.
 
@@ -105,64 +102,32 @@ def accuracy_curve(
 
     With ``allow_unseen``, a label that the model does not know is a mistake, not an error.
     """
-    linear = read_model(model, norm)
-    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=model)
-    verdicts, y, sample_weight = computed(_verdicts(linear, table.values, eps), y, sample_weight)
-    radii = _zero_if_wrong(verdicts, linear.class_indices(y, len(verdicts), allow_unseen))
-    weights = None if sample_weight is None else check_weights(sample_weight, len(radii))
-    return share_above(radii, multiples, weights)
+    right, _, sample_weight = certified_rows(
+        model, X, y, eps, multiples, norm, sample_weight, allow_unseen
+    )
+    weights = None if sample_weight is None else check_weights(sample_weight, len(right))
+    return np.array([np.average(column, weights=weights) for column in right.T])
+
+
+def certified_rows(
+    model: Any,
+    X: Any,
+    y: Any,
+    eps: Any,
+    multiples: Any,
+    norm: str | None = None,
+    sample_weight: Any = None,
+    allow_unseen: bool = False,
+) -> tuple[np.ndarray, Indices, Any]:
+    """Whether each row is right at each multiple, shape (n, m); its class; and its weight."""
+    rule, X, y, stated, sample_weight = read_inputs(model, X, y, eps, norm, sample_weight)
+    found, y, sample_weight = computed(holds_at(rule, X, stated, multiples), y, sample_weight)
+    truth = rule.class_indices(y, len(found), allow_unseen)
+    return (found[:, 0] == truth)[:, None] & (found[:, 1:] > 0), truth, sample_weight
 
 
 def radii_if_right(model: Any, X: Any, y: Any, eps: Any, norm: str | None) -> Floats:
     """Each row's certified radius in multiples of eps, or 0 if it is misclassified. In memory."""
-    linear = read_model(model, norm)
-    table, y, eps, _ = admit(X, y, eps, model=model)
-    verdicts, y = computed(_verdicts(linear, table.values, eps), y)
-    return _zero_if_wrong(verdicts, linear.class_indices(y, len(verdicts)))
-
-
-def share_above(radii: Floats, multiples: Any, weights: Floats | None = None) -> Floats:
-    """Strictly above: a row that can be moved onto the boundary is not certified."""
-    return np.array([np.average(radii > multiple, weights=weights) for multiple in multiples])
-
-
-def _zero_if_wrong(verdicts: Floats, truth: Indices) -> Floats:
-    return np.where(verdicts[:, 0] == truth, verdicts[:, 1], 0.0)
-
-
-def _verdicts(model: LinearModel, X: Any, eps: Any) -> Any:
-    """Shape (n, 2): each row's predicted class and its radius, as one array for one pass."""
-    scores, p = model.scores(X), model.weights.shape[1]
-
-    def on_block(scores: Floats, sets: Uncertainty, first_row: int = 0) -> Floats:
-        predicted = scores.argmax(axis=1)
-        radii = np.full(len(scores), np.inf)
-        for rows, lead, gradient in model.contests(scores, predicted):
-            reach = sets.take(rows).reach(gradient)
-            with np.errstate(divide="ignore", over="ignore"):
-                ratio = np.divide(lead, reach, out=np.zeros_like(lead), where=lead > 0)
-            radii[rows] = np.minimum(radii[rows], ratio)
-        return np.column_stack([predicted, radii])
-
-    def on_all(scores: Floats, eps: Any) -> Floats:
-        return on_block(scores, check_eps(eps, (len(scores), p), model.norm))
-
-    if not is_dask(scores):
-        return on_all(scores, *computed(eps))
-    if is_per_cell(eps):
-        scores = with_known_rows(scores)
-    elif not is_shared(eps) and np.isnan(scores.shape[0] + shape_of(eps)[0]):
-        # Lining up chunks of unknown size would cost a pass; both arrays are only n long.
-        # As a ``delayed`` they would be optimised apart, and no longer share their source.
-        import dask.array as da
-
-        return da.blockwise(
-            on_all,
-            "ab",
-            *(scores, "ij"),
-            *(eps, "kl"[: eps.ndim] if is_dask(eps) else None),
-            new_axes={"a": (scores.shape[0],), "b": 2},
-            concatenate=True,
-            meta=np.empty((0, 0)),
-        )
-    return map_rows(on_block, scores, eps, n_features=p, norm=model.norm, width=2)
+    rule, X, y, stated, _ = read_inputs(model, X, y, eps, norm)
+    found, y = computed(radii(rule, X, stated), y)
+    return np.where(found[:, 0] == rule.class_indices(y, len(found)), found[:, 1], 0.0)

@@ -7,88 +7,130 @@ from typing import Any
 
 import numpy as np
 
-from .._data.containers import as_table
-from .._data.validation import computed, is_dask
-from .._model.sets import Uncertainty, check_eps
-from .._support.types import Floats
+from .._data.containers import as_table, plain_block
+from .._data.dask_order import in_step
+from .._data.gate import admit
+from .._data.validation import check_finite, computed, is_dask
+from .._model.sets import Set, as_set
+from .._model.sets.base import shaped
+from .._support.types import Floats, Matrix
+from .model import read_model
+from .rule import Rule
 
 
-def shape_of(values: Any) -> tuple[Any, ...]:
+def read_inputs(
+    model: Any, X: Any, y: Any, eps: Any, norm: str | None, sample_weight: Any = None
+) -> tuple[Rule, Matrix, Any, Set, Any]:
+    """The model as a rule, then X, y, the sets and the weights as the gate lets them through."""
+    rule = read_model(model)
+    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=model)
+    return rule, table.values, y, as_set(eps, norm, rule.norm), sample_weight
+
+
+def shape_of(eps: Any) -> tuple[Any, ...]:
     """The shape, with NaN for a length that Dask does not know. Computes nothing."""
-    return as_table(values, "eps").shape
+    return eps.shape if isinstance(eps, Set) else as_table(eps, "eps").shape
 
 
 def is_shared(eps: Any) -> bool:
-    """Whether eps is the same for every row: a scalar, or of shape (1, p)."""
+    """Whether eps is the same for every row: a scalar, of shape (1, p), or a set of one row."""
     shape = shape_of(eps)
-    return not shape or (len(shape) == 2 and shape[0] == 1)
+    return not shape or (shape[0] == 1 and (len(shape) > 1 or isinstance(eps, Set)))
 
 
-def is_per_cell(eps: Any) -> bool:
-    shape = shape_of(eps)
-    return len(shape) == 2 and 1 not in shape
+def in_memory(stated: Set) -> Set:
+    lazy = {name: values for name, values in stated._sizes.items() if is_dask(values)}
+    return stated._resized(dict(zip(lazy, computed(*lazy.values()), strict=True)))
 
 
-def eps_table(eps: Any, shape: tuple[int, int], norm: str) -> Floats:
-    """A checked eps that broadcasts against X: shape (1, 1), (n, 1), (1, p) or (n, p)."""
-    sets = check_eps(eps, shape, norm)
-    if sets.axes.stretches:
-        return sets.axes.widths(sets.norm, shape[1])
-    return sets.radii[:1, None] if (sets.radii == sets.radii[0]).all() else sets.radii[:, None]
+def in_step_with(X: Matrix, y: Any, weights: Any, stated: Set) -> tuple[Matrix, Any, Any, Set]:
+    """For solving: X, still lazy if it was, and the rest in memory, in X's order of rows."""
+    sizes = stated._sizes
+    if is_dask(X) and any(is_dask(v) and v.ndim == 2 and 1 not in v.shape for v in sizes.values()):
+        raise ValueError(
+            "eps has a bar per cell, but on Dask only l2 radii can be solved. Pass a radius "
+            "per row, or load X into memory."
+        )
+    X, y, weights, *found = in_step(X, y, weights, *sizes.values())
+    return X, y, weights, stated._resized(dict(zip(sizes, found, strict=True)))
 
 
-def with_known_rows(array: Any) -> Any:
+def map_rows(
+    function: Callable[[Floats, Set, int], Floats],
+    rows: Any,
+    stated: Set,
+    *,
+    width: int,
+    n_features: int | None = None,
+    finite: bool = False,
+) -> Any:
+    """Lazily, ``function(block, its sets, its first row)`` on each block of a 2-D Dask array.
+
+    Each result has ``width`` columns. ``n_features`` is given if the rows are scores, and not X.
+    """
+    import dask.array as da
+
+    rows, p = rows.rechunk({1: -1}), n_features or rows.shape[1]
+    sizes = {name: values for name, values in stated._sizes.items() if not is_shared(values)}
+    stated = in_memory(stated._resized(dict.fromkeys(sizes, np.zeros(()))))
+    if len(stated) > 1:
+        raise ValueError("A covariance for each row is not available on Dask. Pass X.compute().")
+    if stated.shape[1:] and stated.shape[-1] not in (1, p):
+        raise ValueError(
+            f"eps has shape {stated.shape}, but X has {p} features. Pass one bar for each."
+        )
+
+    def on_block(block: Any, *tables: Any, block_info: Any = None) -> Floats:
+        if block.shape[0] == 0:
+            return np.empty((0, width))
+        first_row = block_info[0]["array-location"][0][0] if block_info else 0
+        block = plain_block(block)
+        if finite and not np.isnan(first_row):
+            check_finite(block, "X", first_row)
+        try:
+            return function(
+                block, stated._resized(dict(zip(sizes, tables, strict=True))), first_row
+            )
+        except ValueError as error:
+            start = "the start of a block" if np.isnan(first_row) else f"row {first_row}"
+            raise ValueError(f"Counting rows from {start}: {error}") from None
+
+    tables = list(sizes.values())
+    narrow = n_features is not None and all(table.shape[1:] in ((), (1,)) for table in tables)
+    if tables and narrow and np.isnan(rows.shape[0] + sum(table.shape[0] for table in tables)):
+        # Lining up chunks of unknown size would cost a pass, and these arrays are only n long.
+        # As a ``delayed`` they would be optimised apart, and no longer share their source.
+        indexed = [
+            (t, (f"k{i}", f"l{i}")[: t.ndim] if is_dask(t) else None) for i, t in enumerate(tables)
+        ]
+        return da.blockwise(
+            on_block,
+            "ab",
+            *(rows, "ij"),
+            *(part for pair in indexed for part in pair),
+            new_axes={"a": (rows.shape[0],), "b": width},
+            concatenate=True,
+            meta=np.empty((0, 0)),
+        )
+    rows = _with_known_rows(rows) if tables else rows
+    tables = [_in_blocks(table, name, rows, p) for name, table in sizes.items()]
+    chunks = rows.chunks[0], (width,)
+    return da.map_blocks(on_block, rows, *tables, chunks=chunks, meta=np.empty((0, 0)))
+
+
+def _with_known_rows(array: Any) -> Any:
     """The Dask array with its chunk sizes known, which costs a pass if they were not."""
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
-def map_rows(
-    function: Callable[[Any, Uncertainty, int], Floats],
-    rows: Any,
-    eps: Any,
-    *,
-    n_features: int,
-    norm: str,
-    width: int,
-) -> Any:
-    """Lazily, ``function(block, its sets, its first row)`` on each block of a 2-D Dask array.
-
-    Each result has ``width`` columns. Unless eps is shared, ``rows`` must have known chunks.
-    """
+def _in_blocks(table: Any, name: str, rows: Any, p: int) -> Any:
+    """Radii or bars as a 2-D Dask array, cut as the rows are."""
     import dask.array as da
 
-    rows = rows.rechunk({1: -1})
-    if is_shared(eps):
-        if shape_of(eps) not in ((), (1, 1), (1, n_features)):
-            raise ValueError(
-                f"eps has shape {shape_of(eps)}, but X has {n_features} features. Pass one bar "
-                "for each."
-            )
-        table: Any = eps_table(computed(eps)[0], (1, n_features), norm)
-    elif is_dask(eps):
-        table = with_known_rows(eps)
-        n = rows.shape[0]
-        if table.shape not in ((n,), (n, 1), (n, n_features), (1, n_features)):
-            check_eps(np.broadcast_to(0.0, table.shape), (n, n_features), norm)  # says what fits
-        table = table[:, None] if table.ndim == 1 else table
+    if is_dask(table):
+        table = _with_known_rows(table)
+        shaped(np.broadcast_to(0.0, table.shape), name, (rows.shape[0], p))
     else:
-        table = eps_table(eps, (rows.shape[0], n_features), norm)
-    chunks = ((1,) if len(table) == 1 else rows.chunks[0], table.shape[1])
-
-    def on_block(block: Any, block_eps: Floats, block_info: Any = None) -> Floats:
-        if block.shape[0] == 0:
-            return np.empty((0, width))
-        first_row = block_info[0]["array-location"][0][0]
-        try:
-            sets = check_eps(block_eps, (block.shape[0], n_features), norm)
-        except ValueError as error:
-            raise ValueError(f"Counting rows from row {first_row}: {error}") from None
-        return function(block, sets, first_row)
-
-    return da.map_blocks(
-        on_block,
-        rows,
-        table.rechunk(chunks) if is_dask(table) else da.from_array(table, chunks=chunks),
-        chunks=(rows.chunks[0], (width,)),
-        meta=np.empty((0, 0)),
-    )
+        table = da.from_array(shaped(table, name, (rows.shape[0], p)), chunks=-1)
+    table = table[:, None] if table.ndim == 1 else table
+    return table.rechunk(((1,) if len(table) == 1 else rows.chunks[0], table.shape[1]))

@@ -1,68 +1,35 @@
-"""Every model that can be certified, read as one linear score per class."""
+"""Read whatever stands for a classifier as a ``Rule``."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._data.scores import linear_scores
-from .._data.validation import check_choice, check_labels, is_sparse
-from .._model.sets import NORMS
-from .._model.solution import Solution
-from .._support.types import Floats, Indices
+from .._data.validation import is_sparse
+from .._maps import Chain
+from .._model.hyperplane import check_hyperplane, is_plain
+from .._support.types import Floats
+from .rule import Rule, rule_for
 
 
-@dataclass(frozen=True)
-class LinearModel:
-    """Predicts the class of highest score. Of two classes, the first scores a constant zero."""
-
-    weights: Floats  # (k, p)
-    intercepts: Floats  # (k,)
-    classes: np.ndarray
-    norm: str
-
-    def scores(self, X: Any) -> Any:
-        """Shape (n, k); lazy if X is on Dask."""
-        return linear_scores(X, self.weights.T, self.intercepts)
-
-    def class_indices(self, y: Any, n: int, allow_unseen: bool = False) -> Indices:
-        """Each label's place in ``classes``, or -1 for an allowed label that is not there."""
-        labels = check_labels(y, n)
-        indices = np.full(n, -1, dtype=np.intp)
-        for index, label in enumerate(self.classes):
-            indices[labels == label] = index
-        if not allow_unseen and indices.min() < 0:
-            row = int(indices.argmin())
-            raise ValueError(
-                f"y is {labels[[row]].tolist()[0]!r} in row {row}, but the model's classes are "
-                f"{self.classes.tolist()}. Use the labels that it was fitted on, or drop that row."
-            )
-        return indices
-
-    def contests(self, scores: Floats, held: Indices) -> Iterator[tuple[Indices, Floats, Floats]]:
-        """For each class against each rival: its rows, their lead, and the lead's gradient."""
-        for own in range(len(self.classes)):
-            rows = np.flatnonzero(held == own)
-            for rival in range(len(self.classes)) if len(rows) else ():
-                if rival != own:
-                    lead = scores[rows, own] - scores[rows, rival]
-                    yield rows, lead, self.weights[own] - self.weights[rival]
-
-
-def read_model(model: Any, norm: str | None) -> LinearModel:
-    """The linear form of a Solution or a fitted classifier; ``norm=None`` means its own."""
+def read_model(model: Any) -> Rule:
     model = getattr(model, "best_estimator_", model)
-    if isinstance(model, Solution):
-        weights, intercepts, classes = model.w[None], np.array([model.b]), model.classes
+    if hasattr(model, "_rule") and model.__sklearn_is_fitted__():
+        return model._rule()
+    if is_plain(model):
+        w, b = check_hyperplane(model, "model")
+        weights, intercepts = w[None], np.array([b])
+        classes = getattr(model, "classes", getattr(model, "_classes", None))
     else:
         weights, intercepts, classes = _read_estimator(model)
-    if len(weights) == 1:
-        weights, intercepts = np.vstack([np.zeros_like(weights), weights]), np.r_[0.0, intercepts]
-    norm = getattr(model, "norm", "l2") if norm is None else norm
-    return LinearModel(weights, intercepts, classes, check_choice(norm, "norm", tuple(NORMS)))
+    kind = rule_for(2 if classes is None else len(classes))
+    return kind(Chain(weights.shape[1]), weights, intercepts, classes, own_norm(model) or "l2")
+
+
+def own_norm(model: Any) -> str | None:
+    """The name of the norm under which a model was fitted, if it is one of ours."""
+    return getattr(model, "_norm", getattr(model, "norm", None))
 
 
 def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
@@ -80,7 +47,8 @@ def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
             raise ValueError(f"This {name} is not fitted. Call its fit method first.")
         raise TypeError(
             f"model is a {name}, not a linear classifier. Pass a Solution, an RMClassifier, or a "
-            "fitted classifier that has coef_, intercept_ and classes_."
+            "fitted classifier that has coef_, intercept_ and classes_. Weights w, or a pair "
+            "(w, b), will do too."
         )
     classes = np.asarray(model.classes_)
     if len(classes) > 2 and hasattr(model, "support_vectors_"):

@@ -104,6 +104,10 @@ class ConstantClassifierWarning(RMWarning):
     """
 
 
+class UnmappableError(ValueError):
+    """A feature map cannot take these rows or sets. In a search, only that candidate fails."""
+
+
 def warn(message: str | Warning, category: type[Warning] = RMWarning) -> None:
     """Warn at the first caller outside this package."""
     frame, level, package = sys._getframe(), 1, str(Path(__file__).parents[1])

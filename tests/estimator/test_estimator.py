@@ -39,6 +39,9 @@ def assert_same_model(first, second, atol=1e-5):
         rmm.RMClassifier(),
         rmm.RMClassifier(eps=0.01),
         rmm.RMClassifierCV(Cs=[1.0], eps_scales=[0, 1], eps=0.01, cv=2),
+        rmm.RMClassifier(features=rmm.features.Ramps(3), eps=0.01),
+        rmm.RMClassifier(multi_class="ovo", loss="logistic", l1_ratio=0.1),
+        rmm.RMClassifier(missing="range", loss="squared_hinge", eps=rmm.sets.Box(0.01, 0.02)),
     ]
 )
 def test_scikit_learns_checks(estimator, check):

@@ -230,7 +230,7 @@ def test_unproved_fits_are_reported_once():
         ({"Cs": [1, 0]}, "Each of Cs must be a positive"),
         ({"eps_scales": []}, "eps_scales must list the values"),
         ({"eps_scales": [np.nan]}, "Each of eps_scales must be finite"),
-        ({"scoring": "f1"}, "scoring must be one of 'certified', 'accuracy'"),
+        ({"scoring": "f2"}, "scoring must be one of 'certified', 'accuracy'"),
         ({"cv": []}, "no splits"),
         ({"cv": [(np.flatnonzero(Y), [0])]}, "fold 0 of cv trains on only one class"),
     ],

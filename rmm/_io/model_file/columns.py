@@ -11,8 +11,8 @@ from .fields import Fields
 
 
 def attach_recipe(model: Any, recipe: Recipe) -> None:
-    # Tied to these very weights: after a refit in Python it no longer describes the model.
-    model._recipe = (model.coef_, recipe)
+    # Tied to this very fit: after a refit in Python it no longer describes the model.
+    model._recipe = (model.intercept_, recipe)
 
 
 def recipe_of(model: Any) -> Recipe:
@@ -110,5 +110,7 @@ _FORMAT_2: dict[str, Callable[[Fields, str], Any]] = {
 
 
 def _attached(model: Any) -> Recipe | None:
-    weights, recipe = getattr(model, "_recipe", (None, None))
-    return recipe if weights is model.coef_ else None
+    owner, recipe = getattr(model, "_recipe", (None, None))
+    # Release 0.1 tied it to coef_, which not every model has.
+    is_current = owner is model.intercept_ or owner is getattr(model, "coef_", None)
+    return recipe if is_current else None

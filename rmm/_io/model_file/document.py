@@ -17,7 +17,7 @@ from .solution import read_solution, solution_fields
 if TYPE_CHECKING:
     from ..._estimator import RMClassifier, RMClassifierCV
 
-FORMAT, VERSION = "rmm-model", 1
+FORMAT, VERSION = "rmm-model", 2
 
 
 def save_model(
@@ -25,7 +25,8 @@ def save_model(
 ) -> None:
     """Write a fitted model as JSON, which this release and every later one can load.
 
-    The file is replaced in one step, so a failed save leaves the old one as it was.
+    The file is replaced in one step, so a failed save leaves the old one as it was. A model that
+    uses nothing newer than release 0.1 is written in format 1, which that release can load.
 
     Parameters
     ----------
@@ -45,7 +46,7 @@ def save_model(
     ['high']
     """
     if isinstance(model, Solution):
-        fields = solution_fields(model)
+        fields, version = solution_fields(model)
     else:
         from .estimator import KINDS, estimator_fields  # a Solution needs no scikit-learn
 
@@ -55,8 +56,8 @@ def save_model(
                 "save_model(model, path) takes an RMClassifier, an RMClassifierCV or a Solution, "
                 f"not a {type(model).__name__}.{hint}"
             )
-        fields = estimator_fields(model)
-    head = {"format": FORMAT, "format_version": VERSION, "written_by": f"rmm {__version__}"}
+        fields, version = estimator_fields(model)
+    head = {"format": FORMAT, "format_version": version, "written_by": f"rmm {__version__}"}
     text = _layout(head | {"kind": type(model).__name__} | fields)
     write_atomically(path, f"{text}\n".encode("ascii"))
 

@@ -2,17 +2,21 @@
 
 import fnmatch
 import inspect
-import warnings
 from typing import Any
 
 import numpy as np
 from sklearn import model_selection
 
+from ..._data.gate import Header
 from ..._estimator import RMClassifier, RMClassifierCV
-from ..._model.sets import check_eps
-from ..._support.errors import RMWarning
-from .columns import read_recipe, recipe_fields
+from ..._estimator.results import METRICS
+from ..._model.sets import Set, as_set, chosen
+from ..._support.errors import warn
+from .chain import chain_fields, read_chain
+from .columns import read_recipe, recipe_fields, recipe_format
 from .fields import Fields, Rule
+from .objects import decode_maps, decode_set, encode_maps, encode_set, encode_signs
+from .solution import changed_objective
 from .values import decode, encode
 
 KINDS = {"RMClassifier": RMClassifier, "RMClassifierCV": RMClassifierCV}
@@ -26,6 +30,13 @@ SETTINGS = {
     "RMClassifier": ("C", "eps_scale", *_SHARED),
     "RMClassifierCV": ("Cs", "eps_scales", "scoring", "cv", "n_jobs", "progress", *_SHARED),
 }
+_OBJECTIVE = ("loss", "l1_ratio", "monotonic_cst")
+_FORMAT_2 = ("features", "multi_class", "missing", "n_jobs", "progress")
+_CODECS = {
+    "eps": (encode_set, decode_set),
+    "features": (encode_maps, decode_maps),
+    "monotonic_cst": (encode_signs, decode),
+}
 # A file can name no other class, so that loading one runs no code of its choosing.
 _SPLITTERS = (
     *("KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "TimeSeriesSplit"),
@@ -35,41 +46,74 @@ _SPLITTERS = (
 )
 
 
-def estimator_fields(model: Any) -> dict[str, Any]:
+def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
+    """The fields, and the oldest format that has them all."""
     kind = type(model).__name__
-    if not hasattr(model, "coef_"):
+    if not model.__sklearn_is_fitted__():
         raise ValueError(f"This {kind} is not fitted. Call its fit method before saving it.")
     names = getattr(model, "feature_names_in_", None)
     rule = Rule(
         model.classes_,
         None if names is None else [str(name) for name in names],
-        *(model.coef_, model.intercept_, model.objective_),
+        *(model._rule().weights, model.intercept_, model.objective_),
         *(model.gap_, model.status_, model.n_iter_),
     )
-    settings = {}
-    for key in SETTINGS[kind]:  # no comprehension, whose frame would shift a warning's stack level
+    settings, newer = {}, _newer_settings(model)
+    for key in (*SETTINGS[kind], *newer):
         settings[key] = _setting(model, key)
-    fields = rule.to_fields() | {"settings": settings, "columns": recipe_fields(model)}
+    learned = _learned(model)
+    fields = rule.to_fields() | learned | {"settings": settings, "columns": recipe_fields(model)}
     if isinstance(model, RMClassifierCV):
         table = {key: encode(value) for key, value in model.cv_results_.items() if key != "params"}
         fields["search"] = {"best_index": model.best_index_, "results": table}
-    return fields
+    is_new = isinstance(model.eps, Set) or settings.get("scoring", "certified") not in METRICS
+    return fields, 2 if newer or learned or is_new else recipe_format(model)
+
+
+def _newer_settings(model: Any) -> list[str]:
+    """The settings that format 1 lacks, where they are not at their defaults."""
+    defaults = inspect.signature(type(model)).parameters
+    others = (key for key in _FORMAT_2 if key not in SETTINGS[type(model).__name__])
+    return changed_objective(model) + [
+        k for k in others if getattr(model, k) != defaults[k].default
+    ]
+
+
+def _learned(model: Any) -> dict[str, Any]:
+    """What format 1 has no place for, apart from settings."""
+    units = getattr(model, "_header", Header()).units
+    fields = {
+        "one_against_one": model._pairwise,
+        "set_norm": model._set_norm,
+        "units": encode(units),
+        "maps": model._chain and chain_fields(model._chain),
+    }
+    return {key: value for key, value in fields.items() if value}
 
 
 def read_estimator(fields: Fields, kind: str) -> Any:
-    rule, stored = Rule.from_fields(fields), fields.section("settings")
-    settings = {
-        key: _read_cv(stored) if key == "cv" else stored.value(key) for key in SETTINGS[kind]
-    }
+    pairwise = fields.optional("one_against_one", False, bool)
+    rule, stored = Rule.from_fields(fields, pairwise), fields.section("settings")
+    chain = read_chain(fields, rule.weights.shape[1])
+    p = chain.n_features
+    fields.require(
+        rule.feature_names is None or len(rule.feature_names) == p, "feature_names", f"{p} names"
+    )
+    newer = (key for key in (*_OBJECTIVE, *_FORMAT_2) if key in stored.content)
+    settings = {key: _read_setting(stored, key) for key in (*SETTINGS[kind], *newer)}
     with stored.reading("eps"):
         if (eps := settings["eps"]) is not None:
-            n = np.shape(eps)[0] if np.ndim(eps) else 1
-            check_eps(eps, (n, rule.weights.shape[1]), stored.norm())
+            stated = as_set(eps, chosen(stored.norm()))
+            if not isinstance(eps, Set) and chain.fill is None:
+                stated._check(np.broadcast_to(0.0, (len(stated), p)))
     model = KINDS[kind](**settings)
-    model.classes_, model.coef_, model.intercept_ = rule.classes, rule.weights, rule.intercepts
+    model.classes_ = rule.classes
+    model._keep(chain, rule.weights, rule.intercepts, pairwise=pairwise)
+    model._set_norm = fields.norm("set_norm") if "set_norm" in fields.content else None
+    if units := fields.units(p):
+        model._header = Header(units=units)
     model.objective_, model.gap_ = rule.objective, rule.gap
     model.status_, model.n_iter_ = rule.status, rule.n_iter
-    model.n_features_in_ = rule.weights.shape[1]
     if rule.feature_names is not None:
         model.feature_names_in_ = np.array(rule.feature_names, dtype=object)
     if isinstance(model, RMClassifierCV):
@@ -83,19 +127,19 @@ def _setting(model: Any, key: str) -> Any:
     try:
         if key == "cv" and hasattr(value, "split"):
             return _splitter_fields(value)
-        return encode(value)
+        return _CODECS.get(key, (encode, decode))[0](value)
     except TypeError as error:
         if key == "backend":
             stand_in = value.name
+        elif key == "scoring":
+            stand_in = "certified"
         elif key == "cv":
             stand_in = len(fnmatch.filter(model.cv_results_, "split*_test_score"))
         else:
             raise TypeError(f"The model's {key} cannot be saved: {error}.") from None
-    warnings.warn(
+    warn(
         f"A model file holds no code, so {key} is saved as {stand_in!r}. Predictions are not "
-        f"affected; set {key} again before refitting the loaded model.",
-        RMWarning,
-        stacklevel=4,
+        f"affected; set {key} again before refitting the loaded model."
     )
     return stand_in
 
@@ -109,12 +153,12 @@ def _splitter_fields(splitter: Any) -> dict[str, Any]:
     return {"splitter": name, "options": options}
 
 
-def _read_cv(settings: Fields) -> Any:
-    with settings.reading("cv") as content:
-        match content:
-            case {"splitter": str(name), "options": dict(options)} if name in _SPLITTERS:
+def _read_setting(settings: Fields, key: str) -> Any:
+    with settings.reading(key) as content:
+        match key, content:
+            case "cv", {"splitter": str(name), "options": dict(options)} if name in _SPLITTERS:
                 return getattr(model_selection, name)(**{k: decode(v) for k, v in options.items()})
-        return decode(content)
+        return _CODECS.get(key, (encode, decode))[1](content)
 
 
 def _read_search(model: Any, search: Fields) -> None:

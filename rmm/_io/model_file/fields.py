@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -64,15 +65,28 @@ class Fields:
         with self.reading(key) as items:
             return typed_array(items, dtype, length)
 
-    def norm(self) -> str:
-        norm = self.value("norm", str)
-        self.require(norm in NORMS, "norm", "l2, linf or l1")
+    def norm(self, key: str = "norm") -> str:
+        norm = self.value(key, str)
+        known = norm in (*NORMS, "custom") or re.fullmatch(r"l\d[\d.e+]*", norm)
+        self.require(known, key, "l2, linf or l1, another order such as l3, or custom")
         return norm
+
+    def optional(self, key: str, default: Any, *types: type) -> Any:
+        """A field of format 2, which is written only where it differs from its default."""
+        return self.value(key, *types) if key in self.content else default
+
+    def units(self, p: int) -> tuple[str | None, ...] | None:
+        units = self.optional("units", None, tuple)
+        is_text = units is None or all(unit is None or type(unit) is str for unit in units)
+        self.require(
+            is_text and (units is None or len(units) in (1, p)), "units", "a text a feature"
+        )
+        return units
 
 
 @dataclass(frozen=True)
 class Rule:
-    """k linear scores (one for two classes), each with the figures of its certificate."""
+    """k scores (one for two classes), each with the figures of its certificate."""
 
     classes: np.ndarray
     feature_names: list[str] | None
@@ -93,7 +107,7 @@ class Rule:
             "feature_names": self.feature_names,
             "weights": self.weights.tolist(),
             "intercepts": self.intercepts.tolist(),
-            "sha256": _digest(self.weights, self.intercepts),
+            "sha256": digest(self.weights, self.intercepts),
             "certificate": {
                 key: encode(getattr(self, key).tolist())
                 for key in ("status", "gap", "objective", "n_iter")
@@ -101,21 +115,25 @@ class Rule:
         }
 
     @classmethod
-    def from_fields(cls, fields: Fields) -> Rule:
+    def from_fields(cls, fields: Fields, pairwise: bool = False) -> Rule:
         classes = fields.value("classes", np.ndarray)
         is_set = classes.ndim == 1 and len(set(classes.tolist())) == len(classes) >= 2
         fields.require(is_set, "classes", "two or more different labels")
-        k = 1 if len(classes) == 2 else len(classes)
+        k = (
+            len(classes) * (len(classes) - 1) // 2
+            if pairwise or len(classes) == 2
+            else len(classes)
+        )
         with fields.reading("weights") as rows:
             fields.require(isinstance(rows, list) and len(rows) == k, "weights", f"{k} list(s)")
             p = len(rows[0])
             weights = np.array([typed_array(row, "float64", p) for row in rows])
         intercepts = fields.array("intercepts", "float64", k)
-        if fields.value("sha256", str) != _digest(weights, intercepts):
+        if fields.value("sha256", str) != digest(weights, intercepts):
             raise DamageError("the weights and intercepts do not match their checksum")
         names = None
         if not fields.is_null("feature_names"):
-            fields.array("feature_names", "str", p)
+            fields.array("feature_names", "str", None if "maps" in fields.content else p)
             names = fields.value("feature_names")
         proof = fields.section("certificate")
         status = proof.array("status", "str", k)
@@ -125,7 +143,8 @@ class Rule:
         return cls(classes, names, weights, intercepts, objective, gap, status, n_iter)
 
 
-def _digest(weights: Floats, intercepts: Floats) -> str:
+def digest(*arrays: np.ndarray) -> str:
     # Adding zero turns -0.0 into 0.0, as tools that reformat JSON may do.
-    numbers = np.concatenate([weights.ravel(), intercepts]) + 0.0
+    numbers = np.concatenate([array.ravel() for array in arrays]) + 0.0
+    numbers[np.isnan(numbers)] = -1  # NaN has many bit patterns
     return hashlib.sha256(numbers.astype("<f8").tobytes()).hexdigest()

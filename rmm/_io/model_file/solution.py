@@ -5,20 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.gate import Header
+from ..._model.sets import NORMS
 from ..._model.solution import Settings, Solution
 from .fields import Fields, Rule
 from .values import encode
 
+_FORMAT_1 = ("C", "fit_intercept", "norm", "tol", "sample_weight")
 
-def solution_fields(solution: Solution) -> dict[str, Any]:
+
+def solution_fields(solution: Solution) -> tuple[dict[str, Any], int]:
+    """The fields, and the oldest format that has them all."""
     figures = (solution.b, solution.objective, solution.gap, solution.status, solution.n_iter)
-    rule = Rule(solution.classes, None, solution.w[None], *(np.array([x]) for x in figures))
     settings, rows = solution._settings, np.flatnonzero(solution.alpha)
-    return rule.to_fields() | {
-        "settings": {
-            key: encode(getattr(settings, key))
-            for key in ("C", "fit_intercept", "norm", "tol", "sample_weight")
-        },
+    names = settings.header.names and [str(name) for name in settings.header.names]
+    rule = Rule(
+        solution.classes, names or None, solution.w[None], *(np.array([x]) for x in figures)
+    )
+    newer = changed_objective(settings)
+    units = {"units": encode(settings.header.units)} if settings.header.units else {}
+    version = 2 if newer or units or settings.norm not in NORMS else 1
+    fields = {
+        "settings": {key: encode(getattr(settings, key)) for key in (*_FORMAT_1, *newer)},
         "solve": {
             "method": solution.method,
             "backend": solution.backend,
@@ -30,6 +38,17 @@ def solution_fields(solution: Solution) -> dict[str, Any]:
             "moves": encode(solution._moves),
         },
     }
+    return rule.to_fields() | units | fields, version
+
+
+def changed_objective(settings: Any) -> list[str]:
+    """The settings of the objective that format 1 lacks, where they are not at their defaults."""
+    changed = {
+        "loss": settings.loss != "hinge",
+        "l1_ratio": settings.l1_ratio != 0,
+        "monotonic_cst": settings.monotonic_cst is not None,
+    }
+    return [key for key in changed if changed[key]]
 
 
 def read_solution(fields: Fields) -> Solution:
@@ -42,6 +61,7 @@ def read_solution(fields: Fields) -> Solution:
         solve.require(((indices >= 0) & (indices < n)).all(), key, f"rows from 0 to {n - 1}")
     alpha = np.zeros(n)
     alpha[rows] = solve.array("alpha_values", "float64", len(rows))
+    names = None if rule.feature_names is None else tuple(rule.feature_names)
     return Solution(
         w=rule.weights[0],
         b=float(rule.intercepts[0]),
@@ -63,6 +83,10 @@ def read_solution(fields: Fields) -> Solution:
             norm=settings.norm(),
             sample_weight=settings.value("sample_weight", np.ndarray, NoneType),
             tol=settings.value("tol", float),
+            header=Header(names, fields.units(rule.weights.shape[1])),
+            loss=settings.optional("loss", "hinge", str),
+            l1_ratio=settings.optional("l1_ratio", 0.0, float),
+            monotonic_cst=settings.optional("monotonic_cst", None, np.ndarray),
         ),
         _moves=solve.value("moves", np.ndarray, NoneType),
     )

@@ -1,11 +1,12 @@
 """Where rows may move. A ``Set`` is the caller's statement; an ``Uncertainty`` is its geometry."""
 
 from .ball import NORMS, Ball
-from .base import Placed, Set
+from .base import Set
 from .box import Box
 from .custom import Custom
 from .ellipsoid import Ellipsoid
-from .spelling import as_set, check_eps, chosen
+from .region import Placed, Region
+from .spelling import as_set, chosen
 from .uncertainty import Uncertainty
 
 __all__ = [
@@ -15,9 +16,9 @@ __all__ = [
     "Custom",
     "Ellipsoid",
     "Placed",
+    "Region",
     "Set",
     "Uncertainty",
     "as_set",
-    "check_eps",
     "chosen",
 ]

@@ -23,7 +23,7 @@ class Axes(ABC):
 
     @abstractmethod
     def pull(self, w: Floats) -> Floats:
-        """Each L_iᵀw: shape (m, k)."""
+        """Each L_iᵀw: shape (m, k). If w has a row for each of n rows, shape (n, k)."""
 
     @abstractmethod
     def push(self, z: Floats) -> Floats:
@@ -197,6 +197,8 @@ class Factors(Axes):
         self.shared = len(transposed) == 1
 
     def pull(self, w: Floats) -> Floats:
+        if w.ndim == 2:
+            return (self._maps @ w[:, :, None])[:, :, 0]
         return (self._maps.reshape(-1, len(w)) @ w).reshape(self._maps.shape[:2])
 
     def push(self, z: Floats) -> Floats:

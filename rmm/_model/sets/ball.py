@@ -9,11 +9,12 @@ import numpy as np
 
 from ..._support.public import public
 from ..._support.types import Floats, Matrix
-from .base import Placed, Set, own_radius
-from .box import Maximum
+from .base import Set, own_radius
 from .diamond import Diamond
 from .euclidean import Euclidean
+from .maximum import Maximum
 from .norm import Norm
+from .region import Placed
 from .uncertainty import Uncertainty
 
 NORMS: dict[str, Norm] = {norm.name: norm for norm in (Euclidean(), Maximum(), Diamond())}

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Real
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -18,14 +18,7 @@ from ..._data.validation import LARGEST, check_nonnegative, computed, real_array
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Matrix
 from .norm import Norm
-from .uncertainty import Uncertainty
-
-
-class Placed(NamedTuple):
-    """Sets that are symmetric about ``centres``, which is X itself unless they are lopsided."""
-
-    centres: Matrix
-    sets: Uncertainty
+from .region import Centred, Placed, Region
 
 
 class Set(ABC):
@@ -105,15 +98,35 @@ class Set(ABC):
         tables = self._tables.items()
         return self._with(_tables={name: Table(table.against(X, name)) for name, table in tables})
 
-    def _intervals(self, X: Matrix) -> tuple[Floats, Floats]:
-        """The least and the greatest value that each cell of a dense X can take."""
-        centres, sets = self._about(X)
-        return centres - sets.extents(), centres + sets.extents()
+    def _check(self, X: Matrix) -> None:
+        """Refuse what does not fit these rows. A set without an end passes: ramps can take it."""
+        self._about(X)
+
+    def _region(self, X: Matrix, multiples: Floats | None = None) -> Region:
+        """Where these rows may lie, if each row's set is scaled by its own positive multiple."""
+        sets = self._about(X).sets
+        return Centred(X, sets if multiples is None else sets.scaled(multiples))
 
     def _moves(self, X: Matrix) -> tuple[Floats, Floats]:
         """How far each cell may fall and rise."""
-        low, high = self._intervals(X)
-        return X - low, high - X
+        extents = self._about(X).sets.extents()
+        return extents, extents
+
+    @property
+    def _sizes(self) -> dict[str, Any]:
+        """The arguments that hold radii or bars, by name."""
+        return {name: table.values for name, table in self._tables.items() if len(table.shape) < 3}
+
+    @property
+    def _is_zero(self) -> bool:
+        """Whether no multiple of the set lets any row move. A NaN counts as a bar."""
+        return not (
+            self._scale and any(abs(table.values).max() != 0 for table in self._tables.values())
+        )
+
+    def _resized(self, sizes: dict[str, Any]) -> Self:
+        """The set with other values for some of its ``_sizes``."""
+        return self._with(_tables=self._tables | {k: Table(v) for k, v in sizes.items()})
 
     def _extents(self, name: str, shape: tuple[int, int], finite: bool = True) -> Floats:
         """An argument, scaled, with the shape (1, 1), (n, 1), (1, p) or (n, p)."""
@@ -160,6 +173,14 @@ def own_radius(given: Any) -> Table:
 
 def extents_of(given: Any, name: str, shape: tuple[int, int], finite: bool = True) -> Floats:
     """Checked radii or bars for data of this shape, as a 2-D array that broadcasts against it."""
+    values = shaped(given, name, shape)
+    checked = values if finite else np.where(values == np.inf, 0.0, values)
+    check_nonnegative(checked, name, f"Pass the size of each error, abs({name}).")
+    return values if values.ndim == 2 else values.reshape(-1, 1)
+
+
+def shaped(given: Any, name: str, shape: tuple[int, int]) -> Floats:
+    """Radii or bars as an array that has one of the allowed shapes. Its entries are not read."""
     n, p = shape
     values = _dense(computed(given)[0], name).astype(np.float64, copy=False)
     if values.shape not in ((), (n,), (n, 1), (1, 1), (1, p), (n, p)):
@@ -169,9 +190,7 @@ def extents_of(given: Any, name: str, shape: tuple[int, int], finite: bool = Tru
             f"({n},) for a radius per row, (1, {p}) for a bar per feature or ({n}, {p}) for a bar "
             f"per cell.{hint}"
         )
-    checked = values if finite else np.where(values == np.inf, 0.0, values)
-    check_nonnegative(checked, name, f"Pass the size of each error, abs({name}).")
-    return values if values.ndim == 2 else values.reshape(-1, 1)
+    return values
 
 
 def _shared_if_single(table: Table) -> Table:

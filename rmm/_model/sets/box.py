@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,33 +16,10 @@ from ..._data.validation import check_finite, real_array
 from ..._support.memory import require_memory
 from ..._support.public import public
 from ..._support.types import Floats, Matrix
-from .base import Placed, Set, own_table
-from .norm import Norm
+from .base import Set, own_table
+from .maximum import Maximum
+from .region import Placed, Region, lowest_in_box
 from .uncertainty import Uncertainty
-
-
-class Maximum(Norm):
-    name, label, order, separable, projects = "linf", "ℓ∞", np.inf, True, True
-
-    def length(self, z: Floats) -> Floats:
-        return np.abs(z).max(axis=-1)
-
-    def dual(self, v: Floats) -> Floats:
-        return np.abs(v).sum(axis=-1)
-
-    def steepest(self, v: Floats) -> Floats:
-        return np.sign(v)
-
-    def dual_expression(self, v: Any) -> Any:
-        import cvxpy as cp
-
-        return cp.sum(cp.abs(v), axis=1)
-
-    def nearest(self, extent: Floats, v: Floats) -> Floats:
-        return np.clip(v, -extent, extent) / np.where(extent > 0, extent, 1.0)
-
-    def into_ball(self, z: Floats) -> Floats:
-        return np.clip(z, -1, 1)
 
 
 @public("rmm.sets")
@@ -97,13 +75,7 @@ class Box(Set):
     def _about(self, X: Matrix) -> Placed:
         """A lopsided interval is a symmetric one about its midpoint."""
         down, up = self._moves(X)
-        for name, side in (("below", down), ("above", up)):
-            if side.max() == np.inf:
-                row, column = np.unravel_index(side.argmax(), side.shape)
-                raise ValueError(
-                    f"The box is unbounded {name} row {row}, column {column}. Give clip an end on "
-                    "that side, or make the bar finite."
-                )
+        _require_finite(down, up)
         if up is down:
             return Placed(X, Uncertainty.of(self._norm, up, X.shape))
         shift, sets = (up - down) / 2, Uncertainty.of(self._norm, (up + down) / 2, X.shape)
@@ -111,10 +83,14 @@ class Box(Set):
             return Placed(X, sets)
         return Placed(_dense(X) + shift, replace(sets, rounded_centres=True))
 
-    def _intervals(self, X: Matrix) -> tuple[Floats, Floats]:
-        """These may be infinite."""
-        (below, above), (low, high) = self._bars(X.shape), self._range(X)
-        return np.maximum(X - below, low), np.minimum(X + above, high)
+    def _check(self, X: Matrix) -> None:
+        self._moves(X)
+
+    def _region(self, X: Matrix, multiples: Floats | None = None) -> Region:
+        below = self._tables["below"].values
+        if self._proportional and (is_dask(below) or below.max() < np.inf):
+            return super()._region(X, multiples)  # which keeps a sparse X sparse
+        return _Intervals(self, X, multiples)
 
     def _bars(self, shape: tuple[int, int]) -> tuple[Floats, Floats]:
         """How far each cell may fall and rise, before clipping."""
@@ -151,6 +127,44 @@ class Box(Set):
                 f"[{ends[0]:g}, {ends[1]:g}]. Widen clip, or correct that value."
             )
         return low, high
+
+
+class _Intervals(Region):
+    """A box about each row. Nothing is computed until it is asked for."""
+
+    def __init__(self, box: Box, X: Matrix, multiples: Floats | None) -> None:
+        self._box, self._X, self._multiples = box, X, multiples
+
+    @cached_property
+    def points(self) -> Floats:  # type: ignore[override]
+        return _dense(self._X)
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        X = self.points
+        (below, above), (low, high) = self._box._bars(X.shape), self._box._range(X)
+        if self._multiples is not None:
+            below, above = below * self._multiples[:, None], above * self._multiples[:, None]
+        return np.maximum(X - below, low), np.minimum(X + above, high)
+
+    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
+        return lowest_in_box(self, slopes, target)
+
+    def placed(self) -> Placed:
+        return self._box._about(self._X)
+
+    def require_bounded(self) -> None:
+        _require_finite(*self._box._moves(self._X))
+
+
+def _require_finite(down: Floats, up: Floats) -> None:
+    for name, side in (("below", down), ("above", up)):
+        if side.max() == np.inf:
+            row, column = np.unravel_index(side.argmax(), side.shape)
+            raise ValueError(
+                f"The box is unbounded {name} row {row}, column {column}. Give clip an end on "
+                "that side, or make the bar finite."
+            )
 
 
 def _check_clip(clip: Any) -> tuple[Table, Table]:

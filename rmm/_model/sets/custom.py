@@ -10,8 +10,9 @@ import numpy as np
 
 from ..._support.public import public
 from ..._support.types import Floats, Matrix
-from .base import Placed, Set, own_radius
+from .base import Set, own_radius
 from .norm import Norm
+from .region import Placed
 from .uncertainty import Uncertainty
 
 _AGREEMENT = 1e-6  # between a dual norm and the solver's maximum, which is good to about 1e-9

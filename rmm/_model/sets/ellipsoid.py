@@ -12,8 +12,9 @@ from ..._data.validation import LARGEST, computed, real_array
 from ..._support.public import public
 from ..._support.types import ROUNDOFF, Floats, Matrix
 from .axes import Factors
-from .base import Placed, Set
+from .base import Set
 from .euclidean import Euclidean
+from .region import Placed
 from .uncertainty import Uncertainty
 
 # Of a correlation: what storing a covariance in single precision, or as text, may have cost.

@@ -8,8 +8,9 @@ from ..._data.containers import as_table
 from ..._data.validation import check_choice
 from ..._support.types import Matrix
 from .ball import NORMS
-from .base import Placed, Set, extents_of
+from .base import Set
 from .norm import Norm
+from .region import Placed
 from .uncertainty import Uncertainty
 
 
@@ -48,12 +49,6 @@ def as_set(eps: Any, norm: str | None, default: str = "l2") -> Set:
             "Pass a set from rmm.sets as eps."
         )
     return Bars(eps, NORMS[norm or default])
-
-
-def check_eps(eps: Any, shape: tuple[int, int], norm: str) -> Uncertainty:
-    """The sets that an array states for data of this shape."""
-    extents = extents_of(as_set(eps, norm)._arguments()["eps"], "eps", shape)
-    return Uncertainty.of(NORMS[norm], extents, shape)
 
 
 def chosen(norm: Any) -> Any:

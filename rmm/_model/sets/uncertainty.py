@@ -150,7 +150,7 @@ class Uncertainty:
         """The sets of some rows (indices, a mask or a slice)."""
         return self._with(self.radii[rows], self.axes.take(rows))
 
-    def scaled(self, factor: float) -> Uncertainty:
+    def scaled(self, factor: float | Floats) -> Uncertainty:
         return self._with(self.radii * factor, self.axes)
 
     def rescaled(self, factors: Floats) -> Uncertainty:

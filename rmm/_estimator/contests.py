@@ -1,0 +1,135 @@
+"""How several classes become problems of two, and how the answers become one model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._robustness.rule import pairs
+from .._support.errors import ConstantClassifierWarning, RMWarning
+from .._support.types import Floats, Indices
+
+_WALKOVER = 1e30  # the score of a duel against an absent class, which must never be the worst
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One problem: a class against another, or against all others."""
+
+    row: int  # of the model's weights
+    own: int
+    rival: int | None = None
+
+    def weights(self, indices: Indices, weights: Floats | None) -> Floats | None:
+        """The rows' weights, with zero for the classes that take no part."""
+        if self.rival is None:
+            return weights
+        return np.where(
+            np.isin(indices, (self.own, self.rival)), 1.0 if weights is None else weights, 0.0
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Tournament(ABC):
+    classes: np.ndarray
+    present: Indices  # the classes that have any weight: a bootstrap may give a rare one none
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def contests(self) -> list[Contest]:
+        """Those that need a solver."""
+
+    @abstractmethod
+    def rule_out_the_absent(self, weights: Floats, intercepts: Floats) -> None:
+        """Fill in the other rows, so that no absent class is ever predicted."""
+
+    @abstractmethod
+    def prefix(self, contest: Contest) -> str:
+        """What an error from that problem begins with."""
+
+    @abstractmethod
+    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+        """One warning for all the problems whose optimum is w = 0."""
+
+    def _label(self, index: int | None) -> object:
+        return self.classes.tolist()[index]
+
+
+class Single(Tournament):
+    n_rows = 1
+
+    @property
+    def contests(self) -> list[Contest]:
+        return [Contest(0, 1)] if len(self.present) == 2 else []
+
+    def rule_out_the_absent(self, weights: Floats, intercepts: Floats) -> None:
+        intercepts[0] = 1.0 if self.present[0] else -1.0
+
+    def prefix(self, contest: Contest) -> str:
+        return ""
+
+    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+        return next(iter(found.values()))
+
+
+class EachAgainstTheRest(Tournament):
+    @property
+    def n_rows(self) -> int:
+        return len(self.classes)
+
+    @property
+    def contests(self) -> list[Contest]:
+        return [Contest(k, k) for k in self.present.tolist() if len(self.present) > 1]
+
+    def rule_out_the_absent(self, weights: Floats, intercepts: Floats) -> None:
+        """Each scores one below the mean of the present ones: finite, and never highest."""
+        absent = np.setdiff1d(np.arange(self.n_rows), self.present)
+        weights[absent] = weights[self.present].mean(axis=0)
+        intercepts[absent] = intercepts[self.present].mean() - 1
+
+    def prefix(self, contest: Contest) -> str:
+        return f"Class {self._label(contest.own)!r} against the rest: "
+
+    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+        return ConstantClassifierWarning(
+            f"The classes {[self._label(each.own) for each in found]} have a constant score "
+            'against the rest: w = 0. Pass multi_class="ovo", which fits each pair of classes on '
+            "its own, or shrink eps."
+        )
+
+
+class EachAgainstEach(Tournament):
+    @property
+    def n_rows(self) -> int:
+        return len(pairs(len(self.classes)))
+
+    @property
+    def contests(self) -> list[Contest]:
+        present, every = set(self.present.tolist()), enumerate(pairs(len(self.classes)))
+        return [Contest(row, *pair) for row, pair in every if present.issuperset(pair)]
+
+    def rule_out_the_absent(self, weights: Floats, intercepts: Floats) -> None:
+        for row, (first, second) in enumerate(pairs(len(self.classes))):
+            if first not in self.present or second not in self.present:
+                intercepts[row] = _WALKOVER if first in self.present else -_WALKOVER
+
+    def prefix(self, contest: Contest) -> str:
+        return f"Class {self._label(contest.own)!r} against {self._label(contest.rival)!r}: "
+
+    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+        named = [(self._label(each.own), self._label(each.rival)) for each in found]
+        return ConstantClassifierWarning(
+            f"The pairs of classes {named} are not told apart: w = 0. Shrink eps, raise C, or "
+            'pass class_weight="balanced".'
+        )
+
+
+def tournament(classes: np.ndarray, present: Indices, pairwise: bool) -> Tournament:
+    kind = Single if len(classes) == 2 else EachAgainstEach if pairwise else EachAgainstTheRest
+    return kind(classes, present)

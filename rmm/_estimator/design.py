@@ -1,0 +1,112 @@
+"""From training rows to problems: the maps, the scaling and the contests that they all share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.gate import Header
+from .._data.validation import check_choice, check_flag
+from .._maps import Chain
+from .._maps.choices import check_maps
+from .._model.penalty import check_monotonic_cst
+from .._model.posing import Posed, pose_placed
+from .._model.sets import Placed, Region
+from .._support.types import Floats, Indices
+from .contests import Contest, Tournament, tournament
+from .scaling import Scaling
+from .training import TrainingSet, row_weights
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """All that was learned or chosen before solving. With the data, it gives the problems again."""
+
+    chain: Chain
+    scaling: Scaling | None
+    tournament: Tournament
+    eps_scale: float
+    weights: Floats | None  # each row's, with its class's
+    header: Header  # of the features that the solver sees
+    options: dict[str, Any]  # those of ``pose_placed``, apart from C
+
+    def place(self, region: Region) -> Placed:
+        region.require_bounded()
+        return region.placed() if self.scaling is None else self.scaling.apply(region.placed())
+
+    def pose(self, placed: Placed, indices: Indices, contest: Contest, C: float | None) -> Posed:
+        weights = contest.weights(indices, self.weights)
+        return pose_placed(
+            placed, indices == contest.own, weights, self.header, C=C, **self.options
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A design with its data, ready to be solved for any C."""
+
+    design: Design
+    placed: Placed
+    indices: Indices  # each row's class
+
+    def pose(self, contest: Contest, C: float | None) -> Posed:
+        return self.design.pose(self.placed, self.indices, contest, C)
+
+
+def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
+    classes, indices = np.unique(data.y, return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()[0]!r}. Pass rows of two or more."
+        )
+    weights = row_weights(model.class_weight, classes, indices, data.weights)
+    maps, names = check_maps(model.features), data.header.names
+    stated = eps_scale * data.eps
+    chain, region = Chain.fit(maps, data.X, stated, data.weights, names, fills=fills(model))
+    bounded = bool(maps) and maps[-1]._saturates  # ramps are on one scale, whatever goes in
+    scaling = None
+    if check_flag(model.standardize, "standardize") and not bounded:
+        region.require_bounded()
+        scaling = Scaling.fit(region.points, data.weights, centre=model.fit_intercept)
+    options = {name: getattr(model, name) for name in ("fit_intercept", "loss", "l1_ratio", "tol")}
+    options["monotonic_cst"] = _signs(model.monotonic_cst, chain, names, len(classes))
+    present = np.flatnonzero(np.bincount(indices, weights))
+    design = Design(
+        chain,
+        scaling,
+        tournament(classes, present, is_pairwise(model)),
+        eps_scale,
+        None if weights is None else weights.copy(),
+        Header(None if bounded else chain.names(names)),
+        options,
+    )
+    return Prepared(design, design.place(region), indices)
+
+
+def fills(model: Any) -> bool:
+    return check_choice(model.missing, "missing", ("error", "range")) == "range"
+
+
+def is_pairwise(model: Any) -> bool:
+    choice = check_choice(model.multi_class, "multi_class", ("auto", "ovr", "ovo"))
+    return choice == "ovo" or (choice == "auto" and bool(check_maps(model.features)))
+
+
+def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | None:
+    """A column's sign goes to every feature that rises with it."""
+    if given is None:
+        return None
+    sources = chain.sources
+    try:
+        signs = check_monotonic_cst(given, sources[-1] + 1, chain.names(names))
+    except ValueError as error:
+        after = " After Linear, the features are those that it makes." * chain.mixes
+        raise ValueError(f"{error}{after}") from None
+    if signs is not None and n_classes > 2:
+        raise ValueError(
+            f"monotonic_cst needs two classes, but y has {n_classes}: a score that rises for one "
+            "class falls for another. Fit two classes, or leave monotonic_cst out."
+        )
+    return None if signs is None else signs[sources]

@@ -1,0 +1,147 @@
+"""Solve every problem of a design, and keep what it takes to check the answers again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from .._api.solve import budget_of, solve_posed
+from .._api.verify import Certificate, certify
+from .._certificate.candidate import Candidate, spread
+from .._data.validation import is_dask
+from .._maps import Chain
+from .._model.posing import Posed
+from .._model.solution import Solution
+from .._support.errors import ConstantClassifierWarning, InfeasibleError, RMWarning, SolverError
+from .._support.types import Floats, Indices
+from .contests import Contest
+from .design import Design, Prepared
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A solution without its zero multipliers, which would make a fitted model as long as X."""
+
+    w: Floats
+    b: float
+    rows: Indices
+    multipliers: Floats
+    n_rows: int
+    _moves: Floats | None
+    figures: dict[str, Any]  # the objective, the gap, the status and n_iter
+
+    @staticmethod
+    def of(solution: Solution) -> Answer:
+        rows, n = np.flatnonzero(solution.alpha), len(solution.alpha)
+        figures = {name: getattr(solution, name) for name in _UNSOLVED}
+        return Answer(
+            solution.w, solution.b, rows, solution.alpha[rows], n, solution._moves, figures
+        )
+
+    @property
+    def alpha(self) -> Floats:
+        return spread(self.rows, self.multipliers, self.n_rows)
+
+    def as_start(self, posed: Posed) -> Candidate | None:
+        n, p = posed.problem.shape
+        if len(self.w) != p:  # another fold may have fewer knots
+            return None
+        return Candidate(np.array(self.w), self.alpha[posed.caller_rows(np.arange(n))])
+
+
+# Where all rows of positive weight are on one side, a constant has no loss and needs no solver.
+_UNSOLVED = {"objective": 0.0, "gap": 0.0, "status": "optimal", "n_iter": 0}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    design: Design
+    C: float | None
+    answers: dict[Contest, Answer]
+    n_rows: int
+
+    def figure(self, name: str) -> np.ndarray:
+        """One entry for each row of the weights."""
+        found = {contest.row: answer.figures[name] for contest, answer in self.answers.items()}
+        return np.array(
+            [found.get(k, _UNSOLVED[name]) for k in range(self.design.tournament.n_rows)]
+        )
+
+    def model(self) -> tuple[Chain, Floats, Floats]:
+        """The shortest chain that predicts, with its weights and intercepts."""
+        design, tournament = self.design, self.design.tournament
+        weights = np.zeros((tournament.n_rows, design.chain.width))
+        intercepts = np.zeros(tournament.n_rows)
+        for contest, answer in self.answers.items():
+            weights[contest.row], intercepts[contest.row] = answer.w, answer.b
+        if design.scaling is not None:
+            weights, intercepts = design.scaling.undone(weights, intercepts)
+        if len(tournament.present) < len(tournament.classes):
+            tournament.rule_out_the_absent(weights, intercepts)
+        return *design.chain.folded(weights), intercepts
+
+    def check(self, prepared: Prepared) -> list[Certificate]:
+        answers: Any = self.answers  # ``certify`` reads only what an Answer shares with a Solution
+        return [certify(answers[each], prepared.pose(each, self.C)) for each in answers]
+
+
+def solve_all(
+    model: Any,
+    prepared: Prepared,
+    C: float | None,
+    starts: Mapping[Contest, Answer] | None = None,
+    *,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> tuple[Fit, list[RMWarning]]:
+    """The fit, and its warnings for the caller to give or to drop."""
+    tournament, starts = prepared.design.tournament, starts or {}
+    contests = tournament.contests
+    options = {key: getattr(model, key) for key in ("method", "backend", "max_iter", "time_limit")}
+    alone = len(contests) == 1  # the bar then follows the iterations of that one problem
+    jobs = [(prepared, each, C, starts.get(each), options, progress and alone) for each in contests]
+    if n_jobs is None or alone or is_dask(prepared.placed.centres):
+        running = (_solve(*job) for job in jobs)
+    else:
+        running = Parallel(n_jobs, return_as="generator")(delayed(_solve)(*job) for job in jobs)
+    if progress and not alone:
+        running = tqdm(running, desc="Fitting", total=len(jobs), unit="problem")
+    outcomes = dict(zip(contests, list(running), strict=True))
+    cautions: list[RMWarning] = []
+    constant: dict[Contest, RMWarning] = {}
+    for contest, (_, own) in outcomes.items():
+        for caution in own:
+            if isinstance(caution, ConstantClassifierWarning):
+                constant[contest] = caution
+            else:
+                cautions.append(type(caution)(f"{tournament.prefix(contest)}{caution}"))
+    if constant:
+        cautions.append(tournament.on_constant(constant))
+    answers = {contest: answer for contest, (answer, _) in outcomes.items()}
+    return Fit(prepared.design, C, answers, len(prepared.indices)), cautions
+
+
+def _solve(
+    prepared: Prepared,
+    contest: Contest,
+    C: float | None,
+    start: Answer | None,
+    options: dict[str, Any],
+    progress: bool,
+) -> tuple[Answer, list[RMWarning]]:
+    try:
+        with budget_of(options["max_iter"], options["time_limit"], progress) as budget:
+            posed = prepared.pose(contest, C)
+            first = None if start is None else start.as_start(posed)
+            found, cautions = solve_posed(
+                posed, budget, options["method"], options["backend"], first
+            )
+    except (InfeasibleError, SolverError) as error:
+        error.args = (f"{prepared.design.tournament.prefix(contest)}{error}",)
+        raise
+    return Answer.of(found), cautions

@@ -1,0 +1,46 @@
+"""``verify`` for a fitted estimator: every problem is posed again, and its answer checked."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._api.verify import Certificate
+from .._robustness.inputs import in_step_with, read_inputs
+from .design import Prepared
+
+_WORST_FIRST = ("invalid", "inaccurate", "optimal")
+_ROUNDING = 1e-12  # another machine may round the way back to the caller's units differently
+
+
+def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
+    rule, X, y, stated, _ = read_inputs(model, X, y, eps, None)
+    if (fit := model._proofs) is None:
+        raise ValueError(
+            f"This {type(model).__name__} holds no proofs to check: model files do not keep them, "
+            "nor did release 0.1. Fit it again, and verify that fit."
+        )
+    X, y, _, stated = in_step_with(X, y, None, stated)
+    design = fit.design
+    if X.shape != (shape := (fit.n_rows, design.chain.n_features)):
+        raise ValueError(
+            f"X has shape {X.shape}, but the model was fitted on shape {shape}. Pass the "
+            "training data."
+        )
+    region = design.chain.region(X, design.chain.complete(design.eps_scale * stated, X))
+    found = fit.check(Prepared(design, design.place(region), rule.class_indices(y, X.shape[0])))
+    _, weights, intercepts = fit.model()
+    if not (_same(rule.weights, weights) and _same(rule.intercepts, intercepts)):
+        return Certificate("invalid", sum(each.lower for each in found), np.inf, np.inf, np.inf)
+    return Certificate(
+        min((each.status for each in found), key=_WORST_FIRST.index, default="optimal"),
+        sum(each.lower for each in found),
+        sum(each.upper for each in found),
+        max((each.gap for each in found), default=0.0),
+        min((each.margin_bound for each in found), default=np.inf),
+    )
+
+
+def _same(held: np.ndarray, proved: np.ndarray) -> bool:
+    return held.shape == proved.shape and np.allclose(held, proved, rtol=_ROUNDING, atol=0)

@@ -1,0 +1,107 @@
+"""The fits of a search. Each starts from a neighbour's answer, and each is certified."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._robustness import accuracy_curve
+from .._support.errors import InfeasibleError, SolverError, UnmappableError
+from .._support.types import Indices
+from .classifier import RMClassifier
+from .contests import Contest
+from .design import prepare
+from .fitting import Answer, solve_all
+from .scorer import RobustScorer
+from .training import TrainingSet
+
+Answers: TypeAlias = dict[Contest, Answer]
+
+
+class Scores(NamedTuple):
+    own: float  # by the caller's scorer, if there is one
+    certified: float
+    accuracy: float
+    gap: float
+
+
+Outcome: TypeAlias = Scores | Exception
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    options: dict[str, Any]  # of ``RMClassifier``, apart from C and eps_scale
+    data: TrainingSet
+    splits: list[tuple[Indices, Indices]]
+    Cs: list[float]
+    scorer: Any
+
+    def run(
+        self, scales: list[float], n_jobs: int | None
+    ) -> Iterator[tuple[float, int, list[Outcome]]]:
+        """For each scale and fold, an outcome for each C.
+
+        The first fold goes up through the values of C. The others start from its answers, with
+        which they share most of their rows. So no result depends on ``n_jobs``.
+        """
+        with Parallel(n_jobs, return_as="generator") as parallel:
+            starts = {}
+            first = parallel(delayed(self._path)(scale, 0, None) for scale in scales)
+            for scale, outcomes, starts[scale] in first:
+                yield scale, 0, outcomes
+            jobs = [(scale, fold) for scale in scales for fold in range(1, len(self.splits))]
+            rest = parallel(delayed(self._path)(*job, starts[job[0]]) for job in jobs)
+            for (scale, outcomes, _), (_, fold) in zip(rest, jobs, strict=True):
+                yield scale, fold, outcomes
+
+    def _path(
+        self, scale: float, fold: int, starts: dict[float, Answers] | None
+    ) -> tuple[float, list[Outcome], dict[float, Answers]]:
+        """Answers that come in and go out count their rows as the whole data set does."""
+        train, test = self.splits[fold]
+        model, n = RMClassifier(eps_scale=scale, **self.options), len(self.data.y)
+        try:
+            prepared = prepare(model, self.data.take(train), scale)
+        except UnmappableError as error:
+            return scale, [error.with_traceback(None)] * len(self.Cs), {}
+        held, found, last = self.data.take(test), {}, {}
+        outcomes: dict[float, Outcome] = {}
+        for C in sorted(self.Cs):
+            if starts is not None and C in starts:
+                last = {key: _on_rows(answer, train) for key, answer in starts[C].items()}
+            try:
+                # Constant classifiers are ordinary losers here, and the gaps are reported once.
+                fit, _ = solve_all(model, prepared, C, last)
+            except (InfeasibleError, SolverError) as error:
+                outcomes[C] = error.with_traceback(None)  # whose frames would keep the fold alive
+                continue
+            model.C, last = C, fit.answers
+            model._adopt(fit, self.data.eps)
+            outcomes[C] = self._score(model, held)
+            if starts is None:
+                found[C] = {k: replace(a, rows=train[a.rows], n_rows=n) for k, a in last.items()}
+        return scale, [outcomes[C] for C in self.Cs], found
+
+    def _score(self, model: RMClassifier, held: TrainingSet) -> Scores:
+        X, y, weights = held.X, held.y, held.weights
+        (certified,) = accuracy_curve(
+            model, X, y, held.eps, [1], sample_weight=weights, allow_unseen=True
+        )
+        predicted = model.classes_[model._rule().scores(X).argmax(axis=1)]
+        own = np.nan
+        if self.scorer is not None:
+            extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
+            if isinstance(self.scorer, RobustScorer) and self.scorer.eps is None:
+                extras["eps"] = held.eps
+            own = float(self.scorer(model, X, y, **extras))
+        return Scores(own, certified, np.average(predicted == y, weights=weights), model.gap_.max())
+
+
+def _on_rows(answer: Answer, rows: Indices) -> Answer:
+    alpha = answer.alpha[rows]
+    kept = np.flatnonzero(alpha)
+    return replace(answer, rows=kept, multipliers=alpha[kept], n_rows=len(rows))

@@ -1,0 +1,159 @@
+"""The maps as the caller states them. They are estimators only so that searches can set them."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from .._data.containers import as_table
+from .._data.validation import check_count, check_finite, check_matrix
+from .._model.sets import Region
+from .._support.public import public
+from .._support.types import Indices
+from .chain import dense
+from .linear import LinearStage
+from .log import LogStage
+from .ramps import RampStage
+from .stage import Map, Names, Stage
+
+
+@public("rmm.features")
+class Ramps(Map, BaseEstimator):
+    """An additive model: the score is a sum of one piecewise-linear function of each column.
+
+    Columns need no scaling. Each function is flat beyond its column's training range, so a bar
+    may be infinite. Certificates are exact under boxes; any other set is replaced by the least
+    box about it. ``Ramps`` comes last in a list of maps.
+
+    Parameters
+    ----------
+    n_ramps : int, default=8
+        The most linear pieces that a function has. They meet at quantiles of the training rows.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[0.0], [1.0], [2.0], [3.0], [4.0], [5.0]], ["out", "out", "in", "in", "out", "out"]
+    >>> model = rmm.RMClassifier(C=100, eps=0.2, features=rmm.features.Ramps()).fit(X, y)
+    >>> model.predict([[0.5], [2.5], [9.0]]).tolist()  # no straight line does this
+    ['out', 'in', 'out']
+    """
+
+    _saturates = True
+
+    def __init__(self, n_ramps: int = 8) -> None:
+        check_count(n_ramps, "n_ramps")
+        self.n_ramps = n_ramps
+
+    def _fit(self, region: Region, names: Names, counted: Indices | slice) -> Stage:
+        return RampStage.fit(region, counted, check_count(self.n_ramps, "n_ramps"))
+
+
+@public("rmm.features")
+class Linear(Map, BaseEstimator):
+    """New features that are weighted sums of the columns, such as colours from magnitudes.
+
+    Errors are carried exactly: two features that share a column share its error.
+
+    Parameters
+    ----------
+    matrix : array-like or DataFrame of shape (m, p)
+        A row for each new feature. A DataFrame's index names the new features. Its columns are
+        matched to those of X by name, and it may leave out any that it does not use.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[20.0, 19.0], [15.0, 14.0], [20.0, 21.0], [15.0, 16.0]], [1, 1, 0, 0]
+    >>> colour = rmm.features.Linear([[1, -1]])
+    >>> rmm.RMClassifier(C=None, features=colour).fit(X, y).coef_.round(4)  # on the columns of X
+    array([[ 1., -1.]])
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        _check_matrix(matrix)
+        self.matrix = matrix
+
+    def _fit(self, region: Region, names: Names, counted: Indices | slice) -> Stage:
+        values, table = _check_matrix(self.matrix), as_table(self.matrix, "matrix")
+        if table.names and names:
+            values = values @ np.eye(len(names))[_find(table.names, names, "Linear's matrix")]
+        named = table.index is not None and all(isinstance(name, str) for name in table.index)
+        return LinearStage(values, np.array(table.index, dtype=str) if named else None)
+
+
+@public("rmm.features")
+class Log(Map, BaseEstimator):
+    """The natural logarithm of some columns, with their error bars carried through it.
+
+    A value or a set that reaches zero is an error, unless ``Ramps`` follows.
+
+    Parameters
+    ----------
+    columns : list of names or of indices, optional
+        All columns by default. The others pass through, and all keep their names.
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[1.0], [100.0]], ["faint", "bright"]
+    >>> model = rmm.RMClassifier(features=rmm.features.Log()).fit(X, y)
+    >>> model.predict([[9.0], [11.0]]).tolist()
+    ['faint', 'bright']
+    """
+
+    def __init__(self, columns: Any = None) -> None:
+        self.columns = columns
+
+    def _fit(self, region: Region, names: Names, counted: Indices | slice) -> Stage:
+        if self.columns is None:
+            return LogStage(np.arange(region.points.shape[1]))
+        given = np.ravel(np.asarray(self.columns, dtype=object)).tolist()
+        if given and all(isinstance(column, str) for column in given):
+            return LogStage(np.unique(_find(given, names, "Log")))
+        if given and all(isinstance(c, Integral) and not isinstance(c, bool) for c in given):
+            return LogStage(np.unique(np.array(given, dtype=np.intp)))
+        raise ValueError(f"Log's columns must list names or indices, not {self.columns!r}.")
+
+
+def check_maps(features: Any) -> tuple[Map, ...]:
+    """The ``features`` of an estimator, as the maps to apply in turn."""
+    maps = features if isinstance(features, list | tuple) else [features] * (features is not None)
+    for each in maps:
+        if not isinstance(each, Map):
+            raise TypeError(
+                f"features must be a map from rmm.features, such as Ramps(), or a list of them, "
+                f"not {each!r}. Other transformers would move X and leave its sets behind."
+            )
+    if any(each._saturates for each in maps[:-1]):
+        raise ValueError("Ramps must be the last of features. Put the other maps before it.")
+    return tuple(maps)
+
+
+def _check_matrix(matrix: Any) -> np.ndarray:
+    values = as_table(matrix, "matrix").values
+    if len(values.shape) != 2 or 0 in values.shape:
+        raise ValueError(
+            f"Linear's matrix has shape {values.shape}, but must be (m, p): a row for each new "
+            "feature."
+        )
+    values = np.array(dense(check_matrix(values)))
+    check_finite(values, "Linear's matrix")
+    return values
+
+
+def _find(wanted: Any, names: Names, owner: str) -> list[int]:
+    if names is None:
+        raise ValueError(
+            f"{owner} names its columns, but the features that it is given have no names. Pass "
+            "DataFrames, or use indices."
+        )
+    if unknown := [name for name in wanted if name not in names]:
+        raise ValueError(
+            f"{owner} names {unknown[0]!r}, which is not among the columns that it is given, "
+            f"{list(names[:12])}{' and more' * (len(names) > 12)}. Check the name."
+        )
+    return [names.index(name) for name in wanted]

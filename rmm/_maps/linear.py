@@ -1,0 +1,81 @@
+"""x ↦ Mx. The image of a set is known exactly: error bars become a covariance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._model.sets import Placed, Region, Uncertainty
+from .._support.errors import UnmappableError
+from .._support.types import Floats
+from .stage import Names, Stage
+
+
+@dataclass(frozen=True, eq=False)
+class LinearStage(Stage):
+    matrix: Floats  # (m, p)
+    outputs: np.ndarray | None = None  # their names
+
+    kind, mixes = "linear", True
+
+    def apply(self, X: Floats) -> Floats:
+        if not np.isfinite(X).all():
+            row, column = np.argwhere(~np.isfinite(X))[0]
+            raise UnmappableError(
+                f"Row {row}, column {column} is not positive, so it has no logarithm for Linear "
+                "to combine. Drop that row, or leave the column out of Log."
+            )
+        return X @ self.matrix.T
+
+    def carry(self, region: Region) -> Region:
+        return _Image(region, self)
+
+    def width(self, p: int) -> int:
+        if self.matrix.ndim != 2 or self.matrix.shape[1] != p:
+            raise ValueError(
+                f"Linear's matrix has shape {self.matrix.shape}, but it is given {p} features. "
+                f"Give it shape (m, {p}): a row for each new feature."
+            )
+        return len(self.matrix)
+
+    def names(self, names: Names) -> Names:
+        return None if self.outputs is None else tuple(self.outputs.tolist())
+
+    def folded(self, weights: Floats) -> Floats:
+        return weights @ self.matrix
+
+
+class _Image(Region):
+    """Every question about it is put to the region that it came from, so none loses anything."""
+
+    def __init__(self, source: Region, stage: LinearStage) -> None:
+        self._source, self._matrix = source, stage.matrix
+        self.points, self.is_box = stage.apply(source.points), False
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        low = np.column_stack([self._source.least(row) for row in self._matrix])
+        high = -np.column_stack([self._source.least(-row) for row in self._matrix])
+        return np.minimum(low, self.points), np.maximum(high, self.points)
+
+    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
+        return self._source.lowest(slopes @ self._matrix)
+
+    def least(self, w: Floats) -> Floats:
+        return self._source.least(w @ self._matrix)
+
+    def placed(self) -> Placed:
+        centres, sets = self._source.placed()
+        if sets.is_zero:
+            return Placed(self.points, Uncertainty.none(self.points.shape))
+        sets = replace(sets.mapped(self._matrix), rounded_centres=True)
+        return Placed(centres @ self._matrix.T, sets)
+
+    def require_bounded(self) -> None:
+        self._source.require_bounded()
+
+    @property
+    def is_still(self) -> np.ndarray:
+        return self._source.is_still

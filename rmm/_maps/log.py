@@ -1,0 +1,113 @@
+"""The natural logarithm of some columns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._data.validation import LARGEST
+from .._model.sets import Placed, Region, Uncertainty
+from .._model.sets.region import Centred
+from .._support.errors import UnmappableError
+from .._support.types import Floats, Indices
+from .stage import Stage
+
+
+@dataclass(frozen=True, eq=False)
+class LogStage(Stage):
+    """Zero and below go to −inf. Only ramps can take that; any other use is refused."""
+
+    columns: Indices
+
+    kind = "log"
+
+    def apply(self, X: Floats) -> Floats:
+        logged = np.array(X, dtype=np.float64)
+        logged[:, self.columns] = _log(logged[:, self.columns])
+        return logged
+
+    def carry(self, region: Region) -> Region:
+        return _Logged(region, self)
+
+    def width(self, p: int) -> int:
+        if self.columns.dtype.kind != "i" or not np.isin(self.columns, np.arange(p)).all():
+            raise ValueError(
+                f"Log's columns are {self.columns.tolist()}, but it is given {p} features. Count "
+                f"them from 0 to {p - 1}."
+            )
+        return p
+
+    def scores(self, X: Floats, weights: Floats) -> Floats:
+        self.require_positive(X, "X is")
+        return super().scores(X, weights)
+
+    def on_column(self, x: Floats, column: int) -> Floats:
+        return _log(x) if column in self.columns else x
+
+    def undone(self, features: Floats, column: int) -> Floats:
+        return np.exp(features) if column in self.columns else features
+
+    def require_positive(self, values: Floats, subject: str) -> None:
+        if (faulty := values[:, self.columns] <= 0).any():
+            row, spot = np.argwhere(faulty)[0]
+            raise UnmappableError(
+                f"{subject} {values[row, self.columns[spot]]:g} in row {row}, column "
+                f"{self.columns[spot]}, which has no logarithm. Leave that column out of Log, keep "
+                "it positive (a Box takes clip), or follow Log with Ramps."
+            )
+
+
+def _log(x: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(np.maximum(x, 0))
+
+
+class _Logged(Region):
+    """The logarithm rises, so a box goes to a box. Other sets go to a set that holds the image."""
+
+    def __init__(self, source: Region, stage: LogStage) -> None:
+        self._source, self._stage = source, stage
+        self.points, self.is_box = stage.apply(source.points), source.is_box
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        low, high = self._source.bounds
+        return self._stage.apply(low), self._stage.apply(high)
+
+    @cached_property
+    def bars(self) -> Uncertainty | None:  # type: ignore[override]
+        """A bar is stretched most on its way down, so that stretch serves for both ways."""
+        if self.is_box or self._source.bars is None or np.isinf(self.points).any():
+            return None
+        bars = np.minimum(self.points - self.bounds[0], LARGEST)
+        return Uncertainty.of(self._source.bars.norm, bars, bars.shape)
+
+    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
+        columns, X = self._stage.columns, self._source.points
+        slopes = np.array(np.broadcast_to(slopes, X.shape))
+        slopes[:, columns] /= np.where(X[:, columns] > 0, X[:, columns], 1.0)
+        if target is not None:
+            moves, target = target != self.points, target.copy()
+            target[:, columns] = np.exp(target[:, columns])
+            target = np.where(moves, target, X)
+        return self._source.lowest(slopes, target)
+
+    def least(self, w: Floats) -> Floats:
+        in_box = super().least(w)
+        if self.bars is None:
+            return in_box
+        return np.maximum(in_box, Centred(self.points, self.bars).least(w))
+
+    def placed(self) -> Placed:
+        return super().placed() if self.bars is None else Placed(self.points, self.bars)
+
+    def require_bounded(self) -> None:
+        self._source.require_bounded()
+        self._stage.require_positive(self._source.points, "X is")
+        self._stage.require_positive(self._source.bounds[0], "The set reaches")
+
+    @property
+    def is_still(self) -> np.ndarray:
+        return self._source.is_still

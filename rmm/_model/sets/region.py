@@ -1,0 +1,109 @@
+"""Rows with their sets about them: what feature maps carry, and certification reads."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._support.types import Floats, Matrix
+from .maximum import Maximum
+from .uncertainty import Uncertainty
+
+
+class Placed(NamedTuple):
+    """Sets that are symmetric about ``centres``, which is X itself unless they are lopsided."""
+
+    centres: Matrix
+    sets: Uncertainty
+
+
+class Region(ABC):
+    """Where each row may lie. Unless a subclass knows better, that is the box ``bounds``."""
+
+    points: Matrix  # the rows as they were seen
+    is_box = True  # whether the cells move independently, so that ``bounds`` says all
+    bars: Uncertainty | None = None  # the sets, if each is a norm's ball with a bar on each axis
+
+    @property
+    @abstractmethod
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The least and the greatest value of each cell, which may be infinite."""
+
+    @abstractmethod
+    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
+        """The allowed rows, in the caller's units, at which a function is least, or nearly.
+
+        ``slopes`` has shape (p,) or (n, p). ``target`` is where the function is least within
+        ``bounds``, if it is not linear.
+        """
+
+    def least(self, w: Floats) -> Floats:
+        """A lower bound on x·w over each row's set: shape (n,)."""
+        return least_in_box(*self.bounds, w)
+
+    def placed(self) -> Placed:
+        """Sets that contain these, in the form that solvers take."""
+        low, high = self.bounds
+        sets = Uncertainty.of(Maximum(), (high - low) / 2, low.shape)
+        return Placed((low + high) / 2, replace(sets, rounded_centres=not sets.is_zero))
+
+    def require_bounded(self) -> None:  # noqa: B027 (most regions are bounded by nature)
+        """Raise an error that names the cell, if a set has no end."""
+
+    @property
+    def is_still(self) -> np.ndarray:
+        """Which rows cannot move at all."""
+        return np.all(np.equal(*self.bounds), axis=1)
+
+
+class Centred(Region):
+    """Sets that are symmetric about the rows. The rows may be sparse."""
+
+    def __init__(self, points: Matrix, sets: Uncertainty) -> None:
+        self.points, self.sets = points, sets
+        self.is_box = sets.is_separable or sets.is_zero
+        self.bars = sets if sets.axes.diagonal and sets.norm.order else None
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        extents = self.sets.extents()
+        return self.points - extents, self.points + extents
+
+    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
+        if self.is_box:
+            return lowest_in_box(self, slopes, target)
+        moved = self.points - self.sets.steps(self.sets.worst_moves(slopes))
+        if target is None or self.bars is None:
+            return moved
+        return np.clip(moved, np.minimum(self.points, target), np.maximum(self.points, target))
+
+    def least(self, w: Floats) -> Floats:
+        """Here w may also have a row for each row."""
+        if w.ndim == 1:
+            return self.points @ w - self.sets.reach(w)
+        reach = self.sets.radii * self.sets.norm.dual(self.sets.axes.pull(w))
+        return np.einsum("ij,ij->i", self.points, w) - reach
+
+    def placed(self) -> Placed:
+        return Placed(self.points, self.sets)
+
+    @property
+    def is_still(self) -> np.ndarray:
+        widths = self.sets.axes.widths(self.sets.norm, self.sets.n_features)
+        return (self.sets.radii == 0) | ~widths.any(axis=1)
+
+
+def least_in_box(low: Floats, high: Floats, w: Floats) -> Floats:
+    """Columns of zero weight are left out, since their ends may be infinite."""
+    return low[:, w > 0] @ w[w > 0] + high[:, w < 0] @ w[w < 0]
+
+
+def lowest_in_box(region: Region, slopes: Floats, target: Floats | None) -> Floats:
+    low, high = region.bounds
+    if target is None:
+        return np.where(slopes > 0, low, np.where(slopes < 0, high, region.points))
+    return np.clip(target, low, high)

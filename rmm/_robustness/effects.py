@@ -1,0 +1,72 @@
+"""A model's scores, taken apart into one function of each feature."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._data.gate import for_prediction, header_of
+from .._data.validation import computed
+from .._support.types import Floats
+from .model import read_model
+from .rule import Rule
+
+_POINTS = 200  # on each curve, besides its corners
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    name: str
+    grid: Floats  # (m,), in the feature's own units
+    curves: (
+        Floats  # (k, m): one for each row of the weights, with a mean of zero over the rows seen
+    )
+    seen: Floats | None  # the feature's values in X
+    importance: float  # the largest standard deviation of any curve, over those rows
+
+
+def effects(model: Any, X: Any = None) -> tuple[Rule, list[Effect]]:
+    """Every feature's effect, the most important first.
+
+    The features are the caller's columns, or those that the last ``Linear`` before ``Ramps`` or
+    ``Log`` makes. Without X, the rows seen are taken to be spread evenly over the knots.
+    """
+    rule = read_model(model)
+    chain, names = rule.chain, header_of(getattr(model, "best_estimator_", model)).names
+    split = max((i + 1 for i, stage in enumerate(chain.stages) if stage.mixes), default=0)
+    before, stages = replace(chain, stages=chain.stages[:split]), chain.stages[split:]
+    names = before.names(names) or tuple(f"feature {j}" for j in range(before.width))
+    values = None
+    if X is not None:
+        (X,) = computed(for_prediction(X, model))
+        rule.scores(X)  # refuses what prediction would
+        values = X if before.is_empty else before.apply(X)
+    found = []
+    for column, name in enumerate(names):
+        seen = None if values is None else _column(values, column)
+        corners = None if not stages else stages[-1].corners(column)
+        for stage in reversed(stages[:-1]):
+            corners = None if corners is None else stage.undone(corners, column)
+        if (spread := corners if seen is None else seen) is None:
+            spread = np.array([0.5, 2.0] if stages else [-1.0, 1.0])
+        grid = np.quantile(spread, np.linspace(0, 1, _POINTS))
+        grid = np.unique(grid if corners is None else np.concatenate([grid, corners]))
+        at_rows, curves = (_curves(stages, column, x, rule.weights) for x in (spread, grid))
+        curves -= at_rows.mean(axis=1, keepdims=True)
+        found.append(Effect(name, grid, curves, seen, float(at_rows.std(axis=1).max())))
+    return rule, sorted(found, key=lambda effect: -effect.importance)
+
+
+def _column(X: Any, column: int) -> Floats:
+    values = X[:, [column]]
+    return np.ravel(values.toarray() if hasattr(values, "toarray") else values).astype(np.float64)
+
+
+def _curves(stages: Any, column: int, x: Floats, weights: Floats) -> Floats:
+    for stage in stages[:-1]:
+        x = stage.on_column(x, column)
+    if not stages:
+        return weights[:, [column]] * x
+    return np.array([stages[-1].effect(x, column, w) for w in weights])
