@@ -1,7 +1,8 @@
-"""Plots. Each function draws on the matplotlib ``Axes`` that it is given, and returns it."""
+"""Plots. Each function draws where it is told to, and returns the matplotlib ``Axes``."""
 
 from ._accuracy import plot_certified_accuracy
 from ._boundary import plot_boundary
 from ._convergence import plot_convergence
+from ._effects import plot_effects
 
-__all__ = ["plot_boundary", "plot_certified_accuracy", "plot_convergence"]
+__all__ = ["plot_boundary", "plot_certified_accuracy", "plot_convergence", "plot_effects"]

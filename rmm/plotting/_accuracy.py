@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 
 from .._data.gate import label_column
 from .._data.validation import check_labels, computed
-from .._robustness.certify import radii_if_right, share_above
+from .._model.sets import Set, as_set
+from .._robustness.certify import radii_if_right
+from .._robustness.model import own_norm
 from .._support.types import Floats
 from ._axes import by_name, check_axes, plain
-
-_NORM_NAMES = {"l2": "ℓ2", "linf": "ℓ∞", "l1": "ℓ1"}
 
 
 def plot_certified_accuracy(
@@ -26,7 +26,7 @@ def plot_certified_accuracy(
     norm: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot each model's exact certified accuracy against the size of the attack.
+    """Plot each model's certified accuracy against the size of the attack.
 
     A dashed line marks the constant classifier, which always answers the commonest label in y
     and which no attack can hurt. Below that line a model is of no use.
@@ -39,7 +39,7 @@ def plot_certified_accuracy(
         Held-out rows, read once for each model.
     y : array-like of shape (n,)
         Their true labels.
-    eps : float or array-like of shape (n,), (1, p) or (n, p), optional
+    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
         If given, sizes are multiples of it. Otherwise they are radii, in the units of X.
     sizes : array-like of shape (m,), optional
         The attack sizes. By default, 0 to 3 times eps; without eps, 0 to where every model has
@@ -64,7 +64,8 @@ def plot_certified_accuracy(
     ['RM', 'SVM', 'constant classifier']
     """
     named = by_name(models, "models", type(models).__name__)
-    norm = _common_norm(list(named.values())) if norm is None else norm
+    if norm is None and not isinstance(eps, Set):
+        norm = _common_norm(list(named.values()))
     sizes = None if sizes is None else _check_sizes(sizes)
     radii = [
         radii_if_right(model, X, y, 1.0 if eps is None else eps, norm) for model in named.values()
@@ -76,10 +77,11 @@ def plot_certified_accuracy(
 
     ax = check_axes(ax)
     for name, own in zip(named, radii, strict=True):
-        ax.plot(sizes, share_above(own, sizes), label=plain(name))
+        ax.plot(sizes, [np.mean(own > size) for size in sizes], label=plain(name))
     ax.axhline(counts.max() / counts.sum(), color="0.4", ls="--", lw=1, label="constant classifier")
+    label = as_set(eps if isinstance(eps, Set) else 1.0, norm)._norm.label
     unit = "radius" if eps is None else "multiples of eps"
-    ax.set(xlabel=f"{_NORM_NAMES[norm]} attack size ({unit})", ylabel="certified accuracy")
+    ax.set(xlabel=f"{label} attack size ({unit})", ylabel="certified accuracy")
     ax.set_ylim(0, 1.02)
     ax.margins(x=0)
     ax.legend()
@@ -88,10 +90,10 @@ def plot_certified_accuracy(
 
 def _common_norm(models: list[Any]) -> str:
     """Curves under different attacks would not be comparable."""
-    norms = sorted({model.norm for model in models if hasattr(model, "norm")})
+    norms = sorted(filter(None, set(map(own_norm, models))))
     if len(norms) > 1:
         raise ValueError(f"The models have different norms, {norms}. Pass norm to choose one.")
-    return norms[0] if norms else "l2"
+    return as_set(1.0, None, norms[0] if norms else "l2")._norm.name
 
 
 def _check_sizes(sizes: Any) -> Floats:

@@ -11,17 +11,15 @@ from matplotlib.colors import to_rgba
 from .._data.gate import admit
 from .._data.validation import check_finite, computed, encode_labels, is_sparse
 from .._model.hyperplane import check_hyperplane, direction
-from .._model.sets import check_eps
+from .._model.sets import Region, as_set
 from .._model.solution import Solution
+from .._robustness.model import own_norm
 from .._support.types import Floats
 from ._axes import by_name, check_axes, plain
 
-_ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
-_UNIT_BALLS = {
-    "l2": np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]),
-    "linf": np.array([[1.0, 1], [-1, 1], [-1, -1], [1, -1]]),
-    "l1": np.array([[1.0, 0], [0, 1], [-1, 0], [0, -1]]),
-}
+# A set's outline joins its furthest points in these directions, none of which is along an axis.
+_ANGLES = (np.arange(72) + 0.5) * (2 * np.pi / 72)
+_GRID = 300  # points along each axis, on which a boundary that bends is traced
 _CLASS_STYLES = (("tab:blue", "o"), ("tab:orange", "^"))
 _MODEL_STYLES = (("black", "-", "o"), ("tab:red", "--", "s"), ("tab:green", "-.", "D"))
 
@@ -36,11 +34,11 @@ def plot_boundary(
     Parameters
     ----------
     models : model, or dict from legend text to model
-        A Solution, a fitted binary linear classifier, or weights of shape (2,). The support rows
-        of a Solution are ringed if it was solved on n rows: those are taken to be X's.
+        Any two-class model that ``rmm.robust_accuracy`` takes. The support rows of a Solution are
+        ringed if it was solved on n rows: those are taken to be X's.
     X : array-like of shape (n, 2)
     y : array-like of shape (n,)
-    eps : float or array-like of shape (n,), (n, 1), (1, 2) or (n, 2)
+    eps : float, array-like of shape (n,), (n, 1), (1, 2) or (n, 2), or a set
         Radii or error bars, as in `rmm.solve_rm`.
     norm : {"l2", "linf", "l1"}, optional
         The shape of the sets: by default the first model's own, else "l2".
@@ -68,21 +66,27 @@ def plot_boundary(
     values, y, eps = computed(table.values, y, eps)
     points = _check_points(values)
     signs, classes = encode_labels(y, len(points))
-    norm = getattr(next(iter(named.values())), "norm", "l2") if norm is None else norm
-    extents = check_eps(eps, (len(points), 2), norm).extents()
-    planes = [check_hyperplane(model, f"The model {name!r}", 2) for name, model in named.items()]
+    stated = as_set(eps, norm, own_norm(next(iter(named.values()))) or "l2")
+    outlines = _outlines(stated._region(points))
+    planes = [
+        None if _bends(model) else check_hyperplane(model, f"The model {name!r}", 2)
+        for name, model in named.items()
+    ]
 
     ax = check_axes(ax)
     for sign, label, (color, marker) in zip((-1, 1), classes, _CLASS_STYLES, strict=True):
         rows = signs == sign
-        _draw_sets(ax, points[rows], extents[rows], norm, color)
+        _draw_sets(ax, outlines[rows], color)
         if rows.any():
             across, up = points[rows].T
             ax.scatter(across, up, s=9, c=color, marker=marker, label=plain(label), zorder=2)
-    for (name, model), (w, b), (color, dashes, ring) in zip(
+    for (name, model), plane, (color, dashes, ring) in zip(
         named.items(), planes, cycle(_MODEL_STYLES)
     ):
-        _draw_line(ax, w, b, points.mean(axis=0), plain(name), color=color, linestyle=dashes)
+        if plane is None:
+            _draw_curve(ax, model, outlines.reshape(-1, 2), plain(name), color, dashes)
+        else:
+            _draw_line(ax, *plane, points.mean(axis=0), plain(name), color=color, linestyle=dashes)
         if isinstance(model, Solution) and len(model.alpha) == len(points):
             rings: dict[str, Any] = {"facecolors": "none", "edgecolors": color, "linewidths": 0.8}
             label = f"{plain(name)}: support"
@@ -105,9 +109,31 @@ def _check_points(X: Any) -> Floats:
     return points
 
 
-def _draw_sets(ax: Axes, points: Floats, extents: Floats, norm: str, color: str) -> None:
-    uncertain = extents.any(axis=1)
-    outlines = points[uncertain, None] + extents[uncertain, None] * _UNIT_BALLS[norm]
+def _bends(model: Any) -> bool:
+    """Whether it is a fitted two-class estimator of ours that is not linear in X."""
+    return hasattr(model, "_weights") and len(model.classes_) == 2
+
+
+def _outlines(region: Region) -> Floats:
+    """Shape (n, corners, 2)."""
+    region.require_bounded()
+    directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+    corners = np.stack([region.lowest(-direction) for direction in directions], axis=1)
+    is_new = (corners != np.roll(corners, 1, axis=1)).any(axis=(0, 2))
+    return corners[:, is_new] if is_new.any() else corners[:, :1]
+
+
+def _draw_curve(ax: Axes, model: Any, seen: Floats, label: str, color: str, dashes: str) -> None:
+    across, up = np.meshgrid(*np.linspace(seen.min(axis=0), seen.max(axis=0), _GRID).T)
+    scores = model._rule().scores(np.column_stack([across.ravel(), up.ravel()]))[:, 1]
+    if scores.min() < 0 < scores.max():
+        lines: dict[str, Any] = {"colors": color, "linestyles": dashes, "linewidths": 1.3}
+        ax.contour(across, up, scores.reshape(up.shape), [0.0], **lines)
+    ax.plot([], [], label=label, color=color, linestyle=dashes, linewidth=1.3)
+
+
+def _draw_sets(ax: Axes, outlines: Floats, color: str) -> None:
+    outlines = outlines[np.ptp(outlines, axis=1).any(axis=1)]
     if len(outlines):
         # Fainter in a crowd, so that overlapping sets do not hide the rows.
         opacity = float(np.clip(2 / len(outlines), 0.01, 0.15))

@@ -1,0 +1,108 @@
+"""What a model learned: one function of each feature."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .._data.validation import check_count
+from .._robustness.effects import Effect, effects
+from ._axes import plain
+
+_COLUMNS = 4
+_MOST_TICKS = 300  # rows marked under each curve
+_MOST_IN_LEGEND = 12
+_SKEWED = 30  # an axis is logarithmic if its largest value is this many times its median
+
+
+def plot_effects(
+    model: Any, X: Any = None, *, max_features: int = 12, figure: Figure | None = None
+) -> np.ndarray:
+    """Plot each feature's contribution to the score, in its own units, the largest first.
+
+    The score is the sum of these functions and a constant. With more than two classes there is a
+    curve for each class, or for each pair. After ``Linear`` and ``Ramps``, the features are those
+    that ``Linear`` makes.
+
+    Parameters
+    ----------
+    model : fitted estimator, or anything else that ``rmm.robust_accuracy`` takes
+    X : array-like of shape (n, p), optional
+        Rows to mark along each axis. They also set its range, and rank the features by how much
+        their contribution varies. Without X, ramps are drawn over their training range, and
+        straight lines from -1 to 1.
+    max_features : int, default=12
+        The most panels to draw.
+    figure : matplotlib.figure.Figure, optional
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    ndarray of matplotlib.axes.Axes, of shape (panels,)
+
+    Examples
+    --------
+    >>> import rmm
+    >>> from matplotlib.figure import Figure
+    >>> X, y = [[0.0, 5.0], [1.0, 5.0], [2.0, 5.0], [3.0, 5.0]], ["out", "in", "in", "out"]
+    >>> model = rmm.RMClassifier(C=10, features=rmm.features.Ramps()).fit(X, y)
+    >>> [ax.get_xlabel() for ax in rmm.plotting.plot_effects(model, X, figure=Figure())]
+    ['feature 0', 'feature 1']
+    """
+    most = check_count(max_features, "max_features")
+    rule, found = effects(model, X)
+    shown, labels = found[:most], rule.row_names()
+    columns = min(_COLUMNS, len(shown))
+    rows = -(-len(shown) // columns)
+    if figure is None:
+        from matplotlib import pyplot  # starts a GUI back end, which a caller's figure never needs
+
+        figure = pyplot.figure(figsize=(1 + 2.6 * columns, 0.7 + 2.1 * rows), layout="constrained")
+    axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for ax, effect in zip(axes, shown, strict=False):
+        _draw(ax, effect, labels)
+    for ax in axes[len(shown) :]:
+        ax.remove()
+    towards = f"\n(higher favours {plain(labels[0])})" if len(labels) == 1 else ""
+    figure.supylabel(f"effect on the score{towards}", fontsize="medium", ha="center")
+    if 1 < len(labels) <= _MOST_IN_LEGEND:
+        handles = axes[0].get_legend_handles_labels()
+        figure.legend(
+            *handles,
+            loc="upper center" if not figure.get_layout_engine() else "outside upper center",
+            ncols=min(3, len(labels)),
+            fontsize="small",
+        )
+    return axes[: len(shown)]
+
+
+def _draw(ax: Axes, effect: Effect, labels: list[str]) -> None:
+    for curve, label in zip(effect.curves, labels, strict=True):
+        ax.plot(effect.grid, curve, label=plain(label))
+    ax.axhline(0, color="0.8", lw=0.8, zorder=0)
+    if effect.seen is not None:
+        ticks = np.quantile(
+            effect.seen, np.linspace(0, 1, min(_MOST_TICKS, len(effect.seen))), method="nearest"
+        )
+        on_axis = ax.get_xaxis_transform()
+        ax.scatter(
+            ticks,
+            np.full(len(ticks), 0.02),
+            marker="|",
+            c="0.3",
+            alpha=0.3,
+            lw=0.6,
+            transform=on_axis,
+        )
+    grid = effect.grid
+    if grid[0] >= 0 and grid[-1] > _SKEWED * np.median(grid) > 0:
+        if grid[0] > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(grid[grid > 0][0])))
+            ax.set_xlim(left=0)
+        ax.locator_params(axis="x", numticks=5)
+    ax.set_xlabel(plain(effect.name))
