@@ -291,8 +291,8 @@ def settle(
 ) -> tuple[int, int, bool]:
     """Sweep until the active rows' gap is well within the goal, or has fallen a long way.
 
-    Pauses after ``work`` visits to rows, or ``last_sweep``. Returns how many rows stay active, at the front of
-    ``active``, the visits made, and whether it has finished.
+    Pauses after ``work`` visits to rows, or ``last_sweep``. Returns how many rows stay active, at
+    the front of ``active``, the visits made, and whether it has finished.
     """
     count, visits, total = len(active), 0, 0.0
     while True:
