@@ -73,11 +73,10 @@ class Bars:
             return np.minimum(np.maximum(v, -extent), extent)
         total, free = v * ZERO, (extent > 0) & (v != 0)
         e, size = extent[free], np.abs(v[free])
-        if free.any():
-            z = size / e
-            if norm(z, self._order) > 1:
-                z = _onto_ellipsoid(e, size) if self._order == 2 else _onto_diamond(e, size)
-            total[free] = np.sign(v[free]) * e * z / max(ONE, norm(z, self._order))
+        if not free.any() or norm(size / e, self._order) <= 1:
+            return np.where(free, v, total)
+        z = _onto_ellipsoid(e, size) if self._order == 2 else _onto_diamond(e, size)
+        total[free] = np.sign(v[free]) * e * z / max(ONE, norm(z, self._order))
         return total
 
 

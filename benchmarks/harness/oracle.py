@@ -68,7 +68,7 @@ class Oracle:
         (n, p), self._task = task.X.shape, task
         self._sets = (Bars if stated.cov is None else Ellipsoids)(exact(task.X), stated)
         self._y, self._lasso = exact(task.y), Decimal(task.l1_ratio)
-        self._signs = np.zeros(p) if task.monotonic_cst is None else task.monotonic_cst
+        self._signs: Any = np.zeros(p) if task.monotonic_cst is None else task.monotonic_cst
         weights = np.ones(n) if task.sample_weight is None else task.sample_weight
         self._kept, self._costs = weights > 0, exact(weights) * Decimal(task.C or 1)
 
