@@ -1,5 +1,7 @@
 """What solvers hand to the judge."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +17,14 @@ class Candidate:
     alpha: Floats  # (n,)
     moves: Floats | None = None  # (n, k) or (1, k): the z_i, if the sets need them spelled out
     interior: bool = False  # whether multipliers that should be zero are merely small
+
+    @staticmethod
+    def on_rows(ids: Indices, weights: Floats, moves: Floats | None, n: int) -> Candidate:
+        """A proof without a classifier, from the weights and moves of some of the n rows."""
+        if moves is not None and len(moves) != 1:
+            moves, given = np.zeros((n, moves.shape[1])), moves
+            moves[ids] = given
+        return Candidate(None, spread(ids, weights, n), moves)
 
     def moves_of(self, ids: Indices) -> Floats | None:
         return self.moves if self.moves is None or len(self.moves) == 1 else self.moves[ids]

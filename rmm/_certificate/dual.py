@@ -80,6 +80,11 @@ class Dual:
         """The z_i in use: shape (len(ids), k), or (1, k) if one serves all."""
         return self._plain[1].moves
 
+    @property
+    def moves_to_state(self) -> Floats | None:
+        """``moves``, if a proof cannot do without them."""
+        return self.moves if self.sets.needs_moves else None
+
     @cached_property
     def nominal(self) -> Residual:
         """With rounding left out of account."""
@@ -125,10 +130,18 @@ class Dual:
             error += 3 * ROUNDOFF * np.abs(shift)
             if tilt:
                 error += imbalance * np.minimum(terms, spans + ROUNDOFF * terms)
-        push = self._push(v, precise=True)
+        penalty = self.problem.penalty
+        if self.sets.needs_moves:
+            push = self._push(v, precise=True)
+            excess = penalty.excess(v - push.total)
+        else:
+            # These sets can shorten any one coordinate of a move. So aim at the worst v that the
+            # error allows: where they reach that far, rounding costs nothing.
+            beyond = 2 * (error + (self.sets.precision + 16 * ROUNDOFF + imbalance) * np.abs(v))
+            push = self._push(v + np.copysign(beyond, v), precise=True)
+            excess = penalty.excess(v) - push.gross
         error += (push.precision + imbalance) * push.gross
-        u = v - push.total
-        return Residual(self.problem.penalty.excess(u), error, 0.0, imbalance), push, u
+        return Residual(excess, error, 0.0, imbalance), push, v - push.total
 
     @cached_property
     def estimate(self) -> float:

@@ -18,7 +18,14 @@ from .verdict import Verdict, relative_gap
 @np.errstate(over="ignore", invalid="ignore")  # a candidate that overflows proves nothing
 def judge(problem: Problem, candidate: Candidate, tol: float) -> Verdict:
     """What the candidate proves, once its w is made feasible and given its best intercept."""
-    primal = fitted(problem, candidate.w, tol)
+    return judge_weights(problem, fitted(problem, candidate.w, tol), candidate, tol)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def judge_weights(
+    problem: Problem, primal: Primal | None, candidate: Candidate, tol: float
+) -> Verdict:
+    """``judge`` for a classifier that is already fitted, which fitting again would round anew."""
     ids = np.flatnonzero(candidate.alpha > 0)
     if not candidate.interior or primal is None or not len(ids) or problem.loss.free_from > 1:
         return _weigh(problem, primal, candidate, ids, tol)

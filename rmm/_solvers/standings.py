@@ -6,14 +6,16 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from .._certificate.candidate import Candidate, spread
+from .._certificate.candidate import Candidate
+from .._certificate.fitting import constant
 from .._certificate.floor import rounding_floor
-from .._certificate.judge import judge
+from .._certificate.judge import judge_weights
+from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
 from .._model.problem import Problem
-from .witness import spread_moves
 
 Source = TypeVar("Source")
+_TIE = 1e-13  # objectives this close differ only by rounding
 
 
 class Standings(Generic[Source]):
@@ -44,19 +46,39 @@ class Standings(Generic[Source]):
     def best(self) -> tuple[Verdict | None, Source]:
         """Under a soft margin there is always one, and it is no worse than w = 0."""
         problem, best = self._problem, self._primal
-        if best is not None and best.w is not None and self._dual is not best:
-            mixed = self._with_best_dual(best.w)
+        if best is not None and best.primal is not None and self._dual is not best:
+            mixed = self._with_best_dual(best.primal)
             best = mixed if mixed.gap <= best.gap else best
         if not problem.loss.hard:
-            constant = self._with_best_dual(np.zeros(problem.shape[1]))
-            if best is None or not best.bounds.upper <= constant.bounds.upper:
-                best = constant
+            zero = self._with_best_dual(constant(problem))
+            if best is None or not best.bounds.upper <= zero.bounds.upper:
+                best = zero
         return best, self._source
 
-    def _with_best_dual(self, w: np.ndarray) -> Verdict:
-        n = self._problem.shape[0]
-        if self._dual is None:
-            return judge(self._problem, Candidate(w, np.zeros(n)), self._tol)
-        dual = self._dual.dual
-        alpha, moves = spread(dual.ids, dual.weights, n), spread_moves(dual, dual.ids, n)
-        return judge(self._problem, Candidate(w, alpha, moves), self._tol)
+    def _with_best_dual(self, primal: Primal) -> Verdict:
+        if self._dual is not None:
+            return _with_weights(self._dual, primal)
+        nothing = Candidate(None, np.zeros(self._problem.shape[0]))
+        return judge_weights(self._problem, primal, nothing, self._tol)
+
+
+def no_worse_than_constant(verdict: Verdict) -> Verdict:
+    """A proved soft-margin answer, or w = 0 if that is better still."""
+    primal, problem = verdict.primal, verdict.dual.problem
+    if primal is None or problem.loss.hard or not primal.length:
+        return verdict
+    # If w = 0 is better, both are within the gap of the optimum, and the ridge keeps them close.
+    lower, upper, objective = verdict.bounds
+    if problem.penalty.ridge * primal.length**2 > 8 * (upper - lower):
+        return verdict
+    if objective <= (zero := constant(problem)).nominal * (1 + _TIE):
+        return verdict
+    better = _with_weights(verdict, zero)
+    return better if better.settled else verdict
+
+
+def _with_weights(verdict: Verdict, primal: Primal) -> Verdict:
+    """Another classifier, with this verdict's proof."""
+    dual, n = verdict.dual, verdict.dual.problem.shape[0]
+    proof = Candidate.on_rows(dual.ids, dual.weights, dual.moves_to_state, n)
+    return judge_weights(dual.problem, primal, proof, verdict.tol)

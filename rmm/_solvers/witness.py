@@ -7,7 +7,7 @@ import numpy as np
 from .._certificate.candidate import Candidate, spread
 from .._certificate.dual import Dual
 from .._model.problem import Problem
-from .._support.types import Floats, Indices
+from .._support.types import Floats
 
 _MOST_WORK = 2e9  # multiplications; the least-squares solve cannot be interrupted
 _NEAR = 1e-2  # weights further than this from cancelling are not worth the attempt
@@ -73,16 +73,7 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
     except RuntimeError:  # out of iterations
         return None
     weights = _refined(system, target, weights)[: len(ids)]
-    return Candidate(None, spread(ids, weights, len(alpha)), spread_moves(dual, ids, len(alpha)))
-
-
-def spread_moves(dual: Dual, ids: Indices, n: int) -> Floats | None:
-    """The dual's moves as a candidate holds them, if its rows are these among n."""
-    if not dual.sets.needs_moves or len(dual.moves) == 1:
-        return dual.moves if dual.sets.needs_moves else None
-    moves = np.zeros((n, dual.moves.shape[1]))
-    moves[ids] = dual.moves
-    return moves
+    return Candidate.on_rows(ids, weights, dual.moves_to_state, len(alpha))
 
 
 def _refined(system: Floats, target: Floats, weights: Floats) -> Floats:

@@ -43,10 +43,11 @@ def stamps(unit, seed):
 
 
 def test_no_claim_on_the_unkind_grid_is_refuted():
-    rows = list(exact_proofs.run(range(250), jobs=1))
+    rows = list(exact_proofs.run(range(300), jobs=1))
     assert [(seed, result.faults) for seed, _, result in rows if result.faults] == []
     mild = [result for _, traits, result in rows if "huge offset" not in traits]
     assert {result.outcome for result in mild} >= {"optimal", "infeasible"}
+    assert sum(not result.proved for result in mild) <= 0.01 * len(mild)
     assert f"| all | {len(rows)} |" in exact_proofs.table(rows)
 
 
@@ -134,3 +135,13 @@ def test_a_soft_margin_through_cvxpy_always_gives_a_classifier(C, orders, loss):
     result = put_to_test(task, method="socp")
     assert result.faults == []  # among which are SolverError, and losing to the constant
     assert result.claim.w.any()
+
+
+@pytest.mark.parametrize("method", ["auto", "socp"])
+def test_a_proved_answer_is_no_worse_than_the_constant(method):
+    """Tiny columns leave the constant within ``tol`` of the optimum, and of inexact answers."""
+    for seed in range(8):
+        X, y = labelled(np.random.default_rng(seed), 7, 2)
+        y[:2] = 1, -1
+        task = Task(X * 1e-5, y, radius(3e-6), 9.0, True, tol=1e-3)
+        assert put_to_test(task, method=method).faults == []
