@@ -69,22 +69,6 @@ def test_every_public_name_is_documented(name):
     assert re.search(rf"\b{name}\b", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_examples_run(page):
-    text, scope = (ROOT / page).read_text(encoding="utf-8"), {}
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert blocks
-    for block in blocks:
-        exec(block, scope)
-    assert scope["solution"].status == "optimal"
-
-
-def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for link in re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / link).exists(), f"{page.name} links to {link}"
-
-
 @pytest.mark.parametrize("path", [p for p, value in public_objects() if inspect.isclass(value)])
 def test_a_public_class_has_a_public_address_and_a_true_example(path):
     """pytest's own search for examples passes over a class that names another module."""

@@ -1,0 +1,85 @@
+"""The code in the manual runs, and the links in it lead somewhere."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from support import any_features
+
+import rmm
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def run_examples(page):
+        names = {}
+        for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
+            exec(block, names)
+        assert names, "the page has no example"
+        return names
+
+    monkeypatch.chdir(tmp_path)
+    yield run_examples
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("page", ["api", "input", "objectives", "sets", "../README"])
+def test_the_examples_of_solving_are_proved(run, page):
+    assert run(f"docs/{page}.md")["solution"].status == "optimal"
+
+
+@pytest.mark.parametrize("page", ["features", "model-files"])
+def test_the_examples_of_estimators_are_proved(run, page):
+    assert run(f"docs/{page}.md")["model"].status_ == "optimal"
+
+
+def test_getting_started_ends_with_a_model_that_beats_the_constant(run):
+    names = run("docs/getting-started.md")
+    assert round((names["y_test"] == "benign").mean(), 2) == 0.63
+    assert names["clean"] >= names["certified"] > 0.8
+    assert 0 < len(names["doubtful"]) < 40
+
+
+def test_the_scikit_learn_examples_choose_a_robust_model(run):
+    names = run("docs/scikit-learn.md")
+    assert names["model"].eps_scale_ > 0
+    assert names["search"].best_params_["eps_scale"] == 1
+
+
+def test_the_robustness_examples_draw_both_models(run):
+    ax = run("docs/robustness.md")["ax"]
+    assert [line.get_label() for line in ax.lines] == ["RM", "LinearSVC", "constant classifier"]
+
+
+def test_the_contributors_set_works_as_a_custom_one_does(run):
+    budget, custom = run("CONTRIBUTING.md")["Budget"](0.2, 2), any_features(0.2, 2)
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    y = X.sum(axis=1) > 0
+    ours, theirs = (rmm.solve_rm(X, y, each, C=1) for each in (budget, custom))
+    assert ours.objective == pytest.approx(theirs.objective, rel=2e-6)
+    assert rmm.verify(ours, X, y, budget)
+    np.testing.assert_allclose(
+        rmm.certified_radius(ours, X, 2 * budget), rmm.certified_radius(ours, X, 2 * custom)
+    )
+    survives = ours.predict(rmm.attack(ours, X, y, budget)) == y
+    assert rmm.robust_accuracy(ours, X, y, budget) == survives.mean()
+    search = rmm.RMClassifierCV(Cs=[1], eps_scales=[1], cv=2, standardize=True)
+    assert search.fit(X, y, eps=budget).status_ == "optimal"
+    assert rmm.plotting.plot_boundary({"RM": ours.w[:2]}, X[:, :2], y, budget).has_data()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            slugs = [re.sub(r"[^\w\- ]", "", text).lower().replace(" ", "-") for text in headings]
+            assert anchor in slugs, f"{path}#{anchor}"
