@@ -1,6 +1,7 @@
 """Compare the solvers: time, peak memory, and accuracy as judged independently.
 
 python benchmarks/compare.py --quick
+python benchmarks/compare.py --quick --data DIR --add-solver my_solver.py
 python benchmarks/compare.py --workloads boxes svm --solvers native cvxpy LinearSVC
 python benchmarks/compare.py --file stars.csv --label kind --error-suffix _err --C 1 --intercept
 """
@@ -8,57 +9,22 @@ python benchmarks/compare.py --file stars.csv --label kind --error-suffix _err -
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from harness import race
 from harness.judge import Judge
 from harness.own_file import add_file_options, read_instance
+from harness.own_solver import add_solver_option, own_solvers
+from harness.plans import NAMES, Plan, Work, choose_work
+from harness.public_data import add_data_option
 from harness.report import Row, Table, count, duration, parser_for, positive, progress, size
 from harness.solvers import NATIVE, SOLVERS, Answer, Solver
+from harness.speedups import speedups
 from harness.worker import Run, Worker
-from harness.workloads import WORKLOADS, Instance, overlapping
-
-Maker = Callable[[int, int], Instance]
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Every workload runs at ``shape``. A swept one also varies n, p and the tolerance, in turn."""
-
-    shape: tuple[int, int]
-    rows: Sequence[int]
-    columns: Sequence[int]
-    tolerances: Sequence[float]
-    cap: float
-    budget: float
-
-
-FULL = Plan((1000, 30), (100, 10_000, 100_000), (10, 100, 1000), (1e-2, 1e-4, 1e-6, 1e-9), 10, 0.5)
-QUICK = Plan((400, 20), (100, 3000), (5, 100), (1e-2, 1e-5), 1.0, 0.05)
-TOY = Plan((20, 3), (40,), (6,), (1e-2,), 20.0, 0.001)
-TEXT_WIDTH = 20  # a vocabulary is this many times as wide as the dense workloads
-
-
-def svm(n: int, p: int) -> Instance:
-    """The overlapping rows at eps = 0, where LinearSVC competes."""
-    return replace(overlapping(n, p).without_eps(), name="svm")
-
-
-MAKERS: dict[str, Maker] = {
-    **WORKLOADS,
-    "text-like": lambda n, p: WORKLOADS["text-like"](n, TEXT_WIDTH * p),
-    "svm": svm,
-    "svm-intercept": lambda n, p: replace(svm(n, p).with_intercept(), name="svm-intercept"),
-}
-
-
-def part_of(whole: Instance, n: int, p: int) -> Instance:
-    """A sample of a file's rows, and its first p columns."""
-    part = whole.sample(n)
-    return replace(part, X=part.X[:, :p], eps=part.eps if part.eps.ndim == 1 else part.eps[:, :p])
+from harness.workloads import Instance
 
 
 def choose_solvers(words: Sequence[str] | None) -> list[Solver]:
@@ -70,14 +36,6 @@ def choose_solvers(words: Sequence[str] | None) -> list[Solver]:
         if not any(word.lower() in names for names in keys.values()):
             raise ValueError(f"no solver {word!r}; there are {', '.join(s.name for s in SOLVERS)}")
     return [solver for solver in SOLVERS if keys[solver] & {word.lower() for word in words}]
-
-
-def points(plan: Plan, swept: bool) -> Iterator[tuple[str, tuple[int, int]]]:
-    n, p = plan.shape
-    yield "base", (n, p)
-    if swept:
-        yield from (("n", (rows, p)) for rows in sorted(set(plan.rows) - {n}))
-        yield from (("p", (n, columns)) for columns in sorted(set(plan.columns) - {p}))
 
 
 def measure(instance: Instance, solver: Solver, plan: Plan, tol: float) -> Run:
@@ -127,12 +85,11 @@ def add_row(table: Table, instance: Instance, sweep: str, run: Run, judge: Judge
     return record
 
 
-def run_workload(
-    make: Maker, swept: bool, solvers: Sequence[Solver], plan: Plan, table: Table, bar: Any
-) -> Iterator[Row]:
+def run_workload(work: Work, solvers: Sequence[Solver], table: Table, bar: Any) -> Iterator[Row]:
+    plan = work.plan
     capped_at: dict[Solver, list[tuple[int, int]]] = {solver: [] for solver in solvers}
-    for sweep, (n, p) in points(plan, swept):
-        instance = make(n, p)
+    for sweep, (n, p) in work.points():
+        instance = work.instance(n, p)
         judge = Judge(instance)
         if NATIVE not in solvers or instance.tol >= race.RIVAL_GOAL:
             with Worker(instance) as worker:
@@ -153,22 +110,25 @@ def run_workload(
                 if run.capped:
                     capped_at[solver].append((n, p))
                 runs.append((sweep, run))
-                if swept and sweep == "base":
+                if work.swept and sweep == "base":
                     runs += [("tol", attempt(tol)) for tol in plan.tolerances]
             bar.update()
         for _, run in runs:  # every bound is heard before any answer is judged
             judge.hear(run.answer)
         for kind, run in runs:
-            yield add_row(table, instance, kind, run, judge)
+            if run.answer.claim != "declined":
+                yield add_row(table, instance, kind, run, judge)
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = parser_for(__doc__)
-    parser.add_argument("--quick", action="store_true", help="small sizes: about a minute")
-    parser.add_argument("--workloads", nargs="+", choices=MAKERS, help="default: all")
+    parser.add_argument("--quick", action="store_true", help="small sizes: a few minutes")
+    parser.add_argument("--workloads", nargs="+", choices=NAMES, help="default: all at hand")
+    add_data_option(parser)
     parser.add_argument("--solvers", nargs="+", help="such as native socp/scs cvxpy ecos SVC")
+    add_solver_option(parser)
     sweep = "the workloads on which n, p and the tolerance vary (default: the first)"
-    parser.add_argument("--sweep", nargs="*", choices=MAKERS, help=sweep)
+    parser.add_argument("--sweep", nargs="*", choices=NAMES, help=sweep)
     parser.add_argument("--rows", nargs="+", type=count, metavar="N", help="the sweep over n")
     parser.add_argument("--columns", nargs="+", type=count, metavar="P", help="the sweep over p")
     parser.add_argument("--intercept", action="store_true", help="fit one on every workload")
@@ -177,55 +137,40 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def choose_work(
-    args: argparse.Namespace, whole: Instance | None
-) -> tuple[Plan, list[tuple[Maker, bool]]]:
-    """The plan, and each workload with whether it is swept."""
-    plan = TOY if args.toy else QUICK if args.quick else FULL
-    plan = replace(plan, cap=args.cap or plan.cap)
-    if whole is None:
-        plan = replace(plan, rows=args.rows or plan.rows, columns=args.columns or plan.columns)
-        names = args.workloads or args.sweep or list(MAKERS)
-        swept = names[:1] if args.sweep is None else args.sweep
-        return plan, [(MAKERS[name], name in swept) for name in dict.fromkeys([*names, *swept])]
-    if args.workloads or args.sweep:
-        raise ValueError("--file replaces the workloads: leave out --workloads and their --sweep")
-    n, p = whole.X.shape
-    rows = [min(k, n) for k in args.rows or [k for k in (n // 16, n // 4) if k >= 10]]
-    columns = [min(k, p) for k in args.columns or [k for k in (p // 4, p // 2) if k >= 1]]
-    plan = replace(plan, shape=(n, p), rows=rows, columns=columns)
-    return plan, [(partial(part_of, whole), args.sweep is None)]
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     parser = make_parser()
     args, others = parser.parse_known_args(argv)
     try:
-        solvers = choose_solvers(args.solvers)
-        plan, work = choose_work(args, read_instance(args, others))
+        solvers = [*choose_solvers(args.solvers), *own_solvers(args.add_solver)]
+        works = choose_work(args, read_instance(args, others))
     except (ValueError, TypeError, OSError) as error:
         parser.error(str(error))
-    if args.intercept:
-        work = [(partial(_with_intercept, make), swept) for make, swept in work]
 
     table = Table(args.out, "compare")
-    steps = len(solvers) * sum(len(list(points(plan, swept))) for _, swept in work)
+    steps = len(solvers) * sum(len(list(work.points())) for work in works)
     records: list[Row] = []
     with progress(total=steps, unit="run") as bar:
-        for make, swept in work:
-            records += run_workload(make, swept, solvers, plan, table, bar)
+        for work in works:
+            records += run_workload(work, solvers, table, bar)
     if not records:
         parser.error("none of these solvers takes these problems; see docs/benchmarks.md")
-    print(table)
+    report(records, table, args.out, brief=args.quick)
 
+
+def report(records: Sequence[Row], table: Table, folder: Path, brief: bool) -> None:
+    """Draw the plots, and print the speed-ups: after every run's row, unless ``brief``."""
     from harness.plots import draw_all  # here, or every worker process would import matplotlib
 
-    written = ["compare.csv", "compare.md", *draw_all(records, args.out)]
-    print(f"\nWritten to {args.out}: {', '.join(written)}")
-
-
-def _with_intercept(make: Maker, n: int, p: int) -> Instance:
-    return make(n, p).with_intercept()
+    written = ["compare.csv", "compare.md", *draw_all(records, folder)]
+    summary, saved = speedups(records), folder / "speedups.md"
+    saved.unlink(missing_ok=True)
+    if not (brief and summary):
+        print(f"{table}\n")
+    if summary:
+        saved.write_text(f"{summary}\n", encoding="utf-8")
+        written.append(saved.name)
+        print(f"{summary}\n")
+    print(f"Written to {folder}: {', '.join(written)}")
 
 
 if __name__ == "__main__":

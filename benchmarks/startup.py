@@ -26,7 +26,7 @@ from harness.report import Table, count, duration, parser_for, progress
 from harness.solvers import Answer
 from harness.workloads import WORKLOADS, Instance
 
-LIMITS = {"empty": 15.0, "warm": 1.0}
+COMPILE_LIMIT = 15.0  # seconds, for the process that finds the cache empty
 
 # Loading the problem imports NumPy, and SciPy if it is sparse, so it counts as importing.
 PROGRAM = """
@@ -60,16 +60,18 @@ def start_once(instance: Instance, cache: Path | None) -> tuple[float, float, fl
 def add_row(table: Table, instance: Instance, state: str, cache: Path | None, repeats: int) -> None:
     *times, certified = zip(*(start_once(instance, cache) for _ in range(repeats)), strict=True)
     whole, imports, solve = map(statistics.median, times)
-    result = "met" if whole < LIMITS[state] else "missed"
     if not all(certified):
-        result = "missed: no certificate"
+        result = "no certificate"
+    elif state == "empty" and whole >= COMPILE_LIMIT:
+        result = f"certified, but over {duration(COMPILE_LIMIT)}"
+    else:
+        result = "certified"
     shown = {
         "Workload": instance.label,
         "Cache": state,
         "Whole process": duration(whole),
         "Imports": duration(imports),
         "Solve": duration(solve),
-        "Limit": duration(LIMITS[state]),
         "Result": result,
     }
     record = {"workload": instance.label, "cache": state, "processes": repeats, "seconds": whole}

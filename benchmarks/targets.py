@@ -1,16 +1,20 @@
-"""The table of speed targets, as Markdown: each workload, without and with an intercept.
+"""The speed targets, as a Markdown table. Each ratio is measured within one run.
 
-python benchmarks/targets.py                               # every row
-python benchmarks/targets.py --rows small tall --intercept no
+python benchmarks/targets.py --data DIR --baseline CHECKOUT     # every row
+python benchmarks/targets.py --only small tall svm --intercept no
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import argparse
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from harness import race
 from harness.judge import Judge
+from harness.public_data import MissingData, add_data_option
 from harness.report import (
     INTERCEPTS,
     Row,
@@ -22,77 +26,30 @@ from harness.report import (
     progress,
     size,
 )
-from harness.solvers import BACKENDS, CVXPY, LINEAR_SVC, Solver, one_gram, one_scan
+from harness.rivals import Setting
+from harness.solvers import BACKENDS
+from harness.target_rows import GROUPS, TARGETS, Target
 from harness.worker import Worker
-from harness.workloads import Instance, boxes, overlapping, separable, text_like
+from harness.workloads import Instance
 
-INTERCEPT_ALLOWANCE = 2.0
-YARDSTICKS = {"scan": Solver("one X @ w", one_scan), "gram": Solver("one X @ X.T", one_gram)}
-
-
-@dataclass(frozen=True)
-class Target:
-    """Against cvxpy, ``must`` and ``aim`` are speed-ups; otherwise, multiples of the rival's time.
-
-    ``memory`` limits the extra memory, as a share of X. The back end named ``first`` is a guess
-    at the fastest: it caps the others, so a good guess shortens the run, and changes nothing else.
-    """
-
-    make: Callable[[int, int], Instance]
-    shape: tuple[int, int]
-    toy_shape: tuple[int, int]
-    rival: str
-    must: float
-    aim: float
-    memory: float | None = None
-    first: str = "ecos"
-
-
-TARGETS = {
-    "small": Target(separable, (100, 40), (30, 5), "cvxpy", 10, 50),
-    "tall": Target(separable, (20_000, 100), (100, 5), "cvxpy", 200, 1000),
-    "square": Target(separable, (2000, 500), (40, 10), "cvxpy", 30, 200, first="scs"),
-    "wide": Target(separable, (300, 5000), (10, 40), "cvxpy", 300, 1000, first="scs"),
-    "very-tall": Target(separable, (1_000_000, 100), (1000, 5), "scan", 15, 5, memory=0.25),
-    "very-wide": Target(separable, (2000, 20_000), (20, 200), "gram", 1.6, 1.1),
-    "overlapping": Target(overlapping, (20_000, 100), (100, 5), "cvxpy", 50, 300),
-    "boxes": Target(boxes, (20_000, 30), (100, 3), "cvxpy", 15, 100),
-    "text-like": Target(text_like, (100_000, 50_000), (200, 100), "LinearSVC", 1.5, 0.7),
-}
-
-
-def time_linear_svc(instance: Instance, cap: float, budget: float) -> race.Rival:
-    """LIBLINEAR has neither eps nor a free intercept, so it gets the problem without them."""
-    plain = instance.without_eps().with_intercept(False)
-    judge = Judge(plain)
-    with Worker(plain) as worker:
-        race.hear_reference(worker, judge)
-        return race.fastest(worker, judge, [LINEAR_SVC], cap, budget)
-
-
-def time_rival(
-    target: Target, worker: Worker, judge: Judge, backends: Sequence[str], cap: float, budget: float
-) -> race.Rival:
-    if target.rival in YARDSTICKS:
-        run = worker.repeat(worker.measure(YARDSTICKS[target.rival], 0, race.OUR_CAP), budget)
-        return race.Rival(run.solver.name, run.seconds, exact=run.returned)
-    order = sorted(backends, key=lambda backend: backend != target.first)
-    return race.fastest(worker, judge, [CVXPY[BACKENDS.index(b)] for b in order], cap, budget)
+INTERCEPT_ALLOWANCE = 2.0  # for rows whose target was set without an intercept
 
 
 def assess(
     target: Target, instance: Instance, ours: race.Ours, rival: race.Rival
 ) -> tuple[Row, Row]:
     """The row to show, and the record behind it."""
-    allowance = INTERCEPT_ALLOWANCE if instance.fit_intercept else 1.0
-    if target.rival == "cvxpy":
+    eased = target.either_intercept and instance.fit_intercept and not target.needs_baseline
+    allowance = INTERCEPT_ALLOWANCE if eased else 1.0
+    if target.speedup:
         must, aim = target.must / allowance, target.aim / allowance
         ratio, needed = rival.seconds / ours.run.seconds, (must, aim)
-        form, limit_sign, bound_sign = "{}×", "", "≥ "
+        form, limit_sign, bound_sign = "{}× faster", "", "≥ "
     else:
         must, aim = target.must * allowance, target.aim * allowance
-        ratio, needed = ours.run.seconds / rival.seconds, (1 / must, 1 / aim)
-        form, limit_sign, bound_sign = "{} times", "≤ ", "≤ "
+        ratio = ours.run.seconds / rival.seconds if rival.seconds else float("inf")
+        needed = (1 / must, 1 / aim)
+        form, limit_sign, bound_sign = "{} of its time", "≤ ", "≤ "
     result, aim_result = (race.verdict(ours, rival, speedup) for speedup in needed)
     shown = {
         "Workload": instance.label,
@@ -100,43 +57,75 @@ def assess(
         "Extra memory": size(ours.run.peak_bytes),
         "Rival": str(rival),
         "Ratio": ("" if rival.exact else bound_sign) + form.format(figure(ratio)),
-        "Must reach": limit_sign + form.format(figure(must)),
-        "Aim": limit_sign + form.format(figure(aim)),
+        "Must reach": limit_sign + figure(must),
+        "Aim": limit_sign + figure(aim),
     }
-    if not ours.certified:
+    if not ours.certified or not rival.seconds:
         shown["Ratio"] = "–"
     if target.memory is not None:
-        most = target.memory * instance.nbytes
-        shown["Must reach"] += f"; extra memory ≤ {size(most)}"
-        if result == "met" and (ours.run.peak_bytes or 0) > most:
+        shown["Must reach"] += f", in {size(target.memory)}"
+        if result == "met" and (ours.run.peak_bytes or 0) > target.memory:
             result = aim_result = "missed: memory"
     shown["Result"] = "met, and the aim" if aim_result == "met" else result
     record = {"workload": instance.label, **ours.columns, **rival.columns}
     return shown, record | {"ratio": ratio, "must": must, "aim": aim, "result": shown["Result"]}
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for(__doc__)
-    parser.add_argument("--rows", nargs="+", choices=TARGETS, default=list(TARGETS))
-    add_intercept_option(parser)
-    parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=BACKENDS)
-    parser.add_argument("--cap", type=positive, default=30.0, help="seconds for a rival's call")
-    parser.add_argument("--budget", type=positive, help="seconds of repeats (default: 4)")
-    args = parser.parse_args(argv)
+def measure(target: Target, args: argparse.Namespace) -> Iterator[tuple[Row, Row]]:
+    if target.needs_baseline and args.baseline is None:
+        raise MissingData("another checkout is needed: name it with --baseline")
     budget = args.budget or (0.01 if args.toy else 4.0)
-    intercepts = INTERCEPTS[args.intercept]
+    backends = () if "likeliest" in args.backends else args.backends
+    setting = Setting(args.cap, budget, backends, args.baseline)
+    data = target.make(args.data, args.toy)
+    intercepts = INTERCEPTS[args.intercept] if target.either_intercept else [data.fit_intercept]
+    for instance in map(data.with_intercept, intercepts):
+        judge, start = Judge(instance), time.perf_counter()
+        with Worker(instance) as worker:
+            ours = race.time_ours(worker, judge, budget, target.solver)
+            rival = target.rival(worker, judge, setting)
+        shown, record = assess(target, instance, ours, rival)
+        yield shown, {**record, "row_seconds": time.perf_counter() - start}
 
+
+def checkout(text: str) -> Path:
+    """An argparse type."""
+    if not Path(text, "rmm", "__init__.py").is_file():
+        raise argparse.ArgumentTypeError(f"{text} is not a checkout: it has no rmm/__init__.py")
+    return Path(text)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = parser_for(__doc__)
+    parser.epilog = "groups and their rows:\n" + "\n".join(
+        f"  {name}: {' '.join(rows)}" for name, rows in GROUPS.items()
+    )
+    add = parser.add_argument
+    names = [*GROUPS, *TARGETS]
+    add("--only", "--rows", nargs="+", choices=names, metavar="NAME", help="rows, or groups")
+    add_data_option(parser)
+    add("--baseline", type=checkout, metavar="DIR", help="another checkout of this project")
+    add_intercept_option(parser)
+    backends = "of cvxpy (default: all); likeliest is the one that usually wins each row"
+    add("--backends", nargs="+", choices=[*BACKENDS, "likeliest"], default=BACKENDS, help=backends)
+    add("--cap", type=positive, default=120.0, help="seconds for a rival's call (default: 120)")
+    add("--budget", type=positive, help="seconds of repeats (default: 4)")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = make_parser()
+    args = parser.parse_args(argv)
+    names = [row for name in args.only or GROUPS for row in GROUPS.get(name, [name])]
     table = Table(args.out, "targets")
-    for name in progress(args.rows, unit="workload"):
-        target = TARGETS[name]
-        data = target.make(*(target.toy_shape if args.toy else target.shape))
-        shared = time_linear_svc(data, args.cap, budget) if target.rival == "LinearSVC" else None
-        for instance in map(data.with_intercept, intercepts):
-            judge = Judge(instance)
-            with Worker(instance) as worker:
-                ours = race.time_ours(worker, judge, budget)
-                rival = shared or time_rival(target, worker, judge, args.backends, args.cap, budget)
-            table.add(*assess(target, instance, ours, rival))
+    for name in progress(dict.fromkeys(names), unit="row"):
+        try:
+            for shown, record in measure(TARGETS[name], args):
+                table.add(shown, {"row": name, **record})
+        except MissingData as error:
+            if args.only:
+                parser.error(f"{name}: {error}")
+            print(f"Skipped {name}: {error}", file=sys.stderr)
     print(table)
 
 

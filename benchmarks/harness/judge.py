@@ -7,11 +7,15 @@ bound, by weak duality. An answer's error is its distance from the best bound th
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import entr
 
 from .solvers import Answer
 from .workloads import Instance
 
 _DUAL_ORDER = {"l2": 2.0, "linf": 1.0, "l1": np.inf}
+_LOSSES = {"hinge": lambda m: np.maximum(0, 1 - m), "logistic": lambda m: np.logaddexp(0, -m)}
+# The least of loss(m) + a·m over all margins m, for a from 0 to 1.
+_DUAL_GAINS = {"hinge": lambda a: a, "logistic": lambda a: entr(a) + entr(1 - a)}
 
 
 class Judge:
@@ -53,7 +57,7 @@ class Judge:
             reach = np.linalg.norm(extents * w, order, axis=1)
         margins = instance.y * (self._X @ w + (b if instance.fit_intercept else 0.0)) - reach
         if instance.C is not None:
-            return float(w @ w / 2 + instance.C * np.maximum(0, 1 - margins).sum())
+            return float(w @ w / 2 + instance.C * _LOSSES[instance.loss](margins).sum())
         return float(np.linalg.norm(w) / margins.min()) if margins.min() > 0 else np.inf
 
     def _proved(self, alpha: np.ndarray, w: np.ndarray) -> float:
@@ -66,7 +70,8 @@ class Judge:
                 alpha[side] *= lighter / (alpha[side].sum() or 1.0)
         distance = self._distance(alpha, w)
         if instance.C is not None:
-            return float(alpha.sum() - distance**2 / 2)
+            gains = _DUAL_GAINS[instance.loss](alpha / instance.C)
+            return float(instance.C * gains.sum() - distance**2 / 2)
         # A distance of zero speaks of infeasibility, and bounds no classifier's error.
         return float(alpha.sum() / distance) if distance > 0 else 0.0
 

@@ -1,8 +1,12 @@
-"""The comparison's plots: time against n, against p and against accuracy."""
+"""The comparison's plots: time against n, against p and against accuracy.
+
+A panel holds one method on its three back ends, or the other libraries, beside the native solver.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -11,90 +15,130 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from .report import Row
+from rmm.plotting._style import RM
 
-LEAST_ERROR, MOST_ERROR = 1e-16, 1.0
+from .report import Row, duration
 
-# A colour for each method, and a dash for each back end.
-_COLOURS = {
-    "native": "black",
-    "socp": "#0072B2",
-    "fixed_norm": "#009E73",
-    "bisection": "#CC79A7",
-    "cvxpy": "#D55E00",
-    "LinearSVC": "#E69F00",
-    "SVC": "#56B4E9",
+LEAST_ERROR, MOST_ERROR = 1e-12, 1.0  # smaller errors are rounding, and are drawn at the edge
+
+_NATIVE = "native"
+_PANELS = {
+    "cvxpy": "Hand-written cvxpy",
+    "socp": 'rmm, method="socp"',
+    "fixed_norm": 'rmm, method="fixed_norm"',
+    "bisection": 'rmm, method="bisection"',
 }
-_DASHES = {"": "-", "ecos": "-", "scs": "--", "clarabel": ":"}
+_COLOURS = {_NATIVE: RM.color, "ecos": "#009E73", "scs": "#CC79A7", "clarabel": "#E69F00"}
+_SPARE_COLOURS = ("#D55E00", "#000000", "#56B4E9", "#8C564B", "#7F7F7F")
 _MARKS: dict[str, tuple[str, dict[str, Any]]] = {
     "accurate": ("within 1e-6", {"marker": "o", "markersize": 4}),
-    "inaccurate": ("not within 1e-6", {"marker": "o", "markersize": 6, "markerfacecolor": "white"}),
-    "capped": ("capped: takes longer", {"marker": "^", "markersize": 8}),
+    "inaccurate": ("not within 1e-6", {"marker": "o", "markersize": 5, "markerfacecolor": "white"}),
+    "capped": ("stopped at the cap", {"marker": "^", "markersize": 7}),
     "infeasible": ("said infeasible", {"marker": "s", "markersize": 6, "markerfacecolor": "white"}),
-    "failed": ("failed", {"marker": "x", "markersize": 8}),
+    "failed": ("failed", {"marker": "x", "markersize": 7}),
 }
-_X_LABELS = {
-    "n": "rows, n",
-    "p": "columns, p",
-    "tol": "judged relative error (at 1: no usable answer)",
-}
+_X_LABELS = {"n": "rows, n", "p": "columns, p", "tol": "relative error (more accurate →)"}
 
 
 def draw_all(records: Sequence[Row], folder: Path) -> list[str]:
-    """One file for each sweep that was run, with a panel for each workload; returns the names."""
+    """One file for each sweep that was run; returns their names."""
     written = []
     for sweep, name in (("n", "n"), ("p", "p"), ("tol", "accuracy")):
-        workloads = list(dict.fromkeys(r["workload"] for r in records if r["sweep"] == sweep))
+        workloads = {record["workload"] for record in records if record["sweep"] == sweep}
         path = folder / f"time_against_{name}.png"
         path.unlink(missing_ok=True)  # an earlier run's plot would pass for this one's
-        if workloads:
-            shown = [r for r in records if r["sweep"] in (sweep, "base") and r["outcome"] in _MARKS]
-            panels = [[r for r in shown if r["workload"] == workload] for workload in workloads]
-            _draw(panels, sweep).savefig(path, dpi=130)
+        shown = [r for r in records if r["sweep"] in (sweep, "base") and r["outcome"] in _MARKS]
+        if shown := [record for record in shown if record["workload"] in workloads]:
+            _draw(shown, sweep).savefig(path, dpi=150)
             written.append(path.name)
     return written
 
 
-def _draw(panels: Sequence[Sequence[Row]], sweep: str) -> Figure:
-    across = min(len(panels), 2)
+def _draw(records: Sequence[Row], sweep: str) -> Figure:
+    spare = cycle(_SPARE_COLOURS)
+    colours = {
+        line: _COLOURS.get(line) or next(spare) for line in dict.fromkeys(map(_line_of, records))
+    }
+    panels = _panels(records, sweep)
+    across = len(panels) if len(panels) < 4 else 2 if len(panels) == 4 else 3
     down = -(-len(panels) // across)
-    figure = Figure(figsize=(5.5 * across + 2.2, 4.6 * down), layout="constrained")
-    for at, records in enumerate(panels, 1):
-        _draw_panel(figure.add_subplot(down, across, at), records, sweep)
-    solvers = dict.fromkeys(record["solver"] for records in panels for record in records)
-    outcomes = {record["outcome"] for records in panels for record in records}
-    handles = [Line2D([], [], label=solver, **_line(solver)) for solver in solvers]
-    handles += [
-        Line2D([], [], label=label, color="grey", linestyle="", **mark)
-        for outcome, (label, mark) in _MARKS.items()
-        if outcome in outcomes
-    ]
-    figure.legend(handles=handles, loc="outside right upper", frameon=False, fontsize=9)
+    figure = Figure(figsize=(3.8 * across + 1.9, 3.1 * down), layout="constrained")
+    first = None
+    for at, (title, shown) in enumerate(panels.items()):
+        axes = figure.add_subplot(down, across, at + 1, sharey=first)
+        first = first or axes
+        axes.set_title(title, fontsize="medium", parse_math=False)  # a file's name may hold a $
+        _draw_panel(axes, shown, sweep, colours)
+    outcomes = {record["outcome"] for record in records}
+    handles = [Line2D([], [], color=colour, linewidth=2) for colour in colours.values()]
+    labels = ["rmm, native" if line == _NATIVE else line for line in colours]
+    for label, mark in (_MARKS[outcome] for outcome in _MARKS if outcome in outcomes):
+        handles.append(Line2D([], [], color="grey", linestyle="", **mark))
+        labels.append(label)
+    labels = [label.replace("$", r"\$") for label in labels]
+    figure.legend(handles, labels, loc="outside right upper", frameon=False)
     return figure
 
 
-def _draw_panel(axes: Any, records: Sequence[Row], sweep: str) -> None:
-    for solver in dict.fromkeys(record["solver"] for record in records):
-        own = [record for record in records if record["solver"] == solver]
-        own.sort(key=lambda record: record[sweep])
-        line = _line(solver)
-        joined = [r for r in own if r["outcome"] != "failed"]
-        if sweep == "tol":
-            joined = [r for r in joined if _x(r, sweep) < MOST_ERROR]
-        axes.plot([_x(r, sweep) for r in joined], [r["seconds"] for r in joined], **line)
+def _panels(records: Sequence[Row], sweep: str) -> dict[str, list[Row]]:
+    """The records of each panel, by its title."""
+    panels = {}
+    for workload in dict.fromkeys(record["workload"] for record in records):
+        own = [record for record in records if record["workload"] == workload]
+        fixed = ", ".join(f"{name} = {own[0][name]:,}" for name in "np" if name != sweep)
+        about = f"{workload}{' +b' if own[0]['intercept'] else ''}, {fixed}"
+        native = [record for record in own if record["solver"] == _NATIVE]
+        rest = [record for record in own if record["solver"] != _NATIVE]
+        for title in dict.fromkeys(map(_panel_of, rest or native)):
+            panels[f"{title}\n{about}"] = [r for r in rest if _panel_of(r) == title] + native
+    return panels
+
+
+def _panel_of(record: Row) -> str:
+    if record["solver"] == _NATIVE:
+        return "rmm"
+    return _PANELS.get(record["solver"].partition("/")[0], "Other solvers")
+
+
+def _line_of(record: Row) -> str:
+    return record["solver"].rpartition("/")[2]
+
+
+def _draw_panel(axes: Any, records: Sequence[Row], sweep: str, colours: dict[str, str]) -> None:
+    for line in dict.fromkeys(map(_line_of, records)):
+        own = [record for record in records if _line_of(record) == line]
+        joined = _frontier(own) if sweep == "tol" else [r for r in own if r["outcome"] != "failed"]
+        points = sorted((_x(record, sweep), record["seconds"]) for record in joined)
+        width = 2.4 if line == _NATIVE else 1.4
+        axes.plot(*np.reshape(points, (-1, 2)).T, color=colours[line], linewidth=width)
         for record in own:
             mark = _MARKS[record["outcome"]][1]
-            axes.plot(_x(record, sweep), record["seconds"], color=line["color"], **mark)
-    base = records[0]
-    fixed = ", ".join(f"{name} = {base[name]:,}" for name in "np" if name != sweep)
-    title = f"{base['workload']}{' +b' if base['intercept'] else ''}, {fixed}"
-    axes.set_title(title, parse_math=False)  # a file's name may hold a $
-    axes.set(xscale="log", yscale="log", xlabel=_X_LABELS[sweep], ylabel="seconds")
-    if sweep != "tol":
+            axes.plot(_x(record, sweep), record["seconds"], color=colours[line], **mark)
+    axes.set(xscale="log", yscale="log", xlabel=_X_LABELS[sweep])
+    axes.yaxis.set_major_formatter(lambda seconds, _: duration(seconds))
+    axes.yaxis.set_minor_locator(NullLocator())
+    if sweep == "tol":
+        ticks = [MOST_ERROR, 1e-3, 1e-6, 1e-9, LEAST_ERROR]
+        axes.set_xlim(3 * MOST_ERROR, LEAST_ERROR / 3)
+        axes.set_xticks(ticks, ["no answer", "1e-3", "1e-6", "1e-9", "≤ 1e-12"])
+    else:
         ticks = sorted({record[sweep] for record in records})
         axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-        axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_minor_locator(NullLocator())
+    times = [record["seconds"] for record in records]
+    decades = 10.0 ** np.array([np.floor(np.log10(min(times))), np.ceil(np.log10(max(times)))])
+    axes.update_datalim([(ticks[0], seconds) for seconds in decades])  # so that two ticks show
     axes.grid(alpha=0.25)
+
+
+def _frontier(records: Sequence[Row]) -> list[Row]:
+    """The answers that no other beats in both time and accuracy."""
+    kept, least = [], MOST_ERROR
+    for record in sorted(records, key=lambda record: record["seconds"]):
+        if _x(record, "tol") < least:
+            kept.append(record)
+            least = _x(record, "tol")
+    return kept
 
 
 def _x(record: Row, sweep: str) -> float:
@@ -102,9 +146,3 @@ def _x(record: Row, sweep: str) -> float:
         return record[sweep]
     error = np.inf if record["error"] is None else record["error"]
     return float(np.clip(error, LEAST_ERROR, MOST_ERROR))
-
-
-def _line(solver: str) -> dict[str, Any]:
-    method, _, backend = solver.partition("/")
-    width = 2.4 if method == "native" else 1.3
-    return {"color": _COLOURS[method], "linestyle": _DASHES[backend], "linewidth": width}

@@ -21,7 +21,7 @@ SHORTEST_CAP = 1.0  # below this, waiting costs less than a new process
 
 @dataclass(frozen=True)
 class Ours:
-    """The toolkit's run, and its error as the independent judge found it."""
+    """The toolkit's run, and its error: the judge's finding, wherever the judge has one."""
 
     run: Run
     error: float
@@ -39,7 +39,7 @@ class Ours:
             "claim": self.run.answer.claim,
             "method": self.run.answer.method,
             "claimed_gap": self.run.answer.gap,
-            "judged_error": self.error,
+            "judged_error": self.error if self.run.solver.judged else None,
             "message": self.run.answer.message,
         }
 
@@ -67,9 +67,11 @@ class Rival:
         return f"{self.name} {'' if self.exact else '≥ '}{duration(self.seconds)}"
 
 
-def time_ours(worker: Worker, judge: Judge, budget: float) -> Ours:
-    """Time ``rmm.solve_rm`` as users call it."""
-    run = worker.repeat(worker.measure(AUTO, worker.instance.tol, OUR_CAP, memory=True), budget)
+def time_ours(worker: Worker, judge: Judge, budget: float, solver: Solver = AUTO) -> Ours:
+    """Time the toolkit as users call it: by default, ``rmm.solve_rm``."""
+    run = worker.repeat(worker.measure(solver, worker.instance.tol, OUR_CAP, memory=True), budget)
+    if not solver.judged:
+        return Ours(run, np.inf if run.answer.gap is None else run.answer.gap)
     return Ours(run, judge.error(judge.hear(run.answer)))
 
 
@@ -114,7 +116,9 @@ def fastest(
     attempts = "; ".join(_describe(run, judge) for run in tried)
     if best is not None:
         return Rival(best.solver.name, best.seconds, True, attempts)
-    least = min(ends or tried, key=lambda run: run.seconds)
+    if not ends:  # a rival that is not installed, say, bounds nothing
+        return Rival(f"{tried[0].solver.name} (failed)", 0.0, False, attempts)
+    least = min(ends, key=lambda run: run.seconds)
     why = "capped" if least.capped else "never accurate"
     return Rival(f"{least.solver.name} ({why})", least.seconds, False, attempts)
 
@@ -131,4 +135,6 @@ def verdict(ours: Ours, rival: Rival, speedup: float) -> str:
 def _describe(run: Run, judge: Judge) -> str:
     error = judge.error(judge.hear(run.answer))
     text = f"{run.solver.name} at tol {run.tol:g}: {run.answer.claim}, {duration(run.seconds)}"
+    if not run.returned and run.answer.message:
+        return f"{text}, {run.answer.message}"
     return f"{text}, error {error:.1e}" if np.isfinite(error) else text

@@ -24,7 +24,17 @@ import rmm
 Row = Mapping[str, Any]
 
 INTERCEPTS = {"no": [False], "yes": [True], "both": [False, True]}
-_PACKAGES = ("numpy", "scipy", "numba", "cvxpy", "ecos", "scs", "clarabel", "scikit-learn")
+_PACKAGES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "cvxpy",
+    "ecos",
+    "scs",
+    "clarabel",
+    "scikit-learn",
+    "rehline",
+)
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
@@ -139,8 +149,13 @@ class Table:
         self._path.with_suffix(".md").write_text(f"{self}\n", encoding="utf-8")
 
     def __str__(self) -> str:
-        facts = "; ".join(f"{name} {value}" for name, value in machine().items())
-        return f"{markdown(self._shown)}\n\nMeasured with: {facts}."
+        return with_machine(self._shown)
+
+
+def with_machine(rows: Sequence[Row]) -> str:
+    """A Markdown table, and under it the hardware and the versions."""
+    facts = "; ".join(f"{name} {value}" for name, value in machine().items())
+    return f"{markdown(rows)}\n\nMeasured with: {facts}."
 
 
 def _markdown_cell(value: Any) -> str:

@@ -51,7 +51,8 @@ class Solver:
 
     ``takes`` says which problems it can pose. ``ladder`` gives a rival's tolerances, loosest first:
     they promise no gap, so the one that is enough has to be found by trial. ``compile_allowance``
-    lengthens the warm-up's cap, in seconds.
+    lengthens the warm-up's cap, in seconds. ``judged`` is False for an estimator whose problem is
+    not the instance's own, so that only its own duality gap speaks for it.
     """
 
     name: str
@@ -59,6 +60,7 @@ class Solver:
     takes: Callable[[Instance], bool] = _any_problem
     ladder: Callable[[Instance], tuple[float, ...]] | None = None
     compile_allowance: float = 0.0
+    judged: bool = True
 
 
 def toolkit(instance: Instance, tol: float, *, method: str, backend: str | None = None) -> Answer:
@@ -133,6 +135,24 @@ def svc(instance: Instance, tol: float) -> Answer:
     return Answer("converged", w, float(model.intercept_[0]), alpha)
 
 
+def rehline(instance: Instance, tol: float) -> Answer:
+    """The hinge as one ReLU a row, through the class that has the least overhead."""
+    from rehline import ReHLine
+
+    y = instance.y[None]
+    model = ReHLine(C=instance.C, U=-y, V=np.ones_like(y), tol=tol, max_iter=10**9)
+    return Answer("converged", model.fit(instance.X).coef_)
+
+
+def logistic_regression(instance: Instance, tol: float, *, solver: str) -> Answer:
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(
+        C=instance.C, fit_intercept=False, solver=solver, tol=tol, max_iter=10**6, random_state=0
+    )
+    return Answer("converged", model.fit(instance.X, instance.y).coef_[0])
+
+
 def one_scan(instance: Instance, tol: float) -> Answer:
     """A yardstick: no solver can read X in less time."""
     instance.X @ np.ones(instance.X.shape[1])
@@ -153,12 +173,16 @@ def _is_svm(instance: Instance, *, intercept: bool) -> bool:
     return instance.fit_intercept == intercept and not instance.eps.any()
 
 
+def _is_soft_svm(instance: Instance) -> bool:
+    return _is_svm(instance, intercept=False) and not _is_hard(instance)
+
+
 def _cvxpy_ladder(instance: Instance) -> tuple[float, ...]:
     # A small violation costs a hard margin much more than a soft one.
     return (1e-6, 1e-7, 1e-8, 1e-10) if instance.C is None else (1e-5, 1e-6, 1e-8, 1e-10)
 
 
-def _svm_ladder(instance: Instance) -> tuple[float, ...]:
+def fine_ladder(instance: Instance) -> tuple[float, ...]:
     return (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8)
 
 
@@ -177,6 +201,16 @@ CVXPY = tuple(
     Solver(f"cvxpy/{backend}", partial(hand_written, backend=backend), ladder=_cvxpy_ladder)
     for backend in BACKENDS
 )
-LINEAR_SVC = Solver("LinearSVC", linear_svc, partial(_is_svm, intercept=False), _svm_ladder)
-SVC = Solver("SVC", svc, partial(_is_svm, intercept=True), _svm_ladder)
-SOLVERS = (NATIVE, *CONIC, *CVXPY, LINEAR_SVC, SVC)
+LINEAR_SVC = Solver("LinearSVC", linear_svc, partial(_is_svm, intercept=False), fine_ladder)
+SVC = Solver("SVC", svc, partial(_is_svm, intercept=True), fine_ladder)
+REHLINE = Solver("ReHLine", rehline, _is_soft_svm, fine_ladder)
+SOLVERS = (NATIVE, *CONIC, *CVXPY, LINEAR_SVC, SVC, REHLINE)
+
+LOGISTIC_REGRESSION = tuple(
+    Solver(
+        f"LogisticRegression/{name}", partial(logistic_regression, solver=name), ladder=fine_ladder
+    )
+    for name in ("lbfgs", "newton-cholesky", "newton-cg", "liblinear", "sag", "saga")
+)
+ONE_SCAN = Solver("one X @ w", one_scan)
+ONE_GRAM = Solver("one X @ X.T", one_gram)

@@ -11,9 +11,14 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
+
+import psutil
+
+import rmm
 
 from .peak_memory import PeakMemory
 from .solvers import Answer, Solver
@@ -21,7 +26,7 @@ from .workloads import Instance
 
 MOST_REPEATS = 100
 WARM_UP_ROWS = 20
-_LIBRARIES = ("cvxpy", "numba", "psutil", "scipy.linalg", "sklearn.svm")
+_LIBRARIES = ("cvxpy", "numba", "psutil", "scipy.linalg", "sklearn.svm", "rehline")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +54,18 @@ class Worker:
     """A process that holds one instance. It starts when needed, and so again after a kill.
 
     ``prepare`` runs on the instance in that process. The default copies it, so that NumPy and not
-    pickle has allocated the arrays.
+    pickle has allocated the arrays. With ``checkout``, the process imports that folder's ``rmm``.
     """
 
     def __init__(
-        self, instance: Instance, prepare: Callable[[Instance], Instance] = copy.deepcopy
+        self,
+        instance: Instance,
+        prepare: Callable[[Instance], Instance] = copy.deepcopy,
+        checkout: Path | None = None,
     ) -> None:
         self.instance = instance
         self._prepare = prepare
+        self._checkout = None if checkout is None else checkout.resolve()
         self._process: Any = None
 
     def __enter__(self) -> Worker:
@@ -67,6 +76,9 @@ class Worker:
 
     def stop(self) -> None:
         if self._process is not None:
+            with suppress(psutil.NoSuchProcess):  # rmm gives a large cvxpy solve its own process
+                for child in psutil.Process(self._process.pid).children(recursive=True):
+                    child.kill()
             self._process.kill()
             self._process.join()
             self._pipe.close()
@@ -126,17 +138,27 @@ class Worker:
         )
         context.set_forkserver_preload(list(_LIBRARIES))
         self._pipe, theirs = context.Pipe()
-        process = context.Process(
-            target=_serve, args=(theirs, self.instance, self._prepare), daemon=True
-        )
-        process.start()
+        arguments = (theirs, self.instance, self._prepare, self._checkout)
+        process = context.Process(target=_serve, args=arguments, daemon=True)
+        own_path = sys.path.copy()
+        try:
+            if self._checkout is not None:
+                sys.path.insert(0, str(self._checkout))  # a new process inherits the path
+            process.start()
+        finally:
+            sys.path[:] = own_path
         self._process = process
         theirs.close()
 
 
-def _serve(pipe: Any, instance: Instance, prepare: Callable[[Instance], Instance]) -> None:
+def _serve(
+    pipe: Any, instance: Instance, prepare: Callable[[Instance], Instance], checkout: Path | None
+) -> None:
+    if checkout is not None and Path(rmm.__file__).parents[1] != checkout:
+        raise ImportError(f"the baseline is {checkout}, but {rmm.__file__} was imported")
     for library in _LIBRARIES:
-        __import__(library)
+        with suppress(ImportError):  # the solver that needs it will say so
+            __import__(library)
     warnings.simplefilter("ignore")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # SCS prints its failures, from C
     instance = prepare(instance)

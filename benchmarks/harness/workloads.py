@@ -30,12 +30,15 @@ class Instance:
     norm: str = "l2"
     fit_intercept: bool = False
     tol: float = 1e-8
+    loss: str = "hinge"
     truth: np.ndarray | None = None
 
     @property
     def options(self) -> dict[str, Any]:
         """The keywords for ``rmm.solve_rm(X, y, eps, **options)``."""
-        return {name: getattr(self, name) for name in ("C", "norm", "fit_intercept", "tol")}
+        options = {name: getattr(self, name) for name in ("C", "norm", "fit_intercept", "tol")}
+        # The default loss is left unsaid, so that a baseline from before `loss` can run too.
+        return options if self.loss == "hinge" else options | {"loss": self.loss}
 
     @property
     def label(self) -> str:

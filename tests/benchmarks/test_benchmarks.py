@@ -98,12 +98,12 @@ def test_judge_proves_nothing_without_multipliers():
 def test_a_cap_kills_the_solver_and_the_worker_carries_on():
     instance = workloads.overlapping(50_000, 50)
     with Worker(instance) as worker:
-        worker.measure(targets.YARDSTICKS["scan"], 0, 60)
+        worker.measure(solvers.ONE_SCAN, 0, 60)
         process = worker._process
         run = worker.measure(CLARABEL, 1e-8, 0.01, warm_up=None)
         assert run.capped and run.seconds == 0.01
         assert not process.is_alive()
-        assert worker.measure(targets.YARDSTICKS["scan"], 0, 60).returned
+        assert worker.measure(solvers.ONE_SCAN, 0, 60).returned
 
 
 def test_errors_and_crashes_are_results():
@@ -182,9 +182,11 @@ def test_rivals_that_never_finish_give_only_a_lower_bound():
         ("small", True, ours(1 / 9), "met"),
         ("small", False, ours(1 / 60), "met, and the aim"),
         ("small", False, ours(1 / 60, error=1e-7), "missed: no certificate"),
+        ("mnist-1000", True, ours(1 / 14), "missed"),
+        ("small-no-slower", True, ours(1.5), "missed"),
         ("very-tall", False, ours(16), "missed"),
         ("very-tall", True, ours(16), "met"),
-        ("very-tall", False, ours(4, peak=10**6), "missed: memory"),
+        ("very-tall", False, ours(4, peak=10**9), "missed: memory"),
     ],
 )
 def test_targets_are_met_or_missed(row, intercept, run, expected):
@@ -197,7 +199,7 @@ def test_compare_runs_every_solver(tmp_path):
     options = ["--workloads", "separable", "svm", "svm-intercept", "--sweep"]
     rows = run_toy(compare, tmp_path, *options)
     assert {row["solver"] for row in rows} == {solver.name for solver in solvers.SOLVERS}
-    assert len({row["solver"] for row in rows}) == 15
+    assert len({row["solver"] for row in rows}) == 16
     for row in rows:
         if "ecos" in row["solver"] and row["ecos"] == "not installed":
             assert row["outcome"] == "failed"
@@ -245,6 +247,10 @@ def test_compare_shows_capped_and_skipped_runs(tmp_path, capsys):
         (["--C", "1"], "needs --file"),
         (["--quikc"], "--quikc is unknown"),
         (["--cap", "0"], "positive"),
+        (["--workloads", "sonar"], "name its folder with --data"),
+        (["--add-solver", "absent.py"], "no such file"),
+        (["--add-solver", "cvxpy.py"], "rename cvxpy.py"),
+        (["--add-solver", workloads.__file__.replace("workloads", "__init__")], "must define solve"),
     ],
 )
 def test_compare_refuses_bad_options(options, words, tmp_path, capsys):
@@ -254,14 +260,14 @@ def test_compare_refuses_bad_options(options, words, tmp_path, capsys):
 
 
 def test_targets_as_a_command(tmp_path):
-    rows = ["--rows", "small", "very-tall", "very-wide", "text-like"]
+    rows = ["--only", "small", "very-tall", "very-wide", "text-like"]
     command = [sys.executable, targets.__file__, "--toy", *rows]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
     assert done.stdout == (tmp_path / "results" / "targets.md").read_text(encoding="utf-8")
     records = read(tmp_path / "results" / "targets.csv")
     assert [row["workload"].endswith("+b") for row in records] == [False, True] * 4
     assert all(is_certified(row) and row["rival_exact"] == "True" for row in records)
-    assert records[-1]["rival_name"] == "LinearSVC"
+    assert records[-1]["rival_name"] == "LinearSVC at eps = 0"
 
 
 def test_unkind(tmp_path):
@@ -279,7 +285,7 @@ def test_growth(tmp_path):
 
 def test_startup(tmp_path):
     (row,) = run_toy(startup, tmp_path)
-    assert row["cache"] == "warm" and row["result"] in ("met", "missed")
+    assert row["cache"] == "warm" and row["result"] == "certified"
     assert float(row["seconds"]) > float(row["import_seconds"]) + float(row["solve_seconds"]) > 0
 
 

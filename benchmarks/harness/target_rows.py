@@ -1,0 +1,183 @@
+"""The speed targets: for each, a problem, a rival and the ratio to reach."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import real_workloads, rivals, solvers, variants
+from .real_workloads import TOL
+from .workloads import Instance, boxes, overlapping, separable, text_like
+
+# From the folder of data, and whether a toy size will do.
+Maker = Callable[[Path | None, bool], Instance]
+
+NO_SLOWER = 1.1  # two timings of the same code differ by about this much
+TOY_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Target:
+    """``must`` and ``aim`` are multiples of the rival's time, or speed-ups if ``speedup`` is set.
+
+    ``memory`` limits the extra memory, in bytes. A row with ``either_intercept`` runs without and
+    with one; any other runs as it is made.
+    """
+
+    make: Maker
+    rival: rivals.Timer
+    must: float
+    aim: float
+    speedup: bool = False
+    memory: float | None = None
+    solver: solvers.Solver = solvers.AUTO
+    either_intercept: bool = False
+    needs_baseline: bool = False
+
+
+def drawn(
+    make: Callable[[int, int], Instance],
+    shape: tuple[int, int],
+    toy_shape: tuple[int, int] = (100, 5),
+    **changes: Any,
+) -> Maker:
+    return lambda folder, toy: replace(make(*(toy_shape if toy else shape)), **changes)
+
+
+def real(load: Callable[[Path | None], Instance], rows: int | None = None, **changes: Any) -> Maker:
+    """The data set, or its first rows."""
+
+    def make(folder: Path | None, toy: bool) -> Instance:
+        whole = replace(load(folder), **changes)
+        if toy:
+            return whole.sample(TOY_ROWS)
+        return whole if rows is None else whole.take(np.arange(rows))
+
+    return make
+
+
+def _svm(n: int, p: int) -> Instance:
+    return replace(overlapping(n, p).without_eps(), name="svm", tol=TOL)
+
+
+_LINF_SHRINK = 5  # text-like rows have an ℓ1 length of about this many times their ℓ2 length
+
+
+def _text_under_linf(n: int, p: int) -> Instance:
+    text = text_like(n, p)
+    return replace(text, name="text-like, ℓ∞", eps=text.eps / _LINF_SHRINK, norm="linf")
+
+
+def _text_under_l2(text: Instance) -> Instance:
+    return replace(text, eps=text.eps * _LINF_SHRINK, norm="l2")
+
+
+_speedup = partial(Target, speedup=True)
+_ECOS, _SCS, _CLARABEL = map(rivals.cvxpy, ("ecos", "scs", "clarabel"))
+_TEXT = (100_000, 50_000), (200, 100)
+
+_GAUSSIAN = {
+    "small": _speedup(drawn(separable, (100, 40), (30, 5)), _ECOS, 10, 50),
+    "tall": _speedup(drawn(separable, (20_000, 100)), _ECOS, 200, 1000),
+    "square": _speedup(drawn(separable, (2000, 500), (40, 10)), _SCS, 30, 200),
+    "wide": _speedup(drawn(separable, (300, 5000), (10, 40)), _SCS, 300, 1000),
+    "very-tall": Target(
+        drawn(separable, (1_000_000, 100), (1000, 5)),
+        rivals.yardstick(solvers.ONE_SCAN),
+        15,
+        5,
+        memory=200e6,  # a quarter of X
+    ),
+    "very-wide": Target(
+        drawn(separable, (2000, 20_000), (20, 200)), rivals.yardstick(solvers.ONE_GRAM), 1.6, 1.1
+    ),
+    "overlapping": _speedup(drawn(overlapping, (20_000, 100)), _ECOS, 50, 300),
+    "boxes": _speedup(drawn(boxes, (20_000, 30), (100, 3)), _ECOS, 15, 100),
+    "text-like": Target(drawn(text_like, *_TEXT), rivals.at_zero_eps(solvers.LINEAR_SVC), 1.5, 0.7),
+}
+
+_REHLINE = rivals.at_zero_eps(solvers.REHLINE)
+_SVM = {
+    "svm-small": Target(drawn(_svm, (200, 10)), _REHLINE, 1, 0.5),
+    "svm-cancer": Target(real(real_workloads.breast_cancer), _REHLINE, 1, 0.5),
+    "svm-square": Target(drawn(_svm, (3000, 2000), (30, 20)), _REHLINE, 1, 0.3),
+}
+
+_MNIST = {
+    "mnist-1000": _speedup(real(real_workloads.mnist, 1000), _CLARABEL, 15, 100),
+    "mnist-all": _speedup(real(real_workloads.mnist), _CLARABEL, 60, 500),
+    "mnist-ramps": Target(
+        real(partial(real_workloads.mnist, pair=(2, 6), radius=0.3), name="mnist, 16 ramps"),
+        rivals.yardstick(variants.BOOSTED_TREES),
+        10,
+        1,
+        memory=1.5e9,
+        solver=variants.ADDITIVE,
+    ),
+}
+
+_MODELS = {
+    "text-linf": Target(
+        drawn(_text_under_linf, *_TEXT),
+        rivals.ourselves("rmm under ℓ2", _text_under_l2),
+        10,
+        2,
+        memory=1e9,
+    ),
+    "ellipsoids": Target(
+        drawn(boxes, (20_000, 30), name="ellipsoids", norm="l2", tol=TOL),
+        rivals.ourselves("rmm on boxes", partial(replace, norm="linf")),
+        5,
+        2,
+    ),
+    "logistic": Target(
+        drawn(overlapping, (20_000, 100), name="overlapping, logistic", loss="logistic", tol=TOL),
+        rivals.at_zero_eps(*solvers.LOGISTIC_REGRESSION),
+        2,
+        1,
+    ),
+}
+
+_against_baseline = partial(Target, rival=rivals.baseline(), needs_baseline=True)
+_BASELINE = {
+    "search": _against_baseline(
+        drawn(boxes, (10_000, 20), (60, 3), name="search, boxes", fit_intercept=True, tol=TOL),
+        rival=rivals.baseline(variants.SEARCH),
+        must=3,
+        aim=10,
+        speedup=True,
+        solver=variants.SEARCH,
+    ),
+    "covariances": _against_baseline(
+        drawn(boxes, (20_000, 10), name="full covariances", norm="l2", tol=TOL),
+        must=2,
+        aim=1,
+        solver=variants.TILTED_ELLIPSOIDS,
+    ),
+    "lopsided": _against_baseline(
+        drawn(boxes, (20_000, 10), name="asymmetric boxes", tol=TOL),
+        must=2,
+        aim=1,
+        solver=variants.LOPSIDED_BOXES,
+    ),
+}
+
+GROUPS = {
+    "gaussian": {name: replace(row, either_intercept=True) for name, row in _GAUSSIAN.items()},
+    "svm": _SVM,
+    "mnist": _MNIST,
+    "models": _MODELS,
+    "baseline": _BASELINE,
+    "no-slower": {
+        f"{name}-no-slower": _against_baseline(
+            row.make, must=NO_SLOWER, aim=1, either_intercept=True
+        )
+        for name, row in _GAUSSIAN.items()
+    },
+}
+TARGETS = {name: row for group in GROUPS.values() for name, row in group.items()}
