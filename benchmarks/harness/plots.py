@@ -107,8 +107,8 @@ def _line_of(record: Row) -> str:
 def _draw_panel(axes: Any, records: Sequence[Row], sweep: str, colours: dict[str, str]) -> None:
     for line in dict.fromkeys(map(_line_of, records)):
         own = [record for record in records if _line_of(record) == line]
-        joined = _frontier(own) if sweep == "tol" else [r for r in own if r["outcome"] != "failed"]
-        points = sorted((_x(record, sweep), record["seconds"]) for record in joined)
+        timed = [(_x(r, sweep), r["seconds"]) for r in own if r["outcome"] != "failed"]
+        points = _staircase(timed) if sweep == "tol" else sorted(timed)
         width = 2.4 if line == _NATIVE else 1.4
         axes.plot(*np.reshape(points, (-1, 2)).T, color=colours[line], linewidth=width)
         for record in own:
@@ -120,7 +120,7 @@ def _draw_panel(axes: Any, records: Sequence[Row], sweep: str, colours: dict[str
     if sweep == "tol":
         ticks = [MOST_ERROR, 1e-3, 1e-6, 1e-9, LEAST_ERROR]
         axes.set_xlim(3 * MOST_ERROR, LEAST_ERROR / 3)
-        axes.set_xticks(ticks, ["no answer", "1e-3", "1e-6", "1e-9", "≤ 1e-12"])
+        axes.set_xticks(ticks, ["≥ 1", "1e-3", "1e-6", "1e-9", "≤ 1e-12"])
     else:
         ticks = sorted({record[sweep] for record in records})
         axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
@@ -131,14 +131,14 @@ def _draw_panel(axes: Any, records: Sequence[Row], sweep: str, colours: dict[str
     axes.grid(alpha=0.25)
 
 
-def _frontier(records: Sequence[Row]) -> list[Row]:
-    """The answers that no other beats in both time and accuracy."""
-    kept, least = [], MOST_ERROR
-    for record in sorted(records, key=lambda record: record["seconds"]):
-        if _x(record, "tol") < least:
-            kept.append(record)
-            least = _x(record, "tol")
-    return kept
+def _staircase(runs: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
+    """From (error, seconds) of each run: the least time in which each error was reached."""
+    corners, least = [], MOST_ERROR
+    for error, seconds in sorted(runs, key=lambda run: run[1]):
+        if error < least:
+            corners += [(least, seconds), (error, seconds)]
+            least = error
+    return corners
 
 
 def _x(record: Row, sweep: str) -> float:

@@ -11,7 +11,8 @@ from .output import PICTURES, check_output
 
 EXAMPLES = {
     "demo": "  rmm demo --out demo.png",
-    "reproduce": "  rmm reproduce figure1 --trials 20\n  rmm reproduce figure2 --out results",
+    "reproduce": "  rmm reproduce figure1 --trials 20\n"
+    "  rmm reproduce figure2 --n 60 --p 20 --format pdf --out results",
 }
 
 
@@ -26,7 +27,11 @@ def add_commands(command: Callable[[str, str, str, str], ArgumentParser]) -> Non
     add = reproduce.add_argument
     add("figure", choices=("figure1", "figure2"), help="generalisation, or gradient descent")
     add("--out", default="results", metavar="DIR", help="the folder (default: %(default)s)")
-    add("--trials", type=values.count, metavar="N", help="draws for each point of figure1")
+    add("--trials", type=values.count, metavar="N", help="draws (default: 100; figure2: 5)")
+    add("--n", type=values.count, metavar="N", help="rows (default: 100; figure2: 30)")
+    add("--p", type=values.count, metavar="P", help="features (default: 40; figure2: 10)")
+    formats = [suffix.removeprefix(".") for suffix in PICTURES]
+    add("--format", choices=formats, help="of the picture (default: png, at 300 dots an inch)")
     add("--seed", type=values.seed, default=0, metavar="N", help="of the data (default: 0)")
 
 
@@ -38,12 +43,12 @@ def run(args: Namespace) -> None:
             raise ValueError(f"--out {args.out}: the name must end in {', '.join(PICTURES)}.")
         import_module("rmm._experiments.demo").run(out)
         return
-    if args.trials is not None and args.figure != "figure1":
-        raise ValueError("--trials belongs to figure1. Figure 2 is one draw, chosen by --seed.")
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out {out} is a file. Name a folder.")
     out.mkdir(parents=True, exist_ok=True)
-    options = {} if args.trials is None else {"trials": args.trials}
+    options = {
+        name: vars(args)[name] for name in ("trials", "n", "p", "format") if vars(args)[name]
+    }
     figure = import_module(f"rmm._experiments.{args.figure}")
     for path in figure.run(out, seed=args.seed, progress=sys.stderr.isatty(), **options):
         print(f"Wrote {path}")

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from .._api.solve import solve_max_margin, solve_rm
 from .._api.verify import verify
 from .._model.solution import Solution
 from .._support.types import Floats
-from ..plotting import plot_boundary
-from .output import new_figure
+from .demo_picture import draw
+from .output import write_picture
 
 _DIGITS = (3, 8)
 _LARGEST_RADIUS = 4.0
@@ -41,7 +39,7 @@ def run(out: Path) -> None:
     rm, max_margin = solve(), solve_max_margin(X, y, fit_intercept=True)
     _report_answers(rm, max_margin, X, y, eps)
     _report_times(solve, X, y, eps)
-    _draw(rm, max_margin, X, y, eps).savefig(out)
+    write_picture(out, partial(draw, {"RM": rm, "max-margin": max_margin}, X, y, eps))
     print(f"\nPicture: {out}")
 
 
@@ -125,40 +123,3 @@ def _hand_written(
     except cp.SolverError:
         return None
     return None if w.value is None else (w.value, float(b.value))
-
-
-def _project(rm: Solution, max_margin: Solution, X: Floats) -> tuple[Floats, dict[str, Solution]]:
-    """The rows and both classifiers in the plane of the two weight vectors.
-
-    Decision values are unchanged, and a ball becomes a disc of the same radius. So a disc crosses
-    a line exactly when its ball crosses that boundary.
-    """
-    basis, triangle = np.linalg.qr(np.column_stack([rm.w, max_margin.w]))
-    basis *= np.sign(np.diag(triangle))
-    normals = np.array([rm.w, max_margin.w]) @ basis
-    origin = np.linalg.solve(normals, [-rm.b, -max_margin.b])  # where the two boundaries meet
-    flat = {
-        "RM": replace(rm, w=normals[0], b=0.0),
-        "max-margin": replace(max_margin, w=normals[1], b=0.0),
-    }
-    return X @ basis - origin, flat
-
-
-def _draw(rm: Solution, max_margin: Solution, X: Floats, y: np.ndarray, eps: Floats) -> Figure:
-    points, flat = _project(rm, max_margin, X)
-    figure = new_figure(11, 5.4)
-    whole, close = figure.subplots(1, 2, width_ratios=[3, 2])
-    plot_boundary(flat, points, y, eps, ax=whole).set_title("All images", fontsize="medium")
-    plot_boundary(flat, points, y, eps, ax=close)
-    close.set_title("Close up: balls cross only the dashed line", fontsize="medium")
-    close.set_aspect("equal", adjustable="box")
-    half_width = 0.75 * _LARGEST_RADIUS
-    close.set(xlim=(-half_width, half_width), ylim=(-1.15 * half_width, 1.15 * half_width))
-    close.get_legend().remove()
-    for ax in (whole, close):
-        ax.set(xlabel="signed distance to the RM boundary", ylabel="")
-    figure.suptitle(
-        f"Digits {_DIGITS[0]} and {_DIGITS[1]} in the plane of the two weight vectors, where radii "
-        "and distances to both boundaries are exact"
-    )
-    return figure

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,71 +11,107 @@ import numpy as np
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from .._api.solve import solve_rm
+from .._api.solve import solve_max_margin, solve_rm
 from .._data.validation import check_count
 from .._support.errors import InfeasibleError
 from .._support.seed import check_seed
 from .._support.types import Floats
 from ..datasets import Dataset, generalization_error, make_perturbed
+from ..plotting._style import MAX_MARGIN, OTHERS, REFERENCE, RM
 from .output import new_figure, write_results
 
-# The last two grids end about where RM stops existing.
+_PAPER_SHAPE = (100, 40)
+# At that shape, the last two grids end about where RM stops existing.
 _GRIDS = {
     "away": np.linspace(0, 2, 9),
     "random": np.linspace(0, 0.8, 9).round(1),
     "toward": np.linspace(0, 0.5, 11).round(2),
 }
 _TITLES = {
-    "away": "Moved away from the true boundary",
+    "away": "Moved away from the boundary",
     "random": "Moved in a random direction",
-    "toward": "Moved toward the true boundary",
+    "toward": "Moved toward the boundary",
 }
-_CURVES = (
-    ("rm", "RM", "black", "o-"),
-    ("max_margin", "max-margin, same trials", "tab:red", "s--"),
-    ("max_margin_all", "max-margin, all separable trials", "0.6", ":"),
-)
+_CURVES = {
+    "rm": ("RM", RM),
+    "max_margin": ("max-margin", MAX_MARGIN),
+    "undone": ("max-margin, with the moves undone", REFERENCE),
+    "class_mean": ("class mean", OTHERS[0]),
+}
 _BAND = 2  # standard errors
+_PILOT_DRAWS = 9  # enough for a median that only sets the range of an axis
 
 Record = dict[str, Any]
 
 
-def run(out: Path, *, trials: int = 100, seed: int = 0, progress: bool = False) -> list[Path]:
-    """Write figure1.png and figure1.csv into the folder ``out``, and print the findings."""
+def run(
+    out: Path,
+    *,
+    trials: int = 100,
+    seed: int = 0,
+    n: int = _PAPER_SHAPE[0],
+    p: int = _PAPER_SHAPE[1],
+    format: str = "png",
+    progress: bool = False,
+) -> list[Path]:
+    """Write the picture and figure1.csv into the folder ``out``, and print the findings."""
     trials = check_count(trials, "trials")
     # Every eps and move sees the same clean draws, so that the curves differ by those alone.
     seeds = check_seed(seed).integers(2**63, size=trials)
     out.mkdir(parents=True, exist_ok=True)
-    settings = [(move, float(eps)) for move, grid in _GRIDS.items() for eps in grid]
+    draw = partial(make_perturbed, n=n, p=p)
+    undone = [_error(draw(0.0, seed=trial_seed), 0.0) for trial_seed in seeds]
+    settings = _settings(n, p)
     errors = np.array(
         [
-            _errors(make_perturbed(eps, move=move, seed=trial_seed))
+            _errors(draw(eps, move=move, seed=trial_seed))
             for (move, eps), trial_seed in tqdm(
                 product(settings, seeds), total=len(settings) * trials, disable=not progress
             )
         ]
-    ).reshape(len(settings), trials, 2)
-    records = [_summarise(*setting, e) for setting, e in zip(settings, errors, strict=True)]
-    written = write_results(out, "figure1", _draw(records), records)
+    ).reshape(len(settings), trials, -1)
+    records = [
+        _summarise(*setting, np.column_stack([found, undone]))
+        for setting, found in zip(settings, errors, strict=True)
+    ]
+    written = write_results(out / f"figure1.{format}", partial(_draw, records, n, p), records)
     print(_findings(records))
     return written
 
 
+def _settings(n: int, p: int) -> list[tuple[str, float]]:
+    """Each move and eps. The grids that end where RM does are scaled with the typical margin."""
+    scale = float(f"{_typical_margin(n, p) / _typical_margin(*_PAPER_SHAPE):.1g}")
+    return [
+        (move, float(f"{eps if move == 'away' else scale * eps:.6g}"))
+        for move, grid in _GRIDS.items()
+        for eps in grid
+    ]
+
+
+def _typical_margin(n: int, p: int) -> float:
+    draws = (make_perturbed(0.0, n=n, p=p, seed=seed) for seed in range(_PILOT_DRAWS))
+    return float(np.median([solve_max_margin(data.X, data.y).margin for data in draws]))
+
+
 def _errors(data: Dataset) -> list[float]:
-    """The errors of max-margin and of RM; NaN for one that is proved not to exist."""
-    errors = []
-    for eps in (0.0, data.eps):
-        try:
-            errors.append(generalization_error(solve_rm(data.X, data.y, eps), data.w_true))
-        except InfeasibleError:
-            errors.append(np.nan)
-    return errors
+    """The errors of max-margin, of RM and of the class mean, which is the mean of y·x."""
+    class_mean = generalization_error(data.y @ data.X, data.w_true)
+    return [_error(data, 0.0), _error(data, data.eps), class_mean]
+
+
+def _error(data: Dataset, eps: Floats | float) -> float:
+    """NaN for a classifier that is proved not to exist."""
+    try:
+        return generalization_error(solve_rm(data.X, data.y, eps), data.w_true)
+    except InfeasibleError:
+        return np.nan
 
 
 def _summarise(move: str, eps: float, errors: Floats) -> Record:
-    """Compare the two on the trials where both exist: those are the easier draws."""
-    separable, exists = ~np.isnan(errors.T)
-    max_margin, rm = errors[exists].T
+    """Compare them all on the trials where RM exists: those are the easier draws."""
+    separable, exists = ~np.isnan(errors.T[:2])
+    max_margin, rm, class_mean, undone = errors[exists].T
     record: Record = {"move": move, "eps": eps, "trials": len(errors)}
     record |= {"rm_exists": exists.mean(), "max_margin_exists": separable.mean()}
     samples = {
@@ -82,6 +119,8 @@ def _summarise(move: str, eps: float, errors: Floats) -> Record:
         "max_margin": max_margin,
         "rm_minus_max_margin": rm - max_margin,
         "max_margin_all": errors[separable, 0],
+        "undone": undone,
+        "class_mean": class_mean,
     }
     for name, sample in samples.items():
         size = len(sample)
@@ -90,30 +129,30 @@ def _summarise(move: str, eps: float, errors: Floats) -> Record:
     return record
 
 
-def _draw(records: list[Record]) -> Figure:
-    figure = new_figure(11, 5.2)
-    axes = figure.subplots(2, 3, sharex="col", sharey="row", height_ratios=[3, 1])
-    for (move, grid), (top, bottom) in zip(_GRIDS.items(), axes.T, strict=True):
+def _draw(records: list[Record], n: int, p: int) -> Figure:
+    figure, trials = new_figure(3.7), records[0]["trials"]
+    axes = figure.subplots(2, 3, sharex="col", sharey="row", height_ratios=[3.5, 1])
+    for move, (top, bottom) in zip(_GRIDS, axes.T, strict=True):
         rows = [record for record in records if record["move"] == move]
-        for name, label, color, style in _CURVES:
+        grid = _column(rows, "eps")
+        for name, (label, style) in _CURVES.items():
             mean, se = (_column(rows, f"{name}_{part}") for part in ("error", "se"))
-            if records[0]["trials"] > 1:
+            if trials > 1:
                 mean[np.isnan(se)] = np.nan  # a lone survivor, with no band, would look exact
-            top.plot(grid, mean, style, color=color, markersize=3, label=label)
-            if name != "max_margin_all":
-                band = mean - _BAND * se, mean + _BAND * se
-                top.fill_between(grid, *band, color=color, alpha=0.15, linewidth=0)
-        bottom.plot(grid, 100 * _column(rows, "rm_exists"), "o-", color="black", markersize=3)
-        bottom.plot(grid, 100 * _column(rows, "max_margin_exists"), ":", color="0.6")
-        top.set_title(_TITLES[move], fontsize="medium")
+            top.plot(grid, mean, label=label, **style._asdict())
+            band = mean - _BAND * se, mean + _BAND * se
+            top.fill_between(grid, *band, color=style.color, alpha=0.13, linewidth=0)
+        for name, style in (("max_margin", MAX_MARGIN), ("rm", RM)):
+            bottom.plot(grid, 100 * _column(rows, f"{name}_exists"), **style._asdict())
+        top.set_title(_TITLES[move])
         bottom.set(xlabel="ε", ylim=(-8, 108))
     axes[0, 0].set_ylabel("generalisation error")
-    axes[0, 0].legend(fontsize="small", loc="upper left")
-    axes[1, 0].set_ylabel("exists (% of trials)")
+    axes[1, 0].set_ylabel("exists (%)")
+    figure.align_ylabels()
+    figure.legend(handles=list(axes[0, 0].lines), loc="outside lower center", ncols=len(_CURVES))
     figure.suptitle(
-        f"n = 100, p = 40, 40% of rows moved by ε; mean ± {_BAND} standard errors over those of "
-        f"{records[0]['trials']} trials in which RM exists",
-        fontsize="medium",
+        f"n = {n:,}, p = {p:,}, 40% of rows moved by ε. Mean ± {_BAND} standard errors, over those "
+        f"of {trials:,} trials in which RM exists."
     )
     return figure
 
@@ -126,13 +165,15 @@ def _findings(records: list[Record]) -> str:
     lines = [
         f"Generalisation error over {records[0]['trials']} trials, at the largest eps for which RM "
         "exists in half of them:",
-        f"{'move':8}{'eps':>5}{'RM exists':>11}{'max-margin':>12}{'RM':>8}   RM's error is",
+        f"{'move':8}{'eps':>6}{'RM exists':>11}{'moves undone':>14}{'class mean':>12}"
+        f"{'max-margin':>12}{'RM':>7}   RM against max-margin",
     ]
     for move in _GRIDS:
         row = [r for r in records if r["move"] == move and r["rm_exists"] >= 0.5][-1]
         lines.append(
-            f"{move:8}{row['eps']:5g}{row['rm_exists']:11.0%}{row['max_margin_error']:12.3f}"
-            f"{row['rm_error']:8.3f}   {_verdict(row)}"
+            f"{move:8}{row['eps']:6g}{row['rm_exists']:11.0%}{row['undone_error']:14.3f}"
+            f"{row['class_mean_error']:12.3f}{row['max_margin_error']:12.3f}"
+            f"{row['rm_error']:7.3f}   {_verdict(row)}"
         )
     return "\n".join(lines)
 

@@ -1,52 +1,118 @@
 """The paper's Figure 2: gradient descent nears RM, and not max-margin, over 10¹³ steps."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
+from tqdm import tqdm
 
 from .._api.solve import solve_max_margin, solve_rm
-from .._descent import gradient_flow
+from .._data.validation import check_count
+from .._descent import DescentPath, gradient_flow
 from .._model.hyperplane import direction
+from .._support.types import Floats
 from ..datasets import make_random_radii
-from ..plotting import plot_convergence
+from ..plotting._style import MAX_MARGIN, REFERENCE, RM, SHADE
 from .output import new_figure, write_results
 
 _STEPS = 10**13
 _LITERAL_STEPS = 10**6
+_CHECKPOINTS = 131  # ten a decade, so that every power of ten is one
+_REPORTED_STEPS = (10**2, 10**4, _LITERAL_STEPS, 10**9, _STEPS)
+_LATE_STEPS = 10**9  # the rate is asymptotic, so its line is fitted from here on
+_ROUNDING = 1e-12  # directions this close are the same, as in one dimension
 
 
-def run(out: Path, *, seed: int = 0, progress: bool = False) -> list[Path]:
-    """Write figure2.png and figure2.csv into the folder ``out``, and print the findings."""
-    X, y, eps, _ = make_random_radii(seed=seed)
+class _Draw(NamedTuple):
+    seed: int
+    path: DescentPath
+    to_rm: Floats
+    to_max_margin: Floats
+    apart: float
+
+
+def run(
+    out: Path,
+    *,
+    trials: int = 5,
+    seed: int = 0,
+    n: int = 30,
+    p: int = 10,
+    format: str = "png",
+    progress: bool = False,
+) -> list[Path]:
+    """Write the picture and figure2.csv into the folder ``out``, and print the findings."""
+    seeds = range(seed, seed + check_count(trials, "trials"))
     out.mkdir(parents=True, exist_ok=True)
+    draws = [_descend(n, p, own) for own in tqdm(seeds, disable=not progress)]
+    records = [record for draw in draws for record in _records(draw)]
+    written = write_results(out / f"figure2.{format}", partial(_draw, draws, n, p), records)
+    print(_findings(draws))
+    return written
+
+
+def _descend(n: int, p: int, seed: int) -> _Draw:
+    X, y, eps, _ = make_random_radii(n=n, p=p, seed=seed)
     rm, max_margin = solve_rm(X, y, eps), solve_max_margin(X, y)
     apart = float(np.linalg.norm(direction(rm.w) - direction(max_margin.w)))
-    # Ten checkpoints a decade, so that every power of ten is one.
     path = gradient_flow(
-        X, y, eps, n_steps=_STEPS, n_literal=_LITERAL_STEPS, n_checkpoints=131, progress=progress
+        X, y, eps, n_steps=_STEPS, n_literal=_LITERAL_STEPS, n_checkpoints=_CHECKPOINTS
     )
-    to_rm, to_max_margin = path.distance_to(rm), path.distance_to(max_margin)
+    return _Draw(seed, path, path.distance_to(rm), path.distance_to(max_margin), apart)
 
-    figure = new_figure(7, 4.2)
-    ax = figure.subplots()
-    ax.axhline(apart, color="0.4", linestyle=":", label=f"RM to max-margin: {apart:.4f}")
-    plot_convergence(path, {"descent to RM": rm, "descent to max-margin": max_margin}, ax=ax)
-    ax.set_title(f"Adversarial training, logistic loss: n = 30, p = 10, seed {seed}")
-    records = [
-        {
+
+def _records(draw: _Draw) -> Iterator[dict[str, Any]]:
+    for k, step in enumerate(draw.path.steps):
+        yield {
             "step": step,
-            "part": "integrated" if path.integrated[k] else "literal",
-            "distance_to_rm": to_rm[k],
-            "distance_to_max_margin": to_max_margin[k],
-            "loss": path.losses[k],
-            "weight_norm": np.linalg.norm(path.weights[k]),
+            "part": "integrated" if draw.path.integrated[k] else "literal",
+            "distance_to_rm": draw.to_rm[k],
+            "distance_to_max_margin": draw.to_max_margin[k],
+            "loss": draw.path.losses[k],
+            "weight_norm": np.linalg.norm(draw.path.weights[k]),
+            "seed": draw.seed,
         }
-        for k, step in enumerate(path.steps)
-    ]
-    written = write_results(out, "figure2", figure, records)
 
-    print(f"RM and max-margin are {apart:.4f} apart in this draw; in the paper's own, 0.2192.")
-    print(f"{'steps':>7}{'to RM':>9}{'to max-margin':>15}")
-    for k in np.flatnonzero(np.isin(path.steps, [10**2, 10**4, _LITERAL_STEPS, 10**9, _STEPS])):
-        print(f"{path.steps[k]:7.0e}{to_rm[k]:9.4f}{to_max_margin[k]:15.4f}   {records[k]['part']}")
-    return written
+
+def _draw(draws: list[_Draw], n: int, p: int) -> Figure:
+    figure = new_figure(3.0)
+    distances, rate = figure.subplots(1, 2, sharex=True)
+    for draw in draws:
+        steps = draw.path.steps.astype(float)
+        (to_rm,) = distances.plot(steps, draw.to_rm, color=RM.color)
+        (to_max_margin,) = distances.plot(steps, draw.to_max_margin, "--", color=MAX_MARGIN.color)
+        inverse = 1 / np.where(draw.to_rm > _ROUNDING, draw.to_rm, np.nan)
+        rate.plot(steps, inverse, color=RM.color)
+        late = steps >= _LATE_STEPS
+        straight = np.polyval(np.polyfit(np.log(steps[late]), inverse[late], 1), np.log(steps))
+        (fit,) = rate.plot(steps, straight, ":", color=REFERENCE.color, scaley=False)
+    for ax in (distances, rate):
+        shade = ax.axvspan(_LITERAL_STEPS, _STEPS, color=SHADE, zorder=0)
+        ax.set(xscale="log", xlabel="steps, t", xlim=(1, _STEPS))
+    if any((draw.to_rm > _ROUNDING).any() for draw in draws):
+        distances.set_yscale("log")
+    rate.set_ylim(bottom=0)
+    distances.set(title="Distance from the direction of descent", ylabel="distance")
+    rate.set(title="A straight line is a rate of 1 / log t", ylabel="1 / distance to RM")
+    labels = ["to RM", "to max-margin", "line fitted from $t = 10^9$ on", "integrated steps"]
+    figure.legend([to_rm, to_max_margin, fit, shade], labels, loc="outside lower center", ncols=4)
+    first, last = draws[0].seed, draws[-1].seed
+    seeds = f"seed {first}" if first == last else f"a curve for each seed from {first} to {last}"
+    figure.suptitle(f"Adversarial training with the logistic loss: n = {n:,}, p = {p:,}, {seeds}")
+    return figure
+
+
+def _findings(draws: list[_Draw]) -> str:
+    header = "".join(f"{steps:8.0e}" for steps in _REPORTED_STEPS)
+    lines = [
+        "Distance to RM after so many steps; then from the last step, and from RM, to max-margin.",
+        f"{'seed':>4}{header}{'last step':>12}{'RM':>8}",
+    ]
+    for draw in draws:
+        reported = draw.to_rm[np.isin(draw.path.steps, _REPORTED_STEPS)]
+        cells = "".join(f"{distance:8.4f}" for distance in reported)
+        lines.append(f"{draw.seed:4}{cells}{draw.to_max_margin[-1]:12.4f}{draw.apart:8.4f}")
+    return "\n".join([*lines, "In the paper's own draw, RM and max-margin are 0.2192 apart."])

@@ -1,24 +1,46 @@
 """How the experiments write their pictures and numbers."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+PAGE_WIDTH = 7.0  # inches: both columns of a journal's page, so that no text need be scaled
 
-def new_figure(width: float, height: float) -> Figure:
+_PRINT = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 2.5,
+    "legend.frameon": False,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # TrueType: many publishers refuse matplotlib's default, Type 3
+}
+
+
+def new_figure(height: float) -> Figure:
     """A figure outside pyplot: it needs no display, and leaves no global state."""
-    return Figure(figsize=(width, height), dpi=100, layout="constrained")
+    return Figure(figsize=(PAGE_WIDTH, height), layout="constrained")
+
+
+def write_picture(path: Path, draw: Callable[[], Figure]) -> None:
+    """Draw in the style for print, and save in the format that the name ends in."""
+    with rc_context(_PRINT):  # type: ignore[arg-type]
+        draw().savefig(path)
 
 
 def write_results(
-    out: Path, name: str, figure: Figure, records: Sequence[Mapping[str, Any]]
+    picture: Path, draw: Callable[[], Figure], records: Sequence[Mapping[str, Any]]
 ) -> list[Path]:
-    """Write ``name.png`` and ``name.csv`` into ``out``. None becomes an empty cell."""
-    picture, table = out / f"{name}.png", out / f"{name}.csv"
-    figure.savefig(picture)
+    """Write the picture, and its numbers as CSV beside it. None becomes an empty cell."""
+    write_picture(picture, draw)
+    table = picture.with_suffix(".csv")
     with table.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(records[0]))
         writer.writeheader()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from matplotlib.axes import Axes
 
 from ._axes import by_name, check_axes, plain
+from ._style import SHADE, styles_of
 
 if TYPE_CHECKING:
     from .._descent import DescentPath
@@ -47,13 +48,15 @@ def plot_convergence(path: DescentPath, targets: Any, *, ax: Axes | None = None)
     n_literal = int((~path.integrated).sum())
     literal, rest = slice(n_literal), slice(max(n_literal - 1, 0), None)
     marker = "o" if len(path.steps) == 1 else None
-    for name, distance in distances.items():
-        (line,) = ax.plot(path.steps[literal], distance[literal], marker=marker, label=plain(name))
+    styles = styles_of(distances, taken={str(line.get_color()) for line in ax.lines})
+    for (name, distance), style in zip(distances.items(), styles, strict=True):
+        line: dict[str, Any] = {"marker": marker, "color": style.color}
+        ax.plot(path.steps[literal], distance[literal], label=plain(name), **line)
         if path.integrated.any():
-            ax.plot(path.steps[rest], distance[rest], "--", marker=marker, color=line.get_color())
+            ax.plot(path.steps[rest], distance[rest], "--", **line)
     if path.integrated.any():
         span = path.steps[rest][[0, -1]].astype(float)
-        ax.axvspan(*span, color="0.93", zorder=0, label="dashed: integrated, not literal")
+        ax.axvspan(*span, color=SHADE, zorder=0, label="dashed: integrated, not literal")
     ax.set(xscale="log", xlabel="steps", ylabel="distance between directions")
     ax.update_datalim([(float(path.steps[0]), 0.0)])
     ax.legend(fontsize="small")

@@ -4,7 +4,7 @@ The colours are Okabe and Ito's, which stay distinct under the common kinds of c
 Dashes and markers tell the models apart in grey print too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import cycle
 from typing import NamedTuple
 
@@ -21,20 +21,24 @@ OTHERS = (Style("#009E73", "-.", "D"), Style("#CC79A7", ":", "v"), Style("#56B4E
 
 # Rows and reference lines take colours that no model has.
 CLASSES = (Style("#4D4D4D", "", "o"), Style("#E69F00", "", "^"))
-REFERENCE = Style("#808080", ":", "")
+REFERENCE = Style("#666666", ":", "")
+SHADE = "#F0F0F0"
 
-_BY_NAME = {"rm": RM, "max-margin": MAX_MARGIN, "svm": MAX_MARGIN, "svc": MAX_MARGIN}
+_BY_NAME = {"rm": RM} | dict.fromkeys(("max-margin", "svm", "svc", "linearsvc"), MAX_MARGIN)
 
 
-def styles_of(names: Iterable[str]) -> list[Style]:
-    """A style for each legend text.
+def styles_of(names: Iterable[str], taken: Collection[str] = ()) -> list[Style]:
+    """A style for each legend text, avoiding the colours that are ``taken`` while others last.
 
     A text whose last word is "RM", or "max-margin" or another name of the plain SVM, gets that
-    model's style. The rest take the styles that are left, in order.
+    model's style. The rest take the styles that are left, in order. Max-margin's comes last, so
+    that its colour means max-margin in all but crowded pictures.
     """
+    every = (RM, *OTHERS, MAX_MARGIN)
+    free = [style for style in every if style.color not in taken]
     known: list[Style | None] = []
     for name in names:
         style = _BY_NAME.get(name.lower().rpartition(" ")[2])
-        known.append(None if style in known else style)
-    spare = cycle(style for style in (RM, MAX_MARGIN, *OTHERS) if style not in known)
+        known.append(style if style in free and style not in known else None)
+    spare = cycle([style for style in free if style not in known] or every)
     return [style or next(spare) for style in known]

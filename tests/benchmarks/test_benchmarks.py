@@ -250,7 +250,10 @@ def test_compare_shows_capped_and_skipped_runs(tmp_path, capsys):
         (["--workloads", "sonar"], "name its folder with --data"),
         (["--add-solver", "absent.py"], "no such file"),
         (["--add-solver", "cvxpy.py"], "rename cvxpy.py"),
-        (["--add-solver", workloads.__file__.replace("workloads", "__init__")], "must define solve"),
+        (
+            ["--add-solver", workloads.__file__.replace("workloads", "__init__")],
+            "must define solve",
+        ),
     ],
 )
 def test_compare_refuses_bad_options(options, words, tmp_path, capsys):

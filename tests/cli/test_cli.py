@@ -181,7 +181,7 @@ def test_warnings_go_to_stderr(run):
         ("predict stars.json line.csv", "no column 'colour'"),
         ("evaluate stars.json stars.csv --label name", "line 2, column 1 .* model's classes"),
         ("evaluate stars.json stars.csv --curve c.txt", "must end in"),
-        ("reproduce figure2 --trials 3", "belongs to figure1"),
+        ("reproduce figure2 --format gif", "invalid choice"),
         ("reproduce figure1 --out stars.csv", "is a file"),
     ],
 )
@@ -207,6 +207,11 @@ def test_an_unfinished_fit_saves_nothing(run, monkeypatch, error, code):
         ("demo", "rmm-demo.png", {}),
         ("reproduce figure1 --trials 3", "results", {"trials": 3, "seed": 0, "progress": False}),
         ("reproduce figure2 --seed 5 --out a/b", "a/b", {"seed": 5, "progress": False}),
+        (
+            "reproduce figure2 --n 8 --p 2 --format pdf",
+            "results",
+            {"n": 8, "p": 2, "format": "pdf", "seed": 0, "progress": False},
+        ),
     ],
 )
 def test_experiments_get_their_flags(run, monkeypatch, line, out, options):

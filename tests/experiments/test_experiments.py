@@ -11,7 +11,7 @@ import pytest
 from matplotlib.image import imread
 
 import rmm
-from rmm._experiments import demo, figure1, figure2
+from rmm._experiments import demo, demo_picture, figure1, figure2
 
 
 def read(written):
@@ -27,6 +27,10 @@ def test_figure1_favours_rm_only_when_rows_move_away(tmp_path, capsys):
     assert in_errors["random", 0.4] > 3
     assert in_errors["toward", 0.3] > 3
     assert (table.rm_exists["away"] == 1).all()
+    # Undoing the moves cannot explain RM's lead: even the class mean does better than that.
+    far = table.loc["away", 2]
+    assert far.rm_error < far.class_mean_error < far.undone_error < far.max_margin_error
+    assert far.undone_error == pytest.approx(table.max_margin_error["away", 0])
     assert table.rm_exists["toward", 0.5] < 0.2
     assert (table.rm_error.isna() == (table.rm_exists == 0)).all()
     verdicts = re.findall(r"^(\w+) .* (lower|higher)", capsys.readouterr().out, re.MULTILINE)
@@ -40,12 +44,29 @@ def test_figure1_follows_its_seed_and_takes_one_trial(tmp_path):
     assert first.rm_se.isna().all()
 
 
+def test_figure1_at_another_shape_shows_where_rm_ends(tmp_path):
+    picture, numbers = figure1.run(tmp_path, trials=3, n=60, p=4, format="svg")
+    assert "n = 60, p = 4" in picture.read_text(encoding="utf-8")
+    exists = pd.read_csv(numbers).query("move == 'toward'").rm_exists
+    assert exists.iloc[1] == 1 > exists.iloc[-1]
+
+
 def test_figure2_runs_to_1e13_and_ends_near_rm(tmp_path):
-    table = read(figure2.run(tmp_path, seed=1))
-    last = table.iloc[-1]
-    assert last.step == 10**13
+    table = read(figure2.run(tmp_path, seed=1, trials=2))
     assert ((table.part == "literal") == (table.step <= 10**6)).all()
-    assert last.distance_to_rm < last.distance_to_max_margin / 3
+    assert list(table.seed.unique()) == [1, 2]
+    for _, draw in table.set_index("step").groupby("seed"):
+        assert draw.distance_to_rm[10**13] < draw.distance_to_max_margin[10**13] / 3
+        # At a rate of 1/log t, 1/distance gains the same amount in every decade.
+        gains = np.diff(1 / draw.distance_to_rm[[10**7, 10**10, 10**13]])
+        assert gains[1] == pytest.approx(gains[0], rel=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+def test_figure2_in_one_dimension_as_a_pdf(tmp_path):
+    picture, numbers = figure2.run(tmp_path, trials=1, n=4, p=1, format="pdf")
+    assert picture.read_bytes().startswith(b"%PDF") and b"/Type3" not in picture.read_bytes()
+    assert (pd.read_csv(numbers).distance_to_rm < 1e-12).all()
 
 
 def test_demo_reports_proofs_and_agrees_with_cvxpy(tmp_path, capsys):
@@ -61,7 +82,7 @@ def test_demo_reports_proofs_and_agrees_with_cvxpy(tmp_path, capsys):
 def test_demo_picture_keeps_distances_to_both_boundaries():
     X, y, eps = demo._load()
     models = [rmm.solve_rm(X, y, radii, fit_intercept=True) for radii in (eps, 0)]
-    points, flat = demo._project(*models, X)
+    points, flat = demo_picture.project(dict(enumerate(models)), X)
     for model, shadow in zip(models, flat.values(), strict=True):
         assert shadow.margin == pytest.approx(model.margin)
         np.testing.assert_allclose(shadow.decision_function(points), model.decision_function(X))
