@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from .._data.rows import ArrayRows, Rows
 from .._support.types import Floats, Indices, Matrix
 from .losses import MarginLoss
@@ -35,6 +37,15 @@ class Problem:
     def is_round(self) -> bool:
         """Whether rotating the features changes nothing, as in the paper's problem."""
         return self.sets.is_round and self.penalty.is_round
+
+    @property
+    def kinked(self) -> np.ndarray:
+        """For each feature, whether its weight meets a corner or a bound at zero."""
+        (n, p), penalty = self.shape, self.penalty
+        kinked = np.full(p, penalty.lasso > 0)
+        if self.sets.is_separable:
+            kinked |= self.sets.total_extent(np.ones(n)) > 0
+        return kinked if penalty.signs is None else kinked | (penalty.signs != 0)
 
     @property
     def summary(self) -> str:

@@ -6,11 +6,11 @@ from .._certificate.candidate import Candidate
 from .._model.problem import Problem
 from .._support.budget import Budget
 from .active_set.solver import ActiveSetSolver, BlockPivotSolver
+from .boxes.solver import BoxSolver
 from .coordinate.sparse import CoordinateSolver
 from .interior.solver import InteriorPointSolver
 from .newton.hinge import HingeNewtonSolver
 from .newton.smooth import SmoothNewtonSolver
-from .reductions.columns import ColumnSolver
 from .solver import Solver
 
 SOLVERS: tuple[Solver, ...] = (
@@ -18,7 +18,7 @@ SOLVERS: tuple[Solver, ...] = (
     CoordinateSolver(),
     BlockPivotSolver(),
     ActiveSetSolver(),
-    ColumnSolver(),
+    BoxSolver(),
     HingeNewtonSolver(),
     InteriorPointSolver(),
 )

@@ -17,13 +17,10 @@ class Parts:
     """The first ``bounded`` parts must not be negative; the rest are whole weights, and free."""
 
     def __init__(self, problem: Problem) -> None:
-        (n, p), sets, penalty = problem.shape, problem.sets, problem.penalty
+        p, penalty = problem.shape[1], problem.penalty
         self._p = p
         signs = np.zeros(p) if penalty.signs is None else penalty.signs
-        kinked = np.full(p, penalty.lasso > 0)
-        if sets.is_separable:
-            kinked |= sets.total_extent(np.ones(n)) > 0
-        paired = kinked & (signs == 0)
+        paired = problem.kinked & (signs == 0)
         groups = [(signs > 0) | paired, (signs < 0) | paired, (signs == 0) & ~paired]
         rising, falling, free = map(np.flatnonzero, groups)
         self.columns = np.concatenate([rising, falling, free])

@@ -1,0 +1,123 @@
+"""The working set: the few columns in use, each with the sign that its weight has.
+
+With that sign fixed, a box's reach is linear in the weight's size u ≥ 0, and so is every margin.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from ..._certificate.candidate import spread
+from ..._data.rows import ArrayRows, Rows
+from ..._model.problem import Problem
+from ..._support.memory import require_memory
+from ..._support.types import Floats, Indices
+from ..reductions.scaling import centre_of
+from . import kernels
+
+_BATCH = 2**21  # entries read from X at a time
+
+
+class Columns:
+    """Slot 0 is the intercept, and is all zero if there is none. The margins are ``u @ matrix``."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._kinked = problem, problem.kinked
+        self._store = (problem.signs * problem.fit_intercept)[None]
+        self._features, self._signs = np.zeros(1, dtype=np.intp), np.zeros(1)
+        self.u, self.floor = np.zeros(1), np.full(1, -np.inf)
+        # Centring changes only the intercept, which the judge finds, and keeps an offset's digits.
+        self._centres = np.zeros(problem.shape[1])
+        if problem.fit_intercept:
+            self._centres = centre_of(problem.rows.sample(problem.signs, 15)[1])
+
+    def __len__(self) -> int:
+        return len(self.u)
+
+    @property
+    def matrix(self) -> Floats:
+        """What a unit of each u adds to each margin: shape (slots, n)."""
+        return self._store[: len(self)]
+
+    @property
+    def w(self) -> Floats:
+        return spread(self._features, self.u * self._signs, self._problem.shape[1])
+
+    def typical_square(self) -> float:
+        """The mean square of a middling column's entries."""
+        some = self.matrix[1:, :: 1 + self._problem.shape[0] // 256]
+        squares = np.sort(np.vecdot(some, some)) / some.shape[1]
+        squares = squares[squares > 0]
+        return float(squares[len(squares) // 2]) if len(squares) else 1.0
+
+    def missing(self, features: Indices, signs: Floats) -> np.ndarray:
+        """Which of these are not held with these signs."""
+        p, held = self._problem.shape[1], self._features[1:]
+        present = np.zeros((2, p), dtype=bool)
+        present[(self._signs[1:] > 0).astype(np.intp), held] = True
+        present[:, held[self.floor[1:] < 0]] = True
+        return ~present[(signs > 0).astype(np.intp), features]
+
+    def idle(self, pull: Floats, excess: Floats) -> Indices:
+        """The slots whose weights are at zero, and are not pulled away from it."""
+        at = self._features
+        pulled = (excess[at] > 0) & (pull[at] * self._signs > 0)
+        return np.flatnonzero((self.u == self.floor) & ~pulled)
+
+    def add(self, features: Indices, signs: Floats, idle: Indices) -> Indices:
+        """Hold these columns too, at u = 0, first in place of the ``idle`` slots: their slots."""
+        count, extra = len(self), max(0, len(features) - len(idle))
+        slots = np.concatenate([idle[: len(features)], count + np.arange(extra)])
+        if extra:
+            self._grow(count + extra)
+        self._features[slots], self._signs[slots] = features, signs
+        self.floor[slots] = np.where(self._kinked[features], 0.0, -np.inf)
+        step = 1 + _BATCH // self._problem.shape[0]
+        for first in range(0, len(slots), step):
+            self._read(slots[first : first + step])
+        return slots
+
+    def _grow(self, count: int) -> None:
+        n, before = self._problem.shape[0], self.matrix
+        if count > len(self._store):
+            job = f"A working set of {count:,} columns of {n:,} rows"
+            require_memory(16.0 * count * n, job, "Use fewer rows or features, or a smaller C.")
+            self._store = np.empty((count + count // 2, n))  # pages cost nothing until written
+            self._store[: len(before)] = before
+        self._features, self._signs, self.u, self.floor = (
+            np.concatenate([array, np.zeros(count - len(array), dtype=array.dtype)])
+            for array in (self._features, self._signs, self.u, self.floor)
+        )
+
+    def _read(self, slots: Indices) -> None:
+        problem, features, sets = self._problem, self._features[slots], self._problem.sets
+        self._store[slots] = 0
+        shifts, signs = self._centres[features], self._signs[slots]
+        self._accumulate(slots, problem.rows, features, shifts, signs, problem.signs)
+        bars, down = sets.axes.as_rows(sets.norm, problem.shape[1]), np.full(len(slots), -1.0)
+        picks = features * (bars.shape[1] > 1)
+        if sets.shared:  # the same as a column of ones, read for every slot
+            down, picks = -bars.whole()[0, picks], 0 * picks
+            bars = ArrayRows(np.ones((problem.shape[0], 1)))
+        self._accumulate(slots, bars, picks, 0 * shifts, down, sets.radii)
+
+    def _accumulate(
+        self,
+        slots: Indices,
+        rows: Rows,
+        picks: Indices,
+        centres: Floats,
+        scales: Floats,
+        row_scales: Floats,
+    ) -> None:
+        if not isinstance(rows, ArrayRows):  # its other columns would have to be computed
+            order = np.argsort(picks)
+            rows, picks = rows.columns(picks[order]), np.argsort(order)
+        add = partial(kernels.add_columns, self._store, slots)
+        rows.fold(
+            lambda block, first, factors: add(block, picks, centres, scales, first, factors),
+            lambda _: None,
+            np.array(row_scales),
+        )

@@ -1,0 +1,42 @@
+"""What the multipliers say of every column, held or not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._model.problem import Problem
+from ..._support.types import Floats
+
+_FEW = 16  # where at most one α in this many has changed, only those rows are read
+_MOST_COPIED = 2**20  # entries of X
+
+
+class Prices:
+    """``pull`` is Σ α y x. Where ``excess`` is positive, the sets cannot cancel it, and w ≠ 0."""
+
+    pull: Floats
+    excess: Floats
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._alpha, self._extent = np.zeros(problem.shape[0]), np.zeros(1)
+        self.pull = np.zeros(problem.shape[1])
+
+    def update(self, alpha: Floats) -> None:
+        problem, (n, p) = self._problem, self._problem.shape
+        changed = np.flatnonzero(alpha != self._alpha)
+        if 0 < len(changed) <= min(n // _FEW, _MOST_COPIED // p):
+            change = alpha[changed] - self._alpha[changed]
+            self.pull += (change * problem.signs[changed]) @ problem.rows.take(changed)
+            self._extent = self._extent + problem.sets.take(changed).total_extent(change)
+        elif len(changed):
+            self.pull = problem.rows.weighted_sum(alpha * problem.signs)
+            self._extent = problem.sets.total_extent(alpha)
+        self._alpha, self.excess = alpha, problem.penalty.excess(self.pull) - self._extent
+
+    @property
+    def lower(self) -> float:
+        """The dual objective, which bounds the optimum once y·α = 0."""
+        sizes, problem = np.maximum(self.excess, 0), self._problem
+        length, largest = float(np.sqrt(sizes @ sizes)), float(sizes.max())
+        return problem.loss.lower_bound(problem.penalty, self._alpha, length, largest, 0.0)

@@ -1,0 +1,92 @@
+"""The loss as Newton's method sees it: each row pushes back with a force α that is continuous."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ..._model.losses import MarginLoss, SmoothLoss
+from ..._support.types import Floats
+from . import kernels
+
+_FLAT = 0.05  # a line search ends at this share of its first slope
+_NEGLIGIBLE = 1e-12  # of the largest curvature
+
+
+class Springs(ABC):
+    """The margins, and the multipliers α that they call for."""
+
+    margins: Floats
+    alpha: Floats
+    curvatures: Floats  # how fast each α falls with its margin
+    strain = 0.0  # how far, in units of the objective, the springs are from standing for the loss
+
+    @abstractmethod
+    def advance(self, change: Floats, slope: float, bend: float, longest: float) -> float:
+        """Move the margins by the best multiple of ``change``, up to ``longest``: that multiple.
+
+        ``slope`` is the objective's along the step, and ``bend`` the penalty's curvature.
+        """
+
+    def tighten(self, factor: float) -> None:
+        """Stand for the loss more closely, about the present multipliers."""
+        return
+
+
+class SmoothSprings(Springs):
+    """A smooth loss stands for itself."""
+
+    def __init__(self, loss: SmoothLoss, margins: Floats) -> None:
+        self._loss = loss
+        self._arrive(margins, loss.costs * loss.slopes(margins))
+
+    def _arrive(self, margins: Floats, alpha: Floats) -> None:
+        self.margins, self.alpha = margins, alpha
+        self.curvatures = self._loss.costs * self._loss.curvatures(margins)
+        self.curvatures[self.curvatures < _NEGLIGIBLE * self.curvatures.max()] = 0
+
+    def advance(self, change: Floats, slope: float, bend: float, longest: float) -> float:
+        loss, low, high, length = self._loss, 0.0, np.inf, min(1.0, longest)
+        for _ in range(60):
+            margins = self.margins + length * change
+            alpha, taken = loss.costs * loss.slopes(margins), length
+            here = slope + length * bend + float((self.alpha - alpha) @ change)
+            if abs(here) <= -_FLAT * slope or (here < 0 and length == longest):
+                break
+            low, high = (length, high) if here < 0 else (low, length)
+            curvature = bend + float((loss.costs * loss.curvatures(margins)) @ change**2)
+            length = min(longest, length - here / max(curvature, abs(here) / (4 * length)))
+            if not low < length < high:
+                length = (low + high) / 2
+        self._arrive(margins, alpha)
+        return taken
+
+
+class RampSprings(Springs):
+    """The augmented Lagrangian of a kink at margin 1: α = anchor + stiffness·(1 − m), clipped.
+
+    Where that has the optimum's α for its anchor, it has the same minimiser at any stiffness.
+    """
+
+    def __init__(
+        self, loss: MarginLoss, margins: Floats, anchor: Floats, stiffness: Floats
+    ) -> None:
+        self._caps, self.margins, self._stiffness = np.array(loss.most_alpha), margins, stiffness
+        self.alpha, self.curvatures = anchor, np.empty(len(anchor))
+        self.tighten(1.0)
+
+    def advance(self, change: Floats, slope: float, bend: float, longest: float) -> float:
+        ramps = self._trial, self._stiffness, self._caps, change
+        self._move(change, length := kernels.ramp_search(*ramps, slope, bend, longest))
+        return length
+
+    def tighten(self, factor: float) -> None:
+        self._anchor, self._stiffness = self.alpha, self._stiffness * factor
+        self._trial = self._anchor + self._stiffness * (1 - self.margins)
+        self._move(self._stiffness, 0.0)
+
+    def _move(self, change: Floats, length: float) -> None:
+        self.alpha = np.empty(len(change))  # the last may be held by a candidate
+        ramps = self._trial, self._stiffness, self._caps, change, length, self._anchor
+        self.strain = kernels.move_ramps(*ramps, self.margins, self.alpha, self.curvatures)
