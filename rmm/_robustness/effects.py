@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import for_prediction, header_of
-from .._data.validation import computed
+from .._data.validation import computed, is_sparse
 from .._support.types import Floats
 from .model import read_model
 from .rule import Rule
@@ -19,6 +19,7 @@ _POINTS = 200  # on each curve, besides its corners
 @dataclass(frozen=True, eq=False)
 class Effect:
     name: str
+    column: int
     grid: Floats  # (m,), in the feature's own units
     curves: (
         Floats  # (k, m): one for each row of the weights, with a mean of zero over the rows seen
@@ -27,8 +28,8 @@ class Effect:
     importance: float  # the largest standard deviation of any curve, over those rows
 
 
-def effects(model: Any, X: Any = None) -> tuple[Rule, list[Effect]]:
-    """Every feature's effect, the most important first.
+def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[Rule, list[Effect]]:
+    """Every feature's effect, or the ``most`` largest, the most important first.
 
     The features are the caller's columns, or those that the last ``Linear`` before ``Ramps`` or
     ``Log`` makes. Without X, the rows seen are taken to be spread evenly over the knots.
@@ -37,14 +38,18 @@ def effects(model: Any, X: Any = None) -> tuple[Rule, list[Effect]]:
     chain, names = rule.chain, header_of(getattr(model, "best_estimator_", model)).names
     split = max((i + 1 for i, stage in enumerate(chain.stages) if stage.mixes), default=0)
     before, stages = replace(chain, stages=chain.stages[:split]), chain.stages[split:]
-    names = before.names(names) or tuple(f"feature {j}" for j in range(before.width))
+    names = before.names(names)
     values = None
     if X is not None:
         (X,) = computed(for_prediction(X, model))
         rule.scores(X)  # refuses what prediction would
         values = X if before.is_empty else before.apply(X)
-    found = []
-    for column, name in enumerate(names):
+    found, columns = [], np.arange(before.width)
+    if not stages:  # straight lines are ranked at once, since a sparse X may have millions
+        sizes = abs(rule.weights).max(axis=0) * (1.0 if values is None else _spreads(values))
+        columns = np.argsort(-sizes, kind="stable")[:most]
+    for column in columns.tolist():
+        name = names[column] if names else f"feature {column}"
         seen = None if values is None else _column(values, column)
         corners = None if not stages else stages[-1].corners(column)
         for stage in reversed(stages[:-1]):
@@ -55,8 +60,16 @@ def effects(model: Any, X: Any = None) -> tuple[Rule, list[Effect]]:
         grid = np.unique(grid if corners is None else np.concatenate([grid, corners]))
         at_rows, curves = (_curves(stages, column, x, rule.weights) for x in (spread, grid))
         curves -= at_rows.mean(axis=1, keepdims=True)
-        found.append(Effect(name, grid, curves, seen, float(at_rows.std(axis=1).max())))
-    return rule, sorted(found, key=lambda effect: -effect.importance)
+        found.append(Effect(name, column, grid, curves, seen, float(at_rows.std(axis=1).max())))
+    return rule, sorted(found, key=lambda effect: -effect.importance)[:most]
+
+
+def _spreads(X: Any) -> Floats:
+    if not is_sparse(X):
+        return X.std(axis=0, dtype=np.float64)
+    from sklearn.utils.sparsefuncs import mean_variance_axis
+
+    return np.sqrt(mean_variance_axis(X.astype(np.float64, copy=False), axis=0)[1])
 
 
 def _column(X: Any, column: int) -> Floats:
