@@ -3,7 +3,6 @@
 import io
 import logging
 import os
-import re
 import sys
 import warnings
 from argparse import Namespace
@@ -15,16 +14,12 @@ from typing import Any
 from .._support.errors import InfeasibleError, RMWarning, SolverError
 from .output import print_json
 from .parser import build_parser
+from .wording import with_flags
 
 BAD_INPUT, INFEASIBLE, SOLVER_FAILED = 2, 3, 4
 INTERRUPTED, PIPE_CLOSED = 130, 141  # 128 + SIGINT and SIGPIPE, as a shell reports them
 
 log = logging.getLogger("rmm")
-
-# The library's cures name its keywords; here they are flags.
-_KEYWORDS = re.compile(
-    r"(?<=Raise )max_iter|(?:(?<=Raise )|(?<= or ))time_limit|(?<=more )class_weight"
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,7 +54,7 @@ def _run(argv: Sequence[str] | None) -> int:
     except InfeasibleError as error:
         return _fail(args, INFEASIBLE, "infeasible", str(error))
     except SolverError as error:
-        return _fail(args, SOLVER_FAILED, "solver_failed", str(error))
+        return _fail(args, SOLVER_FAILED, "solver_failed", with_flags(str(error)))
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -71,20 +66,16 @@ def _run(argv: Sequence[str] | None) -> int:
 
 
 def _fail(args: Namespace, code: int, kind: str, message: str) -> int:
-    print(f"rmm: error: {_with_flags(message)}", file=sys.stderr)
+    print(f"rmm: error: {message}", file=sys.stderr)
     if getattr(args, "json", False):
-        print_json({"error": kind, "message": _with_flags(message)})
+        print_json({"error": kind, "message": message})
     return code
-
-
-def _with_flags(message: str) -> str:
-    return _KEYWORDS.sub(lambda match: "--" + match[0].replace("_", "-"), message)
 
 
 @contextmanager
 def _notes_on_stderr() -> Iterator[None]:
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        log.warning(_with_flags(str(message)))
+        log.warning(with_flags(str(message)))
 
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("rmm: %(message)s"))

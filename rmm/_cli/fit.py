@@ -1,6 +1,5 @@
 """``rmm fit``."""
 
-import sys
 from argparse import Namespace
 from typing import Any
 
@@ -8,85 +7,52 @@ import numpy as np
 
 from .._io.model_file import attach_recipe, save_model
 from .._io.tables import Dataset
-from .._io.tables.labels import class_finder, listed
+from .._io.tables.labels import listed
 from .._io.tables.text import log
+from .._robustness.inputs import is_shared
 from .._support.errors import InfeasibleError
+from .effects import largest_effects, print_effects, save_effects
 from .inputs import (
     RADIUS_FLAGS,
     describe_radii,
     describe_rows,
-    is_box,
-    is_shared,
+    named_rows,
     read_training_file,
     row_counts,
 )
-from .output import check_output, print_fields, print_json, shown
-
-_SHARED = ("fit_intercept", "standardize", "method", "backend", "tol")
-_LIMITS = ("max_iter", "time_limit")
+from .output import PICTURES, check_endings, check_output, print_fields, print_json, shown
+from .settings import build_estimator, is_tuned
+from .wording import in_the_files_terms
 
 
 def run(args: Namespace) -> None:
     check_output(args.out, args.file)
-    if not _is_tuned(args) and (args.scoring or args.jobs):
-        raise ValueError("--scoring and --jobs belong to tuning. Add --cv 5, or leave them out.")
+    check_endings("--effects", args.effects, PICTURES, args.file)
+    if args.scoring and not is_tuned(args):
+        raise ValueError("--scoring belongs to tuning. Add --cv 5, or leave it out.")
     data = read_training_file(args)
-    if data.eps is None:
+    if data.eps is None and args.missing != "range":
         log.warning(f"No {RADIUS_FLAGS} was given: this is the plain SVM.")
-    model = _estimator(args, data)
+    model, names = build_estimator(args, data), data.recipe.feature_names
+    X = named_rows(data, names)
     try:
-        model.fit(data.X, data.y, eps=None if is_shared(data.eps) else data.eps)
+        with in_the_files_terms(data):
+            model.fit(X, data.y, eps=None if is_shared(data.eps) else data.eps)
     except InfeasibleError as error:
         raise InfeasibleError(_explain(error, args, data)) from None
-    if names := data.recipe.feature_names:
+    if not is_tuned(args):  # these say only how it ran, and would keep it out of format 1
+        model.set_params(n_jobs=None, progress=False)
+    if names:  # a sparse X could not carry them
         model.feature_names_in_ = np.array(names, dtype=object)
     attach_recipe(model, data.recipe)
     save_model(model, args.out)
-    summary = _summary(args, data, model)
+    save_effects(model, X, data.recipe, args.effects)
+    summary = _summary(args, data, model) | {"effects": largest_effects(model, X, data.recipe)}
     if args.json:
         print_json(summary)
     else:
         _print(summary, data)
-
-
-def _is_tuned(args: Namespace) -> bool:
-    return bool(args.cv) or len(args.C or ()) > 1 or len(args.eps_scale or ()) > 1
-
-
-def _estimator(args: Namespace, data: Dataset) -> Any:
-    from .._estimator import RMClassifier, RMClassifierCV  # slow, so only once the file is read
-
-    options = {name: getattr(args, name) for name in (*_SHARED, *_LIMITS)}
-    options["norm"] = args.norm or ("linf" if is_box(args) else "l2")
-    classes, counts = np.unique(data.y, return_counts=True)
-    options["class_weight"] = _class_weight(args.class_weight, classes)
-    if data.eps is not None and is_shared(data.eps):
-        options["eps"] = data.eps  # a setting, so that it is saved
-    if not _is_tuned(args):
-        return RMClassifier((args.C or [1.0])[0], eps_scale=(args.eps_scale or [1.0])[0], **options)
-    folds = args.cv or 5
-    if counts.min() < folds:
-        raise ValueError(
-            f"{folds} folds need {folds} rows of each class, but "
-            f"{classes.tolist()[counts.argmin()]!r} has {counts.min()}. Lower --cv, or do not tune."
-        )
-    given = {"Cs": args.C, "eps_scales": args.eps_scale, "scoring": args.scoring}
-    options |= {name: value for name, value in given.items() if value}
-    return RMClassifierCV(cv=folds, n_jobs=args.jobs, progress=sys.stderr.isatty(), **options)
-
-
-def _class_weight(given: list[Any] | None, classes: np.ndarray) -> Any:
-    if not given or set(given) == {"balanced"}:
-        return given and "balanced"
-    if "balanced" in given:
-        raise ValueError("--class-weight takes either balanced or LABEL=NUMBER, not both.")
-    find, labels, weights = class_finder(classes), classes.tolist(), {}
-    for text, weight in given:
-        if (index := find(text)) is None:
-            known = listed([repr(label) for label in labels])
-            raise ValueError(f"--class-weight names {text!r}, but the classes are {known}.")
-        weights[labels[index]] = weight
-    return weights
+        print_effects(summary["effects"])
 
 
 def _explain(error: InfeasibleError, args: Namespace, data: Dataset) -> str:
@@ -96,18 +62,20 @@ def _explain(error: InfeasibleError, args: Namespace, data: Dataset) -> str:
         "data": "the classes overlap even without their radii",
         "radii": "the classes are separable, but the radii are too large",
     }.get(error.cause, "the classes overlap, or the radii are too large")
+    if args.increasing or args.decreasing:
+        why += ", given the signs of the features"
     proof = "Every candidate failed on some fold."
-    if not _is_tuned(args):
-        rows = np.flatnonzero(data.kept)[error.rows]
-        proof = f"The proof is in {listed([data.place(row) for row in rows], 5)}."
+    if not is_tuned(args):
+        proof = f"The proof is in {listed([data.place(row) for row in error.rows], 5)}."
     cures = ["Pass a finite --C for a soft margin"]
     cures += [] if args.fit_intercept else ["leave out --no-intercept"]
+    cures += ["leave out --increasing and --decreasing"] * bool(args.increasing or args.decreasing)
     cures += [] if error.cause == "data" else ["lower --eps-scale"]
     return f"{which_class}No RM classifier exists: {why}. {proof} {', or '.join(cures)}."
 
 
 def _summary(args: Namespace, data: Dataset, model: Any) -> dict[str, Any]:
-    tuned = _is_tuned(args)
+    tuned = is_tuned(args)
     tuning = None
     if tuned:
         tuning = {"folds": model.cv, "scoring": model.scoring} | {

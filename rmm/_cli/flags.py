@@ -72,7 +72,20 @@ def _add_reading(parser: ArgumentParser) -> None:
 
 
 def add_estimator(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("model").add_argument
+    group = parser.add_argument_group("model")
+    add = group.add_argument
+    add("--ramps", type=values.count, metavar="N", help="fit a curve of N pieces to each feature")
+    add_list(group, "--log", "COLUMNS", "use the logarithms of these features")
+    add("--missing", choices=("error", "range"), help="range keeps rows that have missing cells")
+    add(
+        "--multi-class",
+        choices=("auto", "ovr", "ovo"),
+        help="each class against the rest, or each pair (auto: pairs with --ramps or --log)",
+    )
+    add("--loss", choices=("hinge", "squared_hinge", "logistic"), help="(default: hinge)")
+    add("--l1-ratio", type=values.share, metavar="R", help="above 0, weights can be exactly zero")
+    add_list(group, "--increasing", "COLUMNS", "the second class's score never falls with these")
+    add_list(group, "--decreasing", "COLUMNS", "and never rises with these")
     add(
         "--C",
         type=values.several(values.positive),

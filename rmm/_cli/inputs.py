@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from .._data.validation import is_sparse
 from .._io.model_file import recipe_of
 from .._io.tables import Columns, Dataset, Dialect, read_dataset, read_for_model
 from .._model.sets import Box, Set
 from .._robustness.inputs import is_shared
+from .._robustness.model import read_model
 
+_GROUPS = ("log", "increasing", "decreasing")  # flags that name some of the features
 RADIUS_FLAGS = "--eps, --eps-column or --errors"
 
 
@@ -32,6 +35,19 @@ def read_new_file(args: Namespace, model: Any, classes: np.ndarray | None) -> Da
     if own is not None and (data.eps is None or not recipe.has_radii):
         data = replace(data, eps=own)
     return _with_box(data, args)
+
+
+def classes_of(model: Any) -> np.ndarray:
+    return read_model(model).classes
+
+
+def named_rows(data: Dataset, names: Any) -> Any:
+    """X under the features' names, if they have any, so that the library's messages use them."""
+    if names is None or is_sparse(data.X):
+        return data.X
+    import pandas as pd
+
+    return pd.DataFrame(data.X, columns=list(names), copy=False)
 
 
 def is_box(args: Namespace) -> bool:
@@ -103,6 +119,7 @@ def _columns(args: Namespace, missing: str | None) -> Columns:
         clip=args.clip,
         na_values=args.na_values,
         keep_missing=missing == "range",
+        groups={f"--{name}": specs for name in _GROUPS if (specs := getattr(args, name, ()))},
         copy=getattr(args, "copy", ()),
     )
 

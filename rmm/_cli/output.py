@@ -1,9 +1,11 @@
 """Results on stdout, for people and for scripts."""
 
+import io
 import json
 import math
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 PICTURES = (".png", ".pdf", ".svg")
@@ -19,9 +21,23 @@ def print_fields(fields: Iterable[tuple[str, str]]) -> None:
         print(f"{name:<21}{text}")
 
 
+def print_table(rows: list[list[str]]) -> None:
+    """After an empty line; the first column to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for first, *others in rows:
+        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
+        print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
+
+
+def as_text(label: Any) -> str:
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
 def shown(label: Any) -> str:
     """A label that cannot disturb a terminal."""
-    return str(label) if str(label).isprintable() else repr(label)
+    text = as_text(label)
+    return text if text.isprintable() else repr(text)
 
 
 def check_output(path: str, *inputs: str) -> None:
@@ -34,6 +50,22 @@ def check_output(path: str, *inputs: str) -> None:
     for source in inputs:
         if os.path.isfile(path) and os.path.isfile(source) and os.path.samefile(path, source):
             raise ValueError(f"Writing {path} would overwrite an input. Choose another name.")
+
+
+def check_endings(flag: str, paths: Iterable[str], endings: tuple[str, ...], *inputs: str) -> None:
+    """As ``check_output``, for files whose ending chooses their format."""
+    for path in paths:
+        check_output(path, *inputs)
+        if Path(path).suffix.lower() not in endings:
+            raise ValueError(f"{flag} {path}: the name must end in {', '.join(endings)}.")
+
+
+def save_picture(figure: Any, path: str) -> None:
+    from .._io.tables.writing import write_atomically
+
+    content = io.BytesIO()
+    figure.savefig(content, format=Path(path).suffix.lower()[1:], dpi=150)
+    write_atomically(path, content.getvalue())
 
 
 def _plain(value: Any) -> Any:

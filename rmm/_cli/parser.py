@@ -20,11 +20,13 @@ exit codes:
   rmm fit stars.csv --label kind --drop name --eps 0.1 --out model.json
   rmm fit stars.csv --label kind --drop name --error-suffix _err --norm linf \\
       --standardize --cv 5 --out model.json
+  rmm fit stars.fits --label kind --drop name --errors '*=e_*' --norm linf \\
+      --ramps 8 --missing range --effects effects.png --out model.json
   rmm fit no-header.csv --label last --eps-column 1 --C inf --out model.json
   rmm fit train.libsvm.gz --eps 0.05 --C 0.1,1,10 --out model.json""",
     "predict": """\
   rmm predict model.json new.csv > predictions.csv
-  rmm predict model.json new.csv --copy name --drop-bad-rows""",
+  rmm predict model.json new.csv --copy name --scores --drop-bad-rows""",
     "evaluate": """\
   rmm evaluate model.json test.csv
   rmm evaluate model.json test.csv --at 1,2,3 --curve curve.png
@@ -40,7 +42,7 @@ class _Parser(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
-    about = "Fit linear classifiers that hold within error bars, and certify their predictions."
+    about = "Fit classifiers that hold within error bars, and certify their predictions."
     parser = _Parser(prog="rmm", **_page("rmm", about))
     parser.add_argument("--version", action="version", version=f"rmm {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -57,13 +59,18 @@ def build_parser() -> ArgumentParser:
     fit.add_argument(
         "--exact-labels", action="store_true", help="each spelling of a label is a class of its own"
     )
+    add_list(fit, "--effects", "PATH", "plot what each feature does: .png .pdf .svg")
     add_estimator(fit)
 
     predict = command("predict", "MODEL FILE [options]", "write each row's class and radius as CSV")
     _add_model_and_input(predict)
     add_list(predict, "--copy", "COLUMNS", "copy these columns, such as a name, to the output")
+    predict.add_argument("--scores", action="store_true", help="add the model's scores")
+    predict.add_argument(
+        "--probabilities", action="store_true", help="add each class's; needs --loss logistic"
+    )
 
-    evaluate = command("evaluate", "MODEL FILE [options]", "print clean and certified accuracy")
+    evaluate = command("evaluate", "MODEL FILE [options]", "print accuracy and recall")
     _add_model_and_input(evaluate)
     evaluate.add_argument(
         "--at",

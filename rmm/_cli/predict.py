@@ -9,31 +9,32 @@ from typing import Any
 import numpy as np
 
 from .._io.model_file import load_model
+from .._io.tables import Dataset
 from .._io.tables.text import log
 from .._io.tables.writing import inert
+from .._model.sets import Set
+from .._model.solution import Solution
 from .._robustness import certified_radius
-from .._robustness.model import read_model
-from .inputs import read_new_file, row_counts
-from .output import print_json
+from .._robustness.model import own_norm
+from .flags import NORMS
+from .inputs import classes_of, named_rows, read_new_file, row_counts
+from .output import as_text, print_json
+from .wording import in_the_files_terms
 
 
 def run(args: Namespace) -> None:
     model = load_model(args.model)
-    data, linear = read_new_file(args, model, None), read_model(model)
+    if args.probabilities and not _is_logistic(model):
+        raise ValueError("--probabilities needs a model that was fitted with --loss logistic.")
+    data = read_new_file(args, model, None)
     gaps = (line + 1 for line, following in pairwise(data.lines or ()) if following > line + 1)
     if not data.copied and (gap := next(gaps, None)):
         log.warning(
             f"Line {gap} of the input begins no row, so it has no output row. To match rows up, "
             "add a column with --copy."
         )
-    results = {
-        "prediction": linear.classes[linear.scores(data.X).argmax(axis=1)],
-        "certified_radius": certified_radius(model, data.X, norm=args.norm),
-    }
-    # With one radius for all rows this column would repeat the last, so it must be asked for.
-    is_one_number = data.eps is None or (np.ndim(data.eps) == 0 and not data.recipe.has_radii)
-    if args.eps is not None or not is_one_number:
-        results["certified_multiple"] = certified_radius(model, data.X, data.eps, norm=args.norm)
+    with in_the_files_terms(data):
+        results = _results(args, model, data)
     columns = {name: _with_gaps(values, data.kept) for name, values in results.items()}
     if args.json:
         print_json({**row_counts(data), **columns, "copied": dict(data.copied)})
@@ -46,6 +47,47 @@ def run(args: Namespace) -> None:
     writer.writerows(map(_cell, row) for row in zip(*cells, strict=True))
 
 
+def _results(args: Namespace, model: Any, data: Dataset) -> dict[str, np.ndarray]:
+    X = named_rows(data, getattr(model, "feature_names_in_", None))
+    norm = args.norm or own_norm(model)
+    if norm not in NORMS:
+        log.warning(f"certified_radius is in the norm l2, not the model's {norm}. See --norm.")
+        norm = "l2"
+    results = {
+        "prediction": model.predict(X),
+        "certified_radius": certified_radius(model, X, norm=norm),
+    }
+    # With one radius for all rows this column would repeat the last, so it must be asked for.
+    is_one_number = data.eps is None or (
+        not isinstance(data.eps, Set) and np.ndim(data.eps) == 0 and not data.recipe.has_radii
+    )
+    if args.eps is not None or not is_one_number:
+        results["certified_multiple"] = certified_radius(model, X, data.eps, norm=args.norm)
+    if args.scores:
+        scores = model.decision_function(X)
+        results |= {"score": scores} if scores.ndim == 1 else _by_class("score", model, scores)
+    if args.probabilities:
+        results |= _by_class("probability", model, _probabilities(model, X))
+    return results
+
+
+def _is_logistic(model: Any) -> bool:
+    return (model._settings if isinstance(model, Solution) else model).loss == "logistic"
+
+
+def _probabilities(model: Any, X: Any) -> np.ndarray:
+    if not isinstance(model, Solution):
+        return model.predict_proba(X)
+    from scipy.special import expit
+
+    return expit(np.outer(model.decision_function(X), [-1, 1]))
+
+
+def _by_class(prefix: str, model: Any, values: np.ndarray) -> dict[str, np.ndarray]:
+    names = (f"{prefix}_{as_text(label)}" for label in classes_of(model).tolist())
+    return dict(zip(names, values.T, strict=True))
+
+
 def _with_gaps(values: np.ndarray, kept: np.ndarray) -> list[Any]:
     """None for each dropped row, so that the output lines up with the input."""
     spread = np.full(len(kept), None, dtype=object)
@@ -54,6 +96,4 @@ def _with_gaps(values: np.ndarray, kept: np.ndarray) -> list[Any]:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
-    return inert(value) if isinstance(value, str) else value
+    return inert(as_text(value)) if isinstance(value, str | bytes) else value

@@ -24,6 +24,7 @@ def _checked(convert: Callable[[str], T], is_fine: Callable[[T], bool], wanted: 
 
 positive = _checked(float, lambda value: value > 0, "a number above zero")
 size = _checked(float, lambda value: 0 <= value < math.inf, "a finite number, zero or above")
+share = _checked(float, lambda value: 0 <= value <= 1, "a number from 0 to 1")
 count = _checked(int, lambda value: value >= 1, "a whole number, 1 or more")
 folds = _checked(int, lambda value: value >= 2, "a whole number, 2 or more")
 seed = _checked(int, lambda value: value >= 0, "a whole number, 0 or more")
@@ -45,13 +46,11 @@ def several(parse: Callable[[str], T]) -> Callable[[str], list[T]]:
 
 
 def _ends(text: str) -> tuple[float | None, float | None]:
-    low, high = (end.strip() for end in text.split(","))
-    bounds = float(low or "-inf"), float(high or "inf")
-    if not bounds[0] < bounds[1]:
+    first, second = (end.strip() for end in text.split(","))
+    low, high = float(first or "-inf"), float(second or "inf")
+    if not low < high:
         raise ValueError
-    return None if math.isinf(bounds[0]) else bounds[0], None if math.isinf(bounds[1]) else bounds[
-        1
-    ]
+    return None if math.isinf(low) else low, None if math.isinf(high) else high
 
 
 clip = _checked(_ends, lambda ends: ends != (None, None), "LOW,HIGH with LOW below HIGH")

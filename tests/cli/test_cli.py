@@ -300,4 +300,6 @@ def test_predict_says_where_its_rows_stop_lining_up(run):
 
 def test_a_constant_class_is_cured_by_a_flag(run):
     Path("three.csv").write_text("x,y\n" + "0,a\n5,b\n10,c\n" * 2)
-    assert "more --class-weight" in run("fit three.csv --label y --eps 1 --out m.json").err
+    line = "fit three.csv --label y --eps 1 --out m.json"
+    assert "Pass --multi-class ovo" in run(line).err
+    assert run(f"{line} --multi-class ovo").err == ""

@@ -37,11 +37,12 @@ class Dataset:
     lines: Sequence[int] | None  # for each row of the file, its line; None if it has no lines
     line_word: str  # "line", or "row" in a sheet
     copied: list[tuple[str, list[str]]]  # the name and every cell of each ``Columns.copy``
+    groups: dict[str, list[int]]  # each of ``Columns.groups``, as indices into the features
     recipe: Recipe
 
     def place(self, row: int) -> str:
-        """Where a user finds the file's row of this index."""
-        return place(self.lines, row, self.line_word)
+        """Where a user finds this row of X in the file."""
+        return place(self.lines, np.flatnonzero(self.kept)[row], self.line_word)
 
 
 def read_dataset(
@@ -127,8 +128,21 @@ def _dataset(
         for column in (Finder(table).many(columns.copy, "--copy") if columns.copy else ())
     ]
     X = X if is_sparse(X) else np.ascontiguousarray(X)
+    groups = {flag: _among(table, roles, flag, specs) for flag, specs in columns.groups.items()}
     recipe = roles.recipe(table)
-    return Dataset(X, y, eps, above, kept, table.lines, table.line_word, copied, recipe)
+    return Dataset(X, y, eps, above, kept, table.lines, table.line_word, copied, groups, recipe)
+
+
+def _among(table: Table, roles: Roles, flag: str, specs: Sequence[str]) -> list[int]:
+    """A pattern or a range may take in other columns too, but must hold a feature."""
+    finder, places = Finder(table), {column: at for at, column in enumerate(roles.features)}
+    found: set[int] = set()
+    for part in (part for spec in specs for part in finder.parts(spec)):
+        own = {places[column] for column in finder.many([part], flag) if column in places}
+        if not own:
+            raise ValueError(f"{flag} {part}: that is not among the features.")
+        found |= own
+    return sorted(found)
 
 
 def _of_rows(values: Any, table: Table, kept: np.ndarray) -> Any:

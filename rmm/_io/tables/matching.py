@@ -80,6 +80,8 @@ def _reuse_comment_header(table: Table, recipe: Recipe) -> None:
     header = recipe.comment_header
     if header is None or (table.names and not table.names_are_a_guess):
         return
+    if table.names is None and table.width == recipe.n_features:
+        return  # the features alone, which any model takes in its own order
     if table.width == len(header) - 1:
         header = [name for name in header if name != recipe.label]
     own, known = list(map(loose, table.names or header)), list(map(loose, header))

@@ -41,9 +41,8 @@ def measure(table: Table, roles: Roles, *, keep_missing: bool, is_training: bool
     with_missing = blame_cells(table, X, roles.features, keep_missing)
     with_missing |= blame_cells(table, bars, used, keep_missing)
     if is_training and keep_missing and p > 1 and not is_sparse(X):
-        for row in np.flatnonzero(
-            np.isnan(X).all(axis=1)
-        ).tolist():  # a note, whose text is no class
+        # Such a row is usually a note, whose text must not become a class.
+        for row in np.flatnonzero(np.isnan(X).all(axis=1)).tolist():
             table.blame(row, None, "every feature is missing")
     X = _in_model_units(table, roles, X)
     blame_outside(table, X, roles)

@@ -1,7 +1,7 @@
 """What a user can say about a file."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 Clip = tuple[float | None, float | None]
@@ -38,6 +38,7 @@ class Columns:
     clip: Clip | None = None  # the range that every feature must lie in
     na_values: Sequence[str] = ()  # each VALUE,VALUE or COLUMNS=VALUE,VALUE
     keep_missing: bool = False  # a missing feature or bar becomes NaN, and is no fault
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of features, by flag
     copy: Sequence[str] = ()  # handed back as text
 
     @property

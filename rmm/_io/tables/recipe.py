@@ -55,3 +55,13 @@ class Recipe:
     @property
     def has_radii(self) -> bool:
         return bool(self.eps_column is not None or self.bars or self.eps_array)
+
+    def key(self, feature: int) -> str | int:
+        """The column of the feature with this index."""
+        return feature + 1 if self.features is None else self.features[feature]
+
+    def title(self, feature: int) -> str:
+        key = self.key(feature)
+        if self.first_index is not None and isinstance(key, int):
+            return f"index {key - 1 + self.first_index}"
+        return f"column {key!r}"

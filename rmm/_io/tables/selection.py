@@ -60,9 +60,13 @@ class Finder:
         """As ``one``, and also lists (a,b), ranges (2-5) and patterns (flux_*)."""
         columns: list[int] = []
         for spec in specs:
-            for part in [spec] if loose(spec) in self.loose else spec.split(","):
+            for part in self.parts(spec):
                 columns += self._expand(part.strip(), flag)
         return list(dict.fromkeys(columns))
+
+    def parts(self, spec: str) -> list[str]:
+        """The items of a list, unless a column has the commas in its name."""
+        return [spec] if loose(spec) in self.loose else spec.split(",")
 
     def absent(self, name: str) -> str:
         if self.table.names is None:

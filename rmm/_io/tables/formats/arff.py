@@ -10,7 +10,7 @@ from ..extra import need
 from ..options import Dialect, Expected
 from ..table import Table
 from ..text import check_size, failing_as
-from .typed import Column, TypedTable
+from .typed import OR_AS_TEXT, Column, TypedTable
 
 _ATTRIBUTE = r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
 # liac-arff refuses dates, and cuts the fraction off an "integer", which Weka keeps.
@@ -33,7 +33,7 @@ def open_arff(lines: list[str], name: str, dialect: Dialect, expected: Expected)
         lines[at] = lines[at].replace("\t", " ")
         for kind, pattern in _RETYPED.items():
             lines[at] = pattern.sub(rf"\1{kind}", lines[at])
-    with failing_as(f"{name} cannot be read as ARFF", "Mend the file."):
+    with failing_as(f"{name} cannot be read as ARFF", OR_AS_TEXT):
         content = arff.load(lines)
     columns = [
         Column(title, partial(_cells, content["data"], at, kind in ("REAL", "NUMERIC")))

@@ -13,7 +13,7 @@ from ..options import Dialect, Expected
 from ..table import Table
 from ..text import check_size, failing_as
 from .choice import choose_table
-from .typed import Column, TypedTable
+from .typed import OR_AS_TEXT, Column, TypedTable
 
 _LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
 
@@ -77,7 +77,7 @@ def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected)
 
 def _read_text(lines: list[str], name: str, kind: str) -> Table:
     reader = need("astropy.io.ascii", f"{name} is an {kind.upper()} table, which")
-    with failing_as(f"{name} is not a whole {kind.upper()} table"):
+    with failing_as(f"{name} is not a whole {kind.upper()} table", OR_AS_TEXT):
         table = reader.read(lines, format=kind, guess=False)
     return from_astropy(table, name, is_text=True)
 

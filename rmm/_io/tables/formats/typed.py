@@ -11,6 +11,8 @@ from ..cells import clean, to_numbers
 from ..table import Table
 from ..text import CONTROLS, check_size
 
+OR_AS_TEXT = "Mend the file, or read its rows as plain text with --format csv."
+
 
 class Column(NamedTuple):
     name: str

@@ -1,0 +1,79 @@
+"""From the flags of ``rmm fit`` to an estimator."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from .._io.tables import Dataset
+from .._io.tables.labels import class_finder, listed
+from .._robustness.inputs import is_shared
+from .inputs import is_box
+
+_ALWAYS = ("fit_intercept", "standardize", "method", "backend", "tol", "max_iter", "time_limit")
+_IF_GIVEN = ("missing", "multi_class", "loss", "l1_ratio")
+
+
+def is_tuned(args: Namespace) -> bool:
+    return bool(args.cv) or len(args.C or ()) > 1 or len(args.eps_scale or ()) > 1
+
+
+def build_estimator(args: Namespace, data: Dataset) -> Any:
+    from .._estimator import RMClassifier, RMClassifierCV  # slow, so only once the file is read
+
+    classes, counts = np.unique(data.y, return_counts=True)
+    options = {name: getattr(args, name) for name in _ALWAYS}
+    options |= {name: value for name in _IF_GIVEN if (value := getattr(args, name)) is not None}
+    options |= {
+        "norm": args.norm or ("linf" if is_box(args) else "l2"),
+        "class_weight": _class_weight(args.class_weight, classes),
+        "features": _feature_maps(args, data),
+        "monotonic_cst": _signs(data),
+        "n_jobs": args.jobs,
+        "progress": sys.stderr.isatty(),
+    }
+    if data.eps is not None and is_shared(data.eps):
+        options["eps"] = data.eps  # a setting, so that it is saved
+    if not is_tuned(args):
+        return RMClassifier((args.C or [1.0])[0], eps_scale=(args.eps_scale or [1.0])[0], **options)
+    folds = args.cv or 5
+    if counts.min() < folds:
+        raise ValueError(
+            f"{folds} folds need {folds} rows of each class, but "
+            f"{classes.tolist()[counts.argmin()]!r} has {counts.min()}. Lower --cv, or do not tune."
+        )
+    given = {"Cs": args.C, "eps_scales": args.eps_scale, "scoring": args.scoring}
+    options |= {name: value for name, value in given.items() if value}
+    return RMClassifierCV(cv=folds, **options)
+
+
+def _feature_maps(args: Namespace, data: Dataset) -> Any:
+    from ..features import Log, Ramps
+
+    maps: list[Any] = [Log(data.groups["--log"])] if args.log else []
+    maps += [Ramps(args.ramps)] if args.ramps else []
+    return maps[0] if len(maps) == 1 else maps or None
+
+
+def _signs(data: Dataset) -> list[int] | None:
+    rising, falling = (set(data.groups.get(flag, ())) for flag in ("--increasing", "--decreasing"))
+    if rising & falling:
+        raise ValueError("A feature is both --increasing and --decreasing. Choose one.")
+    if not rising | falling:
+        return None
+    return [(at in rising) - (at in falling) for at in range(data.X.shape[1])]
+
+
+def _class_weight(given: list[Any] | None, classes: np.ndarray) -> Any:
+    if not given or set(given) == {"balanced"}:
+        return given and "balanced"
+    if "balanced" in given:
+        raise ValueError("--class-weight takes either balanced or LABEL=NUMBER, not both.")
+    find, labels, weights = class_finder(classes), classes.tolist(), {}
+    for text, weight in given:
+        if (index := find(text)) is None:
+            known = listed([repr(label) for label in labels])
+            raise ValueError(f"--class-weight names {text!r}, but the classes are {known}.")
+        weights[labels[index]] = weight
+    return weights
