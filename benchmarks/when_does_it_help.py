@@ -25,6 +25,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 import rmm
+from rmm.plotting._style import MAX_MARGIN, RM
 
 
 @dataclass(frozen=True)
@@ -192,12 +193,14 @@ def draw(results: list[tuple[Task, np.ndarray]]) -> Figure:
     panels = figure.subplots(2, len(results) // 2 + 1, sharey=True, squeeze=False)
     for ax, (task, radii) in zip(panels.flat, results, strict=False):
         sizes = np.linspace(0, 1.6 * task.sizes[-1], 300)
-        for own, label, style in [
-            (radii[1, -1], "RM, tuned for the marked size", "C0-"),
-            (radii[0, -1], "SVC, tuned for the marked size", "C1-"),
-            (radii[0, 0], "SVC, tuned for clean accuracy", "C1:"),
+        for own, label, style, dashes in [
+            (radii[1, -1], "RM, tuned for the marked size", RM, "-"),
+            (radii[0, -1], "SVC, tuned for the marked size", MAX_MARGIN, "-"),
+            (radii[0, 0], "SVC, tuned for clean accuracy", MAX_MARGIN, ":"),
         ]:
-            ax.plot(sizes, (own[:, None] > sizes).mean(axis=0), style, label=label)
+            ax.plot(
+                sizes, (own[:, None] > sizes).mean(axis=0), dashes, color=style.color, label=label
+            )
         ax.axhline(task.majority, color="0.4", ls="--", lw=1, label="constant classifier")
         ax.axvline(task.sizes[-1], color="0.8", lw=1, zorder=0)
         ax.set(title=task.name, xlim=(0, sizes[-1]), ylim=(0, 1.02))

@@ -14,6 +14,7 @@ from .._robustness.certify import radii_if_right
 from .._robustness.model import own_norm
 from .._support.types import Floats
 from ._axes import by_name, check_axes, plain
+from ._style import REFERENCE, styles_of
 
 
 def plot_certified_accuracy(
@@ -76,9 +77,13 @@ def plot_certified_accuracy(
     _, counts = np.unique(check_labels(labels, len(radii[0])), return_counts=True)
 
     ax = check_axes(ax)
-    for name, own in zip(named, radii, strict=True):
-        ax.plot(sizes, [np.mean(own > size) for size in sizes], label=plain(name))
-    ax.axhline(counts.max() / counts.sum(), color="0.4", ls="--", lw=1, label="constant classifier")
+    styles = styles_of(named, taken={str(line.get_color()) for line in ax.lines})
+    for name, own, style in zip(named, radii, styles, strict=True):
+        ax.plot(
+            sizes, [np.mean(own > size) for size in sizes], color=style.color, label=plain(name)
+        )
+    commonest = counts.max() / counts.sum()
+    ax.axhline(commonest, color=REFERENCE.color, ls="--", lw=1, label="constant classifier")
     label = as_set(eps if isinstance(eps, Set) else 1.0, norm)._norm.label
     unit = "radius" if eps is None else "multiples of eps"
     ax.set(xlabel=f"{label} attack size ({unit})", ylabel="certified accuracy")

@@ -1,6 +1,5 @@
 """Two features: the rows, their uncertainty sets and some decision boundaries."""
 
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,11 @@ from .._model.solution import Solution
 from .._robustness.model import own_norm
 from .._support.types import Floats
 from ._axes import by_name, check_axes, plain
+from ._style import CLASSES, styles_of
 
 # A set's outline joins its furthest points in these directions, none of which is along an axis.
 _ANGLES = (np.arange(72) + 0.5) * (2 * np.pi / 72)
 _GRID = 300  # points along each axis, on which a boundary that bends is traced
-_CLASS_STYLES = (("tab:blue", "o"), ("tab:orange", "^"))
-_MODEL_STYLES = (("black", "-", "o"), ("tab:red", "--", "s"), ("tab:green", "-.", "D"))
 
 
 def plot_boundary(
@@ -74,14 +72,14 @@ def plot_boundary(
     ]
 
     ax = check_axes(ax)
-    for sign, label, (color, marker) in zip((-1, 1), classes, _CLASS_STYLES, strict=True):
+    for sign, label, (color, _, marker) in zip((-1, 1), classes, CLASSES, strict=True):
         rows = signs == sign
         _draw_sets(ax, outlines[rows], color)
         if rows.any():
             across, up = points[rows].T
             ax.scatter(across, up, s=9, c=color, marker=marker, label=plain(label), zorder=2)
     for (name, model), plane, (color, dashes, ring) in zip(
-        named.items(), planes, cycle(_MODEL_STYLES)
+        named.items(), planes, styles_of(named), strict=True
     ):
         if plane is None:
             _draw_curve(ax, model, outlines.reshape(-1, 2), plain(name), color, dashes)

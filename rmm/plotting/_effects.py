@@ -67,7 +67,7 @@ def plot_effects(
     for ax in axes[len(shown) :]:
         ax.remove()
     towards = f"\n(higher favours {plain(labels[0])})" if len(labels) == 1 else ""
-    figure.supylabel(f"effect on the score{towards}", fontsize="medium", ha="center")
+    figure.supylabel(f"effect on the score{towards}", fontsize="medium", ma="center")
     if 1 < len(labels) <= _MOST_IN_LEGEND:
         handles = axes[0].get_legend_handles_labels()
         figure.legend(
