@@ -1,0 +1,149 @@
+"""The data, uncertainty, splits and model settings of the accuracy benchmark."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+import rmm
+from rmm.features import Linear, Ramps
+from rmm.sets import Box
+
+from . import public_data
+
+Split = tuple[np.ndarray, np.ndarray]
+
+TUNED_UP_TO = 1000  # rows. Smaller tables search the default grid; larger ones take the default C.
+N_RAMPS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Each cell may lie from ``X - below`` to ``X + above``, within ``clip``. NaN is missing."""
+
+    title: str
+    uncertainty: str
+    X: np.ndarray
+    y: np.ndarray
+    splits: list[Split]
+    below: Any = 0.0
+    above: Any = 0.0
+    clip: tuple[float, float] | None = None
+    standardize: bool = True  # for the linear model; pixels are on one scale already
+    mix: np.ndarray | None = None  # makes the features of the additive model and of boosting
+    kinds: Sequence[str] = ("linear", "additive")
+
+    @property
+    def held_out(self) -> np.ndarray:
+        return np.concatenate([test for _, test in self.splits])
+
+    def box(self, rows: np.ndarray) -> Box:
+        below, above = (bars[rows] if np.ndim(bars) else bars for bars in (self.below, self.above))
+        return Box(below, above, clip=self.clip)
+
+    def ends(self, train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The held-out rows' boxes, worked out without rmm."""
+        X, seen, ends = self.X[test], self.X[train], []
+        for sign, bars, extreme in ((-1, self.below, np.nanmin), (1, self.above, np.nanmax)):
+            end = X + sign * (bars[test] if np.ndim(bars) else bars)
+            end = np.where(np.isnan(X), extreme(seen, axis=0), end)
+            ends.append(np.clip(end, *self.clip) if self.clip else end)
+        return ends[0], ends[1]
+
+    def model(self, kind: str) -> Any:
+        options: dict[str, Any] = {"multi_class": "ovo", "standardize": self.standardize}
+        if kind == "additive":
+            first = [] if self.mix is None else [Linear(self.mix)]
+            options["features"] = [*first, Ramps(N_RAMPS)]
+        if np.isnan(self.X).any():
+            options["missing"] = "range"
+        if len(self.y) > TUNED_UP_TO:
+            return rmm.RMClassifier(**options)
+        return rmm.RMClassifierCV(cv=_folds(), **options)
+
+
+def kepler(folder: Path | None, classes: int) -> Study:
+    data = public_data.kepler(folder)
+    assert data.below is not None and data.above is not None
+    rows = (data.y != "CANDIDATE") | (classes == 3)
+    X, y, title = data.X[rows], data.y[rows], f"Kepler, {('two', 'three')[classes - 2]} classes"
+    return Study(title, "error bars", X, y, _five(X, y), data.below[rows], data.above[rows])
+
+
+def quasars(folder: Path | None) -> Study:
+    data = public_data.quasars(folder)
+    colours_and_r = np.vstack([np.eye(4, 5) - np.eye(4, 5, 1), np.eye(5)[2]])
+    study = Study("Quasars", "error bars", data.X, data.y, _five(data.X, data.y))
+    return replace(study, below=data.below, above=data.above, mix=colours_and_r)
+
+
+def mnist(folder: Path | None, digits: Sequence[int], radius: float) -> Study:
+    train, test = (public_data.mnist(folder, digits, part) for part in ("train", "test"))
+    X, y = np.vstack([train.X, test.X]), np.concatenate([train.y, test.y])
+    title = "MNIST, {} against {}".format(*digits) if len(digits) == 2 else "MNIST, ten classes"
+    splits = _first(len(train.y), len(y))
+    return Study(title, f"ℓ∞ {radius}", X, y, splits, radius, radius, standardize=False)
+
+
+def all_digits(folder: Path | None, clip: tuple[float, float] | None) -> Study:
+    study = mnist(folder, range(10), 0.1)
+    words = study.uncertainty + ", clipped" * (clip is not None)
+    return replace(study, uncertainty=words, clip=clip, kinds=("linear",))
+
+
+def as_published(title: str, read: Callable, radius: float, folder: Path | None) -> Study:
+    """As Andriushchenko and Hein split and scale these tables."""
+    data = read(folder)
+    whole = ~np.isnan(data.X).any(axis=1)
+    X, y = data.X[whole], data.y[whole]
+    splits = _first(int(0.8 * len(y)), len(y))
+    seen = X[splits[0][0]]
+    X = (X - seen.min(axis=0)) / np.ptp(seen, axis=0)
+    return Study(title, f"ℓ∞ {radius}", X, y, splits, radius, radius, standardize=False)
+
+
+def horse_colic(folder: Path | None) -> Study:
+    data = public_data.horse_colic(folder)
+    return Study("Horse colic", "missing cells", data.X, data.y, _five(data.X, data.y))
+
+
+def diabetes_with_gaps(folder: Path | None) -> Study:
+    data = public_data.diabetes(folder)
+    X = data.X.copy()
+    X[:, 1:6][X[:, 1:6] == 0] = np.nan
+    return Study("Diabetes", "missing cells", X, data.y, _five(X, data.y))
+
+
+STUDIES: dict[str, Callable[[Path | None], Study]] = {
+    "kepler-2": partial(kepler, classes=2),
+    "kepler-3": partial(kepler, classes=3),
+    "quasars": quasars,
+    "horse-colic": horse_colic,
+    "diabetes-missing": diabetes_with_gaps,
+    "diabetes": partial(as_published, "Diabetes", public_data.diabetes, 0.05),
+    "breast-cancer": partial(
+        as_published, "Breast cancer, original", public_data.original_breast_cancer, 0.3
+    ),
+    "mnist-1-5": partial(mnist, digits=(1, 5), radius=0.3),
+    "mnist-2-6": partial(mnist, digits=(2, 6), radius=0.3),
+    "mnist": partial(all_digits, clip=None),
+    "mnist-clipped": partial(all_digits, clip=(0.0, 1.0)),
+}
+
+
+def _folds() -> StratifiedKFold:
+    return StratifiedKFold(5, shuffle=True, random_state=0)
+
+
+def _five(X: np.ndarray, y: np.ndarray) -> list[Split]:
+    return list(_folds().split(X, y))
+
+
+def _first(n_train: int, n: int) -> list[Split]:
+    return [(np.arange(n_train), np.arange(n_train, n))]

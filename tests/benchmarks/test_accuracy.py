@@ -1,0 +1,75 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from harness import studies
+from harness.box_attack import survives
+from matplotlib.image import imread
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+
+import rmm
+from benchmarks import accuracy, calibration
+
+
+@pytest.fixture
+def study(monkeypatch):
+    monkeypatch.setattr(studies, "TUNED_UP_TO", 0)
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (300, 3))
+    y = abs(X[:, 0] - 0.5) + 0.1 * X[:, 1] > 0.3
+    X[::25, 1] = np.nan
+    splits = [(np.arange(200), np.arange(200, 300))]
+    return studies.Study("Band", "bars", X, y, splits, rng.uniform(0, 0.03, X.shape), 0.02, (0, 1))
+
+
+def test_the_attack_finds_the_worst_corner_of_a_linear_model():
+    rng = np.random.default_rng(0)
+    X, w = rng.normal(size=(200, 30)), rng.normal(size=30)
+    truth = (X @ w > 0) * 1
+    left = survives(
+        lambda X: softmax(np.outer(X @ w, [0, 0.1]), axis=1), truth, X, X - 0.1, X + 0.1, 2
+    )
+    assert_array_equal(left, abs(X @ w) > 0.1 * abs(w).sum())
+    assert 0.2 < left.mean() < 0.8
+
+
+def test_boosting_is_attacked_in_the_boxes_that_ours_is_certified_in(study):
+    ((train, test),) = study.splits
+    model = study.model("linear").fit(study.X[train], study.X[train, 0] > 0.5, eps=study.box(train))
+    low, high = study.ends(train, test)
+    said = model.predict(study.X[test])
+    corners = [np.where(upper, high, low) for upper in product([False, True], repeat=3)]
+    holds = np.all([model.predict(corner) == said for corner in corners], axis=0)
+    assert_array_equal(rmm.certified_radius(model, study.X[test], study.box(test)) > 1, holds)
+    assert not holds.all()
+
+
+def test_the_script_reports_draws_and_says_what_it_skips(study, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(studies.STUDIES, "band", lambda folder: study)
+    picture = tmp_path / "bars.png"
+    accuracy.main(["--data", str(tmp_path), "--only", "band", "mnist", "--picture", str(picture)])
+    band, mnist = capsys.readouterr().out.splitlines()[2:]
+    linear, additive, boosting = (
+        [float(share) for share in cell.split("/")] for cell in band.split("|")[5:8]
+    )
+    assert linear[0] < 75 < additive[1] < additive[0]
+    assert boosting[1] < boosting[0]
+    assert "skipped: mnist.npz is not in" in mnist
+    assert imread(picture).std() > 0
+
+
+def test_calibration_error():
+    chance = np.repeat(np.linspace(0.05, 0.95, 10), 20)
+    happened = np.tile(np.arange(20), 10) < 20 * chance - 0.5
+    assert_allclose(calibration.calibration_error(chance, happened), 0, atol=1e-12)
+    assert_allclose(calibration.calibration_error(chance / 2, happened), 0.25)
+
+
+def test_wrapping_mends_the_probabilities_of_a_cautious_model(study):
+    halves = np.arange(150), np.arange(150, 300)
+    line = calibration.line(replace(study, splits=[halves, halves[::-1]]), "additive", 2)
+    error, loss, wrapped_error, wrapped_loss = map(float, line.split("|")[3:-1])
+    assert wrapped_error < error
+    assert wrapped_loss < loss
