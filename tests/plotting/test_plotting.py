@@ -24,6 +24,18 @@ def legend(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
+def test_a_model_has_one_colour_in_every_plot():
+    rm, max_margin = rmm.solve_rm(X - 3, Y, 0.1), rmm.solve_max_margin(X - 3, Y)
+    path = rmm.gradient_descent(X - 3, Y, 0.1, n_steps=10)
+    models = {"RM": rm, "max-margin": max_margin}
+    axes = Figure().subplots(3)
+    plot_boundary(models, X - 3, Y, ax=axes[0])
+    plot_convergence(path, dict(reversed(models.items())), ax=axes[1])
+    rmm.plotting.plot_certified_accuracy({"other": rm, **models}, X - 3, Y, ax=axes[2])
+    used = {(line.get_label(), line.get_color()) for ax in axes for line in ax.lines}
+    assert len({colour for _, colour in used}) == len({label for label, _ in used}) == len(used)
+
+
 def test_lines_lie_on_the_boundaries_and_supports_are_ringed(ax):
     rm, svm = rmm.solve_rm(X, Y, [0.5, 0, 0, 0], fit_intercept=True), SVC(kernel="linear").fit(X, Y)
     assert plot_boundary({"RM": rm, "SVM": svm, "upright": [1, 0]}, X, Y, ax=ax) is ax
