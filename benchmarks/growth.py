@@ -23,13 +23,16 @@ from harness.report import (
     size,
 )
 from harness.worker import Worker
-from harness.workloads import WORKLOADS, Instance
+from harness.workloads import RELATIVES, WORKLOADS, Instance
 
 SHAPES = {
     "separable": (100_000, 100),
     "overlapping": (20_000, 100),
     "boxes": (20_000, 30),
     "text-like": (10_000, 50_000),
+    "logistic": (20_000, 100),
+    "ellipsoids": (20_000, 30),
+    "text-linf": (10_000, 50_000),
 }
 MOST_GROWTH = 12.0  # ten times, and a fifth more for noise
 MEMORY_RESOLUTION = 1e6  # bytes; less than this is the allocator's noise
@@ -73,7 +76,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     table = Table(args.out, "growth")
     for name, intercept in progress(list(product(args.workloads, intercepts))):
         n, p = (40, 10) if args.toy else SHAPES[name]
-        instances = [WORKLOADS[name](rows, p).with_intercept(intercept) for rows in (n, 10 * n)]
+        make = (WORKLOADS | RELATIVES)[name]
+        instances = [make(rows, p).with_intercept(intercept) for rows in (n, 10 * n)]
         add_row(table, instances, 0.01 if args.toy else 3.0)
     print(table)
 

@@ -24,8 +24,9 @@ import numpy as np
 from harness.judge import Judge
 from harness.report import Table, count, duration, parser_for, progress
 from harness.solvers import Answer
-from harness.workloads import WORKLOADS, Instance
+from harness.workloads import RELATIVES, WORKLOADS, Instance
 
+MAKERS = WORKLOADS | RELATIVES
 COMPILE_LIMIT = 15.0  # seconds, for the process that finds the cache empty
 
 # Loading the problem imports NumPy, and SciPy if it is sparse, so it counts as importing.
@@ -80,13 +81,13 @@ def add_row(table: Table, instance: Instance, state: str, cache: Path | None, re
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=["separable"])
+    parser.add_argument("--workloads", nargs="+", choices=MAKERS, default=["separable"])
     parser.add_argument("--repeats", type=count, default=7, help="warm starts (default: 7)")
     args = parser.parse_args(argv)
 
     table = Table(args.out, "startup")
     for name in progress(args.workloads, unit="workload"):
-        instance = WORKLOADS[name](100, 40)
+        instance = MAKERS[name](100, 40)
         if args.toy:
             start_once(instance, None)
             add_row(table, instance, "warm", None, 1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from .real_workloads import BUNDLED, REAL
-from .workloads import WORKLOADS, Instance, overlapping
+from .workloads import WORKLOADS, Instance, svm
 
 Maker = Callable[[int, int], Instance]
 
@@ -35,11 +35,6 @@ QUICK = Plan((400, 20), (100, 3000), (5, 100), (1e-2, 1e-5), 1.0, 0.05, 50_000)
 TOY = Plan((20, 3), (40,), (6,), (1e-2,), 20.0, 0.001, 0)
 FEWEST_ROWS = 40  # of a sample of real data
 TEXT_WIDTH = 20  # a vocabulary is this many times as wide as the dense workloads
-
-
-def svm(n: int, p: int) -> Instance:
-    """The overlapping rows at eps = 0, where LinearSVC and ReHLine compete."""
-    return replace(overlapping(n, p).without_eps(), name="svm")
 
 
 MAKERS: dict[str, Maker] = {

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import public_data
-from .workloads import Instance
+from .workloads import TOL, Instance
 
-TOL = 1e-6  # the default of rmm, and the gap to which rivals are brought
 PIXEL_RADIUS = 0.1  # a tenth of the range of a pixel
 
 

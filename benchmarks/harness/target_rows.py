@@ -11,8 +11,19 @@ from typing import Any
 import numpy as np
 
 from . import real_workloads, rivals, solvers, variants
-from .real_workloads import TOL
-from .workloads import Instance, boxes, overlapping, separable, text_like
+from .workloads import (
+    LINF_SHRINK,
+    TOL,
+    Instance,
+    boxes,
+    ellipsoids,
+    logistic,
+    overlapping,
+    separable,
+    svm,
+    text_like,
+    text_linf,
+)
 
 # From the folder of data, and whether a toy size will do.
 Maker = Callable[[Path | None, bool], Instance]
@@ -61,20 +72,8 @@ def real(load: Callable[[Path | None], Instance], rows: int | None = None, **cha
     return make
 
 
-def _svm(n: int, p: int) -> Instance:
-    return replace(overlapping(n, p).without_eps(), name="svm", tol=TOL)
-
-
-_LINF_SHRINK = 5  # text-like rows have an ℓ1 length of about this many times their ℓ2 length
-
-
-def _text_under_linf(n: int, p: int) -> Instance:
-    text = text_like(n, p)
-    return replace(text, name="text-like, ℓ∞", eps=text.eps / _LINF_SHRINK, norm="linf")
-
-
 def _text_under_l2(text: Instance) -> Instance:
-    return replace(text, eps=text.eps * _LINF_SHRINK, norm="l2")
+    return replace(text, eps=text.eps * LINF_SHRINK, norm="l2")
 
 
 _speedup = partial(Target, speedup=True)
@@ -103,9 +102,9 @@ _GAUSSIAN = {
 
 _REHLINE = rivals.at_zero_eps(solvers.REHLINE)
 _SVM = {
-    "svm-small": Target(drawn(_svm, (200, 10)), _REHLINE, 1, 0.5),
+    "svm-small": Target(drawn(svm, (200, 10), tol=TOL), _REHLINE, 1, 0.5),
     "svm-cancer": Target(real(real_workloads.breast_cancer), _REHLINE, 1, 0.5),
-    "svm-square": Target(drawn(_svm, (3000, 2000), (30, 20)), _REHLINE, 1, 0.3),
+    "svm-square": Target(drawn(svm, (3000, 2000), (30, 20), tol=TOL), _REHLINE, 1, 0.3),
 }
 
 _MNIST = {
@@ -123,20 +122,20 @@ _MNIST = {
 
 _MODELS = {
     "text-linf": Target(
-        drawn(_text_under_linf, *_TEXT),
+        drawn(text_linf, *_TEXT),
         rivals.ourselves("rmm under ℓ2", _text_under_l2),
         10,
         2,
         memory=1e9,
     ),
     "ellipsoids": Target(
-        drawn(boxes, (20_000, 30), name="ellipsoids", norm="l2", tol=TOL),
+        drawn(ellipsoids, (20_000, 30)),
         rivals.ourselves("rmm on boxes", partial(replace, norm="linf")),
         5,
         2,
     ),
     "logistic": Target(
-        drawn(overlapping, (20_000, 100), name="overlapping, logistic", loss="logistic", tol=TOL),
+        drawn(logistic, (20_000, 100)),
         rivals.at_zero_eps(*solvers.LOGISTIC_REGRESSION),
         2,
         1,
@@ -154,7 +153,7 @@ _BASELINE = {
         solver=variants.SEARCH,
     ),
     "covariances": _against_baseline(
-        drawn(boxes, (20_000, 10), name="full covariances", norm="l2", tol=TOL),
+        drawn(ellipsoids, (20_000, 10), name="full covariances"),
         must=2,
         aim=1,
         solver=variants.TILTED_ELLIPSOIDS,

@@ -16,6 +16,8 @@ from scipy.special import ndtri
 
 CONDITION_NUMBER = 1e6
 RARE_SHARE = 0.01
+TOL = 1e-6  # the default of rmm, and the gap to which rivals are brought
+LINF_SHRINK = 5  # text-like rows have an ℓ1 length of about this many times their ℓ2 length
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +112,28 @@ def text_like(n: int, p: int, *, seed: int = 0) -> Instance:
     truth /= np.linalg.norm(truth)
     scores = X @ truth
     y = _signs(scores + 0.3 * scores.std() * rng.standard_normal(n))
-    return Instance("text-like", X, y, rng.uniform(0, 0.005, n), C=1.0, tol=1e-6, truth=truth)
+    return Instance("text-like", X, y, rng.uniform(0, 0.005, n), C=1.0, tol=TOL, truth=truth)
+
+
+def svm(n: int, p: int) -> Instance:
+    """The overlapping rows at eps = 0, where LinearSVC and ReHLine compete."""
+    return replace(overlapping(n, p).without_eps(), name="svm")
+
+
+def logistic(n: int, p: int) -> Instance:
+    """The overlapping rows, under the logistic loss."""
+    return replace(overlapping(n, p), name="logistic", loss="logistic", tol=TOL)
+
+
+def ellipsoids(n: int, p: int) -> Instance:
+    """The boxes' rows, with their error bars read as the half-axes of ellipsoids."""
+    return replace(boxes(n, p), name="ellipsoids", norm="l2", tol=TOL)
+
+
+def text_linf(n: int, p: int) -> Instance:
+    """The text-like rows, with ℓ∞ radii ~ U(0, 0.001)."""
+    text = text_like(n, p)
+    return replace(text, name="text-linf", eps=text.eps / LINF_SHRINK, norm="linf")
 
 
 WORKLOADS: dict[str, Callable[..., Instance]] = {
@@ -118,6 +141,12 @@ WORKLOADS: dict[str, Callable[..., Instance]] = {
     "overlapping": overlapping,
     "boxes": boxes,
     "text-like": text_like,
+}
+# The same rows under another loss or set, each of which has a solver of its own.
+RELATIVES: dict[str, Callable[..., Instance]] = {
+    "logistic": logistic,
+    "ellipsoids": ellipsoids,
+    "text-linf": text_linf,
 }
 
 TWISTS = {

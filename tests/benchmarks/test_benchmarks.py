@@ -280,8 +280,9 @@ def test_unkind(tmp_path):
     assert all(is_certified(row) and row["rival_exact"] == "True" for row in rows)
 
 
-def test_growth(tmp_path):
-    small, large = run_toy(growth, tmp_path, "--workloads", "separable", "--intercept", "no")
+@pytest.mark.parametrize("workload", ["separable", "logistic"])
+def test_growth(workload, tmp_path):
+    small, large = run_toy(growth, tmp_path, "--workloads", workload, "--intercept", "no")
     assert int(large["x_bytes"]) == 10 * int(small["x_bytes"])
     assert is_certified(small) and is_certified(large)
 
