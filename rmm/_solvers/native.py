@@ -7,6 +7,7 @@ from .._model.problem import Problem
 from .._support.budget import Budget
 from .active_set.solver import ActiveSetSolver, BlockPivotSolver
 from .boxes.solver import BoxSolver
+from .coordinate.dense import DenseAscentSolver
 from .coordinate.sparse import CoordinateSolver
 from .interior.solver import InteriorPointSolver
 from .newton.hinge import HingeNewtonSolver
@@ -20,6 +21,7 @@ SOLVERS: tuple[Solver, ...] = (
     ActiveSetSolver(),
     BoxSolver(),
     HingeNewtonSolver(),
+    DenseAscentSolver(),
     InteriorPointSolver(),
 )
 

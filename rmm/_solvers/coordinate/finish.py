@@ -28,6 +28,7 @@ _FLATTEST = 1e9  # see Response
 _STIFFNESS = 100.0  # ρ over a typical row's curvature: y·α falls by this factor at a time, or more
 _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C
 _BLAS_GAIN = 20  # building a core of k rows takes as long as k/20 pivots
+_PIVOT_SCANS = 10  # a pivot's searches cost as much as updating the slopes for this many more rows
 _FEWEST_FOR_LAPACK = 40  # free rows; fewer enter the factor sooner one by one
 
 
@@ -62,11 +63,11 @@ def finished(
             size = core_size(problem, alpha) + np.count_nonzero(urges > error / 2) // 2
             ids = np.sort(np.argsort(-urges)[:size])
             core = _Core(problem, response, ids, alpha[ids])
-            effort -= len(ids) ** 3 / _BLAS_GAIN
+            effort -= len(ids) * core.pivot_cost / _BLAS_GAIN
         ids, last = core.ids, error
-        most = min(6 * len(ids), max(10, int(effort / len(ids) ** 2)))
+        most = int(min(6 * len(ids), max(10, effort / core.pivot_cost)))
         moved, step, shift, pivots = core.maximise(alpha[ids], slopes[ids], tilt, most, budget)
-        effort -= (pivots + 1) * len(ids) ** 2
+        effort -= (pivots + 1) * core.pivot_cost
         change, before, b = (step * core.signs) @ core.block, w, b + shift
         linear = float(step.sum() - b * (step @ core.signs))
         for halvings in range(_MOST_HALVINGS + 1):
@@ -89,6 +90,8 @@ class _Core:
         size = len(ids)
         require_memory(40.0 * size * size, f"A working set of {size:,} rows", "Loosen tol.")
         self.ids, self.block = ids, problem.rows.take(ids)
+        # In multiplications. Beyond p + 1 free rows, one leaves for each that enters.
+        self.pivot_cost = size * min(size, problem.shape[1] + _PIVOT_SCANS)
         self.signs, self.radii = problem.signs[ids], problem.sets.radii[ids]
         K = self._K = response.curvatures(self.block, self.signs, self.radii)
         typical = float(K.trace()) / size or 1.0
@@ -112,7 +115,7 @@ class _Core:
         budget.spend()
         left = allowed
         while left > 0:
-            most = min(left, 10 + int(_WORK_PER_CALL / size**2))
+            most = min(left, 10 + int(_WORK_PER_CALL / self.pivot_cost))
             self._count, change, pivots = kernels.maximise(
                 self._K, self._factor, self._free, self._count, rows, self._rho,
                 tilt + float(rows[kernels.STEP] @ self.signs), most,

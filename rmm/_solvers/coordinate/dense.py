@@ -1,0 +1,54 @@
+"""The hinge on dense rows: a short coordinate ascent finds those near it, for an exact finish."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._certificate.candidate import Candidate
+from ..._model.problem import Problem
+from ..._support.budget import Budget
+from ..solver import Solver
+from .ascent import Ascent
+from .finish import core_size, finished
+from .response import has_response
+
+_FIRST_STAGE = 10  # passes over X; each later stage triples the work done
+# An interior-point solve costs about 150 passes, and one more for each of min(n, p). The ascent
+# may fail, so it gets a fifth of that.
+_PASSES, _PASSES_PER_RANK = 30, 0.2
+_CELLS_PER_VISIT = 8  # of the finish's k × k matrix, in the time that the ascent visits a row
+_SPARE_ROWS = 300  # beyond twice min(n, p): a larger finish loses to the interior-point method
+_LEAST_EFFORT = 2e7  # multiplications: a few milliseconds
+_EFFORT_PER_GRAM = 2  # and a few times those of XᵀX, as a few interior-point steps need
+
+
+class DenseAscentSolver(Solver):
+    """It proposes an answer at rounding error or none, so the next solver soon has its turn."""
+
+    def takes(self, problem: Problem) -> bool:
+        rows, loss = problem.rows, problem.loss
+        if rows.sparse or rows.streamed or loss.hard or loss.smooth:
+            return False
+        return has_response(problem)
+
+    def candidates(
+        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
+    ) -> Iterator[Candidate]:
+        n, p = problem.shape
+        ascent, rank = Ascent(problem, start), min(n, p)
+        most, largest = _PASSES + _PASSES_PER_RANK * rank, 2 * rank + _SPARE_ROWS
+        end, before = float(_FIRST_STAGE), n
+        while not budget.exhausted:
+            budget.spend()  # for the stage, which costs less than another solver's one step
+            ascent.settle(0.0, n * (end - ascent.passes), Budget(None, budget.seconds_left))
+            size = core_size(problem, ascent.alpha)
+            is_last = end >= most or size >= before > largest
+            if size**2 <= _CELLS_PER_VISIT * n * end or (is_last and size <= largest):
+                effort = _LEAST_EFFORT + _EFFORT_PER_GRAM * n * p * rank
+                yield from finished(problem, ascent.alpha, ascent.intercept, effort, budget)
+                break
+            if is_last:
+                break
+            end, before = min(3 * end, most), size
+        if budget.exhausted:
+            yield ascent.candidate()
