@@ -189,10 +189,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     def _rule(self) -> Rule:
         weights = np.asarray(self._weights if hasattr(self, "_weights") else self.coef_)
-        chain, kind = (
-            self._chain or Chain(weights.shape[1]),
-            rule_for(len(self.classes_), self._pairwise),
-        )
+        chain = self._chain or Chain(weights.shape[1])
+        kind = rule_for(len(self.classes_), self._pairwise)
         return kind(chain, weights, np.asarray(self.intercept_), self.classes_, self._norm)
 
     def _scores(self, X: Any) -> Any:

@@ -32,6 +32,9 @@ from .results import METRICS, tabulate
 from .training import TrainingSet, check_scale
 from .trials import Outcome, Scores, Trials
 
+# The settings of RMClassifier that a search sets for itself. It passes on all the others.
+_NOT_SHARED = {"C", "eps", "eps_scale", "n_jobs", "progress"}
+
 
 @public()
 class RMClassifierCV(BaseRM):
@@ -198,9 +201,8 @@ class RMClassifierCV(BaseRM):
         maps, names = check_maps(self.features), data.header.names
         if not fills(self):
             check_finite(data.X)
-        Chain.fit(maps, data.X, data.eps, data.weights, names, fills=fills(self))[
-            1
-        ].require_bounded()
+        _, region = Chain.fit(maps, data.X, data.eps, data.weights, names, fills=fills(self))
+        region.require_bounded()
 
     def _run_trials(
         self, data: TrainingSet, grid: list[tuple[float, float]], splits: list[Any], scorer: Any
@@ -209,18 +211,10 @@ class RMClassifierCV(BaseRM):
         # Without error bars, every eps_scale poses the same problem.
         problems = [(C, 0.0) for C, _ in grid] if data.eps._is_zero else grid
         Cs, scales = (list(dict.fromkeys(values)) for values in zip(*problems, strict=True))
-        shared = RMClassifier().get_params(deep=False).keys() - {
-            "C",
-            "eps",
-            "eps_scale",
-            "n_jobs",
-            "progress",
-        }
+        shared = RMClassifier().get_params(deep=False).keys() - _NOT_SHARED
         trials = Trials({name: getattr(self, name) for name in shared}, data, splits, Cs, scorer)
-        quiet, total = (
-            not check_flag(self.progress, "progress"),
-            len(Cs) * len(scales) * len(splits),
-        )
+        quiet = not check_flag(self.progress, "progress")
+        total = len(Cs) * len(scales) * len(splits)
         by_job: dict[Any, Outcome] = {}
         with tqdm(desc="Searching", total=total, unit="fit", disable=quiet) as bar:
             for scale, fold, found in trials.run(scales, self.n_jobs):

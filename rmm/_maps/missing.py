@@ -86,9 +86,8 @@ class _Gapped(Region):
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         low, high = self._source.bounds
-        return np.where(self._gaps, self._ranges[0], low), np.where(
-            self._gaps, self._ranges[1], high
-        )
+        least, greatest = self._ranges
+        return np.where(self._gaps, least, low), np.where(self._gaps, greatest, high)
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         in_box = lowest_in_box(self, slopes, target)

@@ -100,9 +100,8 @@ class AgainstTheRest(Rule):
     """One score a class."""
 
     def duel(self, own: int, rival: int) -> tuple[Floats, float]:
-        return self.weights[own] - self.weights[rival], self.intercepts[own] - self.intercepts[
-            rival
-        ]
+        w, b = self.weights, self.intercepts
+        return w[own] - w[rival], b[own] - b[rival]
 
     def by_class(self, raw: Floats) -> Floats:
         return raw
@@ -129,10 +128,8 @@ class AgainstEachOther(Rule):
     def by_class(self, raw: Floats) -> Floats:
         scores = np.full((self.n_classes, len(raw)), np.inf)
         for duel, (first, second) in zip(raw.T, pairs(self.n_classes), strict=True):
-            scores[first], scores[second] = (
-                np.minimum(scores[first], duel),
-                np.minimum(scores[second], -duel),
-            )
+            scores[first] = np.minimum(scores[first], duel)
+            scores[second] = np.minimum(scores[second], -duel)
         return scores.T
 
     def log_odds(self, scores: Floats) -> Floats:
