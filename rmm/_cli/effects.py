@@ -7,8 +7,8 @@ from .._io.tables import Recipe
 from .._robustness.effects import effects
 from .output import print_table, save_picture, shown
 
-_LISTED = 10
-_PANELS, _PANELS_IN_A_ROW = 12, 4  # as ``plot_effects`` lays them out
+_PANELS_IN_A_ROW = 4  # as ``plot_effects`` lays them out
+_LISTED = 3 * _PANELS_IN_A_ROW
 
 
 def largest_effects(model: Any, X: Any, recipe: Recipe) -> list[dict[str, Any]]:
@@ -26,7 +26,7 @@ def print_effects(largest: list[dict[str, Any]]) -> None:
         print_table([["feature", "effect"], *rows])
 
 
-def save_effects(model: Any, X: Any, recipe: Recipe, paths: Sequence[str]) -> None:
+def save_effects(model: Any, X: Any, largest: list[dict[str, Any]], paths: Sequence[str]) -> None:
     if not paths:
         return
     from matplotlib.figure import Figure
@@ -34,12 +34,11 @@ def save_effects(model: Any, X: Any, recipe: Recipe, paths: Sequence[str]) -> No
     from ..plotting import plot_effects
 
     figure = Figure(layout="constrained")
-    axes = plot_effects(model, X, max_features=_PANELS, figure=figure)
+    axes = plot_effects(model, X, max_features=len(largest) or 1, figure=figure)
     rows, columns = -(-len(axes) // _PANELS_IN_A_ROW), min(len(axes), _PANELS_IN_A_ROW)
     figure.set_size_inches(max(1 + 2.6 * columns, 5), 0.9 + 2.1 * rows)
-    if not hasattr(model, "feature_names_in_"):  # the library counts features, and from 0
-        for ax, effect in zip(axes, effects(model, X, _PANELS)[1], strict=True):
-            ax.set_xlabel(_name(recipe, effect.column))
+    for ax, own in zip(axes, largest, strict=False):  # the library counts features, and from 0
+        ax.set_xlabel(shown(own["feature"]), parse_math=False)
     for path in paths:
         save_picture(figure, path)
 

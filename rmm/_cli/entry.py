@@ -85,6 +85,8 @@ def _notes_on_stderr() -> Iterator[None]:
             warnings.showwarning = show
             # cvxpy's word on the demo's hand-written models, whose accuracy is measured anyway.
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            # The reader has matched a file's columns to the model's, and said how.
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
             yield
     finally:
         log.removeHandler(handler)

@@ -18,7 +18,6 @@ from .inputs import (
     classes_of,
     describe_radii,
     describe_rows,
-    named_rows,
     read_new_file,
     row_counts,
 )
@@ -43,25 +42,24 @@ def run(args: Namespace) -> None:
             f"There are no radii to certify {args.file} against. Add the columns that the model "
             f"was fitted with, or pass {RADIUS_FLAGS}."
         )
-    X = named_rows(data, getattr(model, "feature_names_in_", None))
     with in_the_files_terms(data):
-        result = _result(args, model, X, data)
+        result = _result(args, model, data)
         if args.curve:
-            _save_curves(args, model, X, data)
+            _save_curves(args, model, data)
     if args.json:
         print_json(result)
     else:
         _print(result, data)
 
 
-def _result(args: Namespace, model: Any, X: Any, data: Dataset) -> dict[str, Any]:
-    right = model.predict(X) == data.y
+def _result(args: Namespace, model: Any, data: Dataset) -> dict[str, Any]:
+    right = model.predict(data.X) == data.y
     # Even with no radii, a missing cell is something to certify against.
     eps = 0.0 if data.eps is None and getattr(model, "missing", None) == "range" else data.eps
     multiples = [] if eps is None else args.at
     holds = np.empty((len(right), 0))
     if multiples:
-        holds = certified_rows(model, X, data.y, eps, multiples, args.norm)[0]
+        holds = certified_rows(model, data.X, data.y, eps, multiples, args.norm)[0]
 
     def certified(rows: Any, name: str) -> list[dict[str, float]]:
         shares = holds[rows].mean(axis=0).tolist()
@@ -115,7 +113,7 @@ def _print(result: dict[str, Any], data: Dataset) -> None:
     print_table(rows)
 
 
-def _save_curves(args: Namespace, model: Any, X: Any, data: Dataset) -> None:
+def _save_curves(args: Namespace, model: Any, data: Dataset) -> None:
     """The table is read off the plot, so the two cannot differ."""
     from matplotlib.figure import Figure
 
@@ -125,7 +123,7 @@ def _save_curves(args: Namespace, model: Any, X: Any, data: Dataset) -> None:
     sizes = None if data.eps is None else np.arange(301) * max(3.0, *args.at) / 300
     named = {Path(args.model).stem: model}
     ax = plot_certified_accuracy(
-        named, X, data.y, data.eps, sizes=sizes, norm=args.norm, ax=figure.subplots()
+        named, data.X, data.y, data.eps, sizes=sizes, norm=args.norm, ax=figure.subplots()
     )
     for path in args.curve:
         if Path(path).suffix.lower() != ".csv":

@@ -21,7 +21,7 @@ from .inputs import (
     row_counts,
 )
 from .output import PICTURES, check_endings, check_output, print_fields, print_json, shown
-from .settings import build_estimator, is_tuned
+from .settings import IF_GIVEN, build_estimator, is_tuned
 from .wording import in_the_files_terms
 
 
@@ -32,9 +32,8 @@ def run(args: Namespace) -> None:
         raise ValueError("--scoring belongs to tuning. Add --cv 5, or leave it out.")
     data = read_training_file(args)
     if data.eps is None and args.missing != "range":
-        log.warning(f"No {RADIUS_FLAGS} was given: this is the plain SVM.")
-    model, names = build_estimator(args, data), data.recipe.feature_names
-    X = named_rows(data, names)
+        log.warning(f"No {RADIUS_FLAGS} was given, so values are exact, as in a plain SVM.")
+    model, X = build_estimator(args, data), named_rows(data)
     try:
         with in_the_files_terms(data):
             model.fit(X, data.y, eps=None if is_shared(data.eps) else data.eps)
@@ -42,17 +41,18 @@ def run(args: Namespace) -> None:
         raise InfeasibleError(_explain(error, args, data)) from None
     if not is_tuned(args):  # these say only how it ran, and would keep it out of format 1
         model.set_params(n_jobs=None, progress=False)
-    if names:  # a sparse X could not carry them
+    if names := data.recipe.feature_names:  # a sparse X could not carry them
         model.feature_names_in_ = np.array(names, dtype=object)
     attach_recipe(model, data.recipe)
     save_model(model, args.out)
-    save_effects(model, X, data.recipe, args.effects)
-    summary = _summary(args, data, model) | {"effects": largest_effects(model, X, data.recipe)}
+    largest = largest_effects(model, X, data.recipe)
+    save_effects(model, X, largest, args.effects)
+    summary = _summary(args, data, model) | {"effects": largest}
     if args.json:
         print_json(summary)
     else:
-        _print(summary, data)
-        print_effects(summary["effects"])
+        _print(summary, data, args)
+        print_effects(largest)
 
 
 def _explain(error: InfeasibleError, args: Namespace, data: Dataset) -> str:
@@ -98,14 +98,18 @@ def _summary(args: Namespace, data: Dataset, model: Any) -> dict[str, Any]:
     }
 
 
-def _print(summary: dict[str, Any], data: Dataset) -> None:
+def _print(summary: dict[str, Any], data: Dataset, args: Namespace) -> None:
     classes = zip(summary["classes"], summary["class_counts"], strict=True)
+    settings = ["C {C:g}, eps scale {eps_scale:g}, norm {norm}".format(**summary)]
+    for name in ("ramps", *IF_GIVEN):
+        if (value := getattr(args, name)) is not None:
+            settings.append(f"{name.replace('_', ' ')} {value}")
     fields = [
         ("rows", describe_rows(data)),
         ("features", f"{summary['features']:,}"),
         ("classes", listed([f"{shown(label)} ({count:,})" for label, count in classes])),
         ("eps", describe_radii(data)),
-        ("settings", "C {C:g}, eps scale {eps_scale:g}, norm {norm}".format(**summary)),
+        ("settings", ", ".join(settings)),
     ]
     if summary["tuning"]:
         scores = "{clean_accuracy:.1%} clean, {certified_accuracy:.1%} certified, in {folds} folds"

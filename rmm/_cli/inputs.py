@@ -10,6 +10,7 @@ from .._data.validation import is_sparse
 from .._io.model_file import recipe_of
 from .._io.tables import Columns, Dataset, Dialect, read_dataset, read_for_model
 from .._model.sets import Box, Set
+from .._model.solution import Solution
 from .._robustness.inputs import is_shared
 from .._robustness.model import read_model
 
@@ -28,6 +29,7 @@ def read_new_file(args: Namespace, model: Any, classes: np.ndarray | None) -> Da
     """Its radii are those of the flags, else those that the model was fitted with."""
     _check_box(args)
     recipe, columns = recipe_of(model), _columns(args, getattr(model, "missing", None))
+    columns = replace(columns, any_names=isinstance(model, Solution))  # as its ``predict`` allows
     own = None if columns.gives_radii else _own_eps(model)
     if own is not None and not recipe.has_radii:
         columns = replace(columns, eps=0.0)  # so that an archive's own radii are passed over
@@ -41,13 +43,14 @@ def classes_of(model: Any) -> np.ndarray:
     return read_model(model).classes
 
 
-def named_rows(data: Dataset, names: Any) -> Any:
+def named_rows(data: Dataset) -> Any:
     """X under the features' names, if they have any, so that the library's messages use them."""
+    names = data.recipe.feature_names
     if names is None or is_sparse(data.X):
         return data.X
     import pandas as pd
 
-    return pd.DataFrame(data.X, columns=list(names), copy=False)
+    return pd.DataFrame(data.X, columns=names, copy=False)
 
 
 def is_box(args: Namespace) -> bool:

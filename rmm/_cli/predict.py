@@ -17,7 +17,7 @@ from .._model.solution import Solution
 from .._robustness import certified_radius
 from .._robustness.model import own_norm
 from .flags import NORMS
-from .inputs import classes_of, named_rows, read_new_file, row_counts
+from .inputs import classes_of, read_new_file, row_counts
 from .output import as_text, print_json
 from .wording import in_the_files_terms
 
@@ -48,8 +48,7 @@ def run(args: Namespace) -> None:
 
 
 def _results(args: Namespace, model: Any, data: Dataset) -> dict[str, np.ndarray]:
-    X = named_rows(data, getattr(model, "feature_names_in_", None))
-    norm = args.norm or own_norm(model)
+    X, norm = data.X, args.norm or own_norm(model)
     if norm not in NORMS:
         log.warning(f"certified_radius is in the norm l2, not the model's {norm}. See --norm.")
         norm = "l2"

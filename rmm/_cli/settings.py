@@ -12,7 +12,7 @@ from .._robustness.inputs import is_shared
 from .inputs import is_box
 
 _ALWAYS = ("fit_intercept", "standardize", "method", "backend", "tol", "max_iter", "time_limit")
-_IF_GIVEN = ("missing", "multi_class", "loss", "l1_ratio")
+IF_GIVEN = ("missing", "multi_class", "loss", "l1_ratio")
 
 
 def is_tuned(args: Namespace) -> bool:
@@ -24,7 +24,7 @@ def build_estimator(args: Namespace, data: Dataset) -> Any:
 
     classes, counts = np.unique(data.y, return_counts=True)
     options = {name: getattr(args, name) for name in _ALWAYS}
-    options |= {name: value for name in _IF_GIVEN if (value := getattr(args, name)) is not None}
+    options |= {name: value for name in IF_GIVEN if (value := getattr(args, name)) is not None}
     options |= {
         "norm": args.norm or ("linf" if is_box(args) else "l2"),
         "class_weight": _class_weight(args.class_weight, classes),

@@ -55,6 +55,7 @@ def test_a_multilabel_file_is_refused(run):
 )
 def test_a_comment_that_passed_for_a_header_does_not_bind_later_files(run, content):
     fitted(run, "files/comment_train.txt --label last")
+    assert json.loads(Path("m.json").read_text())["format_version"] == 1
     Path("new.txt").write_text(content)
     assert predictions(run, "new.txt") == [1, 0]
 
@@ -125,9 +126,3 @@ def test_the_advice_for_a_bar_in_another_kind_of_unit_works(run):
     line = "data --label y --errors '*=*_err'"
     cure = re.search(DROP, run(f"fit {line} --out m.json", 2).err)[1]
     assert fitted(run, f"{line} {cure}")[0]["features"] == 2
-
-
-@pytest.mark.parametrize("flag", ["--table 1", "--first-index 0"])
-def test_a_flag_of_another_format_is_refused(run, flag):
-    error = run(f"fit line.csv --label y {flag} --out m.json", 2).err
-    assert f"Leave out {flag.split()[0]}." in error

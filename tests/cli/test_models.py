@@ -165,6 +165,33 @@ def test_a_logistic_solution_saved_from_python(run, eps):
     assert report["certified"][0]["accuracy"] == 0.5
 
 
+def test_a_solution_finds_its_columns_by_name_or_else_by_position(run):
+    frame = pd.DataFrame({"a": [1, -1], "b": [0, 0]})
+    rmm.save_model(rmm.solve_rm(frame, [1, -1], 0.1), "m.json")
+    for content in ("b,id,a\n-2,p,3\n2,q,-3\n", "u,v\n3,-2\n-3,2\n", "3,-2\n-3,2\n"):
+        Path("new.csv").write_text(content)
+        assert predicted(run, "new.csv").prediction.tolist() == [1, -1]
+
+
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("estimator", [True, False])
+def test_a_file_is_converted_to_the_units_of_a_model_from_python(run, named, estimator):
+    units, table = pytest.importorskip("astropy.units"), pytest.importorskip("astropy.table")
+    flux = [-2, 2] * units.Jy
+    rows = table.QTable({"flux": flux}) if named else flux[:, None]
+    model = rmm.RMClassifier().fit(rows, [0, 1]) if estimator else rmm.solve_rm(rows, [0, 1], 0)
+    rmm.save_model(model, "m.json")
+    table.QTable({"flux": [500] * units.mJy}).write("new.ecsv")
+    assert_allclose(predicted(run, "new.ecsv").certified_radius, 0.5, atol=1e-5)
+
+
+def test_a_named_model_takes_sparse_rows_with_one_note(run):
+    run("fit line.csv --label y --out m.json")
+    Path("new.svm").write_text("-1 2:1\n1 1:4\n")
+    streams = run("evaluate m.json new.svm --json")
+    assert (json.loads(streams.out)["clean_accuracy"], streams.err.count("rmm:")) == (1, 1)
+
+
 def test_probabilities_need_the_logistic_loss(run):
     assert "--loss logistic" in run("predict stars.json stars.csv --probabilities", 2).err
     run(f"{FIT} --loss logistic")
@@ -205,6 +232,17 @@ def test_features_are_ranked_by_effect_and_not_by_weight(run, flags):
     assert Path("e.png").read_bytes().startswith(b"\x89PNG")
     assert re.search(r"effect\nmajor .*\nminor ", run(line).out)
     assert "must end in" in run(f"{line} --effects e.txt", 2).err
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "name"),
+    [("a,7,1\nb,7,2\n", "--label 1", "column 3"), ("0 0:7 500000:1\n1 0:7\n", "", "index 500000")],
+)
+def test_features_without_names_are_called_as_in_the_file(run, content, flags, name):
+    Path("data").write_text(content)
+    effects = result(run, f"fit data {flags} --out m.json --effects e.svg")["effects"]
+    assert [own["feature"] for own in effects] == [name]
+    assert name in Path("e.svg").read_text(encoding="utf-8")
 
 
 def documented_commands(containing):

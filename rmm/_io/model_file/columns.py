@@ -5,6 +5,7 @@ from dataclasses import asdict
 from types import NoneType
 from typing import Any
 
+from ..._data.gate import header_of
 from ..._model.solution import Solution
 from ..tables import Recipe
 from .fields import Fields
@@ -17,16 +18,25 @@ def attach_recipe(model: Any, recipe: Recipe) -> None:
 
 def recipe_of(model: Any) -> Recipe:
     """The attached recipe; for a model fitted in Python, one that has its features alone."""
-    if isinstance(model, Solution):
-        return Recipe(n_columns=len(model.w))
-    names = getattr(model, "feature_names_in_", None)
-    plain = Recipe(n_columns=model.n_features_in_, features=None if names is None else list(names))
-    return _attached(model) or plain
+    if not isinstance(model, Solution) and (attached := _attached(model)):
+        return attached
+    p, header = (
+        len(model.w) if isinstance(model, Solution) else model.n_features_in_,
+        header_of(model),
+    )
+    keys, units = header.names or range(1, p + 1), header.units or ()
+    by_key = zip(keys, units * p if len(units) == 1 else units, strict=False)
+    return Recipe(
+        n_columns=p,
+        features=list(header.names) if header.names else None,
+        units={key: unit for key, unit in by_key if unit} or None,
+    )
 
 
 def recipe_format(model: Any) -> int:
     """The oldest format of model file that holds the model's recipe."""
-    return 2 if set(recipe_fields(model) or ()) & set(_FORMAT_2) else 1
+    # A reader that passes over comment_header refuses more files, and misreads none.
+    return 2 if set(recipe_fields(model) or ()) & set(_FORMAT_2) - {"comment_header"} else 1
 
 
 def recipe_fields(model: Any) -> dict[str, Any] | None:

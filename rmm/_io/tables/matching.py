@@ -21,6 +21,8 @@ def match_roles(table: Table, recipe: Recipe, columns: Columns, labelled: bool) 
         _reuse_comment_header(table, recipe)
     finder, roles = Finder(table), Roles(clip=columns.clip or recipe.clip)
     by_name = bool(table.names and recipe.feature_names)
+    if columns.any_names:
+        by_name = any(loose(name) in finder.loose for name in recipe.feature_names or ())
     unlabelled = not labelled and columns.label is None and _lacks_label(table, recipe, columns)
 
     def locate(key: str | int | None) -> int | None:
@@ -132,7 +134,8 @@ def _by_position(
 ) -> Sequence[int]:
     table = finder.table
     if recipe.feature_names:
-        log.warning(f"{table.name} has no names, so its columns are taken in the model's order.")
+        has = "other names" if table.names else "no names"
+        log.warning(f"{table.name} has {has}, so its columns are taken in the model's order.")
     elif recipe.features:
         found = [column for key in recipe.features if (column := locate(key)) is not None]
         if len(found) == recipe.n_features and roles.label not in found:

@@ -39,6 +39,7 @@ class Columns:
     na_values: Sequence[str] = ()  # each VALUE,VALUE or COLUMNS=VALUE,VALUE
     keep_missing: bool = False  # a missing feature or bar becomes NaN, and is no fault
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of features, by flag
+    any_names: bool = False  # a file that has none of the model's names is matched by position
     copy: Sequence[str] = ()  # handed back as text
 
     @property

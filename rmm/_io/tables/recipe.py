@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from .options import Clip
 
@@ -27,7 +28,7 @@ class Recipe:
     errors_above: dict[str, list[str]] | None = None
     clip: Clip | None = None
     na_values: list[tuple[str | int | None, str]] | None = None  # (column or None for all, value)
-    units: dict[str, str] | None = None  # by feature
+    units: dict[Any, str] | None = None  # by feature
     comment_header: list[str] | None = None  # every name, if they came from a doubtful comment
 
     @property
