@@ -24,7 +24,7 @@ _PHRASES = {
     r"^monotonic_cst needs two classes, but y": "--increasing and --decreasing need two classes, "
     "but the file",
     r"monotonic_cst": "--increasing and --decreasing",
-    r"\b(method|norm)='(\w+)'": r"--\1 \2",
+    r"\b(method|norm|loss)='(\w+)'": r"--\1 \2",
     r"Leave (backend|norm) out": r"Leave out --\1",
     r"With C, use 'auto', 'native' or 'socp'": "Pass --C inf, or leave out --method",
     r"Use 'auto' or 'socp'": "Leave out --method",
@@ -33,8 +33,9 @@ _PHRASES = {
     r'multi_class="ovo"': "--multi-class ovo",
     r'^missing="range" needs boxes.*': "--missing range needs boxes or ramps, because a missing "
     "cell is an interval. Pass --norm linf, or --ramps 8.",
-    r"Leave that column out of Log, keep it positive \(a Box takes clip\), or follow Log with "
-    r"Ramps": "Keep it above zero, as --clip can, or fit with --ramps, or without --log there",
+    r"^X is ": "The value is ",
+    r"^The set reaches ": "Within eps, the value reaches ",
+    r"Leave that column out of Log, .* Ramps": "Fit without --log on that column, or add --ramps 8",
     r"Pass a set from rmm.sets as eps": "Pass --norm to choose one that it can",
 }
 _CELL = re.compile(r"in row (\d+), column (\d+)")

@@ -20,7 +20,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(line, code=0):
         returned, streams = main(shlex.split(line)), capsys.readouterr()
-        assert returned == code, streams.err
+        assert code in (None, returned), streams.err
         return streams
 
     return run

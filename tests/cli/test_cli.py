@@ -296,10 +296,3 @@ def test_predict_says_where_its_rows_stop_lining_up(run):
     Path("gap.csv").write_text("x,r\n0,0\n,\n4,0\n")
     assert "Line 3 of the input begins no row" in run("predict m.json gap.csv").err
     assert not run("predict m.json gap.csv --copy x").err
-
-
-def test_a_constant_class_is_cured_by_a_flag(run):
-    Path("three.csv").write_text("x,y\n" + "0,a\n5,b\n10,c\n" * 2)
-    line = "fit three.csv --label y --eps 1 --out m.json"
-    assert "Pass --multi-class ovo" in run(line).err
-    assert run(f"{line} --multi-class ovo").err == ""

@@ -18,8 +18,6 @@ class NpzTable(MatrixTable):
         self.name = name
         with failing_as(f"{name} is not a whole NPZ or xlsx file"):
             self.archive = np.load(io.BytesIO(data), allow_pickle=False)
-        if isinstance(self.archive, np.ndarray):
-            raise ValueError(f"{name} is a single array. Write numpy.savez(path, X=X, y=y).")
         members = self.archive.zip.infolist()
         self.keys = [member.filename[:-4] for member in members if member.filename[-4:] == ".npy"]
         if not self.keys:
