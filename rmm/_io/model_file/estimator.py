@@ -10,7 +10,7 @@ from sklearn import model_selection
 from ..._data.gate import Header
 from ..._estimator import RMClassifier, RMClassifierCV
 from ..._estimator.results import METRICS
-from ..._model.sets import Set, as_set, chosen
+from ..._model.sets import NORMS, Set, as_set, chosen
 from ..._support.errors import warn
 from .chain import chain_fields, read_chain
 from .columns import read_recipe, recipe_fields, recipe_format
@@ -101,6 +101,7 @@ def read_estimator(fields: Fields, kind: str) -> Any:
     )
     newer = (key for key in (*_OBJECTIVE, *_FORMAT_2) if key in stored.content)
     settings = {key: _read_setting(stored, key) for key in (*SETTINGS[kind], *newer)}
+    stored.require(stored.norm() in NORMS, "norm", f"one of {', '.join(NORMS)}")
     with stored.reading("eps"):
         if (eps := settings["eps"]) is not None:
             stated = as_set(eps, chosen(stored.norm()))
