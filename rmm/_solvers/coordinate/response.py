@@ -8,6 +8,8 @@ from ..._model.problem import Problem
 from ..._support.types import Floats, Matrix
 from . import ascent_kernels as k
 
+_COMMON = 10  # BLAS beats a sparse product on a column with an entry in one row of this many
+
 
 def has_response(problem: Problem) -> bool:
     sets = problem.sets
@@ -48,12 +50,25 @@ class Response:
         zeroed = (w == 0) & (tangent[:, k.LOW] < tangent[:, k.HIGH])
         roots = np.sqrt(tangent[:, k.GAIN])
         roots[zeroed] = 0
-        scaled = block * roots
-        scaled *= signs[:, None]
-        gram = scaled @ scaled.T
-        gram = gram if isinstance(gram, np.ndarray) else gram.toarray(order="C")
+        gram = _gram(block, signs, roots)
         if state[k.SHRINKAGE]:
             lean, bend = signs * (block @ tangent[:, k.LEAN]), state[k.BEND]
             reach_rates = (lean - radii * state[k.SHRINKAGE]) / (1 - bend * state[k.SHRINKAGE])
             gram -= np.array([lean, radii]).T @ np.array([radii - bend * reach_rates, reach_rates])
         return gram
+
+
+def _gram(block: Matrix, signs: Floats, roots: Floats) -> Floats:
+    """AAᵀ, where A is the block with its rows times ``signs`` and its columns times ``roots``."""
+    if isinstance(block, np.ndarray):
+        scaled = block * roots
+        scaled *= signs[:, None]
+        return scaled @ scaled.T
+    counts = np.bincount(block.indices, minlength=len(roots)) * (roots > 0)
+    is_common = _COMMON * counts > len(signs)
+    gram = _gram(block[:, np.flatnonzero(is_common)].toarray(), signs, roots[is_common])
+    if len(ids := np.flatnonzero(~is_common & (counts > 0))):
+        rare = block[:, ids]
+        rare.data *= roots[ids][rare.indices] * np.repeat(signs, np.diff(rare.indptr))
+        gram += (rare @ rare.T).toarray()
+    return gram

@@ -33,19 +33,21 @@ class CoordinateSolver(Solver):
     ) -> Iterator[Candidate]:
         if problem.loss.hard:  # common in text, and the ascent would only diverge slowly
             yield from (c for c in obvious(problem) if judge(problem, c, tol).infeasible)
-        ascent, held = Ascent(problem, start), False
+        (n, p), ascent, held = problem.shape, Ascent(problem, start), False
         for stage, passes in enumerate(_STAGES):
             tried = False
             for candidate in ascent.run(tol, passes, budget):
-                if not tried and core_size(problem, candidate.alpha) <= _POLISH:
+                may_exist = not problem.loss.hard or ascent.margins.min() > 0
+                size = core_size(problem, candidate.alpha)
+                # With more free rows than columns, an ascent that has not separated is diverging.
+                if not tried and size <= min(_POLISH, n if may_exist else p):
                     tried = True
                     yield from _finished(problem, ascent, budget)
                 yield candidate
-            if problem.loss.hard and not stage and not ascent.margins.min() > 0:
+            if not stage and not may_exist:
                 from .separability import separate  # its SciPy imports would slow a first solve
 
                 yield from separate(problem, budget)
-            size = core_size(problem, candidate.alpha)
             entries = ascent.passes * problem.rows.whole().nnz
             if not tried and size**3 <= _CUBE_PER_ENTRY * entries:
                 yield from _finished(problem, ascent, budget)

@@ -83,6 +83,9 @@ def _on_rows(
 ) -> Iterator[Candidate]:
     n, p = problem.shape
     most = int(_MOST_ENTRIES / (min(p, np.sqrt(_MOST_ENTRIES)) if problem.is_round else p))
+    if 2 * size > n <= most:  # leaving out so few rows would cost more rounds than it saves
+        yield _exact(problem, tol, budget)
+        return
     if not problem.loss.hard:
         yield from band.finish(problem, margins, size, most, _exact, tol, budget)
         return
