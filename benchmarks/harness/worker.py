@@ -159,6 +159,7 @@ def _serve(
     for library in _LIBRARIES:
         with suppress(ImportError):  # the solver that needs it will say so
             __import__(library)
+    _ = rmm.solve_rm  # rmm imports its modules on first use, which must not count toward a cap
     warnings.simplefilter("ignore")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # SCS prints its failures, from C
     instance = prepare(instance)
