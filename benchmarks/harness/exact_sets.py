@@ -65,19 +65,8 @@ class Bars:
             moves = np.array([z / max(ONE, norm(z, self._order)) for z in exact(hint)])
             totals.append(alpha @ (bars * moves))
         if self._order == np.inf or (1 in self._bars.shape and self._order in (1, 2)):
-            totals.append(self._nearest(np.broadcast_to(alpha @ bars, v.shape), v))
+            totals.append(_nearest(np.broadcast_to(alpha @ bars, v.shape), v, self._order))
         return totals
-
-    def _nearest(self, extent: Exact, v: Exact) -> Exact:
-        if self._order == np.inf:
-            return np.minimum(np.maximum(v, -extent), extent)
-        total, free = v * ZERO, (extent > 0) & (v != 0)
-        e, size = extent[free], np.abs(v[free])
-        if not free.any() or norm(size / e, self._order) <= 1:
-            return np.where(free, v, total)
-        z = _onto_ellipsoid(e, size) if self._order == 2 else _onto_diamond(e, size)
-        total[free] = np.sign(v[free]) * e * z / max(ONE, norm(z, self._order))
-        return total
 
 
 class Ellipsoids:
@@ -97,7 +86,24 @@ class Ellipsoids:
         for steps in map(exact, hints):
             inside = [_within(roots[0 if shared else i], step) for i, step in enumerate(steps)]
             totals.append(alpha @ np.broadcast_to(inside, (len(alpha), len(v))))
+        variances = np.diagonal(self._cov, axis1=1, axis2=2)
+        if 1 in variances.shape and np.count_nonzero(self._cov) == np.count_nonzero(variances):
+            bars = np.broadcast_to(np.sqrt(variances), self.centres.shape)  # plain error bars
+            totals.append(_nearest(alpha @ bars[rows], v, 2))
         return totals
+
+
+def _nearest(extent: Exact, v: Exact, order: float) -> Exact:
+    """The point extent ⊙ z nearest to v, for z in the unit ball of order 1, 2 or ∞."""
+    if order == np.inf:
+        return np.minimum(np.maximum(v, -extent), extent)
+    total, free = v * ZERO, (extent > 0) & (v != 0)
+    e, size = extent[free], np.abs(v[free])
+    if not free.any() or norm(size / e, order) <= 1:
+        return np.where(free, v, total)
+    z = _onto_ellipsoid(e, size) if order == 2 else _onto_diamond(e, size)
+    total[free] = np.sign(v[free]) * e * z / max(ONE, norm(z, order))
+    return total
 
 
 def _onto_ellipsoid(e: Exact, size: Exact) -> Exact:
