@@ -1,17 +1,19 @@
 """Check every claim of many seeded solves on unkind data in 100-digit arithmetic.
 
-python benchmarks/exact_proofs.py --count 20000 --jobs 2
+python benchmarks/exact_proofs.py --count 20000 --jobs 2 --record proofs.jsonl
 python benchmarks/exact_proofs.py --first 1234 --count 1 --list
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
+from pathlib import Path
 
 from harness.claims import Result, put_to_test
 from harness.unkind_grid import draw
@@ -29,12 +31,25 @@ def run_one(seed: int) -> Row:
     return seed, drawn.traits, result._replace(claim=None)
 
 
-def run(seeds: range, jobs: int) -> Iterator[Row]:
+def run(seeds: Sequence[int], jobs: int) -> Iterator[Row]:
     if jobs == 1:
         yield from map(run_one, seeds)
         return
     with ProcessPoolExecutor(jobs, initializer=threadpool_limits, initargs=(1,)) as pool:
         yield from pool.map(run_one, seeds, chunksize=20)
+
+
+def resume(seeds: range, jobs: int, record: Path) -> Iterator[Row]:
+    """The rows that the file holds, and then the others, each added to it as it comes."""
+    lines = record.read_text().split("\n")[:-1] if record.exists() else []  # whole lines only
+    done = {seed: rest for seed, *rest in map(json.loads, lines) if seed in seeds}
+    for seed, (traits, outcome, faults) in done.items():
+        yield seed, frozenset(traits), Result(outcome, faults)
+    with record.open("a", buffering=1, newline="\n") as file:
+        file.truncate(sum(len(line) + 1 for line in lines))
+        for seed, traits, result in run([seed for seed in seeds if seed not in done], jobs):
+            print(json.dumps([seed, sorted(traits), result.outcome, result.faults]), file=file)
+            yield seed, traits, result
 
 
 def table(rows: list[Row]) -> str:
@@ -60,11 +75,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=1, help="processes to use")
     parser.add_argument("--list", action="store_true", help="name the unproved seeds too")
+    parser.add_argument("--record", type=Path, help="a file of results to resume from and add to")
     options = parser.parse_args(argv)
     if options.count < 1 or options.jobs < 1 or options.first < 0:
         parser.error("--count and --jobs must be at least 1, and --first at least 0")
     seeds = range(options.first, options.first + options.count)
-    rows = list(tqdm(run(seeds, options.jobs), total=len(seeds), disable=None))
+    jobs, record = options.jobs, options.record
+    results = run(seeds, jobs) if record is None else resume(seeds, jobs, record)
+    rows = list(tqdm(results, total=len(seeds), disable=None))
     for seed, traits, result in rows:
         if result.faults or (options.list and not result.proved):
             faults = "".join(f"; refuted: {fault}" for fault in result.faults)
