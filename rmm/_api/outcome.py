@@ -6,12 +6,13 @@ import numpy as np
 
 from .._certificate.candidate import Candidate, spread
 from .._certificate.dual import Dual
-from .._certificate.floor import rounding_floor
+from .._certificate.floor import column_to_blame
 from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.posing import Posed
 from .._model.solution import Solution
-from .._solvers.dispatch import Route, exists
+from .._solvers.contest import Route
+from .._solvers.dispatch import exists
 from .._solvers.witness import obvious
 from .._support.budget import Budget
 from .._support.errors import (
@@ -22,11 +23,7 @@ from .._support.errors import (
     SolverError,
 )
 
-_CURES = {
-    "iteration_limit": "Raise max_iter.",
-    "time_limit": "Raise time_limit.",
-    None: "Centre and scale the columns of X (and eps with them), or try another method or tol.",
-}
+_CURES = {"iteration_limit": "Raise max_iter.", "time_limit": "Raise time_limit."}
 
 
 def solution(
@@ -39,7 +36,7 @@ def solution(
         soften = " If the classes may overlap, pass C." if settings.C is None else ""
         raise SolverError(
             f"Method {route.method!r} found neither a usable classifier nor a proof that none "
-            f"exists{why}. {_CURES[limit]}{soften}"
+            f"exists{why}. {_cure(posed, verdict, limit)}{soften}"
         )
     dual = verdict.dual
     alpha = spread(posed.caller_rows(dual.ids), dual.given, settings.shape[0])
@@ -63,7 +60,7 @@ def solution(
     if result.status != "optimal":
         message = (
             f"The solve ended with status {result.status!r}: its proved gap is {result.gap:.1e}, "
-            f"not tol={settings.tol:g}. {_CURES[limit] if limit else _cure(posed, verdict)}"
+            f"not tol={settings.tol:g}. {_cure(posed, verdict, limit)}"
         )
         return result, [InaccurateWarning(message)]
     if not result.w.any():
@@ -82,12 +79,19 @@ def solution(
     return result, []
 
 
-def _cure(posed: Posed, verdict: Verdict) -> str:
+def _cure(posed: Posed, verdict: Verdict | None, limit: str | None) -> str:
     """Name the column, where float64 itself stands in the way of a proof."""
-    floor, names = rounding_floor(verdict), posed.settings.header.names
-    if not floor.gap > posed.settings.tol / 100:
-        return _CURES[None]
-    column = floor.column if names is None else repr(names[floor.column])
+    if limit:
+        return _CURES[limit]
+    problem, names = posed.problem, posed.settings.header.names
+    if (index := column_to_blame(problem, verdict)) is None:
+        ease = "lower C" if not problem.loss.hard else "shrink eps"
+        ease = "" if problem.loss.hard and problem.sets.is_zero else f"{ease}, "
+        return (
+            f"Centre and scale the columns of X (and eps with them), {ease}or try another method "
+            "or tol."
+        )
+    column = index if names is None else repr(names[index])
     return (
         f"Column {column} of X is too large beside the others, or too far from zero, for a proof "
         "in float64. Centre and scale it (and eps with it), as RMClassifier(standardize=True) "

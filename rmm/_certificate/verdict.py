@@ -47,6 +47,11 @@ class Verdict:
         return 0.0 if self.primal is None else self.primal.b
 
     @property
+    def separates(self) -> bool:
+        """Whether there is a classifier whose margins plain float64 can tell from zero."""
+        return self.primal is not None and not self.primal.is_noise
+
+    @property
     def infeasible(self) -> bool:
         return self.primal is None and self.dual.problem.loss.hard and self.dual.is_witness
 

@@ -21,16 +21,27 @@ _TIE = 1e-13  # objectives this close differ only by rounding
 class Standings(Generic[Source]):
     """Gaps cannot rank candidates whose proofs all fail, so each side has its own ranking."""
 
-    def __init__(self, problem: Problem, tol: float, source: Source) -> None:
-        self._problem, self._tol, self._source = problem, tol, source
+    def __init__(self, problem: Problem, tol: float, source: Source, any_gap: bool) -> None:
+        """With ``any_gap``, the first classifier that separates the rows decides."""
+        self.problem, self.tol, self._source, self._any_gap = problem, tol, source, any_gap
+        self._winner: Verdict | None = None
         self._primal: Verdict | None = None
         self._dual: Verdict | None = None
 
-    def enter(self, verdict: Verdict, source: Source) -> None:
+    def enter(self, verdict: Verdict, source: Source) -> bool:
+        """Whether this verdict decides the problem."""
+        if (self._any_gap and verdict.separates) or verdict.settled:
+            self._winner, self._source = _no_worse_than_constant(verdict), source
+            return True
         if self._primal is None or verdict.bounds.upper < self._primal.bounds.upper:
             self._primal, self._source = verdict, source
         if self._dual is None or verdict.bounds.lower > self._dual.bounds.lower:
             self._dual = verdict
+        return False
+
+    @property
+    def is_decided(self) -> bool:
+        return self._winner is not None
 
     @property
     def has_classifier(self) -> bool:
@@ -39,16 +50,18 @@ class Standings(Generic[Source]):
     @property
     def is_at_floor(self) -> bool:
         """Whether float64 itself stands in the way of a proof, so that no other solver can help."""
-        if self._primal is None or not self.has_classifier:
+        if self._primal is None or self._primal.w is None or not self._primal.w.any():
             return False
-        return rounding_floor(self._primal).gap > self._tol
+        return self.has_classifier and float(rounding_floor(self._primal).sum()) > self.tol
 
     def best(self) -> tuple[Verdict | None, Source]:
         """Under a soft margin there is always one, and it is no worse than w = 0."""
-        problem, best = self._problem, self._primal
+        if self._winner is not None:
+            return self._winner, self._source
+        problem, best = self.problem, self._primal
         if best is not None and best.primal is not None and self._dual is not best:
             mixed = self._with_best_dual(best.primal)
-            best = mixed if mixed.gap <= best.gap else best
+            best = mixed if mixed.gap < best.gap else best
         if not problem.loss.hard:
             zero = self._with_best_dual(constant(problem))
             if best is None or not best.bounds.upper <= zero.bounds.upper:
@@ -58,11 +71,11 @@ class Standings(Generic[Source]):
     def _with_best_dual(self, primal: Primal) -> Verdict:
         if self._dual is not None:
             return _with_weights(self._dual, primal)
-        nothing = Candidate(None, np.zeros(self._problem.shape[0]))
-        return judge_weights(self._problem, primal, nothing, self._tol)
+        nothing = Candidate(None, np.zeros(self.problem.shape[0]))
+        return judge_weights(self.problem, primal, nothing, self.tol)
 
 
-def no_worse_than_constant(verdict: Verdict) -> Verdict:
+def _no_worse_than_constant(verdict: Verdict) -> Verdict:
     """A proved soft-margin answer, or w = 0 if that is better still."""
     primal, problem = verdict.primal, verdict.dual.problem
     if primal is None or problem.loss.hard or not primal.length:

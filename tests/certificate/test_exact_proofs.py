@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 
@@ -17,6 +19,10 @@ from harness.exact_sets import Stated
 from harness.oracle import Task, refutations
 
 import rmm
+from rmm._model.posing import pose
+from rmm._solvers.contest import Contest, Route
+from rmm._solvers.rescue import cuts
+from rmm._support.budget import Budget
 
 STAMPS = {"ms": (1.7e12, 3e10), "µs": (1.7e15, 3e13), "ns": (1.7e18, 3e16)}
 
@@ -49,6 +55,19 @@ def test_no_claim_on_the_unkind_grid_is_refuted():
     assert {result.outcome for result in mild} >= {"optimal", "infeasible"}
     assert sum(not result.proved for result in mild) <= 0.01 * len(mild)
     assert f"| all | {len(rows)} |" in exact_proofs.table(rows)
+
+
+def test_a_run_resumes_from_its_record_even_after_a_cut_line(tmp_path):
+    record = tmp_path / "proofs.jsonl"
+    record.write_text('[1, ["small"], "inaccurate", ["planted"]]\n[2, ["sm')
+    rows = list(exact_proofs.resume(range(3), 1, record))
+    assert [(seed, result.faults) for seed, _, result in rows] == [
+        (1, ["planted"]),
+        (0, []),
+        (2, []),
+    ]
+    assert list(exact_proofs.resume(range(3), 1, record)) == rows
+    assert len(record.read_text().splitlines()) == 3
 
 
 def test_the_oracle_and_the_generator_import_nothing_of_ours():
@@ -137,6 +156,18 @@ def test_a_soft_margin_through_cvxpy_always_gives_a_classifier(C, orders, loss):
     assert result.claim.w.any()
 
 
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge", "logistic"])
+@pytest.mark.parametrize("C", [1e5, 1e9])
+def test_a_pure_l1_penalty_is_proved_under_a_huge_cost(C, loss):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X, y = labelled(rng, 40, 4)
+        y[:8] *= -1
+        ellipsoids = Stated(2, rng.uniform(0, 0.2, X.shape))
+        result = put_to_test(Task(X, y, ellipsoids, C, True, loss=loss, l1_ratio=1.0))
+        assert (result.outcome, result.faults) == ("optimal", [])
+
+
 @pytest.mark.parametrize("method", ["auto", "socp"])
 def test_a_proved_answer_is_no_worse_than_the_constant(method):
     """Tiny columns leave the constant within ``tol`` of the optimum, and of inexact answers."""
@@ -145,3 +176,46 @@ def test_a_proved_answer_is_no_worse_than_the_constant(method):
         y[:2] = 1, -1
         task = Task(X * 1e-5, y, radius(3e-6), 9.0, True, tol=1e-3)
         assert put_to_test(task, method=method).faults == []
+
+
+@pytest.mark.parametrize("method", ["auto", "socp"])
+@pytest.mark.parametrize("as_csr", [False, True], ids=["dense", "csr"])
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_a_huge_column_is_named_and_costs_the_classifier_nothing(loss, as_csr, method):
+    X, y = stamps("ns", 0)
+    options = {"C": 1, "fit_intercept": True, "loss": loss}
+    tame = rmm.solve_rm(np.c_[X[:, :5], (X[:, 5] - 1.7e18) / 3e10], y, 0.005, **options)
+    with pytest.warns(rmm.InaccurateWarning, match="Column 5 .*standardize"):
+        solution = rmm.solve_rm(csr_array(X) if as_csr else X, y, 0.005, method=method, **options)
+    assert solution.objective == pytest.approx(tame.objective, rel=1e-6)
+
+
+def test_an_identifier_too_coarse_to_use_is_left_out():
+    rng = np.random.default_rng(0)
+    X, y = labelled(rng, 60, 3)
+    y[:6] *= -1
+    without = rmm.solve_rm(X, y, 0.1, C=1, fit_intercept=True)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rmm.InaccurateWarning)
+        ids = 2.0**60 + 256 * rng.integers(0, 3, 60)  # three neighbouring floats
+        solution = rmm.solve_rm(np.c_[X, ids], y, 0.1, C=1, fit_intercept=True)
+    assert solution.objective <= without.objective * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, np.inf])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_cutting_planes_alone_agree_with_cvxpy(order, fit_intercept):
+    rng = np.random.default_rng(1)
+    X, y = labelled(rng, 30, 3)
+    for size, exists in [(0.1, True), (3.0, False)]:
+        bars = size * rng.uniform(0.5, 1, X.shape)
+        eps = rmm.sets.Ball(bars[:, 0], order) if order == 3 else bars
+        norm = {1: "l1", np.inf: "linf"}.get(order, "l2")
+        problem = pose(X, y, eps, norm=norm, fit_intercept=fit_intercept).problem
+        contest = Contest(problem, [Route("native", None, cuts.solve)], 1e-6, Budget(), False)
+        contest.run()
+        verdict = contest.standings.best()[0]
+        assert (verdict.settled, verdict.infeasible) == (True, not exists)
+        if exists:
+            conic = rmm.solve_rm(X, y, eps, norm=norm, fit_intercept=fit_intercept, method="socp")
+            assert verdict.bounds.objective == pytest.approx(conic.objective, rel=2e-6)
