@@ -10,6 +10,7 @@ from .._certificate.candidate import Candidate
 from .._data.validation import check_count, check_positive
 from .._model.posing import Posed, pose
 from .._model.solution import Solution
+from .._model.streamable import check_method
 from .._solvers.conic.backends import Backend
 from .._solvers.dispatch import decide, plan
 from .._support.budget import Budget
@@ -143,6 +144,7 @@ def solve_quietly(
     **model: Any,
 ) -> tuple[Solution, list[RMWarning]]:
     """``solve_rm``, with its warnings returned for the caller to give, merge or drop."""
+    check_method(X, method, backend)
     with budget_of(max_iter, time_limit, progress) as budget:
         posed = pose(X, y, eps, **model)
         return solve_posed(posed, budget, method, backend, _start(posed, warm_start))

@@ -2,12 +2,13 @@
 
 Three things see to that. Frames that may share a source are read in one graph (``dask_frames``).
 Inputs that come out of different shuffles are refused. And when labels are brought into memory,
-each block of X leaves a fingerprint, which it must match in every later pass.
+each block of X and of its bars leaves a fingerprint, which it must match in every later pass.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -63,28 +64,42 @@ def computed(*values: Any) -> tuple[Any, ...]:
 
 
 def in_step(X: Any, *vectors: Any) -> tuple[Any, ...]:
-    """X, still lazy but with known block lengths, and the vectors in memory, in X's row order.
-
-    X is read only if its lengths are unknown, or if the vectors come from its blocks anyway.
-    """
+    """X, still lazy but with known block lengths, and the vectors in memory, in X's row order."""
     if not is_dask(X):
         return X, *computed(*vectors)
-    X = X.rechunk({1: -1})
-    if not np.isnan(X.shape[0]) and (is_pinned(X) or not _share_blocks(X, vectors)):
-        return X, *computed(*vectors)
+    (X,), found = tables_in_step([X], vectors)
+    return X, *found
+
+
+def tables_in_step(tables: list[Any], vectors: Sequence[Any]) -> tuple[list[Any], Sequence[Any]]:
+    """``in_step`` for X and any Dask arrays of bars beside it, which all stay lazy.
+
+    They are read only if a length is unknown, or if the vectors come from their blocks anyway.
+    """
+    tables = [table.rechunk({1: -1}) for table in tables]
+    if not any(
+        np.isnan(table.shape[0]) or (not is_pinned(table) and _share_blocks(table, vectors))
+        for table in tables
+    ):
+        return tables, computed(*vectors)
+    found = computed(*map(_marks, tables), *vectors)
+    if not found[0][:, 0].any():
+        raise ValueError("X has no rows. Pass at least one.")
+    return list(map(_pinned, tables, found)), found[len(tables) :]
+
+
+def _marks(table: Any) -> Any:
+    chunks = (1,) * table.numblocks[0], (2 * table.shape[1] + 1,)
+    return table.map_blocks(_mark_row, chunks=chunks, meta=np.empty((0, 0)))
+
+
+def _pinned(table: Any, marks: Floats) -> Any:
     import dask.array as da
 
-    chunks = (1,) * X.numblocks[0], (2 * X.shape[1] + 1,)
-    marks, *found = computed(
-        X.map_blocks(_mark_row, chunks=chunks, meta=np.empty((0, 0))), *vectors
-    )
-    lengths = tuple(marks[:, 0].astype(int).tolist())
-    if not sum(lengths):
-        raise ValueError("X has no rows. Pass at least one.")
-    known = da.Array(X.dask, X.name, (lengths, X.chunks[1]), meta=np.empty((0, 0), X.dtype))
-    marks = da.from_array(marks, chunks=(1, -1))
-    pinned = da.map_blocks(_pinned_by_rmm, known, marks, chunks=known.chunks, meta=np.empty((0, 0)))
-    return pinned, *found
+    chunks = tuple(marks[:, 0].astype(int).tolist()), table.chunks[1]
+    known = da.Array(table.dask, table.name, chunks, meta=np.empty((0, 0), table.dtype))
+    lazy = da.from_array(marks, chunks=(1, -1))
+    return da.map_blocks(_pinned_by_rmm, known, lazy, chunks=chunks, meta=np.empty((0, 0)))
 
 
 def floats(block: Any) -> Floats:
@@ -107,8 +122,8 @@ def check_fingerprint(block: Floats, mark: Floats) -> None:
         if len(block) == mark[0] and not (np.abs(_ordered_sums(block) - sums) > slack).any():
             return
     raise ValueError(
-        "X's rows changed, or changed order, between two passes over its Dask graph, as they may "
-        f"after a merge, sort_values, set_index or shuffle. {PERSIST}"
+        "The rows of X or of eps changed, or changed order, between two passes over their Dask "
+        f"graph, as they may after a merge, sort_values, set_index or shuffle. {PERSIST}"
     )
 
 
@@ -129,7 +144,7 @@ def _pinned_by_rmm(block: Any, mark: Floats) -> Floats:
     return block
 
 
-def _share_blocks(X: Any, vectors: tuple[Any, ...]) -> bool:
+def _share_blocks(X: Any, vectors: Sequence[Any]) -> bool:
     keys = {
         key for v in vectors if is_dask(v) for key in v.__dask_graph__() if isinstance(key, tuple)
     }

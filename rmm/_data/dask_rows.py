@@ -1,43 +1,30 @@
-"""X as a Dask array: each pass is one task per block, merged in a tree on the workers."""
+"""X or its bars on Dask: each pass is one task per block, merged in a tree on the workers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import dask
 import numpy as np
 from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import List, Task, TaskRef
 
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
-from .dask_order import check_fingerprint, fingerprint, floats, in_step, is_pinned
+from .dask_order import check_fingerprint, fingerprint, floats, is_pinned
 from .dask_vectors import Slice, travelling
 from .rows import Rows, join, sample_ids, sum_of_squares
-from .validation import is_dask, is_sparse
 
 T = TypeVar("T")
 
 _WORKING_SET = 2**23  # entries of X that the driver asks for at a time: 64 MiB
 _FAN_IN = 8
-_ONLY_L2 = (
-    "With a Dask X, eps must be ℓ2 radii: a scalar or one per row, with norm='l2'. For other sets, "
-    "pass X.compute()."
-)
-
-
-def fetch_vectors(X: Matrix, y: Any, eps: Any, weights: Any, norm: str) -> tuple[Any, ...]:
-    """X with known block lengths, and the vectors of length n in memory."""
-    if is_dask(X):
-        if norm in ("linf", "l1") or any(k > 1 for k in getattr(eps, "shape", ())[1:]):
-            raise ValueError(_ONLY_L2)
-        if is_sparse(X._meta) or not isinstance(X._meta, np.ndarray):
-            raise TypeError("A Dask X must have dense NumPy blocks. Pass X.compute().")
-    return in_step(X, y, eps, weights)
 
 
 @dataclass(frozen=True)
@@ -46,45 +33,76 @@ class _Block:
     start: int
     stop: int
     chosen: Indices | None = None  # its rows that count; None for all
-    mark: Floats | None = None  # its fingerprint, once ``survey`` has taken it
+    mark: Floats | None = None  # its fingerprint, once the survey has taken it
 
 
 class DaskRows(Rows):
     """Nothing is persisted, so a lost worker costs only the blocks that it was reading."""
 
     streamed = True
-    _pinned = False  # whether the graph checks its blocks' fingerprints itself
+    _last_sum: tuple[Floats, Floats] | None = None
 
     def __init__(self, graph: dict, blocks: list[_Block], p: int, sample: Indices) -> None:
         self._graph, self._blocks = graph, [block for block in blocks if block.stop > block.start]
-        self.shape = self._blocks[-1].stop, p
+        self.shape = blocks[-1].stop, p
         self.capacity = _capacity(p)
         self._sample_ids, self._sample = sample, np.empty((0, p))
 
     @staticmethod
-    def for_problem(X: Matrix, signs: Floats, kept: Indices | None) -> DaskRows:
-        n, p = X.shape
+    def of(*arrays: Matrix) -> list[DaskRows]:
+        """Arrays of one known shape, cut alike and in one graph, so that one pass can read all."""
+        chunks = arrays[0].chunks[0], -1
+        arrays = tuple(array.rechunk(chunks) for array in arrays)
+        keys = [[key for (key,) in array.__dask_keys__()] for array in arrays]
+        # ``dask.optimize`` would give each array its own copy of a source that they share.
+        merged = HighLevelGraph.merge(*(array.__dask_graph__() for array in arrays))
+        graph = dict(arrays[0].__dask_optimize__(merged, keys))
+        spans = list(pairwise(np.cumsum([0, *chunks[0]]).tolist()))
+        blocks = [
+            [_Block(key, *span) for key, span in zip(own, spans, strict=True)] for own in keys
+        ]
+        return [DaskRows(graph, own, arrays[0].shape[1], np.empty(0, np.intp)) for own in blocks]
+
+    @staticmethod
+    def for_problem(arrays: list[Matrix], signs: Floats, kept: Indices | None) -> list[DaskRows]:
+        """X, then any bars. One pass validates them, and collects a sample and the fingerprints."""
+        n, p = arrays[0].shape
         job = f"The driver's part in solving {n:,} × {p:,} data"
-        require_memory(
-            160.0 * n + 40.0 * p * min(n, _capacity(p)), job, "Use fewer rows or features."
-        )
-        pinned, (X,) = is_pinned(X), dask.optimize(X)
-        edges = np.cumsum([0, *X.chunks[0]]).tolist()
-        blocks = [_Block(keys[0], *edges[i : i + 2]) for i, keys in enumerate(X.__dask_keys__())]
+        held = len(arrays) * p * min(n, _capacity(p))
+        require_memory(160.0 * n + 40.0 * held, job, "Use fewer rows or features.")
         pool = signs if kept is None else signs[kept]
         ids = sample_ids(pool, min(_capacity(p), max(len(pool) // 8, 20 * p, 200)))
-        rows = DaskRows(dict(X.__dask_graph__()), blocks, p, ids if kept is None else kept[ids])
-        rows._pinned = pinned
-        return rows
+        ids, tables = ids if kept is None else kept[ids], DaskRows.of(*arrays)
+        surveys = [
+            rows._pass([(b, partial(_survey, own)) for b, own in rows._split(ids)], _merge_surveys)
+            for rows in tables
+        ]
+        results = dask.compute(*surveys)
+        for rows, array, result in zip(tables, arrays, results, strict=True):
+            rows._sample_ids = ids
+            rows._keep_survey(result, is_pinned(array))
+        tables[0]._accept_size(results[0][0])
+        return tables
 
     def fold(self, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any) -> T:
-        slices = travelling(vectors, [(block.start, block.stop) for block in self._blocks])
-        return self._run([(block, partial(_call, task)) for block in self._blocks], merge, slices)
+        """A vector may also be rows that were made, and cut into subsets, together with these."""
+        spans = [(block.start, block.stop) for block in self._blocks]
+        held = iter(travelling([v for v in vectors if not isinstance(v, DaskRows)], spans))
+        slices = [v._as_slices() if isinstance(v, DaskRows) else next(held) for v in vectors]
+        jobs = [(block, partial(_call, task)) for block in self._blocks]
+        return self._pass(jobs, merge, slices).compute()
 
-    def survey(self) -> None:
-        """The sample and the fingerprints are collected in the pass that validates."""
-        jobs = [(block, partial(_survey, ids)) for block, ids in self._split(self._sample_ids)]
-        result = self._run(jobs, _merge_surveys)
+    def weighted_sum(self, weights: Floats) -> Floats:
+        """Asking again for the last weights costs no pass."""
+        if not self._blocks:
+            return np.zeros((*weights.shape[1:], self.shape[1]))
+        last = self._last_sum
+        if last is None or not np.array_equal(last[0], weights):
+            last = self._last_sum = weights.copy(), super().weighted_sum(weights)
+        return last[1].copy()
+
+    def _keep_survey(self, result: Any, pinned: bool) -> None:
+        """A ``pinned`` graph checks its blocks' fingerprints itself."""
         if isinstance(result, ValueError):
             raise result
         squares, self._sample, marks = result
@@ -94,23 +112,25 @@ class DaskRows(Rows):
                     f"The block of X at row {block.start} has {mark[0]:.0f} rows, not the "
                     f"{block.stop - block.start} that its chunks state. Correct the chunks."
                 )
-            self._blocks[i] = block if self._pinned else replace(block, mark=mark)
-        self._accept_size(squares)
+            self._blocks[i] = block if pinned else replace(block, mark=mark)
+        self._keep_norms(squares, squares)
 
     def sample(self, signs: Floats, count: int) -> tuple[Indices, Matrix]:
         return self._sample_ids, self._sample
 
     def take(self, ids: Indices) -> Matrix:
-        at = np.searchsorted(self._sample_ids, ids).clip(max=len(self._sample_ids) - 1)
-        if np.array_equal(self._sample_ids[at], ids):
+        at = np.searchsorted(self._sample_ids, ids)
+        if (at < len(self._sample_ids)).all() and np.array_equal(self._sample_ids[at], ids):
             return self._sample[at]
         jobs = [(block, partial(_take, local)) for block, local in self._split(ids) if len(local)]
-        return self._run(jobs, join)
+        return self._pass(jobs, join).compute()
 
     def subset(self, ids: Indices) -> Rows:
         blocks, start = [], 0
         for block, local in self._split(ids):
-            chosen = local if block.chosen is None else block.chosen[local]
+            chosen: Indices | None = block.chosen
+            if len(local) < block.stop - block.start:
+                chosen = local if block.chosen is None else block.chosen[local]
             blocks.append(_Block(block.key, start, start + len(local), chosen, block.mark))
             start += len(local)
         _, sampled, held = np.intersect1d(ids, self._sample_ids, True, return_indices=True)
@@ -127,31 +147,42 @@ class DaskRows(Rows):
             (block, part - block.start) for block, part in zip(self._blocks, parts, strict=True)
         ]
 
-    def _run(
-        self, jobs: list[tuple[_Block, Any]], merge: Callable[[list[T]], T], slices: Any = None
-    ) -> T:
+    def _as_slices(self) -> list[Task]:
+        return [Task(None, partial(_as_slice, block), TaskRef(block.key)) for block in self._blocks]
+
+    def _pass(
+        self, jobs: list[tuple[_Block, Any]], merge: Callable[..., Any], slices: Sequence[Any] = ()
+    ) -> Delayed:
         """A plain graph, since building it from one ``delayed`` a block is quadratic in them."""
         graph, token, level = dict(self._graph), uuid4().hex, 0
         keys: list[Any] = [(f"rmm-block-{token}", i) for i in range(len(jobs))]
-        for key, (block, job), own in zip(keys, jobs, slices or [()] * len(jobs), strict=True):
+        for key, (block, job), *own in zip(keys, jobs, *slices, strict=True):
             graph[key] = Task(key, partial(_on_block, job, block), TaskRef(block.key), *own)
         while len(keys) > 1:
             groups = [keys[i : i + _FAN_IN] for i in range(0, len(keys), _FAN_IN)]
             keys, level = [(f"rmm-merge-{token}", level, i) for i in range(len(groups))], level + 1
             for key, group in zip(keys, groups, strict=True):
                 graph[key] = Task(key, merge, List(*map(TaskRef, group)))
-        return Delayed(keys[0], graph).compute()
+        return Delayed(keys[0], graph)
 
 
 def _capacity(p: int) -> int:
     return max(_WORKING_SET // p, 4 * p)
 
 
-def _on_block(job: Callable[..., T], block: _Block, data: Any, *slices: Slice) -> T:
+def _read(block: _Block, data: Any) -> Floats:
     data = floats(data)
     if block.mark is not None:
         check_fingerprint(data, block.mark)
-    return job(data if block.chosen is None else data[block.chosen], block.start, *slices)
+    return data if block.chosen is None else data[block.chosen]
+
+
+def _as_slice(block: _Block, data: Any) -> Slice:
+    return Slice(_read(block, data))
+
+
+def _on_block(job: Callable[..., T], block: _Block, data: Any, *slices: Slice) -> T:
+    return job(_read(block, data), block.start, *slices)
 
 
 def _call(task: Callable[..., T], data: Floats, first_row: int, *slices: Slice) -> T:

@@ -26,11 +26,11 @@ class Slice:
         return np.broadcast_to(self._values, self._shape)
 
 
-def travelling(vectors: tuple[np.ndarray, ...], spans: list[tuple[int, int]]) -> list[list[Any]]:
-    """For each span of rows, a task argument for each vector, which arrives as a ``Slice``."""
+def travelling(vectors: list[np.ndarray], spans: list[tuple[int, int]]) -> list[list[Any]]:
+    """For each vector, a task argument for each span of rows, which arrives as a ``Slice``."""
     large = sum(vector.nbytes for vector in vectors if vector.strides[0]) > _MOST_BYTES
     client = _client() if large else None
-    return [[_argument(vector[start:stop], client) for vector in vectors] for start, stop in spans]
+    return [[_argument(vector[start:stop], client) for start, stop in spans] for vector in vectors]
 
 
 def _client() -> Any:

@@ -22,7 +22,9 @@ from .._data.validation import as_text, check_flag, check_labels, check_weights,
 from .._maps import Chain
 from .._maps.choices import check_maps
 from .._model.sets import Set, as_set, chosen
-from .._robustness.inputs import in_step_with, is_shared, shape_of
+from .._model.sets.streamed import in_step_with
+from .._model.streamable import check_streamable
+from .._robustness.inputs import is_shared, shape_of
 from .._robustness.rule import Rule, rule_for
 from .._support.errors import warn
 from .._support.types import Floats
@@ -241,9 +243,9 @@ class BaseRM(ClassifierMixin, BaseEstimator):
                 'features and missing="range" are not available on Dask. Fit on a sample in '
                 "memory; that model can predict and certify on Dask."
             )
-        X, y, sample_weight, stated = in_step_with(
-            X, y, sample_weight, as_set(eps, chosen(self.norm))
-        )
+        stated = as_set(eps, chosen(self.norm))
+        check_streamable(X, stated, vars(self))
+        X, y, sample_weight, stated = in_step_with(X, y, sample_weight, stated)
         column_or_1d(y, warn=True)
         n = X.shape[0]
         labels = check_labels(y, n)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._api.verify import Certificate
-from .._robustness.inputs import in_step_with, read_inputs
+from .._model.sets.streamed import in_step_with
+from .._robustness.inputs import read_inputs
 from .design import Prepared
 
 _WORST_FIRST = ("invalid", "inaccurate", "optimal")

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
+from .._data.rows import join
 from .._data.validation import check_finite, is_dask, is_sparse
 from .._model.sets import Placed
 from .._support.types import Floats, Matrix
+
+_UNSQUARABLE = 1e200  # stands for a deviation that overflowed, and makes ``fit`` name its column
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +26,7 @@ class Scaling:
     def fit(X: Matrix, weights: Floats | None, *, centre: bool) -> Scaling:
         """To columns of unit variance. A sparse X is never centred, so that it stays sparse."""
         if is_dask(X):
-            raise ValueError(
-                "standardize=True turns radii into per-feature bars, which no solver takes on "
-                "Dask. Pass standardize=False, or load X into memory."
-            )
+            X, weights = _summary(X, weights)
         check_finite(X)
         with np.errstate(over="ignore", invalid="ignore"):
             scaler = StandardScaler(with_mean=False)
@@ -43,7 +43,7 @@ class Scaling:
         X = placed.centres.astype(np.float64)  # a copy, so that it can be rescaled in place
         if is_sparse(X):
             X.data /= self.scale[X.indices]
-        else:
+        else:  # on Dask these make new, lazy arrays
             X -= self.shift
             X /= self.scale
         sets = placed.sets if placed.sets.is_zero else placed.sets.rescaled(1 / self.scale)
@@ -53,3 +53,24 @@ class Scaling:
         """The same scores, from features that were not rescaled."""
         weights = weights / self.scale
         return weights, intercepts - weights @ self.shift
+
+
+def _summary(X: Matrix, weights: Floats | None) -> tuple[Floats, Floats]:
+    """From one pass over a Dask array, a few weighted rows with its means and variances."""
+    from .._data.dask_rows import DaskRows
+
+    weights = np.broadcast_to(1.0, X.shape[0]) if weights is None else weights
+    table = DaskRows.of(X)[0].fold(_two_rows, join, weights)
+    return table[:, 1:], table[:, 0]
+
+
+def _two_rows(block: Floats, first_row: int, weights: Floats) -> Floats:
+    """A standard deviation either side of the block's mean, each after half of its weight."""
+    check_finite(block, "X", first_row)
+    if not (total := weights.sum()):
+        return np.empty((0, 1 + block.shape[1]))
+    with np.errstate(over="ignore"):
+        mean = (weights / total) @ block
+        deviation = np.sqrt((weights / total) @ (block - mean) ** 2)
+    deviation[~np.isfinite(deviation)] = _UNSQUARABLE
+    return np.c_[[total / 2] * 2, [mean - deviation, mean + deviation]]

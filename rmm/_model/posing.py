@@ -23,8 +23,10 @@ from .._support.types import Floats, Indices, Matrix
 from .losses import LOSSES, HardMargin, MarginLoss
 from .penalty import Penalty, check_l1_ratio, check_monotonic_cst
 from .problem import Problem
-from .sets import Placed, Set, as_set, chosen
+from .sets import Placed, Set, Uncertainty, as_set, chosen
+from .sets.streamed import in_step_with, surveyed_on_dask
 from .solution import Settings
+from .streamable import check_streamable
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,8 @@ class Posed:
         if self.lopsided is None:
             return self.problem.with_eps_times(factor)
         stated, X = self.lopsided
-        centres, sets = (factor * stated)._about(X)
-        rows = _rows(centres, self.whole.signs, self.kept)
-        whole = replace(self.whole, rows=rows, sets=sets.simplified())
+        rows, sets = _surveyed((factor * stated)._about(X), self.whole.signs, self.kept)
+        whole = replace(self.whole, rows=rows, sets=sets)
         return whole if self.kept is None else whole.subset(self.kept)
 
 
@@ -56,15 +57,13 @@ def pose(
 ) -> Posed:
     """Validate the caller's input. The ``options`` are those of ``pose_placed``."""
     table, y, eps, sample_weight = admit(X, y, eps, sample_weight)
-    X = table.values
+    X, stated = table.values, as_set(eps, chosen(norm))
     if any(map(is_dask, (X, y, eps, sample_weight))):
-        from .._data.dask_rows import fetch_vectors
-
-        X, y, eps, sample_weight = fetch_vectors(X, y, eps, sample_weight, norm)
+        check_streamable(X, stated, options)
+        X, y, sample_weight, stated = in_step_with(X, y, sample_weight, stated)
     n, p = X.shape
     job = f"Solving for {n:,} rows and {p:,} features"
     require_memory(64.0 * (n + p), job, "Use fewer rows, or drop unused columns.")
-    stated = as_set(eps, chosen(norm))
     posed = pose_placed(stated._about(X), y, sample_weight, Header.of(table), **options)
     return posed if stated._proportional else replace(posed, lopsided=(stated, X))
 
@@ -104,19 +103,18 @@ def pose_placed(
     if fit_intercept:
         _require_both_classes(signs if kept is None else signs[kept], classes, kept is not None)
     penalty = Penalty(1 - settings.l1_ratio, settings.l1_ratio, settings.monotonic_cst)
-    rows, sets = _rows(placed.centres, signs, kept), placed.sets.simplified()
+    rows, sets = _surveyed(placed, signs, kept)
     whole = Problem(rows, signs, sets, objective, settings.fit_intercept, penalty)
     return Posed(whole if kept is None else whole.subset(kept), whole, settings, classes, kept)
 
 
-def _rows(X: Matrix | Rows, signs: Floats, kept: Indices | None) -> Rows:
+def _surveyed(placed: Placed, signs: Floats, kept: Indices | None) -> tuple[Rows, Uncertainty]:
+    X, sets = placed.centres, placed.sets.simplified()
     if is_dask(X):
-        from .._data.dask_rows import DaskRows
-
-        X = DaskRows.for_problem(X, signs, kept)
+        return surveyed_on_dask(X, sets, signs, kept)
     rows = X if isinstance(X, Rows) else ArrayRows(X)
     rows.survey()
-    return rows
+    return rows, sets
 
 
 def _check_cost(C: Any) -> float | None:

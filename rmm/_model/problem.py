@@ -70,15 +70,16 @@ class Problem:
 
     def part(self, ids: Indices, block: Matrix | None = None) -> Problem:
         """The problem on some rows, held in memory; ``block`` is those rows, if at hand."""
-        return self._on(ArrayRows(self.rows.take(ids) if block is None else block), ids)
+        rows = ArrayRows(self.rows.take(ids) if block is None else block)
+        return self._on(rows, self.sets.held(ids), ids)
 
     def subset(self, ids: Indices) -> Problem:
         """The problem on some rows, held as X is."""
-        return self._on(self.rows.surveyed_subset(ids), ids)
+        return self._on(self.rows.surveyed_subset(ids), self.sets.take(ids), ids)
 
     def with_eps_times(self, factor: float) -> Problem:
         return replace(self, sets=self.sets.scaled(factor).simplified())
 
-    def _on(self, rows: Rows, ids: Indices) -> Problem:
-        sets, loss = self.sets.take(ids), self.loss.take(ids)
+    def _on(self, rows: Rows, sets: Uncertainty, ids: Indices) -> Problem:
+        loss = self.loss.take(ids)
         return Problem(rows, self.signs[ids], sets, loss, self.fit_intercept, self.penalty)

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._data.containers import as_table, plain_block
-from .._data.dask_order import in_step
 from .._data.gate import admit
 from .._data.validation import check_finite, computed, is_dask
 from .._model.sets import Set, as_set
-from .._model.sets.base import shaped
+from .._model.sets.streamed import in_blocks, with_known_rows
 from .._support.types import Floats, Matrix
 from .model import read_model
 from .rule import Rule
@@ -41,18 +40,6 @@ def is_shared(eps: Any) -> bool:
 def in_memory(stated: Set) -> Set:
     lazy = {name: values for name, values in stated._sizes.items() if is_dask(values)}
     return stated._resized(dict(zip(lazy, computed(*lazy.values()), strict=True)))
-
-
-def in_step_with(X: Matrix, y: Any, weights: Any, stated: Set) -> tuple[Matrix, Any, Any, Set]:
-    """For solving: X, still lazy if it was, and the rest in memory, in X's order of rows."""
-    sizes = stated._sizes
-    if is_dask(X) and any(is_dask(v) and v.ndim == 2 and 1 not in v.shape for v in sizes.values()):
-        raise ValueError(
-            "eps has a bar per cell, but on Dask only l2 radii can be solved. Pass a radius "
-            "per row, or load X into memory."
-        )
-    X, y, weights, *found = in_step(X, y, weights, *sizes.values())
-    return X, y, weights, stated._resized(dict(zip(sizes, found, strict=True)))
 
 
 def map_rows(
@@ -112,25 +99,7 @@ def map_rows(
             concatenate=True,
             meta=np.empty((0, 0)),
         )
-    rows = _with_known_rows(rows) if tables else rows
-    tables = [_in_blocks(table, name, rows, p) for name, table in sizes.items()]
+    rows = with_known_rows(rows) if tables else rows
+    tables = [in_blocks(table, name, rows, p) for name, table in sizes.items()]
     chunks = rows.chunks[0], (width,)
     return da.map_blocks(on_block, rows, *tables, chunks=chunks, meta=np.empty((0, 0)))
-
-
-def _with_known_rows(array: Any) -> Any:
-    """The Dask array with its chunk sizes known, which costs a pass if they were not."""
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
-
-
-def _in_blocks(table: Any, name: str, rows: Any, p: int) -> Any:
-    """Radii or bars as a 2-D Dask array, cut as the rows are."""
-    import dask.array as da
-
-    if is_dask(table):
-        table = _with_known_rows(table)
-        shaped(np.broadcast_to(0.0, table.shape), name, (rows.shape[0], p))
-    else:
-        table = da.from_array(shaped(table, name, (rows.shape[0], p)), chunks=-1)
-    table = table[:, None] if table.ndim == 1 else table
-    return table.rechunk(((1,) if len(table) == 1 else rows.chunks[0], table.shape[1]))

@@ -35,10 +35,6 @@ def plan(problem: Problem, method: str = "auto", backend: Any = None) -> list[Ro
             f"method={method!r} is for the hard margin. With C, use 'auto', 'native' or 'socp'."
         )
     if method not in ("auto", "native") or backend is not None:
-        if problem.rows.streamed:
-            raise ValueError(
-                "cvxpy needs X in memory. Leave method and backend out, or pass X.compute()."
-            )
         return [Route("socp" if method == "auto" else method, resolve_backend(backend))]
     routes = [Route("native")] if native.takes(problem) else []
     if not routes and problem.rows.streamed:

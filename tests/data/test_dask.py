@@ -150,16 +150,24 @@ def test_zarr_and_parquet(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"norm": "linf"}, "must be ℓ2 radii"),
-        ({"eps": [[0.1, 0.2]]}, "must be ℓ2 radii"),
-        ({"eps": da.ones((10, 2))}, "must be ℓ2 radii"),
+        ({"norm": "linf"}, "boxes under the hard margin. Pass a finite C"),
+        ({"eps": [[0.1, 0.2]]}, "a bar per feature under the hard margin"),
+        ({"monotonic_cst": [1, 0]}, "monotonic_cst under the hard margin"),
+        ({"C": 1, "eps": da.ones((24, 2))}, 'a bar per cell, which are ellipsoids.*"linf"'),
+        ({"C": 1, "eps": [[0.1, 0]], "loss": "logistic"}, "some bars of zero"),
+        ({"C": 1, "norm": "l1"}, "ℓ1 sets"),
+        ({"C": 1, "eps": rmm.sets.Ball(0.1, order=3)}, "ℓ3 sets"),
+        ({"C": 1, "eps": rmm.sets.Ellipsoid([[2, 1], [1, 2]])}, "a covariance"),
         ({"method": "socp"}, "cvxpy needs X in memory"),
+        ({"backend": "scs"}, "cvxpy needs X in memory"),
     ],
 )
-def test_what_dask_does_not_take(change, message):
-    X, y, eps = separable(10, 2)
+def test_what_dask_does_not_take_is_refused_unread(change, message):
+    (X, _, eps), reads = separable(24, 2), []
+    lazy = counted(X, reads)
     with pytest.raises(ValueError, match=message):
-        rmm.solve_rm(**{"X": da.from_array(X), "y": y, "eps": eps, **change})
+        rmm.solve_rm(**{"X": lazy, "y": lazy[:, 0] > 0, "eps": eps, **change})
+    assert not reads
 
 
 @pytest.mark.xdist_group("cluster")

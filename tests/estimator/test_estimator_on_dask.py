@@ -102,6 +102,46 @@ def test_fit_gives_the_in_memory_model(k, known):
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("k", "options", "make"),
+    [
+        (2, {}, lambda bars: bars[:, 0]),
+        (2, {"C": None}, lambda bars: 0),
+        (3, {"norm": "linf"}, lambda bars: bars),
+        (3, {"norm": "linf", "multi_class": "ovo", "loss": "logistic"}, lambda bars: bars),
+        (2, {"fit_intercept": False}, lambda bars: rmm.sets.Box(bars, 0.1, clip=(-9, 900))),
+        (2, {"eps_scale": 0.5, "l1_ratio": 0.5}, lambda bars: rmm.sets.Box(bars / 2, bars)),
+        (2, {"eps_scale": 0, "norm": "linf"}, lambda bars: bars),
+    ],
+)
+def test_standardize_gives_the_in_memory_model(k, options, make):
+    X, y = blobs(k)
+    X, weights = (
+        np.c_[X[:, 0] * 30 + 500, X[:, 1], np.full(N, 0.1)],
+        BARS[:, 1] * (BARS[:, 2] > 0.1),
+    )
+    X[:, 1] += 9 * y * ("C" in options)
+    lazy, lazy_eps = chunked(X, ROW_CHUNKS, known=k == 2), make(chunked(BARS, 25, known=k == 2))
+    ours, theirs = (rmm.RMClassifier(standardize=True, tol=1e-10, **options) for _ in range(2))
+    ours.fit(lazy, chunked(y, 17), weights, lazy_eps)
+    theirs.fit(X, y, weights, make(BARS))
+    np.testing.assert_allclose(ours.objective_, theirs.objective_, rtol=1e-9)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)
+    assert rmm.verify(ours, X, y, make(BARS))
+    assert rmm.verify(theirs, lazy, y, lazy_eps)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [(np.nan, "NaN in row 77, column 1"), (1e200, "Column 1 of X is too large")],
+)
+def test_standardize_names_a_bad_value(value, message):
+    X, y = blobs(2)
+    X[77, 1] = value
+    with pytest.raises(ValueError, match=message):
+        rmm.RMClassifier(standardize=True).fit(chunked(X, 25), y)
+
+
 @pytest.mark.parametrize("known", [True, False])
 def test_fit_reads_x_no_more_than_the_solver_does(known):
     X, y = blobs(2)
@@ -143,15 +183,17 @@ def test_pandas_labels_and_a_lazy_scalar_eps_are_read(dtype):
 @pytest.mark.parametrize(
     ("model", "eps", "message"),
     [
-        (rmm.RMClassifier(standardize=True), 0.1, "no solver takes on Dask"),
+        (rmm.RMClassifier(C=None, standardize=True), 0.1, "standardize=True.*hard margin"),
         (rmm.RMClassifierCV(), 0.1, "Search on a sample in memory"),
-        (rmm.RMClassifier(), chunked(BARS, 25), "only l2 radii"),
-        (rmm.RMClassifier(norm="linf"), 0.1, "Dask"),
+        (rmm.RMClassifier(), chunked(BARS, 25), "a bar per cell"),
+        (rmm.RMClassifier(C=None, norm="linf"), 0.1, "boxes under the hard margin"),
+        (rmm.RMClassifier(norm="l1"), 0.1, "ℓ1 sets"),
+        (rmm.RMClassifier(method="socp"), 0.1, "cvxpy needs X in memory"),
     ],
 )
 def test_what_cannot_work_is_refused_before_x_is_read(model, eps, message):
     X, y = blobs(2)
-    source = Source(X)
+    source = Source(X, known=False)
     with pytest.raises((ValueError, TypeError), match=message):
         model.fit(source.X, y, eps=eps)
     assert source.passes == 0

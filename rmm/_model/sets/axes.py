@@ -78,6 +78,10 @@ class Axes(ABC):
         """``widths``, to be read a block at a time."""
         return ArrayRows(self.widths(norm, p))
 
+    def held(self, rows: Indices) -> Axes:
+        """``take``, in memory even if these axes are streamed."""
+        return self.take(rows)
+
     def plainest(self) -> tuple[float | Floats, Axes]:
         """A factor for each row, and simpler axes, whose product these are."""
         return 1.0, self
@@ -159,6 +163,12 @@ class CellBars(_Diagonal):
         ids = np.arange(self.rows.shape[0])[rows]
         return CellBars(self.rows.subset(ids) if len(ids) else np.zeros((0, self.rows.shape[1])))
 
+    def held(self, rows: Indices) -> Axes:
+        if not self.rows.streamed:
+            return self.take(rows)
+        increasing, places = np.unique(rows, return_inverse=True)
+        return CellBars(self.rows.take(increasing)[places])
+
     def rescaled(self, factors: Floats) -> Axes:
         return CellBars(self.bars * factors)
 
@@ -185,6 +195,24 @@ class CellBars(_Diagonal):
         if _same_along_rows(self.bars):
             return self.bars[:, 0], UNSTRETCHED
         return 1.0, SharedBars(self.bars[0]) if _same_along_rows(self.bars.T) else self
+
+
+class LazyBars(_Diagonal):
+    """One bar a cell, as a Dask array. Posing makes ``CellBars`` of them, in step with X's rows."""
+
+    shared = is_zero = False
+
+    def __init__(self, bars: Any) -> None:
+        self.bars = bars
+
+    def take(self, rows: Any) -> Axes:
+        return LazyBars(self.bars[rows])
+
+    def rescaled(self, factors: Floats) -> Axes:
+        return LazyBars(self.bars * factors)
+
+    def columns(self, ids: Indices) -> Axes:
+        return LazyBars(self.bars[:, ids])
 
 
 class Factors(Axes):

@@ -28,6 +28,7 @@ class Set(ABC):
     _tables: dict[str, Table]  # by argument name; those with more than one row have one a row of X
     _scale = 1.0
     _proportional = True  # whether k times the set has the same centre, and k times the reach
+    _reads_rows = False  # whether a row's set depends on its values, as it does under a valid range
 
     __array_ufunc__ = None  # so that a NumPy number on the left of * defers to __rmul__
 

@@ -61,7 +61,7 @@ class Box(Set):
                 f"below and above have {min(counts)} and {max(counts)} rows. Give them the same."
             )
         self._set(_tables=tables, _ends=None if clip is None else _check_clip(clip))
-        self._set(_proportional=above is None and clip is None)
+        self._set(_proportional=above is None and clip is None, _reads_rows=clip is not None)
 
     def _arguments(self) -> dict[str, Any]:
         given = {name: table.values for name, table in self._tables.items()}
@@ -110,8 +110,6 @@ class Box(Set):
         """The ends of ``clip``, once X is known to lie between them."""
         if self._ends is None:
             return np.array([[-np.inf]]), np.array([[np.inf]])
-        if is_dask(X):
-            raise ValueError("A Box with clip is not available on Dask. Pass X.compute().")
         low, high = (end.values for end in self._ends)
         if {low.size, high.size} - {1, X.shape[1]}:
             raise ValueError(

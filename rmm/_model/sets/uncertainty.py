@@ -150,6 +150,10 @@ class Uncertainty:
         """The sets of some rows (indices, a mask or a slice)."""
         return self._with(self.radii[rows], self.axes.take(rows))
 
+    def held(self, rows: Indices) -> Uncertainty:
+        """``take``, in memory even if the bars are streamed."""
+        return self._with(self.radii[rows], self.axes.held(rows))
+
     def scaled(self, factor: float | Floats) -> Uncertainty:
         return self._with(self.radii * factor, self.axes)
 
@@ -172,11 +176,16 @@ class Uncertainty:
 
         Only for sets that are additive.
         """
-        own = self.take(ids)
+        own = self.held(ids)
         if self.shared:
             means = shares @ np.ascontiguousarray(self.radii)
             return self._with(np.concatenate([own.radii, means]), self.axes)
-        bars = np.vstack([own.extents(), *map(self.total_extent, shares)])
+        bars = np.vstack(
+            [
+                own.extents(),
+                self.axes.total_width(self.norm, self.n_features, (shares * self.radii).T),
+            ]
+        )
         return self._with(np.ones(len(bars)), CellBars(bars))
 
     def simplified(self) -> Uncertainty:

@@ -62,7 +62,7 @@ class Explicit(Curvature):
 
     def solve(self, free: Indices, target: Floats, accuracy: float) -> Floats:
         d = np.zeros(len(target))
-        d[free] = damped_solve(self._matrix.take(free, axis=0).take(free, axis=1), target[free])
+        d[free] = _damped_solve(self._matrix.take(free, axis=0).take(free, axis=1), target[free])
         return d
 
 
@@ -121,7 +121,7 @@ class Implicit(Curvature):
         return d
 
 
-def damped_solve(matrix: Floats, target: Floats) -> Floats:
+def _damped_solve(matrix: Floats, target: Floats) -> Floats:
     """matrix⁻¹ target, with the least damping under which the matrix can be factored."""
     damped, diagonal = matrix.copy(), matrix.diagonal()
     for damping in 10.0 ** np.arange(-14, 3, 2):
@@ -129,6 +129,13 @@ def damped_solve(matrix: Floats, target: Floats) -> Floats:
         if (factor := cholesky(damped)) is not None:
             return solve_upper(factor, solve_lower(factor, target))
     return np.zeros(len(target))
+
+
+def typical_curvature(problem: Problem) -> Floats:
+    """About the curvature that one row would give each coordinate of (w, b)."""
+    rows = problem.rows
+    square = rows.size**2 / (rows.shape[0] * max(rows.width, 1)) or 1.0
+    return problem.costs[0] * np.append(np.full(rows.shape[1], square), 1.0)
 
 
 def sampled_gram(

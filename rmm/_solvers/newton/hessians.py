@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._support.types import Floats, Indices
-from .curvature import Curvature, Explicit, Implicit, sampled_gram
+from .curvature import Curvature, Explicit, Implicit, sampled_gram, typical_curvature
 from .iterate import Iterate
 
 _ROWS_A_COLUMN = 12  # in a sampled Hessian that will serve only one step
@@ -37,7 +37,7 @@ class Hessians:
         damping = 0.0 if penalty.ridge else _DAMPING * min(1.0, here.gap)
         self._last = curvature = self._choose(here, ids)
         diagonal, less = here.direct
-        curvature.add(diagonal[ids], less[ids], damping, _typical(here)[ids])
+        curvature.add(diagonal[ids], less[ids], damping, typical_curvature(here.problem)[ids])
         return curvature
 
     def _choose(self, here: Iterate, ids: Indices) -> Curvature:
@@ -64,10 +64,3 @@ class Hessians:
         if steady and n * k * k > _SMALL_WORK:
             self._kept = gram
         return Explicit(gram)
-
-
-def _typical(here: Iterate) -> Floats:
-    """About the curvature that one row would give each coordinate of (w, b)."""
-    rows = here.problem.rows
-    square = rows.size**2 / (rows.shape[0] * max(rows.width, 1)) or 1.0
-    return here.problem.costs[0] * np.append(np.full(rows.shape[1], square), 1.0)

@@ -19,16 +19,17 @@ from .sweep import Point
 
 _STRIDE, _FURTHEST = 1.2, 8.0  # in rescaling a start: one that is further off is no help
 _MOST_STEPS = 80
+_NARROWEST = 1e-3  # of a band that only leads to a start
 _WIDEST = 1.5  # at w = 0 every row is then in the band
 
 
 class HingeNewtonSolver(Solver):
     def takes(self, problem: Problem) -> bool:
         (n, p), sets, loss = problem.shape, problem.sets, problem.loss
-        if loss.hard or loss.smooth or problem.rows.sparse or not problem.penalty.is_round:
+        if loss.hard or loss.smooth or problem.rows.sparse:
             return False
         # Rows can be merged into a mean row only where h_i is linear in their bars.
-        return sets.is_round if problem.rows.streamed else n > 8 * p + 1000 and not sets.needs_moves
+        return (problem.rows.streamed or n > 8 * p + 1000) and not sets.needs_moves
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
@@ -69,7 +70,11 @@ def _from_sample(problem: Problem, budget: Budget) -> tuple[Point, float]:
     sample = stand_in(problem)
     path = Path(sample, *_from_sample(sample, budget))
     for _ in range(_MOST_STEPS // 4):
-        if budget.exhausted or (path.settled and path.undecided() <= 10 * p + 50):
+        if (
+            budget.exhausted
+            or path.width < _NARROWEST
+            or (path.settled and path.undecided() <= 10 * p + 50)
+        ):
             break
         budget.spend()
         path.step()
@@ -96,4 +101,4 @@ def _from_earlier(problem: Problem, start: Candidate | None) -> tuple[Point, flo
     count = min(n - 1, 4 * p + n // 50)
     width = float(np.partition(np.abs(scale * margins - 1), count)[count])
     width += abs(float(np.log(scale))) / 10  # a change of scale comes with one of direction
-    return Point.of(problem, scale * w, scale * b), min(_WIDEST, max(width, 1e-3))
+    return Point.of(problem, scale * w, scale * b), min(_WIDEST, max(width, _NARROWEST))

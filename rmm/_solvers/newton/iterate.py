@@ -30,7 +30,7 @@ class Iterate:
         if not problem.rows.streamed:
             return Iterate(problem, point, problem.rows.dot(point.w), problem.sets.reach(point.w))
         derivatives = partial(_derivatives, cast(type[SmoothLoss], type(problem.loss)))
-        product, reach, sums = sweep(problem, point, _tangent(problem, point.w), derivatives)
+        product, reach, sums = sweep(problem, point, Tangent.at(problem, point.w), derivatives)
         iterate = Iterate(problem, point, product, reach)
         iterate.sums = sums
         return iterate
@@ -69,7 +69,7 @@ class Iterate:
 
     @cached_property
     def tangent(self) -> Tangent:
-        return _tangent(self.problem, self.point.w)
+        return Tangent.at(self.problem, self.point.w)
 
     @property
     def is_at_apex(self) -> bool:
@@ -88,14 +88,7 @@ class Iterate:
 
     @property
     def kinks(self) -> Kinks:
-        """In (w, b): the ℓ1 penalty, the signs, and the reach of boxes at today's α."""
-        problem, penalty = self.problem, self.problem.penalty
-        above, below = sides = np.zeros((2, problem.shape[1] + 1))
-        sides[:, :-1] = penalty.lasso + self.sums.extent * problem.sets.is_separable
-        if penalty.signs is not None:
-            above[:-1][penalty.signs < 0] = below[:-1][penalty.signs > 0] = np.inf
-        sides[:, -1] = 0.0 if problem.fit_intercept else np.inf
-        return Kinks(above, below)
+        return Kinks.of(self.problem, self.sums.extent)
 
     @property
     def direct(self) -> tuple[Floats, Floats]:
@@ -128,12 +121,3 @@ class Iterate:
 
 def _derivatives(loss: type[SmoothLoss], margins: Floats) -> tuple[Floats, Floats]:
     return loss.slopes(margins), loss.curvatures(margins)
-
-
-def _tangent(problem: Problem, w: Floats) -> Tangent:
-    sets, flat = problem.sets, np.zeros(len(w))
-    if not sets.shared:
-        return Tangent(np.abs(w), np.sign(w), flat)
-    size = float(sets.axes.reach(sets.norm, w)[0])
-    bend = flat if sets.is_separable or not size else flat + bars_of(problem).whole()[0] / size
-    return Tangent(size, sets.worst_moves(w)[0], bend)

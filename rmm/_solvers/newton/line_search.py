@@ -1,6 +1,8 @@
-"""How far to go along a step on a smooth loss. No trial costs a pass over X."""
+"""How far to go along a step. No trial costs a pass over X."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -42,3 +44,24 @@ def _least(here: Iterate, full: Iterate, length: float, best: Iterate) -> tuple[
             best, length, trial = other, trial, length
         low, high = (trial, high) if trial < length else (low, trial)
     return best, length
+
+
+def level_length(slope: Callable[[float], float], furthest: float) -> float:
+    """A length at which a convex function's slope has nearly vanished."""
+    first = slope(0.0)
+    if not first < 0:
+        return 0.0
+    low, low_slope, high, high_slope, length = 0.0, first, np.inf, 0.0, 1.0
+    for _ in range(60):
+        here = slope(length)
+        if here < -0.05 * first and (0.2 * first < here or length == furthest):
+            return length
+        if here < 0:
+            low, low_slope = length, here
+        else:
+            high, high_slope = length, here
+        if high - low < 0.01 * low:  # the least value is at a kink
+            break
+        secant = min(0.95, max(0.1, low_slope / (low_slope - high_slope)))
+        length = 2 * length if high == np.inf else low + (high - low) * secant
+    return low

@@ -6,7 +6,7 @@ the Hessian. The band narrows whenever a step is short beside it.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,11 +16,16 @@ from ..._certificate.fitting import constant
 from ..._certificate.verdict import relative_gap
 from ..._model.problem import Problem
 from ..._support.types import Floats
-from .curvature import damped_solve
-from .smoothing import Smoothing
+from .line_search import level_length
+from .quadratic import Quadratic
+from .smoothing import Smoothing, Unsmoothed
 from .sweep import Point, Sums, bars_of, sweep
 
-_NARROWING = 3.0
+_NARROWING = 1 / 3  # of the band, once a step is short beside it
+_SETTLED = 0.5  # of the band's width: such a step is short
+_CONVERGED = 0.03  # the same, while w = 0 may be the optimum: narrowing then magnifies errors
+_EXACT = 1e-5  # and once there, when only α is left to improve
+_LEAP = 0.01  # the most that the band then narrows in one step
 
 
 class Path:
@@ -28,8 +33,9 @@ class Path:
 
     def __init__(self, problem: Problem, start: Point, width: float) -> None:
         self._problem, self._costs, self._bars = problem, problem.costs, bars_of(problem)
-        self._smoothing = Smoothing(problem.sets, problem.shape)
+        self._smoothing = (Unsmoothed if problem.sets.is_separable else Smoothing)(problem)
         self.settled = False  # whether the last step was short beside the band
+        self._zero, self._sides = constant(problem), np.zeros(len(start.w))
         self._arrive(start, width, *self._measure(start, width))
 
     def undecided(self) -> int:
@@ -45,15 +51,15 @@ class Path:
     @property
     def gap(self) -> float:
         """An estimate, with no pass over X, of what the judge would find."""
-        problem, point, (v, extent, total, tilt, _) = self._problem, self.point, self._sums
-        distance = np.linalg.norm(v - extent * problem.sets.norm.nearest(extent, v))
+        problem, point, (v, extent, total, tilt, *_) = self._problem, self.point, self._sums
+        v = problem.penalty.shrink(v)
+        sizes = np.abs(v - extent * problem.sets.norm.nearest(extent, v))
+        share, conjugate = problem.penalty.conjugate(float(np.linalg.norm(sizes)), sizes.max())
         reach = self._reach if self._bars.streamed else problem.sets.reach(point.w)
         margins = self._margins(point, self._product, reach)
-        upper = min(
-            constant(problem).nominal, problem.loss.objective(problem.penalty, point.w, margins)
-        )
+        upper = min(self._zero.nominal, self._value(margins))
         imbalance = abs(tilt) / upper * problem.fit_intercept
-        return relative_gap(total - distance**2 / 2, upper) + imbalance
+        return relative_gap(share * total - conjugate, upper) + imbalance
 
     def candidate(self) -> Candidate:
         return Candidate(self.point.w, self._costs * _shares(self.margins, self.width))
@@ -61,15 +67,14 @@ class Path:
     def step(self) -> None:
         """One damped step; on streamed rows, one pass if the full step is good and two if not."""
         point, rows, sums, reach = self.point, self._problem.rows, None, self._reach
-        dw, db, spread = self._direction()
-        self.settled = spread < 0.5 * self.width
-        width = self.width / (_NARROWING if self.settled else 1)
+        dw, db, width, furthest = self._direction()
+        self.settled = width < self.width
         if rows.streamed:
             product, reach, sums = self._measure(full := point.moved(dw, db, 1), width)
             change = product - self._product
         else:
             change = rows.dot(dw)
-        length = _line_search(partial(self._slope, dw, db, change, reach))
+        length = level_length(partial(self._slope, dw, db, change, reach, width), furthest)
         if sums is not None and length > 0.6:
             self._arrive(full, width, product, reach, sums)
             return
@@ -82,7 +87,7 @@ class Path:
     ) -> None:
         self.point, self.width = point, width
         self._product, self._reach, self._sums = product, reach, sums
-        self.margins = self._margins(point, product, reach)
+        self.margins, self._sides = self._margins(point, product, reach), np.sign(sums.pull)
 
     def _margins(self, point: Point, product: Floats, reach: Floats) -> Floats:
         margins = self._problem.signs * (product + point.offset)
@@ -93,45 +98,64 @@ class Path:
         self, point: Point, width: float, product: Floats | None = None
     ) -> tuple[Floats, Floats, Sums]:
         tangent = self._smoothing.at(point.w, width)
+        if self._problem.sets.is_separable:  # a weight at zero would leave on the side of its pull
+            tangent = replace(tangent, move=np.where(point.w == 0, self._sides, tangent.move))
         return sweep(self._problem, point, tangent, partial(_derivatives, width=width), product)
 
-    def _slope(self, dw: Floats, db: float, change: Floats, far: Floats, length: float) -> float:
+    def _slope(
+        self, dw: Floats, db: float, change: Floats, far: Floats, width: float, length: float
+    ) -> float:
         """The objective's derivative along (dw, db), this far along it.
 
         Streamed bars are not read again: their reach is taken as linear, up to ``far`` at length 1.
         """
-        point, sets = self.point.moved(dw, db, length), self._problem.sets
-        tangent, reach = self._smoothing.at(point.w, self.width), self._reach
+        sets, penalty = self._problem.sets, self._problem.penalty
+        point = self.point.moved(dw, db, length)
+        tangent, reach = self._smoothing.at(point.w, width), self._reach
         if self._bars.streamed:
             reach = reach + length * (far - reach)
-        elif length:
+        elif length or width < self.width:
             size = np.asarray(tangent.size)
             reach = sets.radii * (size if sets.shared else self._bars.dot(size))
         margins = self._margins(point, self._product + length * change, reach)
-        alpha = self._costs * _shares(margins, self.width)
+        alpha = self._costs * _shares(margins, width)
+        # A weight at zero is about to leave it at the start of the step, and else has just arrived.
+        sides = np.where(point.w == 0, np.sign(dw) * (-1 if length else 1), np.sign(point.w))
         if self._bars.streamed:
             growth = alpha @ (far - self._reach)
         else:
-            growth = (sets.total_extent(alpha) * tangent.move) @ dw
+            move = sides if sets.is_separable else tangent.move
+            growth = (sets.total_extent(alpha) * move) @ dw
+        growth += (penalty.ridge * point.w + penalty.lasso * sides) @ dw
         alpha *= self._problem.signs
-        return float(
-            point.w @ dw + growth - alpha @ change - alpha.sum() * (db - point.centre @ dw)
-        )
+        return float(growth - alpha @ change - alpha.sum() * (db - point.centre @ dw))
 
-    def _direction(self) -> tuple[Floats, float, float]:
-        """The Newton step, and the root mean square change that it makes to the band's margins."""
-        (v, extent, _, tilt, gram), point = self._sums, self.point
-        assert gram is not None
-        p, tangent = len(point.w), self._smoothing.at(point.w, self.width)
-        gradient = np.append(point.w + extent * tangent.move - v, -tilt)
-        hessian, band_weight = gram.copy(), gram[p, p]
-        hessian[:p, :p] += np.eye(p) + self._smoothing.hessian(tangent, extent)
-        hessian[p, p] = band_weight or abs(tilt) / 10 or 1.0  # an empty band leaves b no curvature
-        size, step = p + self._problem.fit_intercept, np.zeros(p + 1)
-        step[:size] = -damped_solve(hessian[:size, :size], gradient[:size])
-        if not band_weight:
-            return step[:p], float(step[p]), np.inf if step.any() else 0.0
-        return step[:p], float(step[p]), float(np.sqrt(abs(gradient @ step) / band_weight))
+    def _direction(self) -> tuple[Floats, float, float, float]:
+        """The Newton step in w and b, the width that it is for, and how far it may be extended."""
+        problem, point = self._problem, self.point
+        tangent = self._smoothing.at(point.w, self.width)
+        reach = self._smoothing.derivatives(tangent, self._sums.extent)
+        model = Quadratic(problem, point, self._sums, *reach)
+        to, share = model.optimum(1.0), 1.0
+        spread = model.spread(to) / self.width
+        if spread < _SETTLED and self._value(self.margins) < self._zero.nominal:
+            to, share = model.optimum(_NARROWING), _NARROWING
+        elif spread < (_EXACT if self.collapsed else _CONVERGED):
+            to, share = self._near_zero(to, model.optimum(_NARROWING))
+        furthest = 1.0 if model.kinks.stop(model.start, to) else np.inf
+        return to[:-1] - point.w, to[-1] - point.b, share * self.width, furthest
+
+    def _near_zero(self, now: Floats, ahead: Floats) -> tuple[Floats, float]:
+        """Where to go and how far to narrow, given the optima for this band and for the next."""
+        lasting = float(np.linalg.norm((ahead - _NARROWING * now)[:-1])) / (1 - _NARROWING)
+        if lasting >= (length := float(np.linalg.norm(now[:-1]))) / 10:
+            return ahead, _NARROWING
+        # Little of w would outlast the band. About w = 0 all scales look alike, so α is kept.
+        apex, share = np.append(self._zero.w, self._zero.b), max(lasting / length, _LEAP)
+        return apex + share * (now - apex), share
+
+    def _value(self, margins: Floats) -> float:
+        return self._problem.loss.objective(self._problem.penalty, self.point.w, margins)
 
 
 def _shares(margins: Floats, width: float) -> Floats:
@@ -144,22 +168,3 @@ def _shares(margins: Floats, width: float) -> Floats:
 def _derivatives(margins: Floats, width: float) -> tuple[Floats, Floats]:
     shares = _shares(margins, width)
     return shares, np.where((shares > 0) & (shares < 1), 0.5 / width, 0.0)
-
-
-def _line_search(slope: Callable[[float], float]) -> float:
-    """A length at which a convex function's slope has nearly vanished."""
-    first = slope(0.0)
-    if not first < 0:
-        return 0.0
-    low, low_slope, high, high_slope, length = 0.0, first, np.inf, 0.0, 1.0
-    for _ in range(60):
-        here = slope(length)
-        if 0.2 * first < here < -0.05 * first:
-            return length
-        if here < 0:
-            low, low_slope = length, here
-        else:
-            high, high_slope = length, here
-        secant = min(0.95, max(0.1, low_slope / (low_slope - high_slope)))
-        length = 2 * length if high == np.inf else low + (high - low) * secant
-    return low

@@ -32,9 +32,7 @@ def step(here: Iterate, hessians: Hessians) -> tuple[Iterate | None, float]:
     if not -np.inf < slope < 0:
         return None, 0.0
     full = Iterate.at(here.problem, replace(here.point, w=to[:-1], b=float(to[-1])))
-    # Going beyond the step must not carry a weight past a kink at which it has just arrived.
-    stopped = (kinked & (x != 0) & (to == 0)).any()
-    return line_search(here, full, slope, not stopped and here.problem.penalty.signs is None)
+    return line_search(here, full, slope, not kinks.stop(x, to))
 
 
 def _off_apex(here: Iterate, hessians: Hessians) -> tuple[Floats, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._model.problem import Problem
 from ..._support.types import Floats, Indices
 from .curvature import Curvature
 
@@ -19,6 +20,24 @@ class Kinks:
 
     above: Floats
     below: Floats
+
+    @staticmethod
+    def of(problem: Problem, extent: Floats) -> Kinks:
+        """In (w, b): the ℓ1 penalty, the signs, and the reach of boxes, given Σ α_i e_i."""
+        penalty = problem.penalty
+        above, below = sides = np.zeros((2, problem.shape[1] + 1))
+        sides[:, :-1] = penalty.lasso + extent * problem.sets.is_separable
+        if penalty.signs is not None:
+            above[:-1][penalty.signs < 0] = below[:-1][penalty.signs > 0] = np.inf
+        sides[:, -1] = 0.0 if problem.fit_intercept else np.inf
+        return Kinks(above, below)
+
+    def stop(self, x: Floats, to: Floats) -> bool:
+        """Whether going beyond ``to`` could undo a zero, or give a weight a forbidden sign."""
+        costs = self.above + self.below
+        return bool(
+            (((costs > 0) & (to == 0) & (x != 0)) | ((costs == np.inf) & (abs(to) < abs(x)))).any()
+        )
 
     def take(self, ids: Indices) -> Kinks:
         return Kinks(self.above[ids], self.below[ids])
@@ -54,7 +73,7 @@ def minimise(
         free = ~kinked | (x != 0) | (entering & (steepest != 0))
         sides = np.where(x == 0, -np.sign(steepest), np.sign(x)) * kinked
         d = curvature.solve(np.flatnonzero(free), -steepest, float(np.sqrt(goal / size)))
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", invalid="ignore"):
             crossing = np.where(sides * d < 0, np.abs(x) / np.abs(d), np.inf)
         # Coordinates enter only at a face's optimum, which rules out zigzags.
         entering = kinked & (crossing.min() > 1)

@@ -53,6 +53,16 @@ class Tangent:
     move: Floats
     bend: Floats  # the diagonal of the Hessian, per unit of extent
 
+    @staticmethod
+    def at(problem: Problem, w: Floats) -> Tangent:
+        """For boxes and ℓ2 sets. On a kink it is flat."""
+        sets, flat = problem.sets, np.zeros(len(w))
+        if not sets.shared:
+            return Tangent(np.abs(w), np.sign(w), flat)
+        size = float(sets.axes.reach(sets.norm, w)[0])
+        bend = flat if sets.is_separable or not size else flat + bars_of(problem).whole()[0] / size
+        return Tangent(size, sets.worst_moves(w)[0], bend)
+
 
 class Sums(NamedTuple):
     """Over all rows, with α = −Cℓ′."""
@@ -62,6 +72,7 @@ class Sums(NamedTuple):
     total: float  # Σ α
     tilt: float  # Σ α y
     gram: Floats | None  # Σ Cℓ″ ∇m ∇mᵀ, in (w, b)
+    drift: Floats | None = None  # Σ Cℓ″ (1 − ∇m·(w, b)) ∇m
 
 
 def bars_of(problem: Problem) -> Rows:
@@ -99,13 +110,20 @@ def gram_of(
     bars: Floats,
     move: Floats,
     centre: Floats,
+    *more: Floats,
 ) -> Floats:
-    """Σ weight a aᵀ over these rows, for a = (x − centre − lean × bars ⊙ move, 1) = y∇m."""
-    p = len(centre)
-    gram, step = np.zeros((p + 1, p + 1)), max(_IN_CACHE // p, min(4 * p, 1024))
+    """Σ weight a aᵀ over these rows, for a = (x − centre − lean × bars ⊙ move, 1) = y∇m.
+
+    Each of ``more`` has one further entry of a for each row.
+    """
+    p, k = len(centre), len(centre) + 1 + len(more)
+    gram, step = np.zeros((k, k)), max(_IN_CACHE // p, min(4 * p, 1024))
     for start in range(0, len(ids), step):
         near, span = ids[start : start + step], slice(start, start + step)
-        lifted = np.ones((len(near), p + 1))
+        lifted = np.empty((len(near), k))
+        lifted[:, p] = 1
+        for j, column in enumerate(more, p + 1):
+            lifted[:, j] = column[span]
         moves = leans[span, None] * ((bars if len(bars) == 1 else bars[near]) * move)
         moves += centre
         rows = block[near]
@@ -133,12 +151,15 @@ def _in_block(
     slopes, curvatures = derivatives(signs * (product + point.offset) - radii * sizes)
     ids = np.flatnonzero(curvatures > 0)
     weights, leans = costs[ids] * curvatures[ids], radii[ids] * signs[ids]
-    gram = gram_of(block, ids, weights, leans, bars, tangent.move, point.centre)
+    linear = sizes[ids] if per_cell else (bars[0] * tangent.move) @ point.w
+    short = signs[ids] - (product[ids] + point.offset) + leans * linear
+    gram = gram_of(block, ids, weights, leans, bars, tangent.move, point.centre, short)
     alpha = costs * slopes
     signed = alpha * signs
     extent = (alpha * radii) @ bars if per_cell else (alpha @ radii) * bars[0]
     tilt = float(signed.sum())
-    return sizes, (signed @ block - tilt * point.centre, extent, float(alpha.sum()), tilt, gram)
+    pull = signed @ block - tilt * point.centre
+    return sizes, (pull, extent, float(alpha.sum()), tilt, gram[:-1, :-1], gram[-1, :-1])
 
 
 def _merge(parts: list[tuple[Floats, tuple]]) -> tuple[Floats, tuple]:
