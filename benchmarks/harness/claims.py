@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import rmm
 from .oracle import Claim, Task, refutations
 
 _NORMS = {1: "l1", 2: "l2", np.inf: "linf"}
+_DUALS = {1: np.inf, 2: 2, np.inf: 1}
 
 
 class Result(NamedTuple):
@@ -35,11 +37,20 @@ def arguments(task: Task, as_csr: bool) -> tuple[tuple[Any, Any, Any], dict[str,
         eps: Any = rmm.sets.Ellipsoid(sets.cov[0] if len(sets.cov) == 1 else sets.cov)
     elif sets.above is not None:
         eps = rmm.sets.Box(sets.below, sets.above, clip=sets.clip)
+    elif sets.custom:
+        norm, dual = (partial(_written, order) for order in (sets.order, _DUALS[sets.order]))
+        eps = rmm.sets.Custom(sets.below, norm=norm, dual_norm=dual)
     elif sets.order in _NORMS:
         eps, options["norm"] = sets.below, _NORMS[sets.order]
     else:
         eps = rmm.sets.Ball(sets.below, sets.order)
     return (sparse.csr_array(task.X) if as_csr else task.X, task.y, eps), options
+
+
+def _written(order: float, z: Any) -> Any:
+    import cvxpy as cp
+
+    return cp.norm(z, order)
 
 
 def put_to_test(task: Task, as_csr: bool = False, **how: Any) -> Result:

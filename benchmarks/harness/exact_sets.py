@@ -36,6 +36,7 @@ class Stated:
     above: Any = None  # of a lopsided box
     clip: Any = None  # (low, high)
     cov: Any = None  # (1, p, p) or (n, p, p)
+    custom: bool = False  # whether a ball of order 1, 2 or ∞ is to be written out in cvxpy
 
 
 class Bars:

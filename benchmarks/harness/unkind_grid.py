@@ -23,6 +23,8 @@ SETS = {
 }  # fmt: skip
 LOSSES = {"hinge": 2, "squared_hinge": 1, "logistic": 1}
 BACKENDS = {"clarabel": 8, "ecos": 1, "scs": 1}
+_NATIVE_ONLY = 0.05  # of the problems that are not given to a conic method
+_CUSTOM = 0.04  # of those with radii
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,10 @@ def draw(seed: int) -> Drawn:
     if "conic" in has:
         method = str(rng.choice(["socp", "fixed_norm", "bisection"])) if "hard" in has else "socp"
         has.add(backend := _pick(rng, BACKENDS))
+    elif rng.random() < _NATIVE_ONLY:
+        has.add(method := "native")
+    if size == "small" and kind.endswith("radii") and method != "native" and rng.random() < _CUSTOM:
+        task, kind = replace(task, sets=replace(task.sets, custom=True)), "custom"
     return Drawn(task, "sparse" in has, method, backend, frozenset(has | {size, kind}))
 
 
