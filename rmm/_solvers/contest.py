@@ -30,7 +30,7 @@ class Route:
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
     ) -> Iterator[Candidate]:
         if self.on_dense_copy is not None:
-            return self.on_dense_copy(densified(problem), tol, budget, start)
+            return self.on_dense_copy(_densified(problem), tol, budget, start)
         if self.backend is None:
             return native.solve(problem, tol, budget, start)
         from .conic.methods import solve
@@ -82,6 +82,6 @@ class Contest:
         )
 
 
-def densified(problem: Problem) -> Problem:
+def _densified(problem: Problem) -> Problem:
     X = problem.rows.whole()
     return replace(problem, rows=ArrayRows(X.toarray())) if problem.rows.sparse else problem

@@ -14,7 +14,7 @@ from .._model.problem import Problem
 from .._support.budget import Budget
 from . import native
 from .conic.backends import BUILT_IN, resolve_backend
-from .contest import Contest, Route, densified
+from .contest import Contest, Route
 from .rescue import cuts
 from .rescue.attempts import Rescue
 
@@ -42,7 +42,7 @@ def plan(problem: Problem, method: str = "auto", backend: Any = None) -> list[Ro
     if not routes and method == "native":
         raise ValueError(f"method='native' does not take {problem.summary}. Use 'auto' or 'socp'.")
     if method == "auto" and not problem.rows.streamed:
-        if _is_nearly_dense(problem) and native.takes(densified(problem)):
+        if _is_nearly_dense(problem):
             routes = [] if _is_badly_scaled(problem) else routes
             routes.append(Route("native", on_dense_copy=native.solve))
         forms = ["socp", "fixed_norm"] if problem.loss.hard else ["socp"]

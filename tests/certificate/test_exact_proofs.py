@@ -100,7 +100,7 @@ def test_the_oracle_refutes_claims_that_are_slightly_false(options):
 @pytest.mark.parametrize("as_csr", [False, True], ids=["dense", "csr"])
 @pytest.mark.parametrize("C", [None, 1.0])
 def test_timestamps_get_a_good_classifier_and_a_true_status(C, as_csr):
-    for seed in range(3):
+    for seed in range(10):
         results = {
             unit: put_to_test(Task(*stamps(unit, seed), radius(0.005), C, True), as_csr)
             for unit in STAMPS
