@@ -223,7 +223,7 @@ def feasible(problem: Problem, ids: Indices, weights: Floats) -> Floats:
         weights = np.minimum(weights, problem.loss.most_alpha[ids])
     if problem.fit_intercept:
         positive = problem.signs[ids] > 0
-        plus, minus = weights[positive].sum(), weights[~positive].sum()
+        plus, minus = weights.compress(positive).sum(), weights.compress(~positive).sum()
         if abs(plus - minus) > 2 * ROUNDOFF * (plus + minus):
             weights[positive == (plus > minus)] *= min(plus, minus) / max(plus, minus)
     return weights

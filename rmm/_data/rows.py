@@ -170,6 +170,8 @@ class ArrayRows(Rows):
         if not self.sparse:
             job = f"Copying the {len(ids):,} rows of X that have a positive weight"
             require_memory(len(ids) * self.shape[1] * self._X.itemsize, job, "Use a Dask array.")
+            if self._X.flags.c_contiguous:  # several times as fast as indexing
+                return ArrayRows(self._X.take(ids, axis=0))
         return ArrayRows(self._X[ids])
 
     def whole(self) -> Matrix:

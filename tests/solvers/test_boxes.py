@@ -3,10 +3,13 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from stated_sets import LOSSES, textbook
+from numpy.testing import assert_allclose
+from stated_sets import LOSSES, random_set, textbook
 from support import certified, overlapping, separable
 
+import rmm
 from rmm._solvers.boxes.solver import BoxSolver
+from rmm._solvers.interior.solver import InteriorPointSolver
 
 
 @pytest.fixture(autouse=True)
@@ -14,8 +17,19 @@ def no_fallback(monkeypatch):
     monkeypatch.setattr("rmm._solvers.native.SOLVERS", (BoxSolver(),))
 
 
-def solved(X, y, eps, **options):
-    return certified(X, y, eps, norm="linf", method="native", **options)
+def solved(X, y, eps, norm="linf", **options):
+    return certified(X, y, eps, norm=norm, method="native", **options)
+
+
+def random_options(rng, n, p):
+    options = {
+        "C": rng.choice([0.1, 1, 100]),
+        "loss": rng.choice(["hinge", *LOSSES]).item(),
+        "l1_ratio": rng.choice([0, 0, 0.5, 1]),
+        "fit_intercept": rng.random() < 0.5,
+        "sample_weight": np.append([1, 1], rng.integers(0, 3, n - 2)),
+    }
+    return options | ({"monotonic_cst": rng.integers(-1, 2, p)} if rng.random() < 0.3 else {})
 
 
 def reach_of(bars):
@@ -33,15 +47,7 @@ def test_soft_margins_against_plain_cvxpy(seed):
     bars = rng.uniform(0.01, rng.choice([0.03, 0.3]), shape)
     if shape[1] > 1:
         bars[:, 1::3] = 0
-    options = {
-        "C": rng.choice([0.1, 1, 100]),
-        "loss": rng.choice(["hinge", *LOSSES]).item(),
-        "l1_ratio": rng.choice([0, 0, 0.5, 1]),
-        "fit_intercept": rng.random() < 0.5,
-        "sample_weight": np.append([1, 1], rng.integers(0, 3, n - 2)),
-    }
-    if rng.random() < 0.3:
-        options["monotonic_cst"] = rng.integers(-1, 2, p)
+    options = random_options(rng, n, p)
     solution = solved(X, y, bars, **options)
     objective, w = textbook(X, y, reach_of(np.broadcast_to(bars, (n, p))), **options)
     assert solution.objective == pytest.approx(objective, rel=2e-6)
@@ -58,3 +64,46 @@ def test_wide_hard_margins_against_plain_cvxpy(seed):
     assert solution.objective == pytest.approx(objective, rel=2e-6)
     assert not solution.w[np.abs(w) < 1e-9].any()
     assert 0 < np.count_nonzero(solution.w) < 120
+
+
+@pytest.mark.parametrize("seed", range(32))
+def test_ellipsoids_against_plain_cvxpy(seed):
+    rng = np.random.default_rng(seed)
+    n, p = rng.integers(20, 50), rng.integers(2, 8)
+    X, y, _ = overlapping(n, p, seed)
+    y[:2], options = (1, -1), random_options(rng, n, p)
+    # The largest bars make w = 0, and rows whose few bars miss w have a corner in their reach.
+    bars = rng.uniform(0, rng.choice([0.1, 1, 5]), (n, p)) * (rng.random((n, p)) < 0.6)
+    eps, reach = bars, lambda w, y: cp.norm(cp.multiply(bars, w[None]), axis=1)
+    if seed % 2:
+        eps, reach = random_set(["covariance", "covariances"][seed // 2 % 2], X, rng)
+    solution = solved(X, y, eps, "l2", **options)
+    assert solution.objective == pytest.approx(textbook(X, y, reach, **options)[0], rel=2e-6)
+
+
+@pytest.mark.parametrize(("norm", "size"), [("linf", 0), ("linf", 1), ("l2", 1), ("l2", 30)])
+def test_many_rows_from_cold_and_from_any_start(norm, size, monkeypatch):
+    X, y, _ = overlapping(17_000, 4)
+    bars = size * np.random.default_rng(0).uniform(0, 0.1, X.shape)
+    options = {"norm": norm, "C": 0.5, "fit_intercept": True}
+    cold = solved(X, y, bars, **options)
+    starts = [
+        solved(X, y, 0.8 * bars, **options),
+        solved(X, -y, bars / 10, **options),
+        solved(X[:4000], y[:4000], bars[:4000], **options | {"C": 0.001}),
+    ]
+    warm = [solved(X, y, bars, warm_start=start, **options) for start in starts]
+    monkeypatch.setattr("rmm._solvers.native.SOLVERS", (InteriorPointSolver(),))
+    other = solved(X, y, bars, **options)
+    for solution in (cold, *warm):
+        assert_allclose(solution.w, other.w, atol=1e-4)
+    assert cold.w.any() == (size < 30)
+
+
+@pytest.mark.parametrize("shape", [(300, 10), (300, 100), (5000, 10)], ids=str)
+def test_the_iteration_limit_is_kept(shape):
+    X, y, radii = overlapping(*shape)
+    with pytest.warns(rmm.InaccurateWarning):
+        solution = rmm.solve_rm(X, y, radii / 10, C=1, norm="linf", max_iter=5)
+    assert (solution.status, solution.n_iter) == ("iteration_limit", 5)
+    assert solution.w.any()

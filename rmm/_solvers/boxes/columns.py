@@ -17,6 +17,7 @@ from ..._support.types import Floats, Indices
 from ..reductions.scaling import centre_of
 from . import kernels
 
+_FOR_CENTRE = 16  # rows whose median is taken as the centre
 _BATCH = 2**21  # entries read from X at a time
 
 
@@ -24,14 +25,14 @@ class Columns:
     """Slot 0 is the intercept, and is all zero if there is none. The margins are ``u @ matrix``."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._kinked = problem, problem.kinked
+        self._problem, self._kinked, n = problem, problem.kinked, problem.shape[0]
         self._store = (problem.signs * problem.fit_intercept)[None]
         self._features, self._signs = np.zeros(1, dtype=np.intp), np.zeros(1)
         self.u, self.floor = np.zeros(1), np.full(1, -np.inf)
         # Centring changes only the intercept, which the judge finds, and keeps an offset's digits.
         self._centres = np.zeros(problem.shape[1])
         if problem.fit_intercept:
-            self._centres = centre_of(problem.rows.sample(problem.signs, 15)[1])
+            self._centres = centre_of(problem.rows.take(np.arange(0, n, 1 + n // _FOR_CENTRE)))
 
     def __len__(self) -> int:
         return len(self.u)
@@ -43,7 +44,15 @@ class Columns:
 
     @property
     def w(self) -> Floats:
-        return spread(self._features, self.u * self._signs, self._problem.shape[1])
+        return self.join(self.u)
+
+    def join(self, values: Floats) -> Floats:
+        """From a value a slot to a value a feature."""
+        return spread(self._features, values * self._signs, self._problem.shape[1])
+
+    def split(self, array: Floats, slots: Indices | slice = slice(None)) -> Floats:
+        """From a value a feature to a value a slot, along the last axis."""
+        return array[..., self._features[slots]] * self._signs[slots]
 
     def typical_square(self) -> float:
         """The mean square of a middling column's entries."""
@@ -79,6 +88,18 @@ class Columns:
             self._read(slots[first : first + step])
         return slots
 
+    def hold_all(self, w: Floats) -> None:
+        """Hold every column, with each sign that its weight may take, at these weights."""
+        allowed, p = self._problem.penalty.signs, len(w)
+        allowed = np.zeros(p) if allowed is None else allowed
+        rising, falling = (
+            np.flatnonzero(allowed >= 0),
+            np.flatnonzero(self._kinked & (allowed <= 0)),
+        )
+        signs = np.concatenate([np.ones(len(rising)), np.full(len(falling), -1.0)])
+        self.add(np.concatenate([rising, falling]), signs, rising[:0])
+        self.u[1:] = np.maximum(self.split(w), self.floor)[1:]
+
     def _grow(self, count: int) -> None:
         n, before = self._problem.shape[0], self.matrix
         if count > len(self._store):
@@ -96,6 +117,8 @@ class Columns:
         self._store[slots] = 0
         shifts, signs = self._centres[features], self._signs[slots]
         self._accumulate(slots, problem.rows, features, shifts, signs, problem.signs)
+        if sets.is_zero:
+            return
         bars, down = sets.axes.as_rows(sets.norm, problem.shape[1]), np.full(len(slots), -1.0)
         picks = features * (bars.shape[1] > 1)
         if sets.shared:  # the same as a column of ones, read for every slot

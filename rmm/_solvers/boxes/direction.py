@@ -17,22 +17,25 @@ from . import kernels
 # From which slots are free, and the others' steps, to the best whole step.
 _Solve = Callable[[np.ndarray, Floats], Floats]
 
-_MOST_PIVOTS = 12
 _SMALL = 100  # slots, up to which plain loops beat the cost of calling LAPACK
 _DAMPINGS = (1e-14, 1e-11, 1e-8, 1e-5)  # shares of the diagonal, added until it factorises
 
 
-def direction(B: Floats, ridge: float, gradient: Floats, least: Floats) -> Floats:
-    """A step that descends, and that keeps the bounds for some way."""
+def direction(
+    B: Floats, ridge: float, gradient: Floats, least: Floats, more: Floats | None = None
+) -> Floats:
+    """A step that descends, and keeps the bounds for some way. ``more`` adds to the Hessian."""
     # Given no curvature, the intercept's step is one margin, for the line search to stretch.
     spare = abs(gradient[0]) or 1.0
-    by_slots = len(B) <= max(2 * B.shape[1], _SMALL // 2)
-    solve = (_by_slots if by_slots else _by_rows)(B, ridge, gradient, spare)
+    if more is not None or len(B) <= max(2 * B.shape[1], _SMALL // 2):
+        solve = _by_slots(B @ B.T if more is None else B @ B.T + more, ridge, gradient, spare)
+    else:
+        solve = _by_rows(B, ridge, gradient, spare)
     free, held = np.ones(len(B), dtype=bool), np.zeros(len(B))
-    for pivots in range(_MOST_PIVOTS):  # send to zero every weight that would pass it
+    for pivots in range(kernels.MOST_PIVOTS):  # send to zero every weight that would pass it
         step = solve(free, held)
         if not np.count_nonzero(crossing := step < least):
-            if not pivots or _model(B, ridge, gradient, step) < 0:
+            if not pivots or _model(B, ridge, gradient, step, more) < 0:
                 return step
             break
         free &= ~crossing
@@ -44,16 +47,15 @@ def direction(B: Floats, ridge: float, gradient: Floats, least: Floats) -> Float
     return step
 
 
-def _model(B: Floats, ridge: float, gradient: Floats, step: Floats) -> float:
-    moved = step @ B
-    return float(gradient @ step + (ridge * (step[1:] @ step[1:]) + moved @ moved) / 2)
+def _model(B: Floats, ridge: float, gradient: Floats, step: Floats, more: Floats | None) -> float:
+    moved, rest = step @ B, 0.0 if more is None else step @ more @ step
+    return float(gradient @ step + (ridge * (step[1:] @ step[1:]) + moved @ moved + rest) / 2)
 
 
-def _by_slots(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
-    hessian = B @ B.T
-    hessian.flat[len(B) + 1 :: len(B) + 1] += ridge
+def _by_slots(hessian: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
+    hessian.flat[len(hessian) + 1 :: len(hessian) + 1] += ridge
     hessian[0, 0] = hessian[0, 0] or spare
-    if len(B) <= _SMALL:
+    if len(hessian) <= _SMALL:
         return partial(kernels.solve_free, hessian, gradient)
 
     def solve(free: np.ndarray, held: Floats) -> Floats:

@@ -2,12 +2,16 @@
 
 import numpy as np
 
-from ..._support.jit import kernel, strict_kernel
+from ..._support.jit import inner_kernel, kernel, strict_kernel
 from ..._support.types import Floats, Indices
 
 _TILE = 64  # rows transposed at a time, so that they stay in cache
 _FEW = 12  # where under one α in this many has changed, only those rows are read
 _LEAST_PIVOT = 1e-14  # of its diagonal entry
+MOST_STEPS = 25  # between two updates of the multipliers
+MOST_PIVOTS = 12  # in finding which weights a step sends to zero
+_ENOUGH = 0.1  # of the strain: what a step may still gain when the multipliers are updated
+MOST_TRIALS = 60  # in a line search: enough halvings to exhaust float64
 _FLAT = 1e-3  # a line search ends at this share of its first slope
 
 
@@ -162,7 +166,7 @@ def ramp_search(
     ``slope`` is the objective's at length 0, and ``bend`` the curvature of the penalty alone.
     """
     low, high, length = 0.0, np.inf, min(1.0, longest)
-    for _ in range(60):
+    for _ in range(MOST_TRIALS):
         here, curvature = slope + length * bend, bend
         for i in range(len(trial)):
             rate = stiffness[i] * change[i]
@@ -177,3 +181,143 @@ def ramp_search(
         if not low < length < high:
             length = (low + high) / 2
     return low
+
+
+@kernel
+def curved_path(
+    ends: Floats,
+    least: float,
+    radii: Floats,
+    change: Floats,
+    length: float,
+) -> tuple[Floats, Floats, Floats]:
+    """A ``Path`` on which each reach is radii·√(sizes² + 2·length·cross + length²·square)."""
+    sizes, cross, square = ends[0], ends[1], ends[2]
+    shift, rate, sag = np.empty(len(radii)), np.empty(len(radii)), np.empty(len(radii))
+    for i in range(len(radii)):
+        growth = length * (2 * cross[i] + length * square[i])
+        size = np.sqrt(max(sizes[i] ** 2 + growth, least**2))
+        slope = (cross[i] + length * square[i]) / size
+        shift[i] = length * change[i] - radii[i] * growth / (size + sizes[i])
+        rate[i] = change[i] - radii[i] * slope
+        sag[i] = radii[i] * max(square[i] - slope**2, 0.0) / size
+    return shift, rate, sag
+
+
+@inner_kernel
+def is_spent(gain: float, length: float, strain: float, slack: float) -> bool:
+    """Whether a round has too little left to gain, judging by its last step."""
+    trust = 1.0 if 0.9 < length < 1.5 else _ENOUGH  # the model held all the way, or did not
+    return gain < trust * max(_ENOUGH * strain, slack)
+
+
+@inner_kernel
+def tightening(steps: int) -> float:
+    """The fewer steps a round took, the stiffer the next one's springs."""
+    return 8.0 if steps < 2 else 4.0 if steps == 2 else 2.5 if steps < 7 else 1.5
+
+
+@inner_kernel
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@inner_kernel
+def _bounded_step(B: Floats, ridge: float, gradient: Floats, least: Floats) -> Floats:
+    """``direction``, for few slots."""
+    k = len(B)
+    hessian, free, held = np.empty((k, k)), np.empty(k, dtype=np.bool_), np.empty(k)
+    for i in range(k):
+        for j in range(i + 1):
+            hessian[i, j] = hessian[j, i] = _dot(B[i], B[j])
+        hessian[i, i] += ridge if i else 0.0 if hessian[0, 0] else abs(gradient[0]) or 1.0
+    for cautious in range(2):
+        for j in range(k):
+            free[j], held[j] = True, 0.0
+        for _ in range(k + 1 if cautious else MOST_PIVOTS):
+            step, crossed, model = solve_free(hessian, gradient, free, held), False, 0.0
+            for j in range(k):
+                model += step[j] * (gradient[j] + _dot(hessian[j], step) / 2)
+                if step[j] < least[j] and not (cautious and least[j]):
+                    free[j], held[j], crossed = False, least[j], True
+            if not crossed:
+                break
+        if model < 0 and not crossed:
+            break
+    return step
+
+
+@inner_kernel
+def _step(
+    columns: tuple[Floats, ...], ridge: float, forces: Floats, curvatures: Floats, step: Floats
+) -> float:
+    """Write Newton's step, and return what it would gain."""
+    matrix, u, floor = columns
+    slots, gradient, least, k = (
+        np.empty(len(u), dtype=np.intp),
+        np.empty(len(u)),
+        np.empty(len(u)),
+        0,
+    )
+    for j in range(len(u)):
+        slots[k], step[j] = j, 0.0
+        gradient[k], least[k] = (ridge * u[j] if j else 0.0) - forces[j], floor[j] - u[j]
+        k += min(gradient[k], least[k]) < 0
+    found = _bounded_step(
+        curved_part(matrix, slots[:k], curvatures), ridge, gradient[:k], least[:k]
+    )
+    for j in range(k):
+        step[slots[j]] = found[j]
+    return -_dot(gradient[:k], found)
+
+
+@kernel
+def settle(
+    columns: tuple[Floats, ...], ridge: float, springs: tuple[Floats, ...], goal: float, most: int
+) -> tuple[int, float]:
+    """Round after round, until the gap is ``goal`` or ``most`` steps are taken.
+
+    Returns the steps, and how much stiffer the springs have become.
+    """
+    matrix, u, floor = columns
+    trial, stiffness, caps, anchor, margins, alpha, curvatures = springs
+    counted, change = np.zeros(len(alpha)), np.zeros(len(alpha))
+    forces, step, steps, stiffer, value = np.zeros(len(u)), np.zeros(len(u)), 0, 1.0, 0.0
+    for total in range(1, most + 1):
+        update_forces(matrix, alpha, counted, forces)
+        gain, bend, spent = _step(columns, ridge, forces, curvatures, step), 0.0, True
+        steps += 1
+        if gain > 0:
+            change[:] = 0.0
+            for j in range(len(u)):
+                column, share = matrix[j], step[j]
+                bend += ridge * share**2 if j else 0.0
+                for i in range(len(change) if share else 0):
+                    change[i] += share * column[i]
+            longest = longest_step(u, floor, step)
+            length = ramp_search(trial, stiffness, caps, change, -gain, bend, longest)
+            strain = move_ramps(
+                trial, stiffness, caps, change, length, anchor, margins, alpha, curvatures
+            )
+            take_step(u, floor, step, length)
+            spent = is_spent(gain, length, strain, goal**2 * value)
+        if not spent and steps < MOST_STEPS:
+            continue
+        value, gap = ridge * _dot(u[1:], u[1:]) / 2, gain
+        for i in range(len(alpha)):
+            loss = caps[i] * max(1 - margins[i], 0.0)
+            value, gap = value + loss, gap + (loss - alpha[i] * (1 - margins[i]))
+        if not gap > goal * value:
+            return total, stiffer
+        if spent:
+            factor = tightening(steps)
+            stiffer *= factor
+            for i in range(len(alpha)):
+                anchor[i], stiffness[i] = alpha[i], stiffness[i] * factor
+                trial[i] = alpha[i] + stiffness[i] * (1 - margins[i])
+            move_ramps(trial, stiffness, caps, change, 0.0, anchor, margins, alpha, curvatures)
+        steps = 0
+    return most, stiffer

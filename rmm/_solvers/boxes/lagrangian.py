@@ -6,13 +6,15 @@ import numpy as np
 
 from ..._model.problem import Problem
 from ..._support.budget import Budget
+from ..._support.types import Floats, Indices
 from . import kernels
 from .columns import Columns
+from .curves import Curves
 from .direction import direction
+from .kernels import MOST_STEPS
 from .springs import Springs
 
-MOST_STEPS = 25  # between two updates of the multipliers
-_ENOUGH = 0.1  # of the strain: what a step may still gain when the multipliers are updated
+_SHARPER = 30.0  # the most that the reach's corner sharpens in one round
 
 
 class Lagrangian:
@@ -37,17 +39,74 @@ class Lagrangian:
                 return count
             budget.spend()
             kernels.update_forces(matrix, springs.alpha, counted, forces)
-            gradient, least = ridges * u + linear - forces, floor - u
+            gradient, least = ridges * u + linear - self._less_push(forces), floor - u
             slots = (np.minimum(least, gradient) < 0).nonzero()[0]
             B = kernels.curved_part(matrix, slots, springs.curvatures)
             step.fill(0)
-            step[slots] = direction(B, ridge, gradient[slots], least[slots])
+            step[slots] = self._direction(B, slots, ridge, gradient[slots], least[slots])
             if not (gain := -float(gradient @ step)) > 0:
                 return count + 1
             longest, bend = kernels.longest_step(u, floor, step), float(step @ (ridges * step))
-            length = springs.advance(step @ matrix, -gain, bend, longest)
+            length = self._advance(step, -gain, bend, longest)
             kernels.take_step(u, floor, step, length)
-            trust = 1 if 0.9 < length < 1.5 else _ENOUGH  # the model held all the way, or did not
-            if gain < trust * max(_ENOUGH * springs.strain, slack):
+            if kernels.is_spent(gain, length, springs.strain, slack):
                 return count + 1
         return MOST_STEPS
+
+    def push(self) -> Floats | float:
+        """Σ α_i ∇h_i, for a reach that is not part of the columns."""
+        return 0.0
+
+    def sharpen(self, rounding: float) -> None:
+        """Round the reach's corner off by about this much of a margin, if that is less than now."""
+
+    def _less_push(self, forces: Floats) -> Floats:
+        return forces
+
+    def _direction(
+        self, B: Floats, slots: Indices, ridge: float, gradient: Floats, least: Floats
+    ) -> Floats:
+        return direction(B, ridge, gradient, least)
+
+    def _advance(self, step: Floats, slope: float, bend: float, longest: float) -> float:
+        return self._springs.advance(step @ self._columns.matrix, slope, bend, longest)
+
+
+class CurvedLagrangian(Lagrangian):
+    """Under balls and ellipsoids, where the columns hold only the scores."""
+
+    def __init__(
+        self, problem: Problem, columns: Columns, springs: Springs, curves: Curves
+    ) -> None:
+        super().__init__(problem, columns, springs)
+        self._curves = curves
+
+    def push(self) -> Floats:
+        return self._curves.push(self._springs.alpha, self._columns.w)
+
+    def sharpen(self, rounding: float) -> None:
+        curves, before = self._curves, self._curves.reach
+        curves.reset(
+            self._columns.w, min(max(rounding, curves.rounding / _SHARPER), curves.rounding)
+        )
+        self._springs.move(before - curves.reach)
+
+    def _less_push(self, forces: Floats) -> Floats:
+        return forces - self._columns.split(self.push())
+
+    def _direction(
+        self, B: Floats, slots: Indices, ridge: float, gradient: Floats, least: Floats
+    ) -> Floats:
+        columns, springs, w = self._columns, self._springs, self._columns.w
+        ids = np.flatnonzero(springs.curvatures > 0)
+        B -= columns.split(self._curves.gradients(ids, w), slots).T * np.sqrt(
+            springs.curvatures[ids]
+        )
+        more = columns.split(columns.split(self._curves.hessian(springs.alpha, w), slots).T, slots)
+        return direction(B, ridge, gradient, least, more)
+
+    def _advance(self, step: Floats, slope: float, bend: float, longest: float) -> float:
+        columns = self._columns
+        path = self._curves.path(columns.w, columns.join(step), step @ columns.matrix)
+        self._curves.arrive(length := self._springs.follow(path, slope, bend, longest))
+        return length

@@ -20,19 +20,21 @@ class Prices:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._alpha, self._extent = np.zeros(problem.shape[0]), np.zeros(1)
-        self.pull = np.zeros(problem.shape[1])
+        self._sum = np.zeros(problem.shape[1])
 
-    def update(self, alpha: Floats) -> None:
+    def update(self, alpha: Floats, push: Floats | float = 0.0) -> None:
+        """``push`` is what sets other than the problem's own cancel of Σ α y x."""
         problem, (n, p) = self._problem, self._problem.shape
         changed = np.flatnonzero(alpha != self._alpha)
         if 0 < len(changed) <= min(n // _FEW, _MOST_COPIED // p):
             change = alpha[changed] - self._alpha[changed]
-            self.pull += (change * problem.signs[changed]) @ problem.rows.take(changed)
+            self._sum += (change * problem.signs[changed]) @ problem.rows.take(changed)
             self._extent = self._extent + problem.sets.take(changed).total_extent(change)
         elif len(changed):
-            self.pull = problem.rows.weighted_sum(alpha * problem.signs)
+            self._sum = problem.rows.weighted_sum(alpha * problem.signs)
             self._extent = problem.sets.total_extent(alpha)
-        self._alpha, self.excess = alpha, problem.penalty.excess(self.pull) - self._extent
+        self._alpha, self.pull = alpha, self._sum - push
+        self.excess = problem.penalty.excess(self.pull) - self._extent
 
     @property
     def lower(self) -> float:

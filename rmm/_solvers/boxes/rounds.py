@@ -2,68 +2,117 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._certificate.candidate import Candidate
 from ..._certificate.dual import feasible
 from ..._model.losses import SmoothLoss
 from ..._model.problem import Problem
+from ..._model.sets import Uncertainty
 from ..._support.budget import Budget
 from ..._support.types import Floats
 from ..reductions.scan import smallest
+from . import kernels
 from .columns import Columns
-from .lagrangian import MOST_STEPS, Lagrangian
+from .curves import Curves
+from .lagrangian import CurvedLagrangian, Lagrangian
 from .prices import Prices
+from .small import is_small, settle
 from .springs import RampSprings, SmoothSprings, Springs
 
 _FEWEST = 30  # columns that a round may add, or else as many as are in use
 _CHEAP = 2**15  # entries: so many columns cost less than a round does
 _COLD_WIDTH = 2.0  # of the margins over which α rises from 0 to C, at first
+WARM_WIDTH = 0.2  # about how far the margins of a similar problem are from this one's
+_EASING = 4.0  # how much softer the springs become after two rounds in a row that did not finish
+_MOST_STALLS = 6  # such rounds in a row, after which another solver had better try
+_ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is first rounded off
 _BOLDER = 30.0  # how much stiffer than from cold the springs may start near an answer
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
-# By the steps that a round took: the easier it was, the stiffer the next one's springs.
-_TIGHTENING = (8.0, 8.0, 4.0, 2.5, 2.5, 2.5, 2.5, 1.5)
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
 
 
-class Rounds:
-    """The state between rounds. ``gap`` is an estimate of what the judge would find."""
+def _middle(values: Floats) -> float:
+    """About the median, from a few of them."""
+    few = np.sort(values[:: 1 + len(values) // 64])
+    return float(few[len(few) // 2])
 
-    def __init__(self, problem: Problem, w: Floats | None, width: float) -> None:
-        """``width`` is about how far the margins at ``w`` may be from their last values."""
+
+class Rounds:
+    """The state between rounds.
+
+    ``gap`` estimates what the judge would find. The ``least`` so far has not been halved for
+    ``waited`` rounds.
+    """
+
+    def __init__(self, problem: Problem, w: Floats | None, width: float | None) -> None:
+        """``width`` is that of the springs which led to ``w``, if there were any."""
+        self.width = _COLD_WIDTH if w is None else width or WARM_WIDTH
+        (n, p), loss, sets = problem.shape, problem.loss, problem.sets
+        curves, margins = None, np.zeros(n)
+        if not sets.is_separable and not sets.is_zero:
+            curves = Curves.of(
+                sets, np.zeros(p) if w is None else w, _ROUNDING * min(1, self.width) ** 2
+            )
+            problem = replace(problem, sets=Uncertainty.none((n, p)))
+            margins -= curves.reach
         self._problem, self._columns, self._prices = problem, Columns(problem), Prices(problem)
-        self.width = _COLD_WIDTH if w is None else width
-        n, loss, columns = problem.shape[0], problem.loss, self._columns
-        self._costs = np.ones(n) if loss.hard else np.array(loss.costs)
-        margins = np.zeros(n)
-        if w is None:
+        self._costs, columns = np.ones(n) if loss.hard else np.array(loss.costs), self._columns
+        self._small = curves is None and is_small(problem)
+        if self._small:
+            columns.hold_all(np.zeros(p) if w is None else w)
+        elif w is None:
             self._prices.update(feasible(problem, np.arange(n), self._costs / 2))
             self._add_columns()
         else:
             used = np.flatnonzero(w)
             slots = columns.add(used, np.sign(w[used]), used[:0])
             columns.u[slots] = np.abs(w[used])
-            margins = columns.u @ columns.matrix
+        if w is not None:
+            margins += columns.u @ columns.matrix
             if problem.fit_intercept:
                 columns.u[0] = loss.best_intercept(margins, problem.signs)
                 margins += columns.u[0] * problem.signs
         square = columns.typical_square()
-        self._springs = self._first_springs(margins, square, warm=w is not None)
-        self._lagrangian = Lagrangian(problem, columns, self._springs)
+        self._springs = self._first_springs(
+            margins, square, w is not None, known=w is not None and bool(width)
+        )
+        parts = problem, columns, self._springs
+        self._lagrangian = (
+            Lagrangian(*parts) if curves is None else CurvedLagrangian(*parts, curves)
+        )
         self._damping = _DAMPING * problem.penalty.lasso * np.sqrt(square)
-        self._slack, self._steps, self.gap = _SHARE * float(self._costs.sum()), 0, np.inf
+        self._slack, self.gap = _SHARE * float(self._costs.sum()), np.inf
+        self._upper, self._steps, self._stalls = 0.0, 0, 0
+        self.least, self.waited, self._curves = np.inf, 0, curves
+        self._best = columns.w, self._springs.alpha, _ROUNDING
 
-    def run(self, budget: Budget) -> Candidate:
-        """Minimise on the working set, and price all columns."""
+    def run(self, goal: float, budget: Budget) -> Floats:
+        """Minimise on the working set, and price all columns: the weights."""
         problem, springs = self._problem, self._springs
-        slack = self._slack if problem.loss.smooth else 0.0
-        self._steps = self._lagrangian.minimise(self._damping, slack, budget)
-        self._prices.update(springs.alpha)
+        # A gain is the square of a gradient, so one below goal² shows in no gap.
+        slack = self._slack if problem.loss.smooth else goal**2 * self._upper
+        if self._small and isinstance(springs, RampSprings):
+            self._small = False  # if that is not enough, the usual rounds go on from there
+            self.width /= settle(problem.penalty.ridge, self._columns, springs, goal, budget)
+        else:
+            self._steps = self._lagrangian.minimise(self._damping, slack, budget)
+        self._prices.update(springs.alpha, self._lagrangian.push())
         w, lower = self._columns.w, self._prices.lower
         self._upper = problem.loss.objective(problem.penalty, w, springs.margins)
         tilt = abs(float(springs.alpha @ problem.signs)) * problem.fit_intercept
         self.gap = abs(1 - lower / self._upper) + tilt / (float(springs.alpha.sum()) or 1.0)
-        return Candidate(w, springs.alpha)
+        self.waited = 0 if self.gap < self.least / 2 else self.waited + 1
+        if not self.gap > self.least:
+            rounding = self._curves.rounding if self._curves else 0.0
+            self.least, self._best = self.gap, (w, springs.alpha, rounding)
+        return w
+
+    def best(self) -> Candidate:
+        w, alpha, rounding = self._best
+        return Candidate(w, alpha, self._curves.moves(w, rounding) if self._curves else None)
 
     @property
     def margins(self) -> Floats:
@@ -74,14 +123,24 @@ class Rounds:
         """How many rows are on the slope of their springs."""
         return int(np.count_nonzero(self._springs.curvatures))
 
+    @property
+    def jammed(self) -> bool:
+        return self._stalls > _MOST_STALLS
+
     def prepare(self, goal: float) -> None:
         """Bring in columns for the next round and, unless more are waiting, tighten the springs."""
         waiting, worth = self._add_columns()
         self._slack = _SHARE * min(self._upper * min(1, self.gap), max(worth, goal * self._upper))
-        if not waiting and self._steps < MOST_STEPS:
-            factor = _TIGHTENING[min(self._steps, len(_TIGHTENING) - 1)]
-            self._springs.tighten(factor)
-            self._damping, self.width = self._damping / factor, self.width / factor
+        self._stalls = self._stalls + 1 if self._steps == kernels.MOST_STEPS else 0
+        if self._stalls > 1:
+            self._tighten(1 / _EASING)
+        elif not waiting and not self._stalls:
+            self._tighten(kernels.tightening(self._steps))
+            self._lagrangian.sharpen(_SHARE * self.gap)
+
+    def _tighten(self, factor: float) -> None:
+        self._springs.tighten(factor)
+        self._damping, self.width = self._damping / factor, self.width / factor
 
     def _add_columns(self) -> tuple[bool, float]:
         """Whether some that are wanted had to be left out, and about what all are worth."""
@@ -95,14 +154,15 @@ class Rounds:
         columns.add(chosen, np.sign(pull[chosen]), columns.idle(pull, excess))
         return len(wanted) > most, float(excess[wanted] @ excess[wanted])
 
-    def _first_springs(self, margins: Floats, square: float, warm: bool) -> Springs:
+    def _first_springs(self, margins: Floats, square: float, warm: bool, known: bool) -> Springs:
+        """Unless the width is ``known`` to serve, it is widened as far as the ridge calls for."""
         loss, costs = self._problem.loss, self._costs
         if isinstance(loss, SmoothLoss):
             return SmoothSprings(loss, margins)
         # Where rows are few, a spring stiffer than the ridge makes all of Newton's steps short.
         n, p = self._problem.shape
-        gentle = max(1, n / (2 * p)) / (square * len(self._columns) * np.median(costs))
+        gentle = max(1, n / (2 * p)) / (square * min(len(self._columns), p + 1) * _middle(costs))
         share = gentle * (_BOLDER if warm else 1)
-        if share < 1 or loss.hard:
-            return RampSprings(loss, margins, 0 * costs, costs * (share / self.width))
-        return RampSprings(loss, margins, costs * (warm / 2), costs / self.width)
+        if eased := not known and (share < 1 or loss.hard):
+            self.width /= share
+        return RampSprings(loss, margins, costs * (warm and not eased) / 2, costs / self.width)

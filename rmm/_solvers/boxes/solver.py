@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,36 +13,51 @@ from ..._data.rows import sample_ids
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
+from ..newton.starts import usable
 from ..reductions import band
 from ..solver import Solver
-from .rounds import Rounds
+from .rounds import WARM_WIDTH, Rounds
+from .small import MOST_COLUMNS, MOST_ROWS
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
 _MOST_ROUNDS = 80
 _PATIENCE = 4  # rounds that do not halve a gap which is already within ``tol``
 _THINNING, _SMALLEST_SAMPLE, _SAMPLE_GAP = 8, 2000, 0.1
-_WARM_WIDTH = 0.2  # about how far the margins of a similar problem are from this one's
+_AMPLE = 600  # rows a column, in a sample whose answer is as near as that of a similar problem
+_ALIKE = 1.5  # a factor by which C may differ and yet move few rows across the hinge
 _BAND_SHARE = 5  # rows away from the hinge are set aside once one in this many is near it
 _MOST_COPIED = 2**21  # entries of X in such a band
+_HELD_SHARE = 0.7  # of the rows: the most that a band is worth where rows cannot be merged
+_TALL = 30_000  # rows, beyond which a copy of the columns costs more than it saves
 _NARROW = 50  # columns, up to which a working set of rows serves the hard margin better
 
 
 class BoxSolver(Solver):
     def takes(self, problem: Problem) -> bool:
-        if problem.rows.sparse or problem.rows.streamed:
+        (n, p), sets, loss = problem.shape, problem.sets, problem.loss
+        if problem.rows.sparse or problem.rows.streamed or (loss.hard and p <= _NARROW):
             return False
-        if problem.loss.hard and problem.shape[1] <= _NARROW:
-            return False
-        return not problem.is_round if problem.sets.is_zero else problem.sets.is_separable
+        if problem.is_round:  # the solvers for these have no faster finish than a small band
+            return sets.is_zero and not loss.hard and MOST_ROWS < n <= _TALL and p <= MOST_COLUMNS
+        if sets.is_zero or sets.is_separable:
+            return True
+        return sets.norm.order == 2 and not loss.hard and p <= n
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
     ) -> Iterator[Candidate]:
-        w = None if start is None else start.w
+        w, goal, answer = usable(problem, start), max(tol * _AIM, _FINEST), None
         with np.errstate(all="ignore"):  # breakdown shows in the gap, and another solver follows
-            answer = _solve(problem, max(tol * _AIM, _FINEST), tol, budget, w)
+            if w is not None and start is not None and _same_costs(problem, start):
+                answer = _Bands(problem, goal, tol, budget).finish_from(w, WARM_WIDTH)
+            answer = answer or _solve(problem, goal, tol, budget, w)
         yield answer
+
+
+def _same_costs(problem: Problem, start: Candidate) -> bool:
+    """A start from another C has another length, and so tells less of who is near the hinge."""
+    return bool(1 / _ALIKE < start.alpha.max() / problem.costs.max() < _ALIKE)
 
 
 def _solve(
@@ -51,61 +66,77 @@ def _solve(
     tol: float,
     budget: Budget,
     w: Floats | None,
-    width: float = _WARM_WIDTH,
+    width: float | None = None,
 ) -> Candidate:
     """The best of the rounds, which stop at the gap ``goal``, or when they stall within ``tol``."""
-    n, p = problem.shape
-    w = _from_sample(problem, budget) if w is None else problem.penalty.allowed(w)
+    (n, p), bands = problem.shape, _Bands(problem, goal, tol, budget)
+    if w is None and n >= _THINNING * _SMALLEST_SAMPLE:
+        doubt = WARM_WIDTH * np.sqrt(_AMPLE * p * _THINNING / n)
+        ample = bands.open and doubt < 2 * WARM_WIDTH
+        w = _from_sample(problem, p * _THINNING / n if ample else _SAMPLE_GAP, budget)
+        if ample and (answer := bands.finish_from(w, doubt)):
+            return answer
     rounds = Rounds(problem, w if w is not None and w.any() else None, width)
-    banded = not _merges(problem)
-    best, least, waited = Candidate(w, np.zeros(problem.shape[0])), np.inf, 0
     with suppress(np.linalg.LinAlgError):
         for _ in range(_MOST_ROUNDS):
-            candidate = rounds.run(budget)
-            waited = 0 if rounds.gap < least / 2 else waited + 1
-            if not rounds.gap > least:
-                best, least = candidate, rounds.gap
-            if not least > goal or budget.exhausted or (waited >= _PATIENCE and least < tol / 2):
+            w = rounds.run(goal, budget)
+            stalled = rounds.jammed or (rounds.waited >= _PATIENCE and rounds.least < tol / 2)
+            if not rounds.least > goal or budget.exhausted or stalled:
                 break
-            assert candidate.w is not None
-            size = 2 * rounds.undecided + 4 * int(np.count_nonzero(candidate.w)) + 100
-            if not banded and size <= min(n // _BAND_SHARE, _MOST_COPIED // p):
-                banded = True
-                exact = _Exact(candidate.w, rounds.width / 2, goal)
-                for answer in band.finish(
-                    problem, rounds.margins, size, n // 2, exact, tol, budget
-                ):
-                    return answer
+            if answer := bands.finish(w, rounds.margins, rounds.undecided, rounds.width / 2):
+                return answer
             rounds.prepare(goal)
-    return best
+    return rounds.best()
 
 
-def _merges(problem: Problem) -> bool:
-    """Whether the loss is linear on each side of its kink, so that rows there can be merged."""
-    return not problem.loss.hard and not problem.loss.smooth
+class _Bands:
+    """Solves one band of rows after another, each from the last one's answer. It is tried once."""
 
+    def __init__(self, problem: Problem, goal: float, tol: float, budget: Budget) -> None:
+        self._problem, self._goal, self._tol, self._budget = problem, goal, tol, budget
+        loss = problem.loss
+        self.open = not loss.hard and not loss.smooth and problem.shape[0] > MOST_ROWS
 
-@dataclass
-class _Exact:
-    """Solves one band of rows after another, each from the last one's answer."""
+    def finish_from(self, w: Floats, doubt: float) -> Candidate | None:
+        """``finish``, from an answer whose margins may be off by ``doubt``."""
+        if not self.open:
+            return None
+        problem, margins = self._problem, self._problem.margins(w)
+        if problem.fit_intercept:
+            margins += problem.loss.best_intercept(margins, problem.signs) * problem.signs
+        near = int(np.count_nonzero(np.abs(margins - 1) < doubt / 2))
+        return self.finish(w, margins, near, None)
 
-    w: Floats | None
-    width: float
-    goal: float
+    def finish(
+        self, w: Floats, margins: Floats, near: int, width: float | None
+    ) -> Candidate | None:
+        """The answer, if ``near``, the number of rows in doubt, is small enough to be worth it."""
+        problem, (n, p) = self._problem, self._problem.shape
+        size = 2 * near + 4 * int(np.count_nonzero(w)) + 100
+        most = min(n // _BAND_SHARE, _MOST_COPIED // p)
+        if not self.open or size > most:
+            return None
+        if not problem.sets.is_additive and size + np.count_nonzero(margins < 1) > _HELD_SHARE * n:
+            return None
+        self.open, self._w, self._width = False, w, width
+        most = n // 2 if problem.sets.is_additive else n - 1
+        return next(
+            band.finish(problem, margins, size, most, self._exact, self._tol, self._budget), None
+        )
 
-    def __call__(self, problem: Problem, tol: float, budget: Budget) -> Candidate:
-        answer = _solve(problem, self.goal, tol, budget, self.w, self.width)
-        self.w = answer.w
+    def _exact(self, problem: Problem, tol: float, budget: Budget) -> Candidate:
+        answer = _solve(problem, self._goal, tol, budget, self._w, self._width)
+        assert answer.w is not None
+        self._w = answer.w
         return answer
 
 
-def _from_sample(problem: Problem, budget: Budget) -> Floats | None:
-    """A rough answer from some of the rows, if they are many."""
+def _from_sample(problem: Problem, gap: float, budget: Budget) -> Floats:
+    """A rough answer from some of the rows."""
     n = problem.shape[0]
-    if n < _THINNING * _SMALLEST_SAMPLE:
-        return None
     sample = problem.subset(sample_ids(problem.signs, n // _THINNING))
     if not problem.loss.hard:
         costs = sample.costs * (problem.costs.sum() / sample.costs.sum())
         sample = replace(sample, loss=sample.loss.with_costs(costs))
-    return _solve(sample, _SAMPLE_GAP, _SAMPLE_GAP, budget, None).w
+    w = _solve(sample, gap, gap, budget, None).w
+    return np.zeros(problem.shape[1]) if w is None else w

@@ -3,6 +3,7 @@
 Only rows near the hinge need be held. Rows well outside it have no loss. Rows well inside have a
 loss that is linear in them, so each class's are merged into one mean row that carries their cost.
 That relaxes the problem, and is exact once every row is found on the side assumed for it.
+Where each row has an ellipsoid of its own, those inside cannot be merged, and are held.
 """
 
 from __future__ import annotations
@@ -22,6 +23,8 @@ from .scan import smallest
 
 Exact: TypeAlias = Callable[[Problem, float, Budget], Candidate]  # solves a problem of few rows
 
+_ON_THE_HINGE = 1e-11  # a margin this near to 1 may be taken for either side
+
 
 def finish(
     problem: Problem,
@@ -34,9 +37,13 @@ def finish(
 ) -> Iterator[Candidate]:
     """Start from the ``size`` rows with margins nearest to 1; give up beyond ``most`` rows."""
     distance = np.abs(margins - 1)
-    band = _Band(problem, inside=margins < 1)
+    band = _Band(problem, inside=(margins < 1) & problem.sets.is_additive)
     wanted = smallest(distance, size)
-    if problem.fit_intercept:
+    if not problem.sets.is_additive:
+        held = margins < 1
+        held[wanted] = True
+        wanted = np.flatnonzero(held)
+    if problem.fit_intercept and abs(problem.signs[wanted].sum()) == len(wanted):
         nearest = [np.argmin(np.where(problem.signs == y, distance, np.inf)) for y in (-1, 1)]
         wanted = np.union1d(wanted, nearest)
     while len(band.ids) + len(wanted) <= most and not budget.exhausted:
@@ -44,7 +51,7 @@ def finish(
         candidate, b = band.solve(exact, tol, budget)
         assert candidate.w is not None
         margins = problem.margins(candidate.w, b)
-        wrong = np.where(band.inside, margins > 1 + 1e-11, margins < 1 - 1e-11)
+        wrong = (band.inside != (margins < 1)) & (np.abs(margins - 1) > _ON_THE_HINGE)
         wrong[band.ids] = False
         count = int(np.count_nonzero(wrong))
         if not count or budget.exhausted:
@@ -63,51 +70,52 @@ class _Band:
     """The rows that are held, and the sums over the rows that are merged."""
 
     def __init__(self, problem: Problem, inside: np.ndarray) -> None:
-        self._problem, self._costs = problem, problem.costs
-        self.inside = inside
+        self._problem, self.inside = problem, inside
+        positive = problem.signs > 0
+        self._merged = problem.costs * np.array([inside & ~positive, inside & positive])  # by class
         self.ids = np.empty(0, dtype=np.intp)
         self._blocks: list[Matrix] = []
         self._sums: Floats | None = None
 
     def add(self, ids: Indices) -> None:
         block = self._problem.rows.take(ids)
-        leaving = self._merged_costs(ids)
-        self.inside[ids] = False
         if self._sums is None:
-            self._sums = self._problem.rows.weighted_sum(self._merged_costs(slice(None)).T)
+            self.inside[ids], self._merged[:, ids] = False, 0
+            self._sums = np.zeros((2, self._problem.shape[1]))
+            if self.inside.any():
+                self._sums = self._problem.rows.weighted_sum(self._merged.T)
         else:
-            self._sums = self._sums - leaving @ block
+            self._sums = self._sums - self._merged[:, ids] @ block
+            self.inside[ids], self._merged[:, ids] = False, 0
         self.ids = np.concatenate([self.ids, ids])
         self._blocks.append(block)
 
     def solve(self, exact: Exact, tol: float, budget: Budget) -> tuple[Candidate, float]:
-        """The relaxation's answer, with α spread back over all rows, and its intercept."""
+        """The relaxation's answer, spread back over all rows, and its intercept."""
         problem, k = self._problem, len(self.ids)
         assert self._sums is not None
-        merged = self._merged_costs(slice(None))
-        totals = merged.sum(axis=1)
+        totals = self._merged.sum(axis=1)
         present = totals > 0
-        shares = merged[present] / totals[present, None]
-        costs = np.concatenate([self._costs[self.ids], totals[present]])
+        shares = (self._merged if present.all() else self._merged[present]) / totals[present, None]
+        costs = np.concatenate([problem.costs[self.ids], totals[present]])
         reduced = replace(
             problem,
             rows=ArrayRows(_stack([*self._blocks, self._sums[present] / totals[present, None]])),
             signs=np.concatenate([problem.signs[self.ids], np.array([-1.0, 1.0])[present]]),
-            sets=problem.sets.with_means(self.ids, shares),
+            sets=problem.sets.with_means(self.ids, shares)
+            if len(shares)
+            else problem.sets.take(self.ids),
             loss=problem.loss.with_costs(costs),
         )
         answer = exact(reduced, tol, budget)
         assert answer.w is not None
-        alpha = answer.alpha[k:] @ shares
+        alpha, moves = answer.alpha[k:] @ shares, answer.moves
         alpha[self.ids] = answer.alpha[:k]
+        if moves is not None and len(moves) > 1:
+            moves = np.zeros((len(alpha), moves.shape[1]))
+            moves[self.ids] = answer.moves
         b = reduced.best_intercept(answer.w)
-        return Candidate(answer.w, alpha, answer.moves, answer.interior), b
-
-    def _merged_costs(self, rows: Indices | slice) -> Floats:
-        """The costs of these rows where they are merged, for the negative and positive class."""
-        costs = self._costs[rows] * self.inside[rows]
-        positive = costs * (self._problem.signs[rows] > 0)
-        return np.stack([costs - positive, positive])
+        return Candidate(answer.w, alpha, moves, answer.interior), b
 
 
 def _stack(blocks: list[Matrix]) -> Matrix:

@@ -1,0 +1,139 @@
+"""The reach of balls and ellipsoids, r_i √(wᵀΣ_i w + δ²), which δ keeps smooth at its corner."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import partial
+
+import numpy as np
+
+from ..._model.sets import Uncertainty
+from ..._support.memory import require_memory
+from ..._support.types import Floats, Indices
+from . import kernels
+from .springs import Path
+
+_STALE = 0.05  # the relative change, in w or in the rows' weights, that calls for a new Hessian
+_CLEAR = 1e7  # times δ: at such a size δ is lost in rounding, and w itself gives the moves
+
+
+class Curves(ABC):
+    """The m sizes √(wᵀΣ_i w + δ²) at the present w: m is 1 if the sets are shared, and n if not."""
+
+    _table: Floats  # a row for each Σ_i, which ``_pair`` matches
+
+    @staticmethod
+    def of(sets: Uncertainty, w: Floats, rounding: float) -> Curves:
+        """``rounding`` is the most that δ may add to a typical reach."""
+        return (_Bars if sets.axes.diagonal else _Matrices)(sets, w, rounding)
+
+    def __init__(self, sets: Uncertainty, w: Floats, rounding: float) -> None:
+        self._sets, self._radii, self._table = sets, np.array(sets.radii), self._tabulate(sets)
+        self._radius = float(self._radii.mean())
+        self._known: tuple[Floats, Floats, Floats, Floats] | None = None
+        self.reset(w, rounding)
+
+    @abstractmethod
+    def _tabulate(self, sets: Uncertainty) -> Floats: ...
+
+    @abstractmethod
+    def _pair(self, a: Floats, b: Floats) -> Floats:
+        """The vector whose product with a row of the table is aᵀΣ_i b."""
+
+    @abstractmethod
+    def _times(self, rows: Floats, w: Floats) -> Floats:
+        """Σ_i w, for some rows of the table or sums of them."""
+
+    @abstractmethod
+    def _matrix(self, row: Floats) -> Floats: ...
+
+    def reset(self, w: Floats, rounding: float) -> None:
+        self.rounding, self._delta = rounding, rounding / self._radius
+        self._sizes = np.sqrt(np.maximum(self._table @ self._pair(w, w), 0) + self._delta**2)
+
+    @property
+    def reach(self) -> Floats:
+        return self._radii * self._sizes
+
+    def push(self, alpha: Floats, w: Floats) -> Floats:
+        """Σ α_i ∇h_i."""
+        return self._times(self._weights(alpha)[None] @ self._table, w)[0]
+
+    def gradients(self, ids: Indices, w: Floats) -> Floats:
+        """∇h_i for some rows."""
+        own = slice(None) if self._sets.shared else ids
+        return (self._radii[ids] / self._sizes[own])[:, None] * self._times(self._table[own], w)
+
+    def hessian(self, alpha: Floats, w: Floats) -> Floats:
+        """Σ α_i ∇²h_i, or an earlier one that is nearly the same."""
+        weights = self._weights(alpha)
+        if self._known is not None:
+            their_weights, their_w, total, hessian = self._known
+            moved = w - their_w
+            near = moved @ total @ moved <= _STALE**2 * (w @ total @ w)
+            if near and np.abs(weights - their_weights).sum() <= _STALE * weights.sum():
+                return hessian
+        ids = np.flatnonzero(weights)
+        rows = self._table[ids]
+        along = self._times(rows, w) * (np.sqrt(weights[ids]) / self._sizes[ids])[:, None]
+        total = self._matrix(weights[ids] @ rows)
+        self._known = weights, w, total, total - along.T @ along
+        return self._known[3]
+
+    def path(self, w: Floats, step: Floats, change: Floats) -> Path:
+        """The margins along a step, which changes the scores by ``change``."""
+        cross, square = self._table @ self._pair(w, step), self._table @ self._pair(step, step)
+        self._along = self._sizes, cross, square, self._delta
+        ends = np.array([self._sizes, cross, square])
+        ends = ends.repeat(len(change), axis=1) if self._sets.shared else ends
+        return partial(kernels.curved_path, ends, self._delta, self._radii, change)
+
+    def arrive(self, length: float) -> None:
+        """Go this far along the last path."""
+        sizes, cross, square, delta = self._along
+        self._sizes = np.sqrt(
+            np.maximum(sizes**2 + length * (2 * cross + length * square), delta**2)
+        )
+
+    def moves(self, w: Floats, rounding: float) -> Floats | None:
+        """The z_i that the gradients stand for, unless the judge can find them itself."""
+        self.reset(w, rounding)
+        if not self._sets.needs_moves or self._sizes.min() > _CLEAR * self._delta:
+            return None
+        return self._sets.axes.pull(w) / self._sizes[:, None]
+
+    def _weights(self, alpha: Floats) -> Floats:
+        loads = np.array([alpha @ self._radii]) if self._sets.shared else alpha * self._radii
+        return loads / self._sizes
+
+
+class _Bars(Curves):
+    def _tabulate(self, sets: Uncertainty) -> Floats:
+        bars = sets.axes.widths(sets.norm, sets.n_features)
+        return np.square(np.broadcast_to(bars, (len(bars), sets.n_features)))
+
+    def _pair(self, a: Floats, b: Floats) -> Floats:
+        return a * b
+
+    def _times(self, rows: Floats, w: Floats) -> Floats:
+        return rows * w
+
+    def _matrix(self, row: Floats) -> Floats:
+        return np.diag(row)
+
+
+class _Matrices(Curves):
+    def _tabulate(self, sets: Uncertainty) -> Floats:
+        maps = sets.axes.factors(p := sets.n_features)
+        job = f"A {p:,} × {p:,} covariance for each of {len(maps):,} sets"
+        require_memory(16.0 * len(maps) * p * p, job, "Use fewer rows or features.")
+        return (maps.mT @ maps).reshape(len(maps), -1)
+
+    def _pair(self, a: Floats, b: Floats) -> Floats:
+        return np.outer(a, b).ravel()
+
+    def _times(self, rows: Floats, w: Floats) -> Floats:
+        return (rows.reshape(-1, len(w)) @ w).reshape(-1, len(w))
+
+    def _matrix(self, row: Floats) -> Floats:
+        return row.reshape(self._sets.n_features, -1)
