@@ -190,6 +190,17 @@ def test_a_huge_column_is_named_and_costs_the_classifier_nothing(loss, as_csr, m
     assert solution.objective == pytest.approx(tame.objective, rel=1e-6)
 
 
+@pytest.mark.parametrize("options", [{}, {"C": 1}, {"C": 1, "loss": "logistic"}], ids=str)
+def test_timestamps_on_dask_get_the_same_classifier(options):
+    da = pytest.importorskip("dask.array")
+    X, y = stamps("ns", 0)
+    tame = np.c_[X[:, :5], (X[:, 5] - 1.7e18) / 3e10]
+    expected = rmm.solve_rm(tame, y, 0.005, fit_intercept=True, **options)
+    with pytest.warns(rmm.InaccurateWarning, match="Column 5 "):
+        solution = rmm.solve_rm(da.from_array(X, (100, 6)), y, 0.005, fit_intercept=True, **options)
+    assert solution.objective == pytest.approx(expected.objective, rel=1e-5)
+
+
 def test_an_identifier_too_coarse_to_use_is_left_out():
     rng = np.random.default_rng(0)
     X, y = labelled(rng, 60, 3)

@@ -21,7 +21,7 @@ class Rescue:
 
     def __init__(self, contest: Contest) -> None:
         self._contest, self._source = contest, contest.routes[0]
-        self._solved = False
+        self._proved: list[bool] = []  # each of this round's problems, the closest first
 
     def run(self) -> bool:
         """Whether a problem with nearly the same optimum was solved and proved."""
@@ -34,10 +34,10 @@ class Rescue:
             upper = float("inf") if best is None else best.bounds.upper
             if ceiling is not None and not upper < (1 - contest.tol) * ceiling:
                 break
-            ceiling, self._solved = upper, False
+            ceiling, self._proved = upper, []
             if best is None or not (standings.enter(best, self._source) or self._mend(best)):
                 self._restate(best)
-        return self._solved
+        return any(self._proved[:1])
 
     def _restate(self, best: Verdict | None) -> None:
         problem, tol = self._contest.problem, self._contest.tol
@@ -54,7 +54,7 @@ class Rescue:
         with suppress(MemoryError, SolverError):
             inner.run()
         verdict, self._source = inner.standings.best()
-        self._solved |= inner.standings.is_decided and kinder.shape == outer.problem.shape
+        self._proved.append(inner.standings.is_decided)
         return verdict
 
     def _mend(self, verdict: Verdict) -> bool:

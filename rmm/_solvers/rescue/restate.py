@@ -10,12 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._certificate.candidate import Candidate, spread
+from ..._certificate.candidate import Candidate
 from ..._certificate.compensated import column_sums
 from ..._certificate.verdict import Verdict
-from ..._data.rows import ArrayRows
+from ..._model.penalty import Penalty
 from ..._model.problem import Problem
-from ..._support.types import ROUNDOFF, Floats, Indices
+from ..._model.sets import Uncertainty
+from ..._support.types import ROUNDOFF, Floats
+from .moved_rows import moved
 
 # From a problem, and whether any classifier will do, to the best verdict on it.
 Solve = Callable[[Problem, bool], Verdict | None]
@@ -29,7 +31,9 @@ _SWING = 10.0  # a generous guess at how far one column changes the margins that
 def restated(problem: Problem, best: Verdict | None, solve: Solve) -> Iterator[Candidate]:
     """With every column, and then without those whose spread is lost beside their offset."""
     n, p = problem.shape
-    if problem.rows.streamed or n * problem.rows.width > _MOST_ENTRIES:
+    if not (
+        problem.sets.shared if problem.rows.streamed else n * problem.rows.width <= _MOST_ENTRIES
+    ):
         return
     sums = column_sums(problem.rows, np.ones(n))
     centre = np.clip(0.0, sums.least, sums.most) * problem.fit_intercept
@@ -40,14 +44,17 @@ def restated(problem: Problem, best: Verdict | None, solve: Solve) -> Iterator[C
     ceiling = np.ones(p) if best is None or any_gap else _largest_sizes_needed(best, sizes)
     powers = np.round(np.log2(ceiling / np.where(sizes > 0, sizes, ceiling)))
     factors: Floats = np.exp2(powers if any_gap else np.minimum(powers, 0))
-    kind = _with_columns(problem, centre, factors)
-    if best is not None and not problem.penalty.ridge:
-        kind = _with_ridge(kind, best, factors)
-    fine = np.flatnonzero(ROUNDOFF * np.abs(centre) <= _COARSE * spans)
-    if centre.any() or (factors != 1).any() or kind.penalty.ridge != problem.penalty.ridge:
-        yield from _answer(solve(kind, any_gap), np.arange(p), factors)
-    if 0 < len(fine) < p:
-        yield from _answer(solve(_on_columns(kind, fine), any_gap), fine, factors)
+    sets, penalty = _sets(problem, factors), _penalty(problem, best, factors)
+    fine = ROUNDOFF * np.abs(centre) <= _COARSE * spans
+    differs = centre.any() or (factors != 1).any() or penalty.ridge != problem.penalty.ridge
+    for used in [factors] * bool(differs) + [factors * fine] * bool(0 < fine.sum() < p):
+        kinder = replace(
+            problem, rows=moved(problem.rows, centre, used), sets=sets, penalty=penalty
+        )
+        if (verdict := solve(kinder, any_gap)) is not None:
+            dual, w = verdict.dual, None if verdict.w is None else verdict.w * used
+            # Neither multipliers nor moves depend on the columns' units.
+            yield replace(Candidate.on_rows(dual.ids, dual.weights, dual.moves_to_state, n), w=w)
 
 
 def _largest_sizes_needed(best: Verdict, sizes: Floats) -> Floats:
@@ -59,36 +66,16 @@ def _largest_sizes_needed(best: Verdict, sizes: Floats) -> Floats:
     return swings * (float(np.sqrt(penalty.ridge / spare)) + penalty.lasso / spare)
 
 
-def _with_columns(problem: Problem, centre: Floats, factors: Floats) -> Problem:
-    X = problem.rows.whole()
-    if problem.rows.sparse:  # a column that is to be centred has no zeros
-        X = X.copy()
-        X.sum_duplicates()
-        X.data = (X.data - centre[X.indices]) * factors[X.indices]
-    else:
-        X = (X - centre) * factors
-    return replace(problem, rows=ArrayRows(X), sets=problem.sets.rescaled(factors).simplified())
+def _sets(problem: Problem, factors: Floats) -> Uncertainty:
+    """The sets in the new units or, for the solvers of streamed rows, balls that hold them."""
+    if problem.rows.streamed and problem.sets.is_round:
+        return problem.sets.scaled(float(factors.max()))
+    return problem.sets.rescaled(factors).simplified()
 
 
-def _with_ridge(problem: Problem, best: Verdict, factors: Floats) -> Problem:
-    """A touch of ridge, without which solvers cannot tell good multipliers from bad."""
-    if best.primal is None or not best.primal.length:
-        return problem
+def _penalty(problem: Problem, best: Verdict | None, factors: Floats) -> Penalty:
+    """With a touch of ridge, without which solvers cannot tell good multipliers from bad."""
+    if problem.penalty.ridge or best is None or best.primal is None or not best.primal.length:
+        return problem.penalty
     w = best.primal.w / factors
-    ridge = _SPARE * best.tol * best.primal.nominal / float(w @ w)
-    return replace(problem, penalty=replace(problem.penalty, ridge=ridge))
-
-
-def _on_columns(problem: Problem, ids: Indices) -> Problem:
-    rows, sets, penalty = problem.rows.columns(ids), problem.sets.columns(ids), problem.penalty
-    return replace(problem, rows=rows, sets=sets, penalty=penalty.columns(ids))
-
-
-def _answer(verdict: Verdict | None, columns: Indices, factors: Floats) -> Iterator[Candidate]:
-    """The verdict in the caller's columns. Neither weights nor moves depend on their units."""
-    if verdict is None:
-        return
-    dual, p = verdict.dual, len(factors)
-    moves = dual.moves_to_state if len(columns) == p else None
-    proof = Candidate.on_rows(dual.ids, dual.weights, moves, dual.problem.shape[0])
-    yield replace(proof, w=None if verdict.w is None else spread(columns, verdict.w, p) * factors)
+    return replace(problem.penalty, ridge=_SPARE * best.tol * best.primal.nominal / float(w @ w))
