@@ -19,7 +19,7 @@ from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .dask_order import check_fingerprint, fingerprint, floats, is_pinned
 from .dask_vectors import Slice, travelling
-from .rows import Rows, join, sample_ids, sum_of_squares
+from .rows import Rows, join, merge_squares, sample_ids, squares_in
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class DaskRows(Rows):
         for rows, array, result in zip(tables, arrays, results, strict=True):
             rows._sample_ids = ids
             rows._keep_survey(result, is_pinned(array))
-        tables[0]._accept_size(results[0][0])
+        tables[0]._accept_size(*results[0][0])
         return tables
 
     def fold(self, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any) -> T:
@@ -113,7 +113,7 @@ class DaskRows(Rows):
                     f"{block.stop - block.start} that its chunks state. Correct the chunks."
                 )
             self._blocks[i] = block if pinned else replace(block, mark=mark)
-        self._keep_norms(squares, squares)
+        self._keep_norms(*squares)
 
     def sample(self, signs: Floats, count: int) -> tuple[Indices, Matrix]:
         return self._sample_ids, self._sample
@@ -195,7 +195,7 @@ def _take(ids: Indices, data: Floats, first_row: int) -> Floats:
 
 def _survey(ids: Indices, data: Floats, first_row: int) -> Any:
     try:
-        return sum_of_squares(data, first_row), data[ids[ids < len(data)]], [fingerprint(data)]
+        return squares_in(data, first_row), data[ids[ids < len(data)]], [fingerprint(data)]
     except ValueError as error:  # returned, so that the first bad row wins whichever block is first
         return error
 
@@ -205,4 +205,8 @@ def _merge_surveys(parts: list[Any]) -> Any:
         if isinstance(part, ValueError):
             return part
     squares, samples, marks = zip(*parts, strict=True)
-    return sum(squares), join(list(samples)), [mark for own in marks for mark in own]
+    return (
+        merge_squares(list(squares)),
+        join(list(samples)),
+        [mark for own in marks for mark in own],
+    )

@@ -62,7 +62,7 @@ class Rows(ABC):
 
     def survey(self) -> None:
         """Check that every entry is finite, and of a size whose square is too."""
-        self._accept_size(*self.fold(_squares, _merge_squares))
+        self._accept_size(*self.fold(squares_in, merge_squares))
 
     @property
     def size(self) -> float:
@@ -85,21 +85,21 @@ class Rows(ABC):
 
     def _surveyed(self) -> tuple[float, float]:
         if self._norms is None:
-            self._keep_norms(*self.fold(_squares, _merge_squares))
+            self._keep_norms(*self.fold(squares_in, merge_squares))
         assert self._norms is not None
         return self._norms
 
     def _keep_norms(self, squares: float, most: float) -> None:
         self._norms = float(np.sqrt(squares)), float(np.sqrt(most))
 
-    def _accept_size(self, squares: float, most: float | None = None) -> None:
+    def _accept_size(self, squares: float, most: float) -> None:
         """``most`` is the largest sum of squares in any one stretch of rows."""
         if squares > 1e280 or 0 < squares < 1e-280:
             raise ValueError(
                 f"X's entries are too {'large' if squares > 1 else 'small'} to be squared in "
                 "float64. Multiply X and eps by one number that brings them nearer to 1."
             )
-        self._keep_norms(squares, squares if most is None else most)
+        self._keep_norms(squares, most)
 
     def sample(self, signs: Floats, count: int) -> tuple[Indices, Matrix]:
         """About ``count`` rows spread over X, both classes among them."""
@@ -200,7 +200,7 @@ def sum_of_squares(block: Matrix, first_row: int) -> float:
     return 5e-324 if squares == 0 and entries.any() else squares
 
 
-def _squares(block: Matrix, first_row: int) -> tuple[float, float]:
+def squares_in(block: Matrix, first_row: int) -> tuple[float, float]:
     """Σ x², and the most that any stretch of whole rows adds to it."""
     step = 1 + _STRETCH // block.shape[1]
     if is_sparse(block) or not block.flags.c_contiguous or len(block) <= step:
@@ -209,7 +209,7 @@ def _squares(block: Matrix, first_row: int) -> tuple[float, float]:
     return sum(parts), max(parts)
 
 
-def _merge_squares(parts: list[tuple[float, float]]) -> tuple[float, float]:
+def merge_squares(parts: list[tuple[float, float]]) -> tuple[float, float]:
     return sum(part[0] for part in parts), max(part[1] for part in parts)
 
 

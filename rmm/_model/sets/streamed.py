@@ -121,7 +121,10 @@ def _in_block(
         centres, sets = stated._resized(sizes)._about(block)
     except ValueError as error:
         raise ValueError(f"Counting rows from row {first_row}: {error}") from None
-    return centres, np.ascontiguousarray(np.broadcast_to(sets.extents(), block.shape))
+    bars = sets.axes.as_rows(sets.norm, block.shape[1]).whole()
+    if (sets.radii != 1).any():  # or they need no copy
+        bars = sets.radii[:, None] * bars
+    return centres, np.ascontiguousarray(np.broadcast_to(bars, block.shape))
 
 
 def with_known_rows(array: Any) -> Any:
