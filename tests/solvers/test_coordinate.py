@@ -8,11 +8,13 @@ import pytest
 from scipy import sparse
 from support import DUAL_ORDER, certified, outcome
 
+import rmm
 from rmm._certificate.candidate import Candidate
 from rmm._certificate.judge import judge
 from rmm._model.posing import pose
 from rmm._solvers.coordinate import working_set
 from rmm._solvers.coordinate.ascent import Ascent
+from rmm._solvers.coordinate.dense import DenseAscentSolver
 from rmm._solvers.coordinate.finish import finished
 from rmm._support.budget import Budget
 
@@ -123,3 +125,52 @@ def test_sparse_rows_are_never_made_dense(norm, kind):
     finally:
         tracemalloc.stop()
     assert peak < 8 * 4000 * 20_000 / 10
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("kind", ["none", "radii", "bars"])
+def test_dense_rows_agree_with_cvxpy_without_another_solver(kind, seed):
+    rng = np.random.default_rng(seed)
+    n, p = [(200, 10), (90, 60), (30, 120)][seed % 3]
+    X = rng.normal(size=(n, p))
+    X[1], X[2] = X[0], 0
+    y = np.sign(X @ rng.normal(size=p) + rng.normal(size=n))
+    eps = np.zeros(n) if kind == "none" else sizes(kind, X.shape, 0.2, seed)
+    options = {"C": rng.choice([0.01, 1, 10]), "fit_intercept": seed % 2 == 0, "norm": "l2"}
+    problem = pose(np.asfortranarray(X) if seed % 4 else X, y, eps, **options).problem
+    (answer,) = DenseAscentSolver().candidates(problem, 1e-9, Budget(), None)
+    verdict = judge(problem, answer, 1e-9)
+    assert verdict.settled
+    assert verdict.bounds.objective == pytest.approx(textbook(X, y, eps, **options)[0], rel=1e-6)
+
+
+def test_a_dense_ascent_that_crawls_hands_over_at_once():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(100, 30, (800, 5)), rng.choice([-1.0, 1.0], 800)
+    X[:, 0] += 10 * y
+    eps, options, budget = np.zeros(800), {"C": 1, "fit_intercept": True, "norm": "l2"}, Budget()
+    problem = pose(X, y, eps, **options).problem
+    assert not list(DenseAscentSolver().candidates(problem, 1e-6, budget, None))
+    assert budget.used <= 2
+    expected = textbook(X, y, eps, **options)[0]
+    assert outcome(X, y, eps, method="native", **options) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("norm", "kind", "dense"), [*((*shape, False) for shape in SHAPES), ("l2", "bars", True)]
+)
+def test_a_warm_start_changes_only_the_work(norm, kind, dense):
+    X, y = words(300, 200, 4)
+    X, eps = X.toarray() if dense else X, sizes(kind, X.shape, 0.02, 4)
+    options = {"fit_intercept": True, "norm": norm, "method": "native"}
+    cold = certified(X, y, eps, C=1, **options)
+    assert certified(X, y, eps, C=1, warm_start=cold, **options).n_iter <= cold.n_iter / 2
+    others = [
+        rmm.solve_rm(X, y, 2 * eps, C=0.3, **options),
+        rmm.solve_rm(X, y, 0.0, C=1e3, **options),
+        rmm.solve_rm(X, -y, eps, C=1, **options),
+        rmm.solve_rm(X[:100], y[:100], 0.0, C=1, **options),
+    ]
+    for other in others:
+        warm = certified(X, y, eps, C=1, warm_start=other, **options)
+        assert warm.objective == pytest.approx(cold.objective, rel=2e-6)

@@ -143,32 +143,37 @@ def move_to(
 
 
 @inner_kernel
-def _clipped(table: Floats, i: int, step: float) -> float:
-    return min(table[i, COST] - table[i, ALPHA], max(-table[i, ALPHA], step))
+def _clipped(step: float, alpha: float, cost: float) -> float:
+    return min(cost - alpha, max(-alpha, step))
 
 
 @inner_kernel
-def _ball_step(table: Floats, i: int, state: Floats, along: float, slope: float) -> float:
-    """By the curvature here, and if that step does not gain, by a bound that holds everywhere."""
-    radius, square, rho, norm = table[i, RADIUS], table[i, SQUARE], state[RHO], state[V_NORM]
-    length = max(0.0, norm - state[PUSH])
+def _ball_step(
+    row: tuple[float, ...], along: float, slope: float, ball: tuple[float, ...]
+) -> tuple[float, float, float]:
+    """By the curvature here, and if that step does not gain, by a bound that holds everywhere.
+
+    Returns the step, and the new ‖v‖² and ‖v‖. It takes no array, since counting an array's
+    references at every row would slow a sweep by a tenth.
+    """
+    (alpha, cost, radius, square), (v_square, norm, push, rho) = row, ball
+    length = max(0.0, norm - push)
     shrink, radial = (length / norm, along / norm) if norm > 0 else (0.0, 0.0)
     linear = slope + shrink * along - radius * length
     safe = (np.sqrt(square) + radius) ** 2 + rho
     local = (radial - radius) ** 2 + shrink * (square - radial * radial) + rho
     for curvature in (max(local, _BOLDEST * safe), safe):
-        step = _clipped(table, i, slope / curvature)
+        step = _clipped(slope / curvature, alpha, cost)
         growth = step * (2 * along + step * square)
-        new_norm = np.sqrt(max(0.0, state[V_SQUARE] + growth))
-        new_length = max(0.0, new_norm - state[PUSH] - step * radius)
+        new_norm = np.sqrt(max(0.0, v_square + growth))
+        new_length = max(0.0, new_norm - push - step * radius)
         rise = new_length - length
         if length > 0 and new_length > 0:
             rise = growth / (norm + new_norm) - step * radius
         gain = step * (linear - rho * step / 2) - rise * (length + new_length) / 2
         if gain >= _SUFFICIENT * step * slope:
             break
-    state[V_SQUARE], state[V_NORM] = max(0.0, state[V_SQUARE] + growth), new_norm
-    return step
+    return step, max(0.0, v_square + growth), new_norm
 
 
 @inner_kernel
@@ -216,20 +221,18 @@ def _sweep(
         given, w, tangent = response
     for turn in range(len(active)):
         if columns is not None:
-            prefetch(table, ROW_FIELDS * active[min(turn + 8, last)])
-            ahead = active[min(turn + 3, last)]
-            for entry in range(np.int64(table[ahead, START]), np.int64(table[ahead, STOP]), 16):
+            far, ahead = ROW_FIELDS * active[min(turn + 12, last)], active[min(turn + 4, last)]
+            prefetch(table, far)
+            prefetch(table, far + ROW_FIELDS - 1)  # the table need not start on a cache line
+            # A cache line holds 8 entries, or 16 of their columns.
+            for entry in range(np.int64(table[ahead, START]), np.int64(table[ahead, STOP]) + 7, 16):
                 prefetch(data, entry)
                 prefetch(data, entry + 8)
                 prefetch(columns, entry)
         i = active[turn]
         start, stop = np.uint64(table[i, START]), np.uint64(table[i, STOP])
-        alpha, sign, radius, cost = (
-            table[i, ALPHA],
-            table[i, SIGN],
-            table[i, RADIUS],
-            table[i, COST],
-        )
+        alpha, cost = table[i, ALPHA], table[i, COST]
+        sign, radius = table[i, SIGN], table[i, RADIUS]
         along = lean = 0.0
         if response is None:
             for j in range(start, stop):
@@ -258,9 +261,11 @@ def _sweep(
         worst = max(worst, abs(slope))
         gap += (cost - alpha) * slope if slope > 0 else -alpha * slope
         if response is None:
-            step = _ball_step(table, i, state, sign * along, slope)
+            row = alpha, cost, radius, table[i, SQUARE]
+            ball = state[V_SQUARE], state[V_NORM], state[PUSH], state[RHO]
+            step, state[V_SQUARE], state[V_NORM] = _ball_step(row, sign * along, slope, ball)
         else:
-            trial, own = _clipped(table, i, 2 * slope / table[i, CURVATURE]), 0.0
+            trial, own = _clipped(2 * slope / table[i, CURVATURE], alpha, cost), 0.0
             for j in range(start, stop):
                 k = _column(columns, j, start)
                 end = v[k] + trial * sign * data[j]
