@@ -36,7 +36,7 @@ def shuffles(data: Any) -> set[str]:
 
 def check_same_shuffles(values: Any, X: Any, name: str) -> None:
     """Refuse values, one for each row, that a shuffle may have put in another order than X's."""
-    if not is_pinned(X) and shuffles(values) != shuffles(X):
+    if (is_dask(values) or is_dask(X)) and not is_pinned(X) and shuffles(values) != shuffles(X):
         raise ValueError(
             f"X and {name} do not come out of the same Dask shuffle (a merge, sort_values, "
             f"set_index or shuffle), so their rows need not be in the same order. {PERSIST}"

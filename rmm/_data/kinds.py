@@ -3,9 +3,13 @@
 import sys
 from typing import Any
 
+import numpy as np
+
 
 def is_a(value: Any, module: str, *names: str) -> bool:
     """Whether the value is of one of a module's classes. It cannot be, if that is not imported."""
+    if type(value) is np.ndarray:  # the usual case, of which a small solve asks this 30 times
+        return False
     loaded = sys.modules.get(module)
     return loaded is not None and isinstance(value, tuple(getattr(loaded, n, ()) for n in names))
 
@@ -17,6 +21,8 @@ def is_sparse(X: Any) -> bool:
 
 def is_dask(X: Any) -> bool:
     """Whether X is a Dask collection, or an xarray object that wraps one."""
+    if type(X) is np.ndarray:
+        return False
     if is_a(X, "xarray", "DataArray", "Dataset", "Variable"):
         return bool(X.chunks)
     return hasattr(X, "__dask_graph__")
