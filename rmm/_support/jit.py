@@ -54,7 +54,8 @@ def strict_kernel(function: F) -> F:
 
 def inner_kernel(function: F) -> F:
     """A kernel that only kernels call. It compiles sooner, and is cached as part of its callers."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    # Inlined, it need not count its arrays' references, which can take a quarter of the time.
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @intrinsic

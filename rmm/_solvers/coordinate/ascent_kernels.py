@@ -47,6 +47,7 @@ _SUFFICIENT = 0.1  # the share of its first-order gain that such a step must ach
 _LONG_WAY = 1e-3  # the fall in the gap after which shelved rows deserve another look
 _STALE_PUSH = 0.1  # the relative change in s that calls for a new tangent
 _STALE_AGE = 4  # and the entries read, for each column: so tangents take a fixed share of the time
+_ROW_LEAD, _RECORD_LEAD = 4, 12  # visits ahead: about the time that main memory takes to answer
 _TINY = 1e-300
 
 
@@ -153,8 +154,7 @@ def _ball_step(
 ) -> tuple[float, float, float]:
     """By the curvature here, and if that step does not gain, by a bound that holds everywhere.
 
-    Returns the step, and the new ‖v‖² and ‖v‖. It takes no array, since counting an array's
-    references at every row would slow a sweep by a tenth.
+    Returns the step, and the new ‖v‖² and ‖v‖.
     """
     (alpha, cost, radius, square), (v_square, norm, push, rho) = row, ball
     length = max(0.0, norm - push)
@@ -203,6 +203,17 @@ def _shuffle(active: np.ndarray, seed: float) -> None:
 
 
 @inner_kernel
+def _fetch_ahead(data: Floats, columns: np.ndarray, table: Floats, far: int, near: int) -> None:
+    """Start loading one row's record and another's entries: a cache line holds 8, or 16 columns."""
+    prefetch(table, ROW_FIELDS * far)
+    prefetch(table, ROW_FIELDS * far + ROW_FIELDS - 1)  # the table need not start on a line
+    for entry in range(np.int64(table[near, START]), np.int64(table[near, STOP]) + 7, 16):
+        prefetch(data, entry)
+        prefetch(data, entry + 8)
+        prefetch(columns, entry)
+
+
+@inner_kernel
 def _sweep(
     data: Floats,
     columns: np.ndarray | None,
@@ -221,14 +232,8 @@ def _sweep(
         given, w, tangent = response
     for turn in range(len(active)):
         if columns is not None:
-            far, ahead = ROW_FIELDS * active[min(turn + 12, last)], active[min(turn + 4, last)]
-            prefetch(table, far)
-            prefetch(table, far + ROW_FIELDS - 1)  # the table need not start on a cache line
-            # A cache line holds 8 entries, or 16 of their columns.
-            for entry in range(np.int64(table[ahead, START]), np.int64(table[ahead, STOP]) + 7, 16):
-                prefetch(data, entry)
-                prefetch(data, entry + 8)
-                prefetch(columns, entry)
+            far, near = active[min(turn + _RECORD_LEAD, last)], active[min(turn + _ROW_LEAD, last)]
+            _fetch_ahead(data, columns, table, far, near)
         i = active[turn]
         start, stop = np.uint64(table[i, START]), np.uint64(table[i, STOP])
         alpha, cost = table[i, ALPHA], table[i, COST]
