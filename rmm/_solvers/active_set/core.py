@@ -14,6 +14,7 @@ from . import pivot_kernels as kernels
 
 _POOL = 64  # rows priced at each pivot; the whole batch is priced only between pools
 _MOST_IDLE = 30  # pools without a lower margin, after which rounding is taken to be cycling
+_FINEST = 1e-13  # of the margin: a shortfall that float64 can still show
 _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C
 
 
@@ -27,10 +28,11 @@ class ActiveSet:
         room = min(n, width) + 1
         job = f"The active set for {n:,} × {self._p:,} data"
         require_memory(8.0 * room * (2 * width + room), job, "Use fewer rows or features.")
-        self._factors = np.empty((room, width)), np.empty((room, room)), np.empty((3, room))
         self._local = np.zeros(room, dtype=np.intp)  # the support, as rows of the current batch
         self._alpha = np.zeros(room)
         self._u = np.zeros(width)
+        Q, R, (P, work) = np.empty((room, width)), np.empty((room, room)), np.empty((2, 3, room))
+        self._support = kernels.Support(Q, R, P, self._local, self._alpha, self._u, work)
         self._size = 0
         self._A, self._eps = np.empty((0, width)), np.empty(0)
         self._ids = np.empty(0, dtype=np.intp)
@@ -57,6 +59,7 @@ class ActiveSet:
         """Solve over the present support and a batch, whose rows are known by ``ids``."""
         self._load(batch, ids)
         A, eps = self._A, self._eps
+        held = (A, eps, self._intercept), tuple(self._support)
         while not self.stuck and (self._size == 0 or not budget.exhausted):
             slack = self.slack
             if self._size == 0:
@@ -73,17 +76,13 @@ class ActiveSet:
                     slack = max(slack, 0.5 * float(shortfall[pool].min()))
             most = budget.allow(1 + int(_WORK_PER_CALL / (4 * A.shape[1] * (self._size + 100))))
             state, self._size, self.margin, pivots = kernels.pivot(
-                A, eps, pool, self._factors, self._local, self._alpha, self._u,
-                self._size, self.margin, self._intercept, slack, most,
-            )  # fmt: skip
+                held, self._size, self.margin, pool, slack, most
+            )
             budget.spend(pivots)
             self.stuck = state in (kernels.NO_MARGIN, kernels.STALLED)
             if state != kernels.NO_MARGIN:
-                self.margin, noise = kernels.refine(
-                    A, eps, self._factors, self._local, self._u,
-                    self._size, self.margin, self._intercept,
-                )  # fmt: skip
-                self.slack = max(4 * noise + 1e-13 * self.margin, 2 * slack * (pivots == 0))
+                self.margin, noise = kernels.refine(held, self._size, self.margin)
+                self.slack = max(4 * noise + _FINEST * self.margin, 2 * slack * (pivots == 0))
                 self._idle = 0 if self.margin < self._least else self._idle + 1
                 self._least = min(self._least, self.margin)
                 self.stuck |= not self.margin > 0 or self._idle > _MOST_IDLE

@@ -5,6 +5,8 @@ as A_S = RᵀQ, never as a Gram matrix, which would square the condition number.
 A has a last column proportional to y, and ``P`` holds R⁻ᵀ times 1, ε and that column.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._support.jit import inner_kernel, kernel
@@ -13,6 +15,34 @@ from ..._support.types import ROUNDOFF, Floats, Indices
 SOLVED, PAUSED, NO_MARGIN, STALLED = 0, 1, 2, 3
 
 _DEPENDENT = 1e-13  # a row with less than this share outside the support's span lies in it
+_SHAKY = 1e-3  # with less than this share outside, it costs P digits that are worth recomputing
+_KEPT = 0.6  # of a row's length: if less survives a projection, its rounding errors need another
+_UNBOUNDED = 1e14  # a step in α this long, on weights that sum to 1, is rounding error over zero
+_MOST_STALLS = 50  # pivots without a lower margin, beyond one for each row of the support
+
+
+class Batch(NamedTuple):
+    """The signed rows, and their radii."""
+
+    A: Floats
+    eps: Floats
+    intercept: bool
+
+
+class Support(NamedTuple):
+    """Room for the largest support. Only the first k rows of it are in use."""
+
+    Q: Floats
+    R: Floats
+    P: Floats
+    rows: Indices  # of the batch
+    alpha: Floats
+    u: Floats  # the unit weights, then the intercept
+    work: Floats  # three vectors of scratch space
+
+
+# A batch and a support as plain tuples, which cost far less than named ones to pass from Python.
+Held = tuple[tuple, tuple]
 
 
 @inner_kernel
@@ -80,7 +110,7 @@ def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
             _axpy(-c0, Q[i], x)
             r[i] += c0
         before, length = length, np.sqrt(_dot(x, x))
-        if length > 0.6 * before or k == len(x):
+        if length > _KEPT * before or k == len(x):
             break
     return length if length > _DEPENDENT * whole and k < len(x) else 0.0
 
@@ -101,11 +131,12 @@ def _forward_solve(R: Floats, k: int, x: Floats) -> None:
 
 
 @inner_kernel
-def _refresh(A: Floats, eps: Floats, R: Floats, P: Floats, support: Indices, k: int) -> None:
+def _refresh(batch: Batch, support: Support, k: int) -> None:
+    A, P, rows = batch.A, support.P, support.rows
     for i in range(k):
-        P[0, i], P[1, i], P[2, i] = 1.0, eps[support[i]], A[support[i], A.shape[1] - 1]
+        P[0, i], P[1, i], P[2, i] = 1.0, batch.eps[rows[i]], A[rows[i], A.shape[1] - 1]
     for c in range(3):
-        _forward_solve(R, k, P[c])
+        _forward_solve(support.R, k, P[c])
 
 
 @inner_kernel
@@ -122,14 +153,13 @@ def _shift_left(x: Floats) -> None:
 
 
 @inner_kernel
-def _drop(
-    Q: Floats, R: Floats, P: Floats, support: Indices, alpha: Floats, k: int, out: int
-) -> None:
+def _drop(support: Support, k: int, out: int) -> None:
     """Remove one of the k support rows, and rotate R back to a triangle."""
+    Q, R, P, rows, alpha, _, _ = support
     for i in range(k):
         _shift_left(R[i, max(out, i - 1) : k])
     for i in range(out, k - 1):
-        support[i], alpha[i] = support[i + 1], alpha[i + 1]
+        rows[i], alpha[i] = rows[i + 1], alpha[i + 1]
         length = np.sqrt(R[i, i] * R[i, i] + R[i + 1, i] * R[i + 1, i])
         c, s = R[i, i] / length, R[i + 1, i] / length
         _rotate(c, s, R[i, i : k - 1], R[i + 1, i : k - 1])
@@ -202,126 +232,129 @@ def _most_violated(A: Floats, eps: Floats, pool: Indices, u: Floats) -> tuple[in
 
 
 @inner_kernel
-def _noise(A: Floats, support: Indices, alpha: Floats, k: int) -> float:
+def _noise(A: Floats, support: Support, k: int) -> float:
     """The rounding error of Aᵀα, below which a margin means nothing."""
     total = 0.0
     for i in range(k):
-        total += alpha[i] * np.sqrt(_dot(A[support[i]], A[support[i]]))
+        row = A[support.rows[i]]
+        total += support.alpha[i] * np.sqrt(_dot(row, row))
     return 2 * ROUNDOFF * total
+
+
+@inner_kernel
+def _holds(support: Support, k: int, row: int) -> bool:
+    found = False
+    for i in range(k):
+        found |= support.rows[i] == row
+    return found
+
+
+@inner_kernel
+def _enter(batch: Batch, support: Support, k: int, row: int, weight: float) -> tuple[int, float]:
+    """Add a row. Returns the support's size, and the row's length outside the others' span.
+
+    That length is 0 if a positive combination of rows is zero, which α then holds.
+    """
+    Q, R, P, alpha, entries = support.Q, support.R, support.P, support.alpha, batch.A[row]
+    g, step = support.work[0], support.work[1]
+    length = _orthogonalise(Q, k, entries, g)
+    while length == 0:  # shift weight to the row, keeping Aᵀα, until another row leaves
+        _back_solve(R, k, g, step)
+        for i in range(k):
+            step[i] = -step[i]
+        blocker, distance = _advance(alpha, step, k, _UNBOUNDED)
+        weight += distance
+        if blocker < 0:
+            for i in range(k):
+                alpha[i] = max(0.0, step[i])
+            support.rows[k], alpha[k] = row, 1.0
+            return k + 1, 0.0
+        _drop(support, k, blocker)
+        k -= 1
+        length = _orthogonalise(Q, k, entries, g)
+    for j in range(Q.shape[1]):
+        Q[k, j] /= length
+    for i in range(k):
+        R[i, k] = g[i]
+    R[k, k], support.rows[k], alpha[k] = length, row, weight
+    for c, value in enumerate((1.0, batch.eps[row], entries[len(entries) - 1])):
+        P[c, k] = (value - _dot(g[:k], P[c, :k])) / length
+    return k + 1, length
+
+
+@inner_kernel
+def _descend(batch: Batch, support: Support, k: int, shaky: bool) -> tuple[int, float, float]:
+    """Head for the support's optimum, dropping rows whose weight runs out.
+
+    Returns the support's size, the margin and the intercept. The optimum's g is left in work[0].
+    """
+    alpha, g, step, ones = support.alpha, support.work[0], support.work[1], support.work[2]
+    while True:
+        margin, b = on_support(support.P, k, batch.intercept, ones, g)
+        _back_solve(support.R, k, g, step)
+        held = total = 0.0
+        for i in range(k):
+            held, total = held + alpha[i], total + step[i]
+        bounded = margin > -np.inf and total > 0
+        for i in range(k):
+            alpha[i] /= held
+            step[i] = step[i] / total - alpha[i] if bounded else step[i]
+        blocker, _ = _advance(alpha, step, k, 1.0 if bounded else np.inf)
+        if blocker < 0 or k == 1 + batch.intercept:
+            return k, margin, b
+        _drop(support, k, blocker)
+        k -= 1
+        if shaky:  # a nearly dependent row left huge entries in P
+            _refresh(batch, support, k)
 
 
 @kernel
 def pivot(
-    A: Floats,
-    eps: Floats,
-    pool: Indices,
-    factors: tuple[Floats, Floats, Floats],
-    support: Indices,
-    alpha: Floats,
-    u: Floats,
-    k: int,
-    margin: float,
-    intercept: bool,
-    slack: float,
-    most: int,
+    held: Held, k: int, margin: float, pool: Indices, slack: float, most: int
 ) -> tuple[int, int, float, int]:
     """Bring in the pool's most violated row, until none is short by more than ``slack``.
 
     An empty support starts from the pool's first row (one of each class under an intercept).
-    Updates the factors, support, α and u in place; returns (state, k, margin, pivots).
+    Updates the support in place; returns (state, k, margin, pivots).
     """
-    Q, R, P = factors
-    work = np.empty((3, len(alpha)))
-    g, step, ones = work[0], work[1], work[2]
-    starters = 2 if intercept else 1
+    batch, support = Batch(*held[0]), Support(*held[1])
+    A, starters, record = batch.A, 1 + batch.intercept, margin
     pivots = stalls = 0
-    record = margin
     while True:
-        weight = 0.0
         if k < starters:
             row, weight = pool[k], 1.0 / starters
         else:
-            row, least = _most_violated(A, eps, pool, u)
-            if not least < margin - slack:
+            (row, least), weight = _most_violated(A, batch.eps, pool, support.u), 0.0
+            # What a row of the support lacks is rounding error.
+            if not least < margin - slack or _holds(support, k, row):
                 return SOLVED, k, margin, pivots
-            for i in range(k):
-                if support[i] == row:  # what is left is rounding error
-                    return SOLVED, k, margin, pivots
             if pivots >= most:
                 return PAUSED, k, margin, pivots
         pivots += k >= starters - 1
-
-        length = _orthogonalise(Q, k, A[row], g)
-        while length == 0:  # shift weight to the row, keeping Aᵀα, until another row leaves
-            _back_solve(R, k, g, step)
-            for i in range(k):
-                step[i] = -step[i]
-            blocker, distance = _advance(alpha, step, k, 1e14)
-            weight += distance
-            if blocker < 0:  # a positive combination of rows is zero
-                for i in range(k):
-                    alpha[i] = max(0.0, step[i])
-                support[k], alpha[k] = row, 1.0
-                return NO_MARGIN, k + 1, 0.0, pivots
-            _drop(Q, R, P, support, alpha, k, blocker)
-            k -= 1
-            length = _orthogonalise(Q, k, A[row], g)
-        for j in range(Q.shape[1]):
-            Q[k, j] /= length
-        for i in range(k):
-            R[i, k] = g[i]
-        R[k, k], support[k], alpha[k] = length, row, weight
-        for c, value in enumerate((1.0, eps[row], A[row, A.shape[1] - 1])):
-            P[c, k] = (value - _dot(g[:k], P[c, :k])) / length
-        size = np.sqrt(_dot(A[row], A[row]))
-        k += 1
+        k, length = _enter(batch, support, k, row, weight)
+        if length == 0:
+            return NO_MARGIN, k, 0.0, pivots
         if k < starters:
             continue
-
-        while True:  # head for the support's optimum, dropping rows whose weight runs out
-            value, b = on_support(P, k, intercept, ones, g)
-            _back_solve(R, k, g, step)
-            held = total = 0.0
-            for i in range(k):
-                held, total = held + alpha[i], total + step[i]
-            bounded = value > -np.inf and total > 0
-            for i in range(k):
-                alpha[i] /= held
-                step[i] = step[i] / total - alpha[i] if bounded else step[i]
-            blocker, distance = _advance(alpha, step, k, 1.0 if bounded else np.inf)
-            if blocker < 0 or k == starters:
-                break
-            _drop(Q, R, P, support, alpha, k, blocker)
-            k -= 1
-            if length < 1e-3 * size:  # the nearly dependent row left huge entries in P
-                _refresh(A, eps, R, P, support, k)
-        if not value > 2 * ROUNDOFF * size and not value > _noise(A, support, alpha, k):
+        size = np.sqrt(_dot(A[row], A[row]))
+        k, value, b = _descend(batch, support, k, length < _SHAKY * size)
+        if not value > 2 * ROUNDOFF * size and not value > _noise(A, support, k):
             return NO_MARGIN, k, value, pivots
-        _direction(Q, k, g, intercept, b, u)
+        _direction(support.Q, k, support.work[0], batch.intercept, b, support.u)
         stalls = 0 if value < record else stalls + 1
         margin, record = value, min(record, value)
-        if stalls > 50 + k:
+        if stalls > _MOST_STALLS + k:
             return STALLED, k, margin, pivots
 
 
 @kernel
-def refine(
-    A: Floats,
-    eps: Floats,
-    factors: tuple[Floats, Floats, Floats],
-    support: Indices,
-    u: Floats,
-    k: int,
-    margin: float,
-    intercept: bool,
-) -> tuple[float, float]:
+def refine(held: Held, k: int, margin: float) -> tuple[float, float]:
     """Correct u by the support's residuals. Returns the margin, and the error left in it."""
-    Q, R, P = factors
-    work = np.empty((2, len(support)))
+    (A, eps, intercept), (Q, R, P, rows, _, u, work) = held
     residual, ones = work[0], work[1]
-    _refresh(A, eps, R, P, support, k)
+    _refresh(Batch(*held[0]), Support(*held[1]), k)
     for i in range(k):
-        residual[i], ones[i] = margin + eps[support[i]] - _dot(A[support[i]], u), P[0, i]
+        residual[i], ones[i] = margin + eps[rows[i]] - _dot(A[rows[i]], u), P[0, i]
     _forward_solve(R, k, residual)
     b_ones = b = 0.0
     if intercept:
@@ -332,6 +365,6 @@ def refine(
     u[len(u) - 1] += b - share * b_ones
     noise = 0.0
     for i in range(k):
-        error = abs(_dot(A[support[i]], u) - eps[support[i]] - margin)
-        noise = max(noise, error + 2 * ROUNDOFF * eps[support[i]])
+        error = abs(_dot(A[rows[i]], u) - eps[rows[i]] - margin)
+        noise = max(noise, error + 2 * ROUNDOFF * eps[rows[i]])
     return margin, noise

@@ -14,6 +14,8 @@ from .pivot_kernels import on_support
 
 _MOST_ROUNDS = 30
 _SETTLED = 1e-10  # the error, as a share of the margin, that a Gram matrix may leave
+_TIED = _SETTLED / 10  # a row that is short by less than this share is not swapped in
+_SINGLE_RANGE = 1e-12, 1e15  # sizes of X whose squares keep their digits in float32
 _SINGLE_FROM = 2e8  # multiplications; a larger Gram matrix is tried in float32 first
 
 
@@ -23,7 +25,7 @@ def solve(problem: Problem, budget: Budget) -> Iterator[Candidate]:
     job = f"The Gram matrix of {n:,} × {p:,} data"
     require_memory(40.0 * n * n + 4.0 * n * p, job, "Use fewer rows.")
     X = problem.rows.whole()
-    if n * n * p > _SINGLE_FROM and 1e-12 < problem.rows.size < 1e15:
+    if n * n * p > _SINGLE_FROM and _SINGLE_RANGE[0] < problem.rows.size < _SINGLE_RANGE[1]:
         yield from _pivot(problem, _gram(X.astype(np.float32)), budget)
     if not budget.used or not budget.exhausted:
         yield from _pivot(problem, _gram(X), budget)
@@ -54,7 +56,7 @@ def _pivot(problem: Problem, gram: Floats, budget: Budget) -> Iterator[Candidate
         if not margin > 0:
             return
         alpha, product = signs * signed, gram @ signed
-        wrong = np.where(inside, alpha < 0, signs * (product + b - targets) < margin * (1 - 1e-11))
+        wrong = np.where(inside, alpha < 0, signs * (product + b - targets) < margin * (1 - _TIED))
         if wrong.any() and not budget.exhausted:
             inside, factor = inside ^ wrong, None
             continue

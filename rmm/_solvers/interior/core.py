@@ -12,6 +12,7 @@ from ..._support.types import Indices
 from . import interior_point
 
 _PRUNING_ROUNDS = 5
+_NEARLY_BINDING = 1.1  # rows with a margin below this are likely to bind in the next round
 
 
 class InteriorCore:
@@ -36,7 +37,7 @@ class InteriorCore:
         self.w, self.b = verdict.primal.w * margin, verdict.b * margin
         # Rows that do not bind may go at first. Later, keeping them all is what rules out cycles.
         self._rounds += 1
-        binding = verdict.primal.margins < 1.1
+        binding = verdict.primal.margins < _NEARLY_BINDING
         binding[verdict.dual.ids if verdict.support is None else verdict.support] = True
         self.stuck = np.array_equal(self._ids, self._kept)
         self._kept = self._ids[binding] if self._rounds <= _PRUNING_ROUNDS else self._ids

@@ -25,6 +25,7 @@ _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
 _ROOMS = (1.0, 1e3, 1e7)  # a jammed run starts again with more slack
 _GOOD_ENOUGH = 1e3  # times the aim: a run that gets this far is not started again
+_NO_BETTER = 1e-9  # nor is one with this gap, where rounding is what stops it and not a jam
 _PATIENCE = 6  # judged iterations without a better gap
 _POLISH_FROM = 1e-7  # the relative duality at which each row's side of the hinge is clear
 # Under the hard margin, in scaled units: the duality from which the sign of the margin may show,
@@ -45,7 +46,7 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
         form, best = ConicForm(scaled.problem), _Best(scaled.problem, max(tol * _AIM, _FINEST))
         for room in _ROOMS:
             _attempt(form, room, best, budget)
-            if best.gap <= max(_GOOD_ENOUGH * best.goal, 1e-9) or budget.exhausted:
+            if best.gap <= max(_GOOD_ENOUGH * best.goal, _NO_BETTER) or budget.exhausted:
                 break
             form.careful = True
         return scaled.restore(best.candidate)

@@ -8,6 +8,9 @@ from ..._certificate.candidate import Candidate
 from ..._certificate.verdict import Verdict
 from ..._model.problem import Problem
 
+_SPARE_ROWS = 200  # on the hinge, beyond 3p: with more, polishing costs more than it saves
+_DAMPING = 1e-13  # of the diagonal: just above its rounding error
+
 
 def can_polish(problem: Problem) -> bool:
     return problem.is_round and not problem.loss.hard and not problem.loss.smooth
@@ -27,7 +30,7 @@ def polished(problem: Problem, candidate: Candidate, verdict: Verdict) -> Iterat
     outside = candidate.alpha < excess * np.minimum(costs, candidate.alpha.max())
     inside = costs - candidate.alpha < -excess * costs
     free = np.flatnonzero(~outside & ~inside)
-    if len(free) > 3 * p + 200:
+    if len(free) > 3 * p + _SPARE_ROWS:
         return
     alpha = np.where(outside, 0.0, np.where(inside, costs, candidate.alpha))
     rows = signs[free, None] * X[free]
@@ -42,7 +45,9 @@ def polished(problem: Problem, candidate: Candidate, verdict: Verdict) -> Iterat
         system[p + 1 :, : p + 1], system[: p + 1, p + 1 :] = -slopes, -slopes.T
         # A touch of damping picks the nearest α where tied rows leave it undetermined.
         tail = np.arange(p, len(system))
-        system[tail, tail] = 1e-13 * np.append(1.0, -(slopes**2).sum(axis=1) / (1 + shrink) - 1e-99)
+        system[tail, tail] = _DAMPING * np.append(
+            1.0, -(slopes**2).sum(axis=1) / (1 + shrink) - 1e-99
+        )
         residual = np.concatenate(
             [
                 (alpha * signs) @ X - (1 + shrink) * w,

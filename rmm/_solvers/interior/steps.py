@@ -16,6 +16,7 @@ from .conic_form import ConicForm
 _MOST_ITERATIONS = 200
 _TO_BOUNDARY = 0.99  # the share of the longest possible step that is taken
 _SHORT_STEP = 0.1  # a corrected step below this was misled by its second-order term
+_NO_STEP = 1e-8  # one step as short as this shows that the factorisation has broken down
 _JAMMED = 0.4  # ten steps in a row that sum to less than this are getting nowhere
 _MOST_REFINEMENTS = 3
 # Shares of a direction's energy: a correction this small ends the refinement, or is only noise.
@@ -55,7 +56,7 @@ def iterates(form: ConicForm, room: float, budget: Budget) -> Iterator[Iterate]:
             aim = cones.corrector(newton.q, newton.k, s, z, 0 * s, 0 * z, duality * shares / 2, dim)
             dx, ds, dz, step = newton.direction(aim)
         steps.append(step := min(1.0, _TO_BOUNDARY * step))
-        if not (step > 1e-8 and sum(steps) > _JAMMED and np.isfinite(dx @ dx + ds @ dz)):
+        if not (step > _NO_STEP and sum(steps) > _JAMMED and np.isfinite(dx @ dx + ds @ dz)):
             return
         x, s, z = x + step * dx, s + step * ds, z + step * dz
 
