@@ -65,9 +65,7 @@ class RampRows(Rows):
         if weights.ndim == 2:
             return np.array([self.weighted_sum(column) for column in weights.T])
         ids = np.flatnonzero(weights)
-        rows = self if 2 * len(ids) > len(weights) else self.subset(ids)
-        weights = np.array(weights if rows is self else weights[ids], dtype=np.float64)
-        return _sums(*rows._ramps(slice(None)), weights)
+        return _sums(*self._ramps(slice(None)), ids, np.asarray(weights[ids], dtype=np.float64))
 
     def _product(self, w: Floats) -> Floats:
         ids = np.flatnonzero(w)
@@ -131,11 +129,17 @@ def _sums(
     sources: Indices,
     starts: Floats,
     heights: Floats,
+    ids: Indices,
     weights: Floats,
 ) -> Floats:
-    sums = np.zeros(len(sources))
+    """Over the rows ``ids``, whose ends are gathered once for all of a column's ramps."""
+    sums, lows, highs = np.zeros(len(sources)), np.empty(len(ids)), np.empty(len(ids))
     for c in range(len(sources)):
-        lows, highs, start, total = low[sources[c]], high[sources[c]], starts[c], 0.0
+        if c == 0 or sources[c] != sources[c - 1]:
+            from_low, from_high = low[sources[c]], high[sources[c]]
+            for i in range(len(ids)):
+                lows[i], highs[i] = from_low[np.uintp(ids[i])], from_high[np.uintp(ids[i])]
+        start, total = starts[c], 0.0
         for i in range(len(weights)):
             total += weights[i] * _rise(lows[i], highs[i], sign, start)
         sums[c] = heights[c] * total

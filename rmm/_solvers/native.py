@@ -6,7 +6,7 @@ from .._certificate.candidate import Candidate
 from .._model.problem import Problem
 from .._support.budget import Budget
 from .active_set.solver import ActiveSetSolver, BlockPivotSolver
-from .boxes.solver import BoxSolver
+from .boxes.solver import BoxSolver, WideBoxSolver
 from .coordinate.dense import DenseAscentSolver
 from .coordinate.sparse import CoordinateSolver
 from .interior.solver import InteriorPointSolver
@@ -15,6 +15,7 @@ from .newton.smooth import SmoothNewtonSolver
 from .solver import Solver
 
 SOLVERS: tuple[Solver, ...] = (
+    WideBoxSolver(),
     SmoothNewtonSolver(),
     CoordinateSolver(),
     BlockPivotSolver(),

@@ -107,3 +107,18 @@ def test_the_iteration_limit_is_kept(shape):
         solution = rmm.solve_rm(X, y, radii / 10, C=1, norm="linf", max_iter=5)
     assert (solution.status, solution.n_iter) == ("iteration_limit", 5)
     assert solution.w.any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"loss": "logistic"}, {"l1_ratio": 1}, {"monotonic_cst": [1, -1, 0] * 4}],
+    ids=str,
+)
+def test_ramps_worked_out_as_they_are_read_give_the_same_model(options, monkeypatch):
+    X, y, _ = overlapping(400, 12)
+    model = rmm.RMClassifier(C=1, eps=0.1, norm="linf", features=rmm.features.Ramps(8), **options)
+    formed = model.fit(X, y).decision_function(X)
+    monkeypatch.setattr("rmm._maps.ramps._FORMED_WHOLE", 0)
+    assert_allclose(model.fit(X, y).decision_function(X), formed, atol=1e-3)
+    assert model.gap_.max() <= 1e-6
+    assert np.ptp(formed) > 1

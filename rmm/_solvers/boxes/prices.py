@@ -31,8 +31,11 @@ class Prices:
             self._sum += (change * problem.signs[changed]) @ problem.rows.take(changed)
             self._extent = self._extent + problem.sets.take(changed).total_extent(change)
         elif len(changed):
-            self._sum = problem.rows.weighted_sum(alpha * problem.signs)
-            self._extent = problem.sets.total_extent(alpha)
+            # Ramps skip the rows of zero weight, so whichever has more of those is summed.
+            kept = len(changed) < np.count_nonzero(alpha) / 2
+            weights = alpha - self._alpha if kept else alpha
+            self._sum = kept * self._sum + problem.rows.weighted_sum(weights * problem.signs)
+            self._extent = kept * self._extent + problem.sets.total_extent(weights)
         self._alpha, self.pull = alpha, self._sum - push
         self.excess = problem.penalty.excess(self.pull) - self._extent
 

@@ -30,6 +30,7 @@ _BAND_SHARE = 5  # rows away from the hinge are set aside once one in this many 
 _MOST_COPIED = 2**21  # entries of X in such a band
 _HELD_SHARE = 0.7  # of the rows: the most that a band is worth where rows cannot be merged
 _TALL = 30_000  # rows, beyond which a copy of the columns costs more than it saves
+_WIDE = 500  # columns, beyond which a working set of them serves a smooth loss better
 _NARROW = 50  # columns, up to which a working set of rows serves the hard margin better
 
 
@@ -38,8 +39,9 @@ class BoxSolver(Solver):
         (n, p), sets, loss = problem.shape, problem.sets, problem.loss
         if problem.rows.sparse or problem.rows.streamed or (loss.hard and p <= _NARROW):
             return False
-        if problem.is_round:  # the solvers for these have no faster finish than a small band
-            return sets.is_zero and not loss.hard and MOST_ROWS < n <= _TALL and p <= MOST_COLUMNS
+        if problem.is_round:  # the other solvers win, except where a band of rows is small
+            hinge = not loss.hard and not loss.smooth
+            return sets.is_zero and hinge and MOST_ROWS < n <= _TALL and p <= MOST_COLUMNS
         if sets.is_zero or sets.is_separable:
             return True
         return sets.norm.order == 2 and not loss.hard and p <= n
@@ -53,6 +55,14 @@ class BoxSolver(Solver):
                 answer = _Bands(problem, goal, tol, budget).finish_from(w, WARM_WIDTH)
             answer = answer or _solve(problem, goal, tol, budget, w)
         yield answer
+
+
+class WideBoxSolver(BoxSolver):
+    """Under a smooth loss, boxes on many columns: too few are used to be worth reading them all."""
+
+    def takes(self, problem: Problem) -> bool:
+        wide = problem.loss.smooth and problem.shape[1] > _WIDE
+        return wide and problem.sets.is_separable and super().takes(problem)
 
 
 def _same_costs(problem: Problem, start: Candidate) -> bool:
