@@ -191,6 +191,17 @@ class TestOnACluster:
         assert_array_equal(model.predict(lazy).compute(), expected.predict(X))
         assert rmm.robust_accuracy(model, lazy, y, eps) == rmm.robust_accuracy(model, X, y, eps)
 
+    def test_standardized_boxes(self, client):
+        X, y, _ = overlapping(N, P)
+        bars = np.random.default_rng(1).uniform(0, 0.3, (N, P))
+        lazy, lazy_bars = da.from_array(X, (N // 3, P)), da.from_array(bars, (N // 4, P))
+        model, expected = (
+            rmm.RMClassifier(standardize=True).fit(rows, y, eps=rmm.sets.Box(below, 0.1))
+            for rows, below in ((lazy, lazy_bars), (X, bars))
+        )
+        assert_allclose(model.coef_, expected.coef_, atol=1e-4)
+        assert_array_equal(model.coef_ == 0, expected.coef_ == 0)
+
     def test_a_nan_in_a_late_block_is_reported_by_its_row(self, client):
         X, y, eps = separable(N, P)
         X[[21_234, 23_999], 4] = np.nan

@@ -107,6 +107,14 @@ def test_a_rare_class_that_makes_w_zero_costs_few_passes(make, l1_ratio):
     assert (solution.w.any(), solution.b) == (False, -1)
 
 
+@pytest.mark.parametrize("make", [Box, lambda bars: 0.05], ids=["box", "l2"])
+def test_more_equal_rows_on_the_hinge_than_can_be_held(make):
+    flags, bars = 1.0 * (X[:, :3] > 1), np.full((N, 3), 0.05)
+    y = flags @ [2, 1, -1] + X[:, 3] / 2 > 1
+    solution = solved_in_few_passes(flags, y, bars, make, C=1, fit_intercept=True)
+    assert np.count_nonzero((solution.alpha > 0) & (solution.alpha < 1)) > 1200
+
+
 def test_any_chunking_and_a_frame():
     expected = rmm.solve_rm(X, Y, BARS, C=1, norm="linf")
     table = dd.from_pandas(pd.DataFrame(np.c_[X, BARS, Y], columns=list("abcdefABCDEFy")), 3)

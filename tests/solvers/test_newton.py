@@ -59,6 +59,19 @@ def test_smooth_losses_against_plain_cvxpy(seed, monkeypatch):
     assert not solution.w[np.abs(w) < 1e-9].any()
 
 
+@pytest.mark.parametrize("norm", ["l2", "linf"])
+@pytest.mark.parametrize("l1_ratio", [0.5, 1])
+def test_the_hinge_with_penalties_against_plain_cvxpy(norm, l1_ratio):
+    X, y, radii = overlapping(1200, 8)
+    options = {"C": 0.02, "l1_ratio": l1_ratio, "monotonic_cst": [1, -1, 1, -1, 0, 0, 0, 0]}
+    solution = solved(X, y, radii, norm=norm, fit_intercept=True, **options)
+    size = cp.norm if norm == "l2" else cp.norm1
+    objective, w = textbook(X, y, lambda w, y: radii * size(w), fit_intercept=True, **options)
+    assert solution.objective == pytest.approx(objective, rel=2e-6)
+    assert_array_equal(solution.w == 0, np.abs(w) < 1e-6)
+    assert 0 < np.count_nonzero(solution.w) < 8
+
+
 @pytest.mark.parametrize("shape", [(6000, 40), (900, 300)], ids=str)
 def test_sampled_and_implicit_hessians_give_logistic_regression(shape):
     X, y, _ = overlapping(*shape)

@@ -180,12 +180,8 @@ class Uncertainty:
         if self.shared:
             means = shares @ np.ascontiguousarray(self.radii)
             return self._with(np.concatenate([own.radii, means]), self.axes)
-        bars = np.vstack(
-            [
-                own.extents(),
-                self.axes.total_width(self.norm, self.n_features, (shares * self.radii).T),
-            ]
-        )
+        sums = self.axes.total_width(self.norm, self.n_features, (shares * self.radii).T)
+        bars = np.vstack([own.extents(), sums])
         return self._with(np.ones(len(bars)), CellBars(bars))
 
     def simplified(self) -> Uncertainty:

@@ -20,6 +20,9 @@ from .sweep import Point
 _STRIDE, _FURTHEST = 1.2, 8.0  # in rescaling a start: one that is further off is no help
 _MOST_STEPS = 80
 _NARROWEST = 1e-3  # of a band that only leads to a start
+_DOUBTFUL = 0.05  # a sample's ties, or its w = 0, need not be those of all the rows
+_RETRY = 20  # an exact finish that failed is tried again from a band this many times narrower
+_PATIENCE = 9  # steps on streamed rows, after which any band that can be held is tried
 _WIDEST = 1.5  # at w = 0 every row is then in the band
 
 
@@ -42,23 +45,25 @@ def _solve(
 ) -> Iterator[Candidate]:
     n, p = problem.shape
     size, most = 4 * p + 100 + n // 200, n
-    if problem.rows.streamed:  # a pass costs more than a large band does
+    if streamed := problem.rows.streamed:  # a pass costs more than a large band does
         size = max(3 * p + 100, min(n // 4, problem.rows.capacity // 4))
         most = max(4 * size, problem.rows.capacity)
     point, width = _from_earlier(problem, start) or _from_sample(problem, budget)
-    path, tried = Path(problem, point, width), False
-    for _ in range(_MOST_STEPS):
+    path, tried = Path(problem, point, width, tol), np.inf
+    for count in range(_MOST_STEPS):
         if budget.exhausted or path.width < 1e-12:
             break
         budget.spend()
-        path.step()
-        if (problem.rows.streamed or path.collapsed) and path.gap < tol / 2:
+        if not path.step():
+            break
+        if (streamed or path.is_sharp or not path.gains) and path.gap < tol / 2:
             yield path.candidate()
-        if not tried and 2 * path.undecided() <= size:
-            tried = True
-            yield from band.finish(problem, path.margins, size, most, solve_whole, tol, budget)
+        room = most if streamed and count >= _PATIENCE else size
+        if path.width < tried / _RETRY and (wanted := 2 * path.undecided()) <= room:
+            tried, rows = path.width, max(size, 2 * wanted // 3)
+            yield from band.finish(problem, path.margins, rows, most, solve_whole, tol, budget)
     yield path.candidate()
-    if not tried:
+    if tried == np.inf:
         yield from band.finish(problem, path.margins, size, most, solve_whole, tol, budget)
 
 
@@ -68,16 +73,18 @@ def _from_sample(problem: Problem, budget: Budget) -> tuple[Point, float]:
     if n < THINNING * (10 * p + 100) and not problem.rows.streamed:
         return Point.of(problem, np.zeros(p), 0.0), _WIDEST
     sample = stand_in(problem)
-    path = Path(sample, *_from_sample(sample, budget))
+    path = Path(sample, *_from_sample(sample, budget), 0.0)
     for _ in range(_MOST_STEPS // 4):
-        if (
-            budget.exhausted
-            or path.width < _NARROWEST
-            or (path.settled and path.undecided() <= 10 * p + 50)
-        ):
+        if budget.exhausted or path.width < _NARROWEST:
+            break
+        if path.settled and path.undecided() <= 10 * p + 50:
             break
         budget.spend()
-        path.step()
+        before = path.point, path.width
+        if not path.step():
+            break
+        if path.width < _DOUBTFUL and (path.is_crowded or not path.gains):
+            return before
     noise = float(np.sqrt(p * path.width / max(path.undecided(), 1)))
     return path.point, min(_WIDEST, max(path.width, noise))
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..._support.types import ROUNDOFF
 from .iterate import Iterate
 
+_SECANTS = 4  # they are enough where many rows are in the band
 _SECTIONS = 12  # they find the length to about a hundredth
 
 
@@ -52,7 +53,7 @@ def level_length(slope: Callable[[float], float], furthest: float) -> float:
     if not first < 0:
         return 0.0
     low, low_slope, high, high_slope, length = 0.0, first, np.inf, 0.0, 1.0
-    for _ in range(60):
+    for trial in range(60):
         here = slope(length)
         if here < -0.05 * first and (0.2 * first < here or length == furthest):
             return length
@@ -63,5 +64,7 @@ def level_length(slope: Callable[[float], float], furthest: float) -> float:
         if high - low < 0.01 * low:  # the least value is at a kink
             break
         secant = min(0.95, max(0.1, low_slope / (low_slope - high_slope)))
+        if trial >= _SECANTS:  # the slope is nearly a step, along which secants crawl
+            secant = 0.5 if low else 0.1
         length = 2 * length if high == np.inf else low + (high - low) * secant
     return low

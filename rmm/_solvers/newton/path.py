@@ -23,30 +23,49 @@ from .sweep import Point, Sums, bars_of, sweep
 
 _NARROWING = 1 / 3  # of the band, once a step is short beside it
 _SETTLED = 0.5  # of the band's width: such a step is short
-_CONVERGED = 0.03  # the same, while w = 0 may be the optimum: narrowing then magnifies errors
-_EXACT = 1e-5  # and once there, when only α is left to improve
-_LEAP = 0.01  # the most that the band then narrows in one step
+_CONVERGED = 0.03  # the same, where rows stay in the band: narrowing then magnifies errors
+_FINE, _EXACT = 1e-3, 1e-8  # and within a band this fine, whose α rounding would soon spoil
+_STAYING = 0.8  # of the band's rows: if so many outlast a narrowing, they are on the hinge itself
+_NARROW = 0.1  # but in a wider band, they may just be close together
+_STRIDE, _LEAP = 0.1, 0.01  # the narrowing then, and the most on the way to w = 0
 
 
 class Path:
     """The iterate, with X·w and the sums that make up the gradient and Hessian there."""
 
-    def __init__(self, problem: Problem, start: Point, width: float) -> None:
+    def __init__(self, problem: Problem, start: Point, width: float, goal: float) -> None:
+        """The band narrows no further than a relative gap of ``goal`` needs."""
         self._problem, self._costs, self._bars = problem, problem.costs, bars_of(problem)
         self._smoothing = (Unsmoothed if problem.sets.is_separable else Smoothing)(problem)
         self.settled = False  # whether the last step was short beside the band
+        self._goal, self._crowd = goal, np.inf  # the band's cost before it last narrowed
         self._zero, self._sides = constant(problem), np.zeros(len(start.w))
         self._arrive(start, width, *self._measure(start, width))
 
     def undecided(self) -> int:
         """How many rows may yet end on either side of the hinge."""
-        within = self.width * (1 if self.settled else 3)
+        within = max(self.width * (1 if self.settled else 3), self._spread)
         return int(np.count_nonzero(np.abs(self.margins - 1) < within))
 
     @property
-    def collapsed(self) -> bool:
-        """Whether the iterate is heading for w = 0."""
-        return float(np.ptp(self._product)) < 1e-3
+    def gains(self) -> bool:
+        """Whether the iterate is better than w = 0."""
+        return self._value(self.margins) < self._zero.nominal
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether the smoothing is too slight to matter. A row loses at most Cμ/8 by it."""
+        return 0 < self._crowd_now * self.width / 8 < self._goal / 4 * self._value(self.margins)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the band's rows stay in it as it narrows, as many equal rows do."""
+        return self.width < _NARROW and self._crowd_now > _STAYING * self._crowd
+
+    @property
+    def _crowd_now(self) -> float:
+        """The cost of the rows in the band."""
+        return 2 * self.width * self._model.band_weight
 
     @property
     def gap(self) -> float:
@@ -64,11 +83,18 @@ class Path:
     def candidate(self) -> Candidate:
         return Candidate(self.point.w, self._costs * _shares(self.margins, self.width))
 
-    def step(self) -> None:
-        """One damped step; on streamed rows, one pass if the full step is good and two if not."""
+    def step(self) -> bool:
+        """One damped step; on streamed rows, one pass if the full step is good and two if not.
+
+        False if rounding has stopped all progress.
+        """
         point, rows, sums, reach = self.point, self._problem.rows, None, self._reach
         dw, db, width, furthest = self._direction()
-        self.settled = width < self.width
+        if width < self.width:
+            self._crowd = self._crowd_now
+        self.settled = self._spread < _SETTLED * self.width and (
+            width < self.width or self.is_sharp
+        )
         if rows.streamed:
             product, reach, sums = self._measure(full := point.moved(dw, db, 1), width)
             change = product - self._product
@@ -77,10 +103,13 @@ class Path:
         length = level_length(partial(self._slope, dw, db, change, reach, width), furthest)
         if sums is not None and length > 0.6:
             self._arrive(full, width, product, reach, sums)
-            return
+            return True
+        if not length and width == self.width:
+            return False
         self.settled = self.settled and length < 3
         point, width = point.moved(dw, db, length), width if self.settled else self.width
         self._arrive(point, width, *self._measure(point, width, self._product + length * change))
+        return True
 
     def _arrive(
         self, point: Point, width: float, product: Floats, reach: Floats, sums: Sums
@@ -88,6 +117,10 @@ class Path:
         self.point, self.width = point, width
         self._product, self._reach, self._sums = product, reach, sums
         self.margins, self._sides = self._margins(point, product, reach), np.sign(sums.pull)
+        derivatives = self._smoothing.derivatives(self._smoothing.at(point.w, width), sums.extent)
+        self._model = Quadratic(self._problem, point, sums, *derivatives)
+        self._optimum = self._model.optimum(1.0)
+        self._spread = self._model.spread(self._optimum)
 
     def _margins(self, point: Point, product: Floats, reach: Floats) -> Floats:
         margins = self._problem.signs * (product + point.offset)
@@ -132,26 +165,27 @@ class Path:
 
     def _direction(self) -> tuple[Floats, float, float, float]:
         """The Newton step in w and b, the width that it is for, and how far it may be extended."""
-        problem, point = self._problem, self.point
-        tangent = self._smoothing.at(point.w, self.width)
-        reach = self._smoothing.derivatives(tangent, self._sums.extent)
-        model = Quadratic(problem, point, self._sums, *reach)
-        to, share = model.optimum(1.0), 1.0
-        spread = model.spread(to) / self.width
-        if spread < _SETTLED and self._value(self.margins) < self._zero.nominal:
-            to, share = model.optimum(_NARROWING), _NARROWING
-        elif spread < (_EXACT if self.collapsed else _CONVERGED):
-            to, share = self._near_zero(to, model.optimum(_NARROWING))
+        model, point, spread = self._model, self.point, self._spread / self.width
+        to, share = self._optimum, 1.0
+        if spread < _SETTLED and not self.is_sharp:
+            if (gains := self.gains) and not self.is_crowded:
+                to, share = model.optimum(_NARROWING), _NARROWING
+            elif gains and spread < _CONVERGED:
+                to, share = model.optimum(_STRIDE), _STRIDE
+            elif not gains and spread < (_CONVERGED if self.width > _FINE else _EXACT):
+                to, share = self._near_zero(to, model.optimum(_NARROWING))
         furthest = 1.0 if model.kinks.stop(model.start, to) else np.inf
         return to[:-1] - point.w, to[-1] - point.b, share * self.width, furthest
 
     def _near_zero(self, now: Floats, ahead: Floats) -> tuple[Floats, float]:
         """Where to go and how far to narrow, given the optima for this band and for the next."""
+        # How much of w would outlast the band.
         lasting = float(np.linalg.norm((ahead - _NARROWING * now)[:-1])) / (1 - _NARROWING)
-        if lasting >= (length := float(np.linalg.norm(now[:-1]))) / 10:
+        if not (length := float(np.linalg.norm(now[:-1]))) or self.width > 1:
             return ahead, _NARROWING
-        # Little of w would outlast the band. About w = 0 all scales look alike, so α is kept.
-        apex, share = np.append(self._zero.w, self._zero.b), max(lasting / length, _LEAP)
+        # About w = 0 all scales look alike, so shrinking w with the band leaves α as it is.
+        apex = np.append(self._zero.w, self._zero.b)
+        share = float(np.clip(lasting / length, _LEAP, _NARROWING))
         return apex + share * (now - apex), share
 
     def _value(self, margins: Floats) -> float:

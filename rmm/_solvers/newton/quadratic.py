@@ -25,10 +25,10 @@ class Quadratic:
         self.start, self.kinks = np.append(point.w, point.b), Kinks.of(problem, sums.extent)
         self._gradient = np.append(ridge * point.w + pushed - sums.pull, -sums.tilt)
         self._drift = sums.drift - np.append(bend @ point.w, 0)  # its derivative in log(width)
-        hessian, self._band_weight = sums.gram.copy(), sums.gram[p, p]
+        hessian, self.band_weight = sums.gram.copy(), sums.gram[p, p]
         hessian[:p, :p] += bend + (ridge or _DAMPING * typical_curvature(problem)[0]) * np.eye(p)
         # An empty band leaves b no curvature.
-        hessian[p, p] = self._band_weight or abs(sums.tilt) / 10 or 1.0
+        hessian[p, p] = self.band_weight or abs(sums.tilt) / 10 or 1.0
         self._hessian = Explicit(hessian)
 
     def optimum(self, share: float) -> Floats:
@@ -39,6 +39,6 @@ class Quadratic:
     def spread(self, to: Floats) -> float:
         """The root mean square change that going there makes to the margins in the band."""
         step = to - self.start
-        if not self._band_weight:
+        if not self.band_weight:
             return np.inf if step.any() else 0.0
-        return float(np.sqrt(abs(step @ self._hessian.times(step)) / self._band_weight))
+        return float(np.sqrt(abs(step @ self._hessian.times(step)) / self.band_weight))

@@ -104,7 +104,7 @@ class _Band:
             signs=np.concatenate([problem.signs[self.ids], np.array([-1.0, 1.0])[present]]),
             sets=problem.sets.with_means(self.ids, shares)
             if len(shares)
-            else problem.sets.take(self.ids),
+            else problem.sets.held(self.ids),
             loss=problem.loss.with_costs(costs),
         )
         answer = exact(reduced, tol, budget)
