@@ -57,6 +57,10 @@ def test_no_claim_on_the_unkind_grid_is_refuted():
     assert f"| all | {len(rows)} |" in exact_proofs.table(rows)
 
 
+def test_a_solver_that_overflows_leaves_a_classifier():
+    assert exact_proofs.run_one(11052)[2].faults == []
+
+
 def test_a_run_resumes_from_its_record_even_after_a_cut_line(tmp_path):
     record = tmp_path / "proofs.jsonl"
     record.write_text('[1, ["small"], "inaccurate", ["planted"]]\n[2, ["sm')

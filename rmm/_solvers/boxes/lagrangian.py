@@ -41,6 +41,8 @@ class Lagrangian:
             kernels.update_forces(matrix, springs.alpha, counted, forces)
             gradient, least = ridges * u + linear - self._less_push(forces), floor - u
             slots = (np.minimum(least, gradient) < 0).nonzero()[0]
+            if not len(slots) or slots[0]:  # the intercept's slot is free unless a step overflowed
+                return count + 1
             B = kernels.curved_part(matrix, slots, springs.curvatures)
             step.fill(0)
             step[slots] = self._direction(B, slots, ridge, gradient[slots], least[slots])
