@@ -12,7 +12,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -28,13 +27,7 @@ _OUTCOMES = ("optimal", "infeasible", "inaccurate", "no answer")
 def run_one(seed: int) -> Row:
     drawn = draw(seed)
     backend = drawn.backend if drawn.backend and find_spec(drawn.backend) else None
-    try:
-        result = put_to_test(drawn.task, drawn.sparse, method=drawn.method, backend=backend)
-    except ValueError as error:
-        if "method='native' does not take" not in str(error):
-            raise
-        drawn = replace(drawn, traits=drawn.traits - {"native"})
-        result = put_to_test(drawn.task, drawn.sparse)
+    result = put_to_test(drawn.task, drawn.sparse, method=drawn.method, backend=backend)
     return seed, drawn.traits, result._replace(claim=None)
 
 

@@ -54,6 +54,7 @@ def _written(order: float, z: Any) -> Any:
 
 
 def put_to_test(task: Task, as_csr: bool = False, **how: Any) -> Result:
+    """A task that the native method refuses is solved by the default one."""
     (X, y, eps), options = arguments(task, as_csr)
     answer: rmm.Solution | rmm.InfeasibleError
     with warnings.catch_warnings():
@@ -64,6 +65,10 @@ def put_to_test(task: Task, as_csr: bool = False, **how: Any) -> Result:
             answer = error
         except rmm.SolverError:
             return Result("no answer", ["a soft margin raised"] * (task.C is not None))
+        except Exception as error:
+            if "method='native' does not take" in str(error):
+                return put_to_test(task, as_csr)
+            return Result("no answer", [f"crashed with {error!r}"])
     checked = rmm.verify(answer, X, y, eps)
     claim = _claim(task, answer, checked, _moves(task, answer, (X, y, eps)))
     agrees = (checked.status, checked.gap) == (claim.status, claim.gap)

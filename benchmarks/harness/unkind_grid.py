@@ -102,7 +102,8 @@ def draw(seed: int) -> Drawn:
         method = str(rng.choice(["socp", "fixed_norm", "bisection"])) if "hard" in has else "socp"
         has.add(backend := _pick(rng, BACKENDS))
     elif rng.random() < _NATIVE_ONLY:
-        has.add(method := "native")
+        method = "native"
+        has.add("native where possible")
     if size == "small" and kind.endswith("radii") and method != "native" and rng.random() < _CUSTOM:
         task, kind = replace(task, sets=replace(task.sets, custom=True)), "custom"
     return Drawn(task, "sparse" in has, method, backend, frozenset(has | {size, kind}))
