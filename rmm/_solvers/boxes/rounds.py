@@ -25,7 +25,7 @@ from .springs import RampSprings, SmoothSprings, Springs
 _FEWEST = 30  # columns that a round may add, or else as many as are in use
 _CHEAP = 2**15  # entries: so many columns cost less than a round does
 _COLD_WIDTH = 2.0  # of the margins over which α rises from 0 to C, at first
-WARM_WIDTH = 0.2  # about how far the margins of a similar problem are from this one's
+_WARM_WIDTH = 0.1  # the same, from the answer to a similar problem
 _EASING = 4.0  # how much softer the springs become after two rounds in a row that did not finish
 _MOST_STALLS = 6  # such rounds in a row, after which another solver had better try
 _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is first rounded off
@@ -49,7 +49,7 @@ class Rounds:
 
     def __init__(self, problem: Problem, w: Floats | None, width: float | None) -> None:
         """``width`` is that of the springs which led to ``w``, if there were any."""
-        self.width = _COLD_WIDTH if w is None else width or WARM_WIDTH
+        self.width = _COLD_WIDTH if w is None else width or _WARM_WIDTH
         (n, p), loss, sets = problem.shape, problem.loss, problem.sets
         curves, margins = None, np.zeros(n)
         if not sets.is_separable and not sets.is_zero:

@@ -16,7 +16,7 @@ from ..._support.types import Floats
 from ..newton.starts import usable
 from ..reductions import band
 from ..solver import Solver
-from .rounds import WARM_WIDTH, Rounds
+from .rounds import Rounds
 from .small import MOST_COLUMNS, MOST_ROWS
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
@@ -24,9 +24,10 @@ _FINEST = 1e-13  # a gap that float64 can still show
 _MOST_ROUNDS = 80
 _PATIENCE = 4  # rounds that do not halve a gap which is already within ``tol``
 _THINNING, _SMALLEST_SAMPLE, _SAMPLE_GAP = 8, 2000, 0.1
-_AMPLE = 600  # rows a column, in a sample whose answer is as near as that of a similar problem
+_AMPLE = 500  # rows a column, in a sample whose answer is as near as that of a similar problem
 _ALIKE = 1.5  # a factor by which C may differ and yet move few rows across the hinge
-_BAND_SHARE = 5  # rows away from the hinge are set aside once one in this many is near it
+_DOUBT = 0.25  # about how far the margins of a similar problem are from this one's
+_BAND_SHARE = 4  # rows away from the hinge are set aside once one in this many is near it
 _MOST_COPIED = 2**21  # entries of X in such a band
 _HELD_SHARE = 0.7  # of the rows: the most that a band is worth where rows cannot be merged
 _TALL = 30_000  # rows, beyond which a copy of the columns costs more than it saves
@@ -52,7 +53,7 @@ class BoxSolver(Solver):
         w, goal, answer = usable(problem, start), max(tol * _AIM, _FINEST), None
         with np.errstate(all="ignore"):  # breakdown shows in the gap, and another solver follows
             if w is not None and start is not None and _same_costs(problem, start):
-                answer = _Bands(problem, goal, tol, budget).finish_from(w, WARM_WIDTH)
+                answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
             answer = answer or _solve(problem, goal, tol, budget, w)
         yield answer
 
@@ -81,8 +82,8 @@ def _solve(
     """The best of the rounds, which stop at the gap ``goal``, or when they stall within ``tol``."""
     (n, p), bands = problem.shape, _Bands(problem, goal, tol, budget)
     if w is None and n >= _THINNING * _SMALLEST_SAMPLE:
-        doubt = WARM_WIDTH * np.sqrt(_AMPLE * p * _THINNING / n)
-        ample = bands.open and doubt < 2 * WARM_WIDTH
+        doubt = _DOUBT * np.sqrt(_AMPLE * p * _THINNING / n)
+        ample = bands.open and doubt < 2 * _DOUBT
         w = _from_sample(problem, p * _THINNING / n if ample else _SAMPLE_GAP, budget)
         if ample and (answer := bands.finish_from(w, doubt)):
             return answer
