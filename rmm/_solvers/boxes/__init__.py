@@ -1,1 +1,1 @@
-"""The method of multipliers, for boxes and for penalties that set weights to zero."""
+"""The method of multipliers: for boxes, ellipsoids, and penalties that set weights to zero."""

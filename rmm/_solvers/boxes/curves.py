@@ -20,8 +20,6 @@ _CLEAR = 1e7  # times δ: at such a size δ is lost in rounding, and w itself gi
 class Curves(ABC):
     """The m sizes √(wᵀΣ_i w + δ²) at the present w: m is 1 if the sets are shared, and n if not."""
 
-    _table: Floats  # a row for each Σ_i, which ``_pair`` matches
-
     @staticmethod
     def of(sets: Uncertainty, w: Floats, rounding: float) -> Curves:
         """``rounding`` is the most that δ may add to a typical reach."""
@@ -34,7 +32,8 @@ class Curves(ABC):
         self.reset(w, rounding)
 
     @abstractmethod
-    def _tabulate(self, sets: Uncertainty) -> Floats: ...
+    def _tabulate(self, sets: Uncertainty) -> Floats:
+        """The table, which has a row for each Σ_i."""
 
     @abstractmethod
     def _pair(self, a: Floats, b: Floats) -> Floats:

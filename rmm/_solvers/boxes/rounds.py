@@ -49,45 +49,24 @@ class Rounds:
 
     def __init__(self, problem: Problem, w: Floats | None, width: float | None) -> None:
         """``width`` is that of the springs which led to ``w``, if there were any."""
-        self.width = _COLD_WIDTH if w is None else width or _WARM_WIDTH
-        (n, p), loss, sets = problem.shape, problem.loss, problem.sets
-        curves, margins = None, np.zeros(n)
-        if not sets.is_separable and not sets.is_zero:
-            curves = Curves.of(
-                sets, np.zeros(p) if w is None else w, _ROUNDING * min(1, self.width) ** 2
-            )
+        (n, p), sets, warm = problem.shape, problem.sets, w is not None
+        self.width = (width or _WARM_WIDTH) if warm else _COLD_WIDTH
+        w, self._curves = np.zeros(p) if w is None else w, None
+        if not sets.is_separable and not sets.is_zero:  # the columns then hold only the scores
+            self._curves = Curves.of(sets, w, _ROUNDING * min(1, self.width) ** 2)
             problem = replace(problem, sets=Uncertainty.none((n, p)))
-            margins -= curves.reach
         self._problem, self._columns, self._prices = problem, Columns(problem), Prices(problem)
-        self._costs, columns = np.ones(n) if loss.hard else np.array(loss.costs), self._columns
-        self._small = curves is None and is_small(problem)
-        if self._small:
-            columns.hold_all(np.zeros(p) if w is None else w)
-        elif w is None:
-            self._prices.update(feasible(problem, np.arange(n), self._costs / 2))
-            self._add_columns()
-        else:
-            used = np.flatnonzero(w)
-            slots = columns.add(used, np.sign(w[used]), used[:0])
-            columns.u[slots] = np.abs(w[used])
-        if w is not None:
-            margins += columns.u @ columns.matrix
-            if problem.fit_intercept:
-                columns.u[0] = loss.best_intercept(margins, problem.signs)
-                margins += columns.u[0] * problem.signs
-        square = columns.typical_square()
-        self._springs = self._first_springs(
-            margins, square, w is not None, known=w is not None and bool(width)
-        )
-        parts = problem, columns, self._springs
-        self._lagrangian = (
-            Lagrangian(*parts) if curves is None else CurvedLagrangian(*parts, curves)
-        )
+        self._costs = np.ones(n) if problem.loss.hard else np.array(problem.costs)
+        self._small = not self._curves and is_small(problem)
+        margins, square = self._first_columns(w, warm), self._columns.typical_square()
+        self._springs = self._first_springs(margins, square, warm, known=warm and bool(width))
+        parts, curves = (problem, self._columns, self._springs), self._curves
+        self._lagrangian = CurvedLagrangian(*parts, curves) if curves else Lagrangian(*parts)
         self._damping = _DAMPING * problem.penalty.lasso * np.sqrt(square)
-        self._slack, self.gap = _SHARE * float(self._costs.sum()), np.inf
-        self._upper, self._steps, self._stalls = 0.0, 0, 0
-        self.least, self.waited, self._curves = np.inf, 0, curves
-        self._best = columns.w, self._springs.alpha, _ROUNDING
+        self._slack, self._upper = _SHARE * float(self._costs.sum()), 0.0
+        self._steps = self._stalls = self.waited = 0
+        self.gap = self.least = np.inf
+        self._best = w, self._springs.alpha, _ROUNDING
 
     def run(self, goal: float, budget: Budget) -> Floats:
         """Minimise on the working set, and price all columns: the weights."""
@@ -153,6 +132,26 @@ class Rounds:
         chosen = wanted[smallest(-excess[wanted], most)]
         columns.add(chosen, np.sign(pull[chosen]), columns.idle(pull, excess))
         return len(wanted) > most, float(excess[wanted] @ excess[wanted])
+
+    def _first_columns(self, w: Floats, warm: bool) -> Floats:
+        """Hold those that ``w`` uses or, from cold, those that pull hardest: the margins."""
+        problem, columns, n = self._problem, self._columns, len(self._costs)
+        if self._small:
+            columns.hold_all(w)
+        elif warm:
+            used = np.flatnonzero(w)
+            slots = columns.add(used, np.sign(w[used]), used[:0])
+            columns.u[slots] = np.abs(w[used])
+        else:
+            self._prices.update(feasible(problem, np.arange(n), self._costs / 2))
+            self._add_columns()
+        margins = -self._curves.reach if self._curves else np.zeros(n)
+        if warm:
+            margins += columns.u @ columns.matrix
+            if problem.fit_intercept:
+                columns.u[0] = problem.loss.best_intercept(margins, problem.signs)
+                margins += columns.u[0] * problem.signs
+        return margins
 
     def _first_springs(self, margins: Floats, square: float, warm: bool, known: bool) -> Springs:
         """Unless the width is ``known`` to serve, it is widened as far as the ridge calls for."""

@@ -1,4 +1,4 @@
-"""Boxes make w sparse: solve on a few columns, and add those that the multipliers ask for."""
+"""The method of multipliers as a solver: what it takes, where it starts, and on which rows."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ..._data.rows import sample_ids
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
-from ..newton.starts import usable
+from ..newton.starts import THINNING, usable
 from ..reductions import band
 from ..solver import Solver
 from .rounds import Rounds
@@ -23,7 +23,8 @@ _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
 _MOST_ROUNDS = 80
 _PATIENCE = 4  # rounds that do not halve a gap which is already within ``tol``
-_THINNING, _SMALLEST_SAMPLE, _SAMPLE_GAP = 8, 2000, 0.1
+_SMALLEST_SAMPLE = 2000  # rows; a smaller one saves less than its rounds cost
+_SAMPLE_GAP = 0.1  # for a sample that only gives the rounds their start
 _AMPLE = 500  # rows a column, in a sample whose answer is as near as that of a similar problem
 _ALIKE = 1.5  # a factor by which C may differ and yet move few rows across the hinge
 _DOUBT = 0.25  # about how far the margins of a similar problem are from this one's
@@ -81,10 +82,10 @@ def _solve(
 ) -> Candidate:
     """The best of the rounds, which stop at the gap ``goal``, or when they stall within ``tol``."""
     (n, p), bands = problem.shape, _Bands(problem, goal, tol, budget)
-    if w is None and n >= _THINNING * _SMALLEST_SAMPLE:
-        doubt = _DOUBT * np.sqrt(_AMPLE * p * _THINNING / n)
+    if w is None and n >= THINNING * _SMALLEST_SAMPLE:
+        doubt = _DOUBT * np.sqrt(_AMPLE * p * THINNING / n)
         ample = bands.open and doubt < 2 * _DOUBT
-        w = _from_sample(problem, p * _THINNING / n if ample else _SAMPLE_GAP, budget)
+        w = _from_sample(problem, p * THINNING / n if ample else _SAMPLE_GAP, budget)
         if ample and (answer := bands.finish_from(w, doubt)):
             return answer
     rounds = Rounds(problem, w if w is not None and w.any() else None, width)
@@ -145,7 +146,7 @@ class _Bands:
 def _from_sample(problem: Problem, gap: float, budget: Budget) -> Floats:
     """A rough answer from some of the rows."""
     n = problem.shape[0]
-    sample = problem.subset(sample_ids(problem.signs, n // _THINNING))
+    sample = problem.subset(sample_ids(problem.signs, n // THINNING))
     if not problem.loss.hard:
         costs = sample.costs * (problem.costs.sum() / sample.costs.sum())
         sample = replace(sample, loss=sample.loss.with_costs(costs))
