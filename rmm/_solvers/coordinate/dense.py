@@ -9,7 +9,7 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..solver import Solver
 from .ascent import Ascent
-from .finish import core_size, finished
+from .finish import core_size, finished, most_rows
 from .response import has_response
 
 _FIRST_STAGE = 10  # passes over X; each later stage triples the work done
@@ -17,7 +17,6 @@ _FIRST_STAGE = 10  # passes over X; each later stage triples the work done
 # may fail, so it gets a fifth of that.
 _PASSES, _PASSES_PER_RANK = 30, 0.2
 _CELLS_PER_VISIT = 8  # of the finish's k × k matrix, in the time that the ascent visits a row
-_SPARE_ROWS = 300  # beyond twice min(n, p): a larger finish loses to the interior-point method
 _LEAST_EFFORT = 2e7  # multiplications: a few milliseconds
 _EFFORT_PER_GRAM = 2  # and a few times those of XᵀX, as a few interior-point steps need
 
@@ -36,7 +35,7 @@ class DenseAscentSolver(Solver):
     ) -> Iterator[Candidate]:
         n, p = problem.shape
         ascent, rank = Ascent(problem, start), min(n, p)
-        most, largest = _PASSES + _PASSES_PER_RANK * rank, 2 * rank + _SPARE_ROWS
+        most, largest = _PASSES + _PASSES_PER_RANK * rank, most_rows(problem)
         end, before = float(_FIRST_STAGE), n
         while not budget.exhausted:
             budget.spend()  # for the stage, which costs less than another solver's one step

@@ -29,6 +29,7 @@ _STIFFNESS = 100.0  # ρ over a typical row's curvature: y·α falls by this fac
 _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C
 _BLAS_GAIN = 20  # building a core of k rows takes as long as k/20 pivots
 _PIVOT_SCANS = 10  # a pivot's searches cost as much as updating the slopes for this many more rows
+_SPARE_ROWS = 300  # with more to pivot out, the finish loses to the interior-point method
 _FEWEST_FOR_LAPACK = 40  # free rows; fewer enter the factor sooner one by one
 
 
@@ -36,6 +37,11 @@ def core_size(problem: Problem, alpha: Floats) -> int:
     """How many rows to hold: the free ones, and room for those that may become free."""
     free = np.count_nonzero((alpha > 0) & (alpha < problem.costs))
     return min(len(alpha), int(1.15 * free) + 40)
+
+
+def most_rows(problem: Problem) -> int:
+    """The largest core worth trying. At the optimum, min(n, p) + 1 free rows are enough."""
+    return 2 * min(problem.shape) + _SPARE_ROWS
 
 
 def finished(
@@ -110,7 +116,7 @@ class _Core:
         self, alpha: Floats, slopes: Floats, tilt: float, allowed: int, budget: Budget
     ) -> tuple[Floats, Floats, float, int]:
         """The best α for these rows, the step to it, the intercept's change, and the pivots."""
-        rows, size, shift = self._rows, len(alpha), 0.0
+        rows, shift = self._rows, 0.0
         rows[kernels.ALPHA], rows[kernels.SLOPE], rows[kernels.STEP] = alpha, slopes, 0.0
         budget.spend()
         left = allowed

@@ -12,12 +12,13 @@ from ..solver import Solver
 from ..witness import obvious
 from . import working_set
 from .ascent import Ascent
-from .finish import core_size, finished
+from .finish import core_size, finished, most_rows
 from .response import has_response
 
 _STAGES = (75, 75, 150, 300, 600, 1200, 2400, 4800)  # passes; each stage doubles the work done
 _POLISH = 300  # rows: a dense core this small costs no more than the ascent
 _CUBE_PER_ENTRY = 300  # a core of k rows costs about as much as reading k³/300 entries of X
+_DENSE_PER_ENTRY = 6  # and a dense working set of k rows and m columns, as k·m²/6 entries
 _PRODUCTS_PER_ENTRY = 40  # the finish's multiplications in the time that the ascent reads an entry
 _LEAST_EFFORT = 3e7  # multiplications: a few milliseconds
 _LARGEST = 3000  # the dense working set, which costs seconds at this size
@@ -49,11 +50,11 @@ class CoordinateSolver(Solver):
 
                 yield from separate(problem, budget)
             entries = ascent.passes * problem.rows.whole().nnz
-            if not tried and size**3 <= _CUBE_PER_ENTRY * entries:
+            if not tried and size <= most_rows(problem) and size**3 <= _CUBE_PER_ENTRY * entries:
                 yield from _finished(problem, ascent, budget)
             width = working_set.width(problem, candidate, size)
             is_late = ascent.passes > _LATE and width <= _LARGEST
-            if not held and (is_late or size * width**2 <= entries):
+            if not held and (is_late or size * width**2 <= _DENSE_PER_ENTRY * entries):
                 held = True
                 yield from working_set.solve(problem, candidate, ascent.margins, size, tol, budget)
             if budget.exhausted:

@@ -47,13 +47,14 @@ def solve(
         answer = answers[-1]
         w = None if answer.w is None else spread(columns, answer.w, p)
         excess = _excess(problem, answer.alpha)
-        excess[columns] = 0
+        excess[columns] = -np.inf
         if not excess.max() > 0 or budget.exhausted:
             yield Candidate(w, answer.alpha, interior=answer.interior)
             return
         if w is not None and not problem.loss.hard:
             margins = problem.margins(w, problem.best_intercept(w))
-        columns = np.union1d(columns, smallest(-excess, len(columns), below=0.0))
+        count = min(len(columns), int(np.count_nonzero(excess > 0)) + _SPARE_COLUMNS)
+        columns = np.union1d(columns, smallest(-excess, count))
     yield from _on_rows(problem, margins, size, tol, budget)
 
 
