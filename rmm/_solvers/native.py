@@ -20,9 +20,9 @@ SOLVERS: tuple[Solver, ...] = (
     CoordinateSolver(),
     BlockPivotSolver(),
     ActiveSetSolver(),
+    DenseAscentSolver(),
     BoxSolver(),
     HingeNewtonSolver(),
-    DenseAscentSolver(),
     InteriorPointSolver(),
 )
 

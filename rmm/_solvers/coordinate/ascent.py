@@ -52,6 +52,7 @@ class Ascent:
             self._state, table[:, k.CURVATURE] = self._response.state, typical
         self._state[k.RHO] = _INTERCEPT_SHARE * typical * problem.fit_intercept
         self._v, self._active, self.margins = np.zeros(p), np.arange(n), np.zeros(n)
+        self.gap = np.inf  # as last estimated
         self.passes = 0.0  # the work done so far, in passes over X
         self._last_stride: tuple[Floats, float] | None = None  # its α and dual value
         self._streak = 0  # strides since the dual last fell
@@ -89,9 +90,10 @@ class Ascent:
                 self._extrapolate()
                 self.settle(goal, n * _STRIDE, budget)
             candidate, self.passes = self.candidate(), self.passes + 1
-            if (gap := self._survey(candidate)) < tol:
+            self.gap = self._survey(candidate)
+            if self.gap < tol:
                 yield candidate
-                goal = min(goal, gap) / 2
+                goal = min(goal, self.gap) / 2
                 if goal < 1e-16:
                     return
         yield self.candidate()

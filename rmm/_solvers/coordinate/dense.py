@@ -28,7 +28,10 @@ class DenseAscentSolver(Solver):
         rows, loss = problem.rows, problem.loss
         if rows.sparse or rows.streamed or loss.hard or loss.smooth:
             return False
-        return has_response(problem)
+        (n, p), sets = problem.shape, problem.sets
+        # Where w is sparse, or the rows are many, a working set does better.
+        dense_w = problem.penalty.is_round and not sets.is_separable
+        return dense_w and n <= 8 * p + 1000 and has_response(problem)
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None

@@ -27,35 +27,48 @@ _MOST_ENTRIES = 2e7  # in the dense copy
 _SPARE_COLUMNS = 30  # held beside those in use, since some of them will be needed
 
 
-def width(problem: Problem, near: Candidate, size: int) -> int:
-    """The columns of the dense copy, if the answer is near this and has ``size`` free rows."""
-    if problem.is_round:
-        return min(size, problem.shape[1])
-    return len(_first_columns(problem, near))
+class WorkingSet:
+    """It starts from the columns that a rough answer uses, and adds those that α asks for."""
 
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.paused: Indices | None = None  # the next round's columns, if they were too many
+        self.is_spent = False
 
-def solve(
-    problem: Problem, near: Candidate, margins: Floats, size: int, tol: float, budget: Budget
-) -> Iterator[Candidate]:
-    """Start from the columns that ``near`` uses, and add those that the multipliers ask for."""
-    p, columns = problem.shape[1], _first_columns(problem, near)
-    while len(columns) < p:
-        narrow = _on_columns(problem, columns)
-        answers = list(_on_rows(narrow, margins, size, tol, budget))
-        if not answers:
-            return
-        answer = answers[-1]
-        w = None if answer.w is None else spread(columns, answer.w, p)
-        excess = _excess(problem, answer.alpha)
-        excess[columns] = -np.inf
-        if not excess.max() > 0 or budget.exhausted:
-            yield Candidate(w, answer.alpha, interior=answer.interior)
-            return
-        if w is not None and not problem.loss.hard:
-            margins = problem.margins(w, problem.best_intercept(w))
-        count = min(len(columns), int(np.count_nonzero(excess > 0)) + _SPARE_COLUMNS)
-        columns = np.union1d(columns, smallest(-excess, count))
-    yield from _on_rows(problem, margins, size, tol, budget)
+    def width(self, near: Candidate, size: int) -> int:
+        """The columns of the next dense copy, if the answer is near this and has ``size`` rows."""
+        if self._problem.is_round:
+            return min(size, self._problem.shape[1])
+        return len(self._next_columns(near))
+
+    def solve(
+        self, near: Candidate, margins: Floats, size: int, widest: float, tol: float, budget: Budget
+    ) -> Iterator[Candidate]:
+        """Pauses, to be called again, before a later round with more than ``widest`` columns."""
+        problem, p, columns = self._problem, self._problem.shape[1], self._next_columns(near)
+        self.is_spent = True
+        while len(columns) < p:
+            answers = list(_on_rows(_on_columns(problem, columns), margins, size, tol, budget))
+            if not answers:
+                return
+            answer = answers[-1]
+            w = None if answer.w is None else spread(columns, answer.w, p)
+            excess = _excess(problem, answer.alpha)
+            excess[columns] = -np.inf
+            if not excess.max() > 0 or budget.exhausted:
+                yield Candidate(w, answer.alpha, interior=answer.interior)
+                return
+            if w is not None and not problem.loss.hard:
+                margins = problem.margins(w, problem.best_intercept(w))
+            count = min(len(columns), int(np.count_nonzero(excess > 0)) + _SPARE_COLUMNS)
+            columns = np.union1d(columns, smallest(-excess, count))
+            if len(columns) > widest:
+                self.paused, self.is_spent = columns, False
+                return
+        yield from _on_rows(problem, margins, size, tol, budget)
+
+    def _next_columns(self, near: Candidate) -> Indices:
+        return _first_columns(self._problem, near) if self.paused is None else self.paused
 
 
 def _first_columns(problem: Problem, near: Candidate) -> Indices:
