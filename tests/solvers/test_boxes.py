@@ -122,3 +122,16 @@ def test_ramps_worked_out_as_they_are_read_give_the_same_model(options, monkeypa
     assert_allclose(model.fit(X, y).decision_function(X), formed, atol=1e-3)
     assert model.gap_.max() <= 1e-6
     assert np.ptp(formed) > 1
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_wide_ellipsoids_with_an_l1_penalty_give_exact_zeros(loss):
+    X, y, _ = overlapping(20, 90)
+    bars = np.random.default_rng(0).uniform(0, 0.5, X.shape)
+    options = {"C": 3, "loss": loss, "l1_ratio": 0.8, "fit_intercept": True}
+    solution = solved(X, y, bars, "l2", **options)
+    objective, w = textbook(
+        X, y, lambda w, y: cp.norm(cp.multiply(bars, w[None]), axis=1), **options
+    )
+    assert solution.objective == pytest.approx(objective, rel=2e-6)
+    assert ((solution.w != 0) == (np.abs(w) > 1e-5)).all()

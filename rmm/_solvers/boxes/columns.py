@@ -27,7 +27,7 @@ class Columns:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._kinked, n = problem, problem.kinked, problem.shape[0]
         self._store = (problem.signs * problem.fit_intercept)[None]
-        self._features, self._signs = np.zeros(1, dtype=np.intp), np.zeros(1)
+        self.features, self.signs = np.zeros(1, dtype=np.intp), np.zeros(1)
         self.u, self.floor = np.zeros(1), np.full(1, -np.inf)
         # Centring changes only the intercept, which the judge finds, and keeps an offset's digits.
         self._centres = np.zeros(problem.shape[1])
@@ -48,11 +48,11 @@ class Columns:
 
     def join(self, values: Floats) -> Floats:
         """From a value a slot to a value a feature."""
-        return spread(self._features, values * self._signs, self._problem.shape[1])
+        return spread(self.features, values * self.signs, self._problem.shape[1])
 
     def split(self, array: Floats, slots: Indices | slice = slice(None)) -> Floats:
         """From a value a feature to a value a slot, along the last axis."""
-        return array[..., self._features[slots]] * self._signs[slots]
+        return array[..., self.features[slots]] * self.signs[slots]
 
     def typical_square(self) -> float:
         """The mean square of a middling column's entries."""
@@ -63,16 +63,16 @@ class Columns:
 
     def missing(self, features: Indices, signs: Floats) -> np.ndarray:
         """Which of these are not held with these signs."""
-        p, held = self._problem.shape[1], self._features[1:]
+        p, held = self._problem.shape[1], self.features[1:]
         present = np.zeros((2, p), dtype=bool)
-        present[(self._signs[1:] > 0).astype(np.intp), held] = True
+        present[(self.signs[1:] > 0).astype(np.intp), held] = True
         present[:, held[self.floor[1:] < 0]] = True
         return ~present[(signs > 0).astype(np.intp), features]
 
     def idle(self, pull: Floats, excess: Floats) -> Indices:
         """The slots whose weights are at zero, and are not pulled away from it."""
-        at = self._features
-        pulled = (excess[at] > 0) & (pull[at] * self._signs > 0)
+        at = self.features
+        pulled = (excess[at] > 0) & (pull[at] * self.signs > 0)
         return np.flatnonzero((self.u == self.floor) & ~pulled)
 
     def add(self, features: Indices, signs: Floats, idle: Indices) -> Indices:
@@ -81,7 +81,7 @@ class Columns:
         slots = np.concatenate([idle[: len(features)], count + np.arange(extra)])
         if extra:
             self._grow(count + extra)
-        self._features[slots], self._signs[slots] = features, signs
+        self.features[slots], self.signs[slots] = features, signs
         self.floor[slots] = np.where(self._kinked[features], 0.0, -np.inf)
         step = 1 + _BATCH // self._problem.shape[0]
         for first in range(0, len(slots), step):
@@ -107,15 +107,15 @@ class Columns:
             require_memory(16.0 * count * n, job, "Use fewer rows or features, or a smaller C.")
             self._store = np.empty((count + count // 2, n))  # pages cost nothing until written
             self._store[: len(before)] = before
-        self._features, self._signs, self.u, self.floor = (
+        self.features, self.signs, self.u, self.floor = (
             np.concatenate([array, np.zeros(count - len(array), dtype=array.dtype)])
-            for array in (self._features, self._signs, self.u, self.floor)
+            for array in (self.features, self.signs, self.u, self.floor)
         )
 
     def _read(self, slots: Indices) -> None:
-        problem, features, sets = self._problem, self._features[slots], self._problem.sets
+        problem, features, sets = self._problem, self.features[slots], self._problem.sets
         self._store[slots] = 0
-        shifts, signs = self._centres[features], self._signs[slots]
+        shifts, signs = self._centres[features], self.signs[slots]
         self._accumulate(slots, problem.rows, features, shifts, signs, problem.signs)
         if sets.is_zero:
             return

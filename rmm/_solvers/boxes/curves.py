@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,16 @@ _STALE = 0.05  # the relative change, in w or in the rows' weights, that calls f
 _CLEAR = 1e7  # times δ: at such a size δ is lost in rounding, and w itself gives the moves
 
 
+class _Known(NamedTuple):
+    """A Hessian, and where it was taken."""
+
+    weights: Floats
+    w: Floats
+    features: Indices
+    total: Floats  # the weighted sum of the table's rows
+    hessian: Floats
+
+
 class Curves(ABC):
     """The m sizes √(wᵀΣ_i w + δ²) at the present w: m is 1 if the sets are shared, and n if not."""
 
@@ -28,7 +39,7 @@ class Curves(ABC):
     def __init__(self, sets: Uncertainty, w: Floats, rounding: float) -> None:
         self._sets, self._radii, self._table = sets, np.array(sets.radii), self._tabulate(sets)
         self._radius = float(self._radii.mean())
-        self._known: tuple[Floats, Floats, Floats, Floats] | None = None
+        self._known: _Known | None = None
         self.reset(w, rounding)
 
     @abstractmethod
@@ -44,7 +55,8 @@ class Curves(ABC):
         """Σ_i w, for some rows of the table or sums of them."""
 
     @abstractmethod
-    def _matrix(self, row: Floats) -> Floats: ...
+    def _matrix(self, row: Floats, features: Indices) -> Floats:
+        """Σ_i on these features, which may repeat."""
 
     def reset(self, w: Floats, rounding: float) -> None:
         self.rounding, self._delta = rounding, rounding / self._radius
@@ -63,21 +75,22 @@ class Curves(ABC):
         own = slice(None) if self._sets.shared else ids
         return (self._radii[ids] / self._sizes[own])[:, None] * self._times(self._table[own], w)
 
-    def hessian(self, alpha: Floats, w: Floats) -> Floats:
-        """Σ α_i ∇²h_i, or an earlier one that is nearly the same."""
-        weights = self._weights(alpha)
-        if self._known is not None:
-            their_weights, their_w, total, hessian = self._known
-            moved = w - their_w
-            near = moved @ total @ moved <= _STALE**2 * (w @ total @ w)
-            if near and np.abs(weights - their_weights).sum() <= _STALE * weights.sum():
-                return hessian
+    def hessian(self, alpha: Floats, w: Floats, features: Indices) -> Floats:
+        """Σ α_i ∇²h_i on these features, or an earlier one that is nearly the same."""
+        weights, known = self._weights(alpha), self._known
+        if known is not None and np.array_equal(features, known.features):
+            moved = w - known.w
+            change, size = (known.total @ self._pair(a, a) for a in (moved, w))
+            shift = np.abs(weights - known.weights).sum()
+            if change <= _STALE**2 * size and shift <= _STALE * weights.sum():
+                return known.hessian
         ids = np.flatnonzero(weights)
         rows = self._table[ids]
-        along = self._times(rows, w) * (np.sqrt(weights[ids]) / self._sizes[ids])[:, None]
-        total = self._matrix(weights[ids] @ rows)
-        self._known = weights, w, total, total - along.T @ along
-        return self._known[3]
+        along = self._times(rows, w).take(features, axis=1)
+        along *= (np.sqrt(weights[ids]) / self._sizes[ids])[:, None]
+        hessian = self._matrix(total := weights[ids] @ rows, features) - along.T @ along
+        self._known = _Known(weights, w, features.copy(), total, hessian)
+        return hessian
 
     def path(self, w: Floats, step: Floats, change: Floats) -> Path:
         """The margins along a step, which changes the scores by ``change``."""
@@ -117,8 +130,8 @@ class _Bars(Curves):
     def _times(self, rows: Floats, w: Floats) -> Floats:
         return rows * w
 
-    def _matrix(self, row: Floats) -> Floats:
-        return np.diag(row)
+    def _matrix(self, row: Floats, features: Indices) -> Floats:
+        return row[features] * (features == features[:, None])
 
 
 class _Matrices(Curves):
@@ -134,5 +147,5 @@ class _Matrices(Curves):
     def _times(self, rows: Floats, w: Floats) -> Floats:
         return (rows.reshape(-1, len(w)) @ w).reshape(-1, len(w))
 
-    def _matrix(self, row: Floats) -> Floats:
-        return row.reshape(self._sets.n_features, -1)
+    def _matrix(self, row: Floats, features: Indices) -> Floats:
+        return row.reshape(self._sets.n_features, -1)[np.ix_(features, features)]

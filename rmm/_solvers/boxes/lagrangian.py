@@ -104,7 +104,11 @@ class CurvedLagrangian(Lagrangian):
         B -= columns.split(self._curves.gradients(ids, w), slots).T * np.sqrt(
             springs.curvatures[ids]
         )
-        more = columns.split(columns.split(self._curves.hessian(springs.alpha, w), slots).T, slots)
+        hessian, signs = (
+            self._curves.hessian(springs.alpha, w, columns.features),
+            columns.signs[slots],
+        )
+        more = hessian.take(slots, axis=0).take(slots, axis=1) * np.outer(signs, signs)
         return direction(B, ridge, gradient, least, more)
 
     def _advance(self, step: Floats, slope: float, bend: float, longest: float) -> float:

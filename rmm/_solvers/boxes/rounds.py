@@ -27,7 +27,8 @@ _CHEAP = 2**15  # entries: so many columns cost less than a round does
 _COLD_WIDTH = 2.0  # of the margins over which α rises from 0 to C, at first
 _WARM_WIDTH = 0.1  # the same, from the answer to a similar problem
 _EASING = 4.0  # how much softer the springs become after two rounds in a row that did not finish
-_MOST_STALLS = 6  # such rounds in a row, after which another solver had better try
+_MOST_STALLS = 6  # such rounds in a row, after which easing is taken not to help
+_MOST_CURVED = 600  # weights in use under a curved reach, whose Hessian is dense, if rows are fewer
 _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is first rounded off
 _BOLDER = 30.0  # how much stiffer than from cold the springs may start near an answer
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
@@ -104,7 +105,9 @@ class Rounds:
 
     @property
     def jammed(self) -> bool:
-        return self._stalls > _MOST_STALLS
+        """Whether another solver had better try."""
+        most = max(self._problem.shape[0], _MOST_CURVED) if self._curves else np.inf
+        return self._stalls > _MOST_STALLS or np.count_nonzero(self._columns.u[1:]) > most
 
     def prepare(self, goal: float) -> None:
         """Bring in columns for the next round and, unless more are waiting, tighten the springs."""

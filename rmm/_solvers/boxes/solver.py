@@ -46,7 +46,8 @@ class BoxSolver(Solver):
             return sets.is_zero and hinge and MOST_ROWS < n <= _TALL and p <= MOST_COLUMNS
         if sets.is_zero or sets.is_separable:
             return True
-        return sets.norm.order == 2 and not loss.hard and p <= n
+        few = p <= n or (problem.penalty.lasso > 0 and sets.axes.diagonal)  # weights in use
+        return sets.norm.order == 2 and not loss.hard and few
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
@@ -60,11 +61,12 @@ class BoxSolver(Solver):
 
 
 class WideBoxSolver(BoxSolver):
-    """Under a smooth loss, boxes on many columns: too few are used to be worth reading them all."""
+    """Under a smooth loss, many columns of which too few are used to be worth reading them all."""
 
     def takes(self, problem: Problem) -> bool:
-        wide = problem.loss.smooth and problem.shape[1] > _WIDE
-        return wide and problem.sets.is_separable and super().takes(problem)
+        n, p = problem.shape
+        sparse_w = problem.sets.is_separable or (problem.penalty.lasso > 0 and p > n)
+        return problem.loss.smooth and p > _WIDE and sparse_w and super().takes(problem)
 
 
 def _same_costs(problem: Problem, start: Candidate) -> bool:
