@@ -1,7 +1,8 @@
 """Solve a Zarr store of 8 GB on two Dask workers that are each capped at 1.5 GB.
 
-Reports passes over X, time against one plain pass, and peak memory. The store is written to a
-temporary folder (see --scratch) and removed afterwards.
+Reports passes over the data, time against one plain pass, and peak memory. Boxes take their error
+bars from a second store, half as large. Both are written to a temporary folder (see --scratch) and
+removed afterwards.
 
 python benchmarks/beyond_memory.py
 python benchmarks/beyond_memory.py --rows 2000000 --intercept no
@@ -38,8 +39,8 @@ from harness.report import (
 import rmm
 
 WORKER_BYTES = 1.5e9
-MOST_PASSES = {"hard": 6, "soft": 30}
-Vectors = dict[str, tuple[np.ndarray, np.ndarray]]
+MOST_PASSES = {"hard": 6, "soft": 30, "boxes": 30}
+Vectors = dict[str, tuple[np.ndarray, Any]]
 
 
 def write_store(path: Path, n: int, p: int, rows: int) -> Vectors:
@@ -62,10 +63,22 @@ def write_store(path: Path, n: int, p: int, rows: int) -> Vectors:
     }
 
 
-def tally(block: np.ndarray, log: Path) -> np.ndarray:
+def write_bars(path: Path, n: int, p: int, rows: int) -> None:
+    """The error bars of the boxes workload, in float32."""
+    rng = np.random.default_rng(1)
+    store = zarr.create_array(path, shape=(n, p), chunks=(rows, p), dtype="f4", compressors=None)
+    for start in progress(range(0, n, rows), desc="writing bars"):
+        store[start : start + rows] = 0.05 * rng.random((min(rows, n - start), p), np.float32)
+
+
+def opened(path: Path, log: Path, mark: bytes) -> Any:
+    return da.from_zarr(path).map_blocks(partial(tally, log=log, mark=mark), meta=np.empty((0, 0)))
+
+
+def tally(block: np.ndarray, log: Path, mark: bytes) -> np.ndarray:
     """Count reads outside the solver: one byte in a file for each block that is loaded."""
     with log.open("ab") as file:
-        file.write(b".")
+        file.write(mark)
     return block
 
 
@@ -91,6 +104,7 @@ def add_row(
 ) -> None:
     y, eps = vectors[kind]
     solve = partial(rmm.solve_rm, C=None if kind == "hard" else 1.0, fit_intercept=intercept)
+    solve = partial(solve, norm="linf" if kind == "boxes" else "l2")
     head = min(len(y), 20_000)
     solve(X[:head], y[:head], eps[:head])  # compiles, and imports rmm on the workers
     before = plain_pass(X)
@@ -98,7 +112,7 @@ def add_row(
     client.run(watch)
     with PeakMemory() as driver:
         solution = solve(X, y, eps, tol=1e-8)
-    passes = log.stat().st_size / X.numblocks[0]
+    passes = max(map(log.read_bytes().count, (b"X", b"E"))) / X.numblocks[0]
     workers = max(client.run(peak_since_watch).values())
     one_pass = (before + plain_pass(X)) / 2
     met = solution.status == "optimal" and passes <= MOST_PASSES[kind] and workers < WORKER_BYTES
@@ -134,9 +148,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         LocalCluster(host="127.0.0.1", dashboard_address=None, **workers) as cluster,
         Client(cluster) as client,
     ):
-        store, log = Path(folder) / "X.zarr", Path(folder) / "reads"
+        store, bars, log = (Path(folder) / name for name in ("X.zarr", "bars.zarr", "reads"))
         vectors = write_store(store, *shape)
-        X = da.from_zarr(store).map_blocks(partial(tally, log=log), meta=np.empty((0, 0)))
+        write_bars(bars, *shape)
+        X, vectors["boxes"] = (
+            opened(store, log, b"X"),
+            (vectors["soft"][0], opened(bars, log, b"E")),
+        )
         for kind, intercept in progress(list(product(vectors, INTERCEPTS[args.intercept]))):
             add_row(table, client, X, log, kind, vectors, intercept)
     print(table)

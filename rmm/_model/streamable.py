@@ -63,7 +63,8 @@ def _under_hard_margin(stated: Set, options: Mapping[str, Any]) -> tuple[str, st
         what = "monotonic_cst"
     else:
         return None
-    return f"{what} under the hard margin", "Pass a finite C"
+    # ``max_eps_scale`` has no C to pass.
+    return f"{what} under the hard margin", "Pass a finite C" if "C" in options else "Pass ℓ2 radii"
 
 
 def _has_bars(stated: Set) -> bool:

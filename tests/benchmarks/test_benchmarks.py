@@ -330,7 +330,7 @@ def test_beyond_memory(tmp_path):
     script = Path(compare.__file__).with_name("beyond_memory.py")
     options = ["--toy", "--intercept", "yes", "--out", tmp_path]
     subprocess.run([sys.executable, script, *options], check=True, capture_output=True)
-    hard, soft = read(tmp_path / "beyond_memory.csv")
-    assert hard["status"] == soft["status"] == "optimal"
+    hard, soft, boxes = read(tmp_path / "beyond_memory.csv")
+    assert hard["status"] == soft["status"] == boxes["status"] == "optimal"
     assert 2 <= float(hard["passes"]) <= 6
-    assert 2 <= float(soft["passes"]) <= 30
+    assert all(2 <= float(row["passes"]) <= 30 for row in (soft, boxes))

@@ -33,7 +33,7 @@ def test_the_examples_of_solving_are_proved(run, page):
     assert run(f"docs/{page}.md")["solution"].status == "optimal"
 
 
-@pytest.mark.parametrize("page", ["features", "model-files"])
+@pytest.mark.parametrize("page", ["dask", "features", "model-files"])
 def test_the_examples_of_estimators_are_proved(run, page):
     assert run(f"docs/{page}.md")["model"].status_ == "optimal"
 

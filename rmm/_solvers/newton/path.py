@@ -50,12 +50,12 @@ class Path:
     @property
     def gains(self) -> bool:
         """Whether the iterate is better than w = 0."""
-        return self._value(self.margins) < self._zero.nominal
+        return self._objective < self._zero.nominal
 
     @property
     def is_sharp(self) -> bool:
         """Whether the smoothing is too slight to matter. A row loses at most Cμ/8 by it."""
-        return 0 < self._crowd_now * self.width / 8 < self._goal / 4 * self._value(self.margins)
+        return 0 < self._crowd_now * self.width / 8 < self._goal / 4 * self._objective
 
     @property
     def is_crowded(self) -> bool:
@@ -117,6 +117,7 @@ class Path:
         self.point, self.width = point, width
         self._product, self._reach, self._sums = product, reach, sums
         self.margins, self._sides = self._margins(point, product, reach), np.sign(sums.pull)
+        self._objective = self._value(self.margins)
         derivatives = self._smoothing.derivatives(self._smoothing.at(point.w, width), sums.extent)
         self._model = Quadratic(self._problem, point, sums, *derivatives)
         self._optimum = self._model.optimum(1.0)
@@ -168,11 +169,11 @@ class Path:
         model, point, spread = self._model, self.point, self._spread / self.width
         to, share = self._optimum, 1.0
         if spread < _SETTLED and not self.is_sharp:
-            if (gains := self.gains) and not self.is_crowded:
+            if self.gains and not self.is_crowded:
                 to, share = model.optimum(_NARROWING), _NARROWING
-            elif gains and spread < _CONVERGED:
+            elif self.gains and spread < _CONVERGED:
                 to, share = model.optimum(_STRIDE), _STRIDE
-            elif not gains and spread < (_CONVERGED if self.width > _FINE else _EXACT):
+            elif not self.gains and spread < (_CONVERGED if self.width > _FINE else _EXACT):
                 to, share = self._near_zero(to, model.optimum(_NARROWING))
         furthest = 1.0 if model.kinks.stop(model.start, to) else np.inf
         return to[:-1] - point.w, to[-1] - point.b, share * self.width, furthest

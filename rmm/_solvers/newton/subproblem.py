@@ -61,8 +61,8 @@ def minimise(
 ) -> Floats:
     """Solve on one orthant's face after another. What leaves a face is exactly zero."""
     x, kinked = start, kinks.above + kinks.below > 0
-    if not kinked.any():
-        return x + curvature.solve(np.arange(len(x)), -gradient, accuracy)
+    if (np.minimum(kinks.above, kinks.below)[kinked] == np.inf).all():  # as an absent intercept is
+        return x + curvature.solve(np.flatnonzero(~kinked), -gradient, accuracy)
     goal, entering = 0.0, kinked
     for _ in range(_MOST_FACES):
         steepest = kinks.steepest(x, gradient)
