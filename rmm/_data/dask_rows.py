@@ -47,6 +47,7 @@ class DaskRows(Rows):
         self.shape = blocks[-1].stop, p
         self.capacity = _capacity(p)
         self._sample_ids, self._sample = sample, np.empty((0, p))
+        self._last_taken = sample[:0], self._sample
 
     @staticmethod
     def of(*arrays: Matrix) -> list[DaskRows]:
@@ -119,11 +120,16 @@ class DaskRows(Rows):
         return self._sample_ids, self._sample
 
     def take(self, ids: Indices) -> Matrix:
-        at = np.searchsorted(self._sample_ids, ids)
-        if (at < len(self._sample_ids)).all() and np.array_equal(self._sample_ids[at], ids):
-            return self._sample[at]
+        """Rows of the sample, or of the last few that were taken, cost no pass."""
+        for known, rows in ((self._sample_ids, self._sample), self._last_taken):
+            at = np.searchsorted(known, ids)
+            if (at < len(known)).all() and np.array_equal(known[at], ids):
+                return rows[at]
         jobs = [(block, partial(_take, local)) for block, local in self._split(ids) if len(local)]
-        return self._pass(jobs, join).compute()
+        rows = self._pass(jobs, join).compute()
+        if 8 * len(ids) <= self.capacity:
+            self._last_taken = ids.copy(), rows.copy()
+        return rows
 
     def subset(self, ids: Indices) -> Rows:
         blocks, start = [], 0
