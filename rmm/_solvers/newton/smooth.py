@@ -40,7 +40,7 @@ class SmoothNewtonSolver(Solver):
     ) -> Iterator[Candidate]:
         first = _first(problem, usable(problem, start), budget)
         small = problem.shape[0] * problem.rows.width <= _SMALL and not problem.rows.streamed
-        goal = min(tol / 10, 1e-12) if small else tol / 10
+        goal = min(tol / 10, 1e-12) if small else tol / 2
         return (iterate.candidate() for iterate in _descend(first, goal, budget))
 
 
