@@ -17,7 +17,7 @@ from ..._certificate.verdict import Verdict
 from ..._support.types import Floats
 
 _ROUNDS = 4
-_SPARE = 0.2  # of ``tol``, given up by each of the two ways of aiming inside
+_SPARE = 0.2  # of ``tol``, given up by each of the three ways of aiming inside
 _MOST_WORK = 2e9  # multiplications in a round, which cannot be interrupted
 _MOST_ENTRIES = 2**23  # of the rows in the proof, which are held dense
 
@@ -40,6 +40,8 @@ def rebalanced(verdict: Verdict) -> Iterator[Candidate]:
     # Without a ridge, any excess of u costs its share of the whole objective.
     softness = penalty.ridge or (tol * penalty.lasso) ** 2 / value
     weights, moves = dual.weights, dual.moves
+    if (weights == part.loss.most_alpha).any():  # such rows could take no part in a correction
+        weights = weights * (1 - _SPARE * tol)
     for _ in range(_ROUNDS):
         dual = Dual(part, np.arange(len(ids)), weights, w, moves)
         weights, moves = dual.weights + _correction(dual, w, softness), dual.sharp_moves
