@@ -16,7 +16,9 @@ _FIRST_STAGE = 10  # passes over X; each later stage triples the work done
 # An interior-point solve costs about 150 passes, and one more for each of min(n, p). The ascent
 # may fail, so it gets a fifth of that.
 _PASSES, _PASSES_PER_RANK = 30, 0.2
-_CELLS_PER_VISIT = 8  # of the finish's k × k matrix, in the time that the ascent visits a row
+# Cells of the finish's k × k matrix that cost as much as the ascent's visit to a row. Long rows
+# come from main memory, which slows the ascent but not BLAS.
+_CELLS_PER_VISIT, _CELLS_PER_COLUMN = 8, 0.004
 _LEAST_EFFORT = 2e7  # multiplications: a few milliseconds
 _EFFORT_PER_GRAM = 2  # and a few times those of XᵀX, as a few interior-point steps need
 
@@ -39,13 +41,14 @@ class DenseAscentSolver(Solver):
         n, p = problem.shape
         ascent, rank = Ascent(problem, start), min(n, p)
         most, largest = _PASSES + _PASSES_PER_RANK * rank, most_rows(problem)
+        cells = n * (_CELLS_PER_VISIT + _CELLS_PER_COLUMN * p)  # for each pass
         end, before = float(_FIRST_STAGE), n
         while not budget.exhausted:
             budget.spend()  # for the stage, which costs less than another solver's one step
             ascent.settle(0.0, n * (end - ascent.passes), Budget(None, budget.seconds_left))
             size = core_size(problem, ascent.alpha)
             is_last = end >= most or size >= before > largest
-            if size**2 <= _CELLS_PER_VISIT * n * end or (is_last and size <= largest):
+            if size**2 <= cells * end or (is_last and size <= largest):
                 effort = _LEAST_EFFORT + _EFFORT_PER_GRAM * n * p * rank
                 yield from finished(problem, ascent.alpha, ascent.intercept, effort, budget)
                 break
