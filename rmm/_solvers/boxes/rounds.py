@@ -107,7 +107,7 @@ class Rounds:
     def jammed(self) -> bool:
         """Whether another solver had better try."""
         most = max(self._problem.shape[0], _MOST_CURVED) if self._curves else np.inf
-        return self._stalls > _MOST_STALLS or np.count_nonzero(self._columns.u[1:]) > most
+        return self._stalls > _MOST_STALLS or int(np.count_nonzero(self._columns.u[1:])) > most
 
     def prepare(self, goal: float) -> None:
         """Bring in columns for the next round and, unless more are waiting, tighten the springs."""
