@@ -18,7 +18,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
 # Each task's model, and the multiples of its sets to train with.
-TASKS = {"kepler-2": ("additive", (0, 1, 3, 10)), "mnist-2-6": ("linear", (0, 0.1, 0.3, 1))}
+TASKS = {"kepler-2": ("additive", (0, 1, 3, 10)), "mnist-2-6": ("linear", (0, 0.1, 0.3, 0.6))}
 BINS = 10
 
 
