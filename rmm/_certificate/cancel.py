@@ -37,6 +37,8 @@ def best_push(
     """In closed form where there is one; else the better of w's worst case and those proposed."""
     precision = _ROUNDINGS * ROUNDOFF + (0 if sets.is_separable else sets.precision)
     if not sets.needs_moves:
+        if sets.is_zero:
+            return Push((zero := np.zeros(len(v)))[None], zero, zero, precision)
         # The weighted sum of the sets is one more like them, onto which v is projected.
         extent = _total_extent(sets, weights) if precise else sets.total_extent(weights)
         z = sets.norm.nearest(extent, penalty.shrink(v))

@@ -95,7 +95,8 @@ def for_prediction(X: Any, model: Any) -> Matrix:
 
 def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:
     table = as_table(X)
-    return replace(table, values=check_matrix(check(table.values) if check else table.values))
+    values = check_matrix(check(table.values) if check else table.values)
+    return table if values is table.values else replace(table, values=values)
 
 
 def header_of(model: Any) -> Header:

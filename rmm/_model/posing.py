@@ -19,7 +19,7 @@ from .._data.validation import (
     encode_labels,
 )
 from .._support.memory import require_memory
-from .._support.types import Floats, Indices, Matrix
+from .._support.types import Floats, Indices, Matrix, repeated
 from .losses import LOSSES, HardMargin, MarginLoss
 from .penalty import Penalty, check_l1_ratio, check_monotonic_cst
 from .problem import Problem
@@ -128,7 +128,7 @@ def _check_cost(C: Any) -> float | None:
 def _loss(settings: Settings) -> MarginLoss:
     n, C, weights = settings.shape[0], settings.C, settings.sample_weight
     if C is not None:
-        return LOSSES[settings.loss](np.broadcast_to(C, n) if weights is None else C * weights)
+        return LOSSES[settings.loss](repeated(C, n) if weights is None else C * weights)
     for name, default in (("loss", HardMargin.name), ("l1_ratio", 0)):
         if (value := getattr(settings, name)) != default:
             raise ValueError(

@@ -1,4 +1,4 @@
-"""Names for the array types that recur in signatures."""
+"""The array types that recur in signatures, and the facts of float64 that proofs share."""
 
 from typing import Any, TypeAlias
 
@@ -10,6 +10,11 @@ Indices: TypeAlias = NDArray[np.intp]
 Matrix: TypeAlias = Any  # a 2-D NumPy array, a SciPy CSR array or a Dask array
 
 ROUNDOFF = 2.0**-53  # the relative error of one float64 operation
+
+
+def repeated(value: float, n: int) -> Floats:
+    """One value as a read-only vector that takes no memory: a quicker ``broadcast_to``."""
+    return np.ndarray((n,), np.float64, np.float64(value).tobytes(), strides=(0,))
 
 
 def sum_error(k: int) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.types import Floats
+from ..._support.types import Floats, repeated
 from ..penalty import Penalty
 from .base import MarginLoss, least_by_class
 
@@ -18,7 +18,7 @@ class HardMargin(MarginLoss):
 
     @staticmethod
     def on(n: int) -> HardMargin:
-        return HardMargin(np.broadcast_to(np.inf, (n,)))
+        return HardMargin(repeated(np.inf, n))
 
     def objective(self, penalty: Penalty, w: Floats, margins: Floats) -> float:
         """Any w whose least margin is positive becomes feasible when divided by it."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.types import Floats, Indices, sum_error
+from ..._support.types import Floats, Indices, repeated, sum_error
 from .axes import UNSTRETCHED, Axes, CellBars, Factors, SharedBars
 from .euclidean import Euclidean
 from .norm import Norm
@@ -29,9 +29,10 @@ class Uncertainty:
         """From radii or bars of shape (1, 1), (n, 1), (1, p) or (n, p)."""
         n, p = shape
         if extents.shape[1] == 1:
-            return Uncertainty(norm, np.broadcast_to(extents[:, 0], (n,)), UNSTRETCHED, p)
+            radii = extents[:, 0] if len(extents) == n else repeated(extents[0, 0], n)
+            return Uncertainty(norm, radii, UNSTRETCHED, p)
         axes = SharedBars(extents) if len(extents) == 1 else CellBars(extents)
-        return Uncertainty(norm, np.broadcast_to(1.0, (n,)), axes, p)
+        return Uncertainty(norm, repeated(1.0, n), axes, p)
 
     @staticmethod
     def none(shape: tuple[int, int]) -> Uncertainty:
