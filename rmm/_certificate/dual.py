@@ -21,6 +21,7 @@ from .compensated import ColumnSums, column_sums
 # An offset counts toward a witness's rounding allowance only up to this many times the spread of
 # its column. Beyond that, an intercept could separate rows that the allowance would call equal.
 _MOST_OFFSET = 1e3
+_PAIRWISE = 64  # roundings that a term meets in NumPy's pairwise sum of a vector, at the most
 
 
 class Residual(NamedTuple):
@@ -96,7 +97,9 @@ class Dual:
         """The plain sums, under a bound that needs no further look at the rows."""
         rows, push, error = self.problem.rows, self._plain[1], sum_error(len(self.ids))
         terms = min(self.total * rows.longest, float(np.linalg.norm(self.weights)) * rows.size)
-        imbalance = self._imbalance
+        imbalance = 0.0
+        if self.problem.fit_intercept and self.total:  # the share of α that y·α = 0 may cost
+            imbalance = 2 * (abs(float(self._signed.sum())) / self.total + sum_error(_PAIRWISE))
         pushed = float(np.linalg.norm(push.gross))
         length = (error + imbalance) * (terms + pushed) + self.sets.precision * pushed
         return Residual(self.nominal.excess, 0.0, length, imbalance)
@@ -117,15 +120,15 @@ class Dual:
 
     @cached_property
     def _sharp(self) -> tuple[Residual, Push, Floats]:
-        sums, imbalance = self._sums, self._imbalance
+        sums, imbalance = self._sums, 0.0
         v, terms = sums.total, sums.terms
         error = ROUNDOFF * (2 * np.abs(v) + self.sets.rounded_centres * terms)
         error += sum_error(len(self.ids)) ** 2 * terms
         if self.problem.fit_intercept and self.total:
             # Weights that balance exactly, which are near these, see no offset at all.
-            tilt, spans = self._tilt, self.total * (sums.most - sums.least) / 2
+            tilt, spans = math.fsum(self._signed), self.total * (sums.most - sums.least) / 2
             shift = tilt * np.where(spans < terms, sums.most / 2 + sums.least / 2, 0.0)
-            v = v - shift
+            v, imbalance = v - shift, 2 * abs(tilt) / self.total
             error += 3 * ROUNDOFF * np.abs(shift)
             if tilt:
                 error += imbalance * np.minimum(terms, spans + ROUNDOFF * terms)
@@ -205,18 +208,6 @@ class Dual:
         """No hard margin exceeds this."""
         lower = self.lower(self.sharp)
         return 1 / lower if lower else np.inf
-
-    @cached_property
-    def _tilt(self) -> float:
-        """y·α, rounded once. Under an intercept the bound needs it to be zero."""
-        return math.fsum(self._signed.tolist())
-
-    @property
-    def _imbalance(self) -> float:
-        """The share by which one class's weights must be cut to make it so."""
-        if not self.problem.fit_intercept or not self.total:
-            return 0.0
-        return 2 * abs(self._tilt) / self.total
 
     @cached_property
     def _sums(self) -> ColumnSums:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._robustness import accuracy_curve
+from .._robustness.verdicts import holds_at
 from .._support.errors import InfeasibleError, SolverError, UnmappableError
 from .._support.types import Indices
 from .classifier import RMClassifier
@@ -88,17 +88,19 @@ class Trials:
 
     def _score(self, model: RMClassifier, held: TrainingSet) -> Scores:
         X, y, weights = held.X, held.y, held.weights
-        (certified,) = accuracy_curve(
-            model, X, y, held.eps, [1], sample_weight=weights, allow_unseen=True
-        )
-        predicted = model.classes_[model._rule().scores(X).argmax(axis=1)]
+        rule = model._rule()
+        predicted, holds = holds_at(rule, X, held.eps, [1]).T
+        right = rule.classes[predicted.astype(np.intp)] == y
         own = np.nan
         if self.scorer is not None:
             extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
             if isinstance(self.scorer, RobustScorer) and self.scorer.eps is None:
                 extras["eps"] = held.eps
             own = float(self.scorer(model, X, y, **extras))
-        return Scores(own, certified, np.average(predicted == y, weights=weights), model.gap_.max())
+        certified, clean = (
+            np.average(each, weights=weights) for each in (right & (holds > 0), right)
+        )
+        return Scores(own, certified, clean, model.gap_.max())
 
 
 def _on_rows(answer: Answer, rows: Indices) -> Answer:

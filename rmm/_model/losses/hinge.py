@@ -28,7 +28,7 @@ class Hinge(SoftLoss):
     def best_intercept(self, margins: Floats, signs: Floats) -> float:
         """Far left the slope is −(the positive class's cost), and each row's kink adds its cost."""
         costs, kinks = self.costs, signs * (1 - margins)
-        if costs.min() == costs.max():
+        if costs.strides == (0,) or costs.min() == costs.max():  # one C for all rows
             rank = int(np.count_nonzero(signs > 0))
             kinks.partition(rank)
             return float(kinks[:rank].max() + kinks[rank]) / 2
