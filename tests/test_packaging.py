@@ -43,7 +43,7 @@ print("scipy.optimize" in sys.modules)
 def test_the_judge_imports_no_solver():
     code = "import rmm, sys; rmm.verify; print(*(m for m in sys.modules if 'rmm.' in m))"
     loaded = python(code)
-    assert "rmm._certificate.judge" in loaded
+    assert "rmm._certificate.verdict" in loaded
     assert not [name for name in loaded if "_solvers" in name]
 
 

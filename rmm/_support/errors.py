@@ -83,9 +83,11 @@ class InaccurateWarning(RMWarning):
     Examples
     --------
     >>> import warnings, rmm
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
     >>> with warnings.catch_warnings():
     ...     warnings.simplefilter("ignore", rmm.InaccurateWarning)
-    ...     rmm.solve_rm([[1.0], [2.0], [-1.0]], [1, -1, -1], 0.1, C=1, max_iter=1).status
+    ...     rmm.solve_rm(X, y, 0.1, C=1, max_iter=1).status
     'iteration_limit'
     """
 

@@ -88,14 +88,14 @@ def test_a_set_that_reaches_zero_needs_ramps():
 
 
 def test_a_monotone_additive_model_is_monotone_everywhere():
-    signs = {"u-g": 1, "g-r": -1}
+    signs = {"u-g": 1, "g-r": 1}
     model = rmm.RMClassifier(100, features=[Linear(COLOURS), Ramps()], monotonic_cst=signs)
-    model.fit(FRAME, ~y, eps=BARS)
-    for column, sign in (("u", 1), ("r", 1)):
+    model.fit(FRAME, y, eps=BARS)
+    for column, sign in (("u", 1), ("r", -1)):
         line = FRAME.iloc[[0] * 400].assign(**{column: np.linspace(-5, 9, 400)})
         assert (sign * np.diff(model.decision_function(line)) >= 0).all()
-    free = clone(model).set_params(monotonic_cst=None).fit(FRAME, ~y, eps=BARS)
-    assert free.objective_ < model.objective_
+    free = clone(model).set_params(monotonic_cst=None).fit(FRAME, y, eps=BARS)
+    assert free.objective_ < 0.99 * model.objective_
 
 
 def test_a_missing_cell_spans_its_range_and_is_predicted_at_the_median():
@@ -122,6 +122,7 @@ def test_sparse_rows_give_the_same_model():
     )
 
 
+@pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
 def test_a_search_can_set_a_maps_argument():
     search = GridSearchCV(
         rmm.RMClassifier(30, features=Ramps()), {"features__n_ramps": [1, 6]}, cv=3
