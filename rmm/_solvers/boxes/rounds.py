@@ -72,8 +72,9 @@ class Rounds:
     def run(self, goal: float, budget: Budget) -> Floats:
         """Minimise on the working set, and price all columns: the weights."""
         problem, springs = self._problem, self._springs
-        # A gain is the square of a gradient, so one below goal² shows in no gap.
-        slack = self._slack if problem.loss.smooth else goal**2 * self._upper
+        # A gain is the square of a gradient, so one below goal² seldom shows in the gap. It can
+        # under a large C, where the curvature is high, and then the gap stops falling.
+        slack = self._slack if problem.loss.smooth else goal**2 * self._upper * _SHARE**self.waited
         if self._small and isinstance(springs, RampSprings):
             self._small = False  # if that is not enough, the usual rounds go on from there
             self.width /= settle(problem.penalty.ridge, self._columns, springs, goal, budget)

@@ -130,8 +130,11 @@ class _Bands:
         most = min(n // _BAND_SHARE, _MOST_COPIED // p)
         if not self.open or size > most:
             return None
-        if not problem.sets.is_additive and size + np.count_nonzero(margins < 1) > _HELD_SHARE * n:
-            return None
+        if not problem.sets.is_additive:
+            inside = int(np.count_nonzero(margins < 1))
+            if size + inside > _HELD_SHARE * n:
+                return None
+            size = max(size, inside // 2)  # all those are held, so a second band would cost more
         self.open, self._w, self._width = False, w, width
         most = n // 2 if problem.sets.is_additive else n - 1
         return next(
