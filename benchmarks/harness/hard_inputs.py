@@ -171,8 +171,9 @@ def _layouts() -> Iterator[Case]:
 
 
 def _with_weightless_class(instance: Instance, tol: float) -> Answer:
-    model = rmm.RMClassifier().fit(instance.X, instance.y, sample_weight=1.0 * (instance.y > 0))
-    return Answer("fitted", model.coef_[0])
+    """The estimators take this, for the sake of bootstraps. One problem has no optimum."""
+    options: dict[str, Any] = {"C": 1, "fit_intercept": True, "sample_weight": instance.y > 0}
+    return Answer("solved", rmm.solve_rm(instance.X, instance.y, instance.eps, **options).w)
 
 
 def _without_ecos(instance: Instance, tol: float) -> Answer:
