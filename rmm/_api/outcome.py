@@ -123,7 +123,7 @@ def infeasibility(
     where = f"rows {shown}, which leave" if len(rows) > 1 else f"row {shown}, which leaves"
     return InfeasibleError(
         f"No RM classifier exists: {why}. The proof is in {where} no margin above "
-        f"{dual.margin_bound:.1e}. {', or '.join(cures)}.",
+        f"{dual.margin_bound:.2g}. {', or '.join(cures)}.",
         rows=rows,
         weights=dual.given,
         margin_bound=dual.margin_bound,
