@@ -135,3 +135,16 @@ def test_wide_ellipsoids_with_an_l1_penalty_give_exact_zeros(loss):
     )
     assert solution.objective == pytest.approx(objective, rel=2e-6)
     assert ((solution.w != 0) == (np.abs(w) > 1e-5)).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_zeros_are_exact_where_most_rows_tie_on_the_margin(seed):
+    """One column of ±1 is right four times in five. The others are noise, and often missing."""
+    rng = np.random.default_rng(seed)
+    y = np.resize([1, -1], 240)
+    X = rng.integers(0, 2, (240, 12)) * 2.0 - 1
+    X[:, 0] = np.where(rng.random(240) < 0.8, y, -y)
+    gaps = (rng.random(X.shape) < 0.05) & (np.arange(12) > 2)
+    solution = solved(X * ~gaps, y, gaps * 1.0, C=0.1, fit_intercept=True)
+    assert_allclose(solution.w[0], 1, rtol=1e-6)
+    assert not solution.w[1:].any()

@@ -21,6 +21,7 @@ from .small import MOST_COLUMNS, MOST_ROWS
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
+_DUST = 1e-7  # of the largest weight, and of a margin: less than any gap can vouch for
 _MOST_ROUNDS = 80
 _PATIENCE = 4  # rounds that do not halve a gap which is already within ``tol``
 _SMALLEST_SAMPLE = 2000  # rows; a smaller one saves less than its rounds cost
@@ -57,6 +58,7 @@ class BoxSolver(Solver):
             if w is not None and start is not None and _same_costs(problem, start):
                 answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
             answer = answer or _solve(problem, goal, tol, budget, w)
+        yield from _without_dust(problem, answer)
         yield answer
 
 
@@ -67,6 +69,15 @@ class WideBoxSolver(BoxSolver):
         n, p = problem.shape
         sparse_w = problem.sets.is_separable or (problem.penalty.lasso > 0 and p > n)
         return problem.loss.smooth and p > _WIDE and sparse_w and super().takes(problem)
+
+
+def _without_dust(problem: Problem, answer: Candidate) -> Iterator[Candidate]:
+    """With exact zeros for weights that only tend to zero, as they do where rows tie."""
+    if (w := answer.w) is None or not (dust := (w != 0) & (abs(w) < _DUST * abs(w).max())).any():
+        return
+    swept = np.where(dust, 0.0, w)
+    if 0 < np.abs(problem.margins(w) - problem.margins(swept)).max() < _DUST:
+        yield replace(answer, w=swept)
 
 
 def _same_costs(problem: Problem, start: Candidate) -> bool:
