@@ -30,8 +30,8 @@ def run(args: Namespace) -> None:
     gaps = (line + 1 for line, following in pairwise(data.lines or ()) if following > line + 1)
     if not data.copied and (gap := next(gaps, None)):
         log.warning(
-            f"Line {gap} of the input begins no row, so it has no output row. To match rows up, "
-            "add a column with --copy."
+            f"Line {gap} of the input is empty, a comment or the rest of a row, so it has no "
+            "output row. To match rows up, add a column with --copy."
         )
     with in_the_files_terms(data):
         results = _results(args, model, data)

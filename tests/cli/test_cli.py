@@ -294,5 +294,5 @@ def test_predict_says_where_its_rows_stop_lining_up(run):
     run("fit line.csv --label y --eps-column r --out m.json")
     assert not run("predict m.json line.csv").err
     Path("gap.csv").write_text("x,r\n0,0\n,\n4,0\n")
-    assert "Line 3 of the input begins no row" in run("predict m.json gap.csv").err
+    assert "Line 3 of the input is empty" in run("predict m.json gap.csv").err
     assert not run("predict m.json gap.csv --copy x").err

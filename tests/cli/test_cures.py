@@ -126,3 +126,19 @@ def test_the_advice_for_a_bar_in_another_kind_of_unit_works(run):
     line = "data --label y --errors '*=*_err'"
     cure = re.search(DROP, run(f"fit {line} --out m.json", 2).err)[1]
     assert fitted(run, f"{line} {cure}")[0]["features"] == 2
+
+
+def test_lopsided_bars_are_offered_their_own_flags(run):
+    notes = fitted(run, "stars.csv --label kind --drop name")[1]
+    flags = re.findall(r"pass (--errors-\w+ '\S+') instead", notes)
+    assert sorted(flags) == ["--errors-above '*=*_err1'", "--errors-below '*=*_err2'"]
+    assert (
+        "named like" not in fitted(run, f"stars.csv --label kind --drop name {' '.join(flags)}")[1]
+    )
+
+
+def test_a_class_that_was_dropped_with_its_gaps_is_kept_as_advised(run):
+    Path("gaps.csv").write_text("a,b,y\n0,1,no\n1,2,no\n5,?,yes\n6,?,yes\n")
+    error = run("fit gaps.csv --label y --drop-bad-rows --out m.json", 2).err
+    assert "other 2 rows were dropped: --missing range" in error
+    assert fitted(run, "gaps.csv --label y --drop-bad-rows --missing range")[0]["rows"] == 4

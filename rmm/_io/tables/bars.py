@@ -17,7 +17,8 @@ from .text import log
 BOTH, BELOW, ABOVE = BAR_FIELDS
 
 # What catalogues add to a name to make its bar's: flux_err2, psfMagErr_u, sig_u_mag, e_Vmag.
-_SIDE = r"(?:[ _.-]?(?:lower|low|lo|upper|up|high|hi|minus|min|plus|max|neg|pos|[12]))?"
+_SIDES = {"below": "lower|low|lo|minus|min|neg|2", "above": "upper|up|high|hi|plus|max|pos|1"}
+_SIDE = rf"(?:[ _.-]?(?:{'|'.join(_SIDES.values())}))?"
 _MARKER = re.compile(
     rf"(?=((?:std[ _]?)?(?:errors?|err|sigma|sig|uncertainty|uncert|unc){_SIDE})"
     r"|(?<![a-z0-9])(e|sd|se|stddev|stdev|std)(?![a-z0-9]))",
@@ -99,9 +100,15 @@ def warn_of_bars_as_features(table: Table, features: Sequence[int], columns: Col
     for pattern, found in suspects.items():
         suffix = pattern.removeprefix("*=*")
         short = f" (or --error-suffix {suffix})" if re.fullmatch(r"\w+", suffix) else ""
+        lopsided = "".join(
+            f" If they are one side of lopsided bars, pass --errors-{side} {shlex.quote(pattern)} "
+            "instead, with the flag for the other side."
+            for side, endings in _SIDES.items()
+            if re.search(rf"(?:{endings})$", pattern, re.IGNORECASE)
+        )
         log.warning(
             f"Used as features, but named like error bars: {_names(table, found)}. If they are "
-            f"bars, pass --errors {shlex.quote(pattern)}{short}{instead}."
+            f"bars, pass --errors {shlex.quote(pattern)}{short}{instead}.{lopsided}"
         )
 
 

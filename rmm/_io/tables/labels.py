@@ -68,9 +68,11 @@ def review_classes(table: Table, y: np.ndarray, rows: np.ndarray, header_known: 
     """Speak up about classes that are more likely to be slips. ``y`` belongs to ``rows``."""
     classes, first, counts = np.unique(y, return_index=True, return_counts=True)
     if len(classes) < 2:
+        gone = table.n_rows - len(rows)
+        dropped = f" The other {gone:,} rows were dropped: --missing range keeps those with gaps."
         raise ValueError(
             f"{table.name}: every row has the label {classes.tolist()[0]!r}. Give rows of two or "
-            "more classes, or another --label."
+            f"more classes, or another --label.{dropped * bool(gone)}"
         )
     if len(classes) > _MAX_CLASSES or (len(classes) > 20 and 2 * len(classes) > len(y)):
         raise ValueError(

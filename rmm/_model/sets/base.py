@@ -185,7 +185,8 @@ def shaped(given: Any, name: str, shape: tuple[int, int]) -> Floats:
     n, p = shape
     values = _dense(computed(given)[0], name).astype(np.float64, copy=False)
     if values.shape not in ((), (n,), (n, 1), (1, 1), (1, p), (n, p)):
-        hint = f" For a bar per feature, pass {name}.reshape(1, -1)." * (values.shape == (p,))
+        as_row = f"{name}.reshape(1, -1), or np.atleast_2d({name}) for a list or a Series"
+        hint = f" For a bar per feature, pass {as_row}." * (values.shape == (p,))
         raise ValueError(
             f"{name} has shape {values.shape}, but X has shape {(n, p)}. It must be a scalar, "
             f"({n},) for a radius per row, (1, {p}) for a bar per feature or ({n}, {p}) for a bar "
