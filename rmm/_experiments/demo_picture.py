@@ -72,12 +72,13 @@ def _draw_plane(
     for (name, model), style in zip(flat.items(), styles_of(flat), strict=True):
         along = (-model.w[1], model.w[0])
         ax.axline((0, 0), along, color=style.color, ls=style.linestyle, lw=1.8, label=name)
-    ax.set(xlim=(-reach, reach), ylim=(-0.85 * reach, 0.85 * reach), aspect="equal", yticks=[])
-    ax.locator_params(axis="x", nbins=5)
-    ax.set_xlabel("distance from RM's boundary")
-    ax.spines.left.set_visible(False)
+    ax.set(xlim=(-reach, reach), ylim=(-0.85 * reach, 0.85 * reach), aspect="equal")
+    ax.locator_params(nbins=5)
+    ax.set(xlabel="distance from RM's boundary", ylabel="distance along it")
+    ax.plot([], [], "o", color="0.4", mfc="0.9", mew=0.7, markersize=9, label="allowed moves")
+    ax.plot([], [], ls="", marker=r"$\rightarrow$", color="black", mew=0, ms=11, label="attack")
     ax.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1, handletextpad=0.4
+        loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, columnspacing=1, handletextpad=0.4
     )
 
 
