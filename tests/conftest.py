@@ -6,6 +6,9 @@ from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
+# The search for doctests imports every module, which would run the scripts that write fixtures.
+collect_ignore = ["fixtures"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

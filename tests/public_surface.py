@@ -10,7 +10,7 @@ from rmm._cli import main
 
 
 def public_objects():
-    for module in (rmm, rmm.datasets, rmm.plotting, rmm.sets):
+    for module in (rmm, *filter(inspect.ismodule, (getattr(rmm, name) for name in rmm.__all__))):
         for name in module.__all__:
             value = getattr(module, name)
             if inspect.isclass(value) or inspect.isfunction(value):

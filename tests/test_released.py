@@ -33,6 +33,11 @@ def loaded(name):
     return rmm.load_model(FOLDER / f"{name}.json")
 
 
+@pytest.mark.parametrize("name", [*SOLUTIONS, *ESTIMATORS])
+def test_the_fixtures_are_those_that_the_release_wrote(name):
+    assert json.loads((FOLDER / f"{name}.json").read_text())["written_by"] == "rmm 0.1.0"
+
+
 def test_released_signatures_only_gain_optional_keywords():
     now = signatures()
     for name, released in SURFACE["signatures"].items():
