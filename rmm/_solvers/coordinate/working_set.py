@@ -21,10 +21,10 @@ from ..active_set.core import ActiveSet
 from ..interior.solver import solve_whole
 from ..reductions import band
 from ..reductions.compact import Compact
+from ..reductions.few_columns import SPARE_COLUMNS, excess, on_columns, widened
 from ..reductions.scan import smallest
 
 _MOST_ENTRIES = 2e7  # in the dense copy
-_SPARE_COLUMNS = 30  # held beside those in use, since some of them will be needed
 
 
 class WorkingSet:
@@ -48,20 +48,17 @@ class WorkingSet:
         problem, p, columns = self._problem, self._problem.shape[1], self._next_columns(near)
         self.is_spent = True
         while len(columns) < p:
-            answers = list(_on_rows(_on_columns(problem, columns), margins, size, tol, budget))
+            answers = list(_on_rows(on_columns(problem, columns), margins, size, tol, budget))
             if not answers:
                 return
             answer = answers[-1]
             w = None if answer.w is None else spread(columns, answer.w, p)
-            excess = _excess(problem, answer.alpha)
-            excess[columns] = -np.inf
-            if not excess.max() > 0 or budget.exhausted:
+            if (more := widened(problem, columns, answer.alpha)) is None or budget.exhausted:
                 yield Candidate(w, answer.alpha, interior=answer.interior)
                 return
             if w is not None and not problem.loss.hard:
                 margins = problem.margins(w, problem.best_intercept(w))
-            count = min(len(columns), int(np.count_nonzero(excess > 0)) + _SPARE_COLUMNS)
-            columns = np.union1d(columns, smallest(-excess, count))
+            columns = more
             if len(columns) > widest:
                 self.paused, self.is_spent = columns, False
                 return
@@ -75,21 +72,8 @@ def _first_columns(problem: Problem, near: Candidate) -> Indices:
     assert near.w is not None
     if not problem.sets.is_separable and not problem.penalty.lasso:  # nothing makes w sparse
         return np.arange(problem.shape[1])
-    count = int(1.2 * np.count_nonzero(near.w)) + _SPARE_COLUMNS
-    return np.sort(smallest(-_excess(problem, near.alpha), count))
-
-
-def _excess(problem: Problem, alpha: Floats) -> Floats:
-    """Positive for a column in which these multipliers may leave some weight."""
-    excess = problem.penalty.excess(problem.rows.weighted_sum(alpha * problem.signs))
-    return excess - problem.sets.total_extent(alpha) if problem.sets.is_separable else excess
-
-
-def _on_columns(problem: Problem, ids: Indices) -> Problem:
-    rows, sets, penalty = problem.rows, problem.sets, problem.penalty
-    return replace(
-        problem, rows=rows.columns(ids), sets=sets.columns(ids), penalty=penalty.columns(ids)
-    )
+    count = int(1.2 * np.count_nonzero(near.w)) + SPARE_COLUMNS
+    return np.sort(smallest(-excess(problem, near.alpha), count))
 
 
 def _on_rows(

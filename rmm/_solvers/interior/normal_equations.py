@@ -14,6 +14,7 @@ Solve = Callable[[Floats], Floats]
 
 _BLOCK = 2**16  # entries weighted at a time, so that they stay in cache
 _LOST = 1e-12  # a pivot that is this small a share of its diagonal entry is mostly rounding error
+_SLIGHT = 1e-6  # of the median diagonal entry
 
 
 @dataclass
@@ -74,19 +75,29 @@ def _by_qr(mild: Floats, stiff: list[tuple[Floats, Floats]]) -> Floats:
 
 
 def _by_rows(d: Floats, terms: list[tuple[Floats, Floats]], free: int) -> Solve:
-    """Eliminate the variables with positive d, leaving a system in θ ⊙ U x and the free ones."""
-    from scipy.linalg.lapack import dgetrf, dgetrs
+    """Eliminate most variables, leaving a system in θ ⊙ U x and the rest.
 
+    The rest are the free ones, and those whose d is too small to divide by. Without a ridge, d
+    falls to zero for each weight that stays, and there are at most as many of those as rows.
+    """
+    U, theta = np.vstack([U for U, _ in terms]), np.concatenate([theta for _, theta in terms])
     split = len(d) - free
-    root = np.sqrt(d[:split])
-    V = np.vstack([U[:, :split] / root for U, _ in terms])
-    border = np.vstack([U[:, split:] for U, _ in terms])
-    inner = V @ V.T + np.diag(1 / np.concatenate([theta for _, theta in terms]))
-    lu, pivots, _ = dgetrf(np.block([[inner, -border], [border.T, np.diag(d[split:])]]))
+    least = np.argpartition(d[:split], len(U))[: len(U)]
+    kept = np.append(least[d[least] < _SLIGHT * np.median(d[:split])], np.arange(split, len(d)))
+    inverse_root = 1 / np.sqrt(d)
+    inverse_root[kept] = 0
+    V, border = U * inverse_root, U[:, kept]
+    inner = V @ V.T + np.diag(1 / theta)
+    system = np.block([[inner, -border], [border.T, np.diag(d[kept])]])
 
     def solve(r: Floats) -> Floats:
-        head = r[:split] / root
-        answer = dgetrs(lu, pivots, np.concatenate([V @ head, r[split:]]))[0]
-        return np.concatenate([(head - answer[: len(V)] @ V) / root, answer[len(V) :]])
+        head = r * inverse_root
+        try:  # factorising anew each time beats SciPy's stored factors: see ``linalg``
+            answer = np.linalg.solve(system, np.concatenate([V @ head, r[kept]]))
+        except np.linalg.LinAlgError:
+            return np.full_like(r, np.nan)  # which ends the run
+        x = (head - answer[: len(V)] @ V) * inverse_root
+        x[kept] = answer[len(V) :]
+        return np.asarray(x)
 
     return solve

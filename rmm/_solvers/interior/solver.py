@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..._certificate.candidate import Candidate
 from ..._model.problem import Problem
 from ..._support.budget import Budget
-from ..reductions import tall
+from ..reductions import few_columns, tall
 from ..reductions.compact import Compact
 from ..solver import Solver
 from . import interior_point
@@ -24,8 +24,10 @@ class InteriorPointSolver(Solver):
     ) -> Iterator[Candidate]:
         if problem.loss.hard:
             yield from tall.solve(problem, InteriorCore(problem, tol), budget)
-        else:
-            yield solve_whole(problem, tol, budget)
+            return
+        if few_columns.pays(problem):
+            yield from few_columns.solve(problem, solve_whole, tol, budget)
+        yield solve_whole(problem, tol, budget)
 
 
 def solve_whole(problem: Problem, tol: float, budget: Budget) -> Candidate:
