@@ -22,6 +22,7 @@ class MarginLoss(ABC):
     hard: ClassVar[bool] = False  # whether margins are constrained, so that no answer may exist
     smooth: ClassVar[bool] = False  # whether this is a ``SmoothLoss``
     free_from: ClassVar[float] = 1.0  # ℓ is zero from this margin on
+    give: ClassVar[float] = 0.0  # if positive, −ℓ′ rises in a straight line, as (1 − m)/give
 
     def take(self, rows: Any) -> Self:
         return type(self)(self.costs[rows])

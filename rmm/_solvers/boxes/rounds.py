@@ -20,10 +20,11 @@ from .curves import Curves
 from .lagrangian import CurvedLagrangian, Lagrangian
 from .prices import Prices
 from .small import is_small, settle
-from .springs import RampSprings, SmoothSprings, Springs
+from .springs import RampSprings, SeriesSprings, SmoothSprings, Springs
 
 _FEWEST = 30  # columns that a round may add, or else as many as are in use
 _CHEAP = 2**15  # entries: so many columns cost less than a round does
+_CURVED_ROWS = 256  # a curved reach has a dense Hessian, so a column costs at least this many rows
 _COLD_WIDTH = 2.0  # of the margins over which α rises from 0 to C, at first
 _WARM_WIDTH = 0.1  # the same, from the answer to a similar problem
 _EASING = 4.0  # how much softer the springs become after two rounds in a row that did not finish
@@ -32,6 +33,7 @@ _MOST_CURVED = 600  # weights in use under a curved reach, whose Hessian is dens
 _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is first rounded off
 _BOLDER = 30.0  # how much stiffer than from cold the springs may start near an answer
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
+_MILD = 0.25  # a loss up to 1/this times as stiff as the first springs would be needs none
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
 
 
@@ -132,7 +134,8 @@ class Rounds:
         wanted = wanted[columns.missing(wanted, pull[wanted])]
         if not len(wanted):
             return False, 0.0
-        most = max(_FEWEST, _CHEAP // len(self._costs), int(np.count_nonzero(columns.u)))
+        cheap = _CHEAP // max(len(self._costs), _CURVED_ROWS if self._curves else 0)
+        most = max(_FEWEST, cheap, int(np.count_nonzero(columns.u)))
         chosen = wanted[smallest(-excess[wanted], most)]
         columns.add(chosen, np.sign(pull[chosen]), columns.idle(pull, excess))
         return len(wanted) > most, float(excess[wanted] @ excess[wanted])
@@ -160,12 +163,13 @@ class Rounds:
     def _first_springs(self, margins: Floats, square: float, warm: bool, known: bool) -> Springs:
         """Unless the width is ``known`` to serve, it is widened as far as the ridge calls for."""
         loss, costs = self._problem.loss, self._costs
-        if isinstance(loss, SmoothLoss):
-            return SmoothSprings(loss, margins)
         # Where rows are few, a spring stiffer than the ridge makes all of Newton's steps short.
         n, p = self._problem.shape
         gentle = max(1, n / (2 * p)) / (square * min(len(self._columns), p + 1) * _middle(costs))
         share = gentle * (_BOLDER if warm else 1)
+        if isinstance(loss, SmoothLoss) and not 0 < loss.give * share / self.width < _MILD:
+            return SmoothSprings(loss, margins)
         if eased := not known and (share < 1 or loss.hard):
             self.width /= share
-        return RampSprings(loss, margins, costs * (warm and not eased) / 2, costs / self.width)
+        kind = SeriesSprings if loss.give else RampSprings
+        return kind(loss, margins, costs * (warm and not eased) / 2, costs / self.width)

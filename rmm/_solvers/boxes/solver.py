@@ -34,6 +34,7 @@ _MOST_COPIED = 2**21  # entries of X in such a band
 _HELD_SHARE = 0.7  # of the rows: the most that a band is worth where rows cannot be merged
 _TALL = 30_000  # rows, beyond which a copy of the columns costs more than it saves
 _WIDE = 500  # columns, beyond which a working set of them serves a smooth loss better
+_FEW_ROWS = 2  # a column, up to which the classes nearly separate and few rows bear any loss
 _NARROW = 50  # columns, up to which a working set of rows serves the hard margin better
 
 
@@ -63,12 +64,17 @@ class BoxSolver(Solver):
 
 
 class WideBoxSolver(BoxSolver):
-    """Under a smooth loss, many columns of which too few are used to be worth reading them all."""
+    """Under a smooth loss and a sparse w, where plain Newton steps are slow.
+
+    Either the columns are too many to read them all, or the rows are so few that springs help.
+    """
 
     def takes(self, problem: Problem) -> bool:
-        n, p = problem.shape
-        sparse_w = problem.sets.is_separable or (problem.penalty.lasso > 0 and p > n)
-        return problem.loss.smooth and p > _WIDE and sparse_w and super().takes(problem)
+        (n, p), loss, boxes = problem.shape, problem.loss, problem.sets.is_separable
+        wide = p > _WIDE and (boxes or p > n)
+        stiff = loss.give > 0 and n <= _FEW_ROWS * p
+        sparse_w = boxes or problem.penalty.lasso > 0
+        return loss.smooth and sparse_w and (wide or stiff) and super().takes(problem)
 
 
 def _without_dust(problem: Problem, answer: Candidate) -> Iterator[Candidate]:

@@ -131,3 +131,23 @@ class RampSprings(Springs):
         self.alpha = np.empty(len(change))  # the last may be held by a candidate
         ramps = self._trial, self._stiffness, self._caps, change, length, self._anchor
         self.strain = kernels.move_ramps(*ramps, self.margins, self.alpha, self.curvatures)
+
+
+class SeriesSprings(RampSprings):
+    """The same for a loss that is itself a spring, with which these are in series.
+
+    Such a loss needs them only where it is so stiff that each step would find a single row.
+    """
+
+    def __init__(
+        self, loss: MarginLoss, margins: Floats, anchor: Floats, stiffness: Floats
+    ) -> None:
+        self._give, self._own = loss.give / loss.costs, stiffness
+        super().__init__(loss, margins, anchor, stiffness)
+
+    def tighten(self, factor: float) -> None:
+        self._anchor, self._own = self.alpha, self._own * factor
+        share = 1 / (1 + self._own * self._give)
+        self._stiffness = share * self._own
+        self._trial = share * self._anchor + self._stiffness * (1 - self.margins)
+        self._move(self._stiffness, 0.0)
