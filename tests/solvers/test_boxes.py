@@ -4,11 +4,13 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from stated_sets import LOSSES, random_set, textbook
 from support import certified, overlapping, separable
 
 import rmm
-from rmm._solvers.boxes.solver import BoxSolver
+from rmm._model.posing import pose
+from rmm._solvers.boxes.solver import BoxSolver, WideBoxSolver
 from rmm._solvers.interior.solver import InteriorPointSolver
 
 
@@ -158,4 +160,25 @@ def test_a_stiff_squared_hinge_on_few_rows_takes_few_steps(norm, l1_ratio, C):
     solution = solved(X, y, 0.05, norm, max_iter=120, **options)
     order = 1 if norm == "linf" else 2
     expected = textbook(X, y, lambda w, y: 0.05 * cp.norm(w, order), **options)[0]
+    assert solution.objective == pytest.approx(expected, rel=2e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_short_sparse_data_under_an_l1_penalty_against_plain_cvxpy(seed, monkeypatch):
+    monkeypatch.setattr("rmm._solvers.native.SOLVERS", (WideBoxSolver(),))
+    rng = np.random.default_rng(seed)
+    X, y = (
+        sparse.random_array((60, 4000), density=0.03, random_state=rng).tocsr(),
+        np.tile([1, -1], 30),
+    )
+    norm, order = [("l2", 2), ("linf", 1)][seed % 2]
+    bars = rng.uniform(0.01, 0.1, (1, 4000))
+    options = random_options(rng, *X.shape) | {
+        "C": 100,
+        "loss": ["squared_hinge", "logistic"][seed // 2 % 2],
+        "l1_ratio": rng.choice([0.5, 1]),
+    }
+    assert pose(X, y, bars, norm=norm, **options).problem.rows.sparse
+    solution = solved(X, y, bars, norm, **options)
+    expected = textbook(X, y, lambda w, y: cp.norm(cp.multiply(bars[0], w), order), **options)[0]
     assert solution.objective == pytest.approx(expected, rel=2e-6)

@@ -31,7 +31,7 @@ class Columns:
         self.u, self.floor = np.zeros(1), np.full(1, -np.inf)
         # Centring changes only the intercept, which the judge finds, and keeps an offset's digits.
         self._centres = np.zeros(problem.shape[1])
-        if problem.fit_intercept:
+        if problem.fit_intercept and not problem.rows.sparse:
             self._centres = centre_of(problem.rows.take(np.arange(0, n, 1 + n // _FOR_CENTRE)))
 
     def __len__(self) -> int:
@@ -135,7 +135,9 @@ class Columns:
         scales: Floats,
         row_scales: Floats,
     ) -> None:
-        if not isinstance(rows, ArrayRows):  # its other columns would have to be computed
+        if rows.sparse:
+            rows, picks = ArrayRows(rows.whole()[:, picks].toarray()), np.arange(len(picks))
+        elif not isinstance(rows, ArrayRows):  # its other columns would have to be computed
             order = np.argsort(picks)
             rows, picks = rows.columns(picks[order]), np.argsort(order)
         add = partial(kernels.add_columns, self._store, slots)

@@ -35,13 +35,18 @@ _HELD_SHARE = 0.7  # of the rows: the most that a band is worth where rows canno
 _TALL = 30_000  # rows, beyond which a copy of the columns costs more than it saves
 _WIDE = 500  # columns, beyond which a working set of them serves a smooth loss better
 _FEW_ROWS = 2  # a column, up to which the classes nearly separate and few rows bear any loss
+_SHORT = 600  # rows of a sparse X, beyond which steps on X itself are faster
 _NARROW = 50  # columns, up to which a working set of rows serves the hard margin better
 
 
 class BoxSolver(Solver):
     def takes(self, problem: Problem) -> bool:
+        return not problem.rows.sparse and self._suits(problem)
+
+    @staticmethod
+    def _suits(problem: Problem) -> bool:
         (n, p), sets, loss = problem.shape, problem.sets, problem.loss
-        if problem.rows.sparse or problem.rows.streamed or (loss.hard and p <= _NARROW):
+        if problem.rows.streamed or (loss.hard and p <= _NARROW):
             return False
         if problem.is_round:  # the other solvers win, except where a band of rows is small
             hinge = not loss.hard and not loss.smooth
@@ -73,8 +78,12 @@ class WideBoxSolver(BoxSolver):
         (n, p), loss, boxes = problem.shape, problem.loss, problem.sets.is_separable
         wide = p > _WIDE and (boxes or p > n)
         stiff = loss.give > 0 and n <= _FEW_ROWS * p
-        sparse_w = boxes or problem.penalty.lasso > 0
-        return loss.smooth and sparse_w and (wide or stiff) and super().takes(problem)
+        lasso, sets = problem.penalty.lasso > 0, problem.sets
+        if problem.rows.sparse:  # the columns in use are held dense, so they must be few and short
+            sparse_w = lasso and n <= _SHORT and sets.shared and sets.axes.diagonal
+        else:
+            sparse_w = lasso or boxes
+        return loss.smooth and sparse_w and (wide or stiff) and self._suits(problem)
 
 
 def _without_dust(problem: Problem, answer: Candidate) -> Iterator[Candidate]:
