@@ -182,3 +182,13 @@ def test_short_sparse_data_under_an_l1_penalty_against_plain_cvxpy(seed, monkeyp
     solution = solved(X, y, bars, norm, **options)
     expected = textbook(X, y, lambda w, y: cp.norm(cp.multiply(bars[0], w), order), **options)[0]
     assert solution.objective == pytest.approx(expected, rel=2e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_eased_squared_hinge_ends_with_all_its_digits(seed):
+    rng = np.random.default_rng(seed)
+    X, y, counts = rng.random((40, 100)), np.tile([1, -1], 20), rng.integers(1, 4, 40)
+    options = {"C": 1, "loss": "squared_hinge", "fit_intercept": True}
+    weighted = solved(X, y, 0.015, sample_weight=counts, **options)
+    repeated = solved(X.repeat(counts, axis=0), y.repeat(counts), 0.015, **options)
+    assert_allclose(weighted.w, repeated.w, rtol=0, atol=1e-10)

@@ -34,6 +34,7 @@ _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is 
 _BOLDER = 30.0  # how much stiffer than from cold the springs may start near an answer
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
 _MILD = 0.25  # a loss up to 1/this times as stiff as the first springs would be needs none
+_NEAR = 1e-4  # a gap within which the rows that bear a loss seldom change
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
 
 
@@ -122,6 +123,8 @@ class Rounds:
         elif not waiting and not self._stalls:
             self._tighten(kernels.tightening(self._steps))
             self._lagrangian.sharpen(_SHARE * self.gap)
+            if self.gap < _NEAR:
+                self._springs.give_way()
 
     def _tighten(self, factor: float) -> None:
         self._springs.tighten(factor)

@@ -62,6 +62,10 @@ class Springs(ABC):
         """Stand for the loss more closely, about the present multipliers."""
         return
 
+    def give_way(self) -> None:
+        """Near the optimum, leave the last digits to the loss itself, if it is smooth."""
+        return
+
 
 class SmoothSprings(Springs):
     """A smooth loss stands for itself."""
@@ -142,12 +146,14 @@ class SeriesSprings(RampSprings):
     def __init__(
         self, loss: MarginLoss, margins: Floats, anchor: Floats, stiffness: Floats
     ) -> None:
-        self._give, self._own = loss.give / loss.costs, stiffness
+        self._loss_give, self._own_give = loss.give / loss.costs, 1 / stiffness
         super().__init__(loss, margins, anchor, stiffness)
 
     def tighten(self, factor: float) -> None:
-        self._anchor, self._own = self.alpha, self._own * factor
-        share = 1 / (1 + self._own * self._give)
-        self._stiffness = share * self._own
-        self._trial = share * self._anchor + self._stiffness * (1 - self.margins)
+        self._anchor, self._own_give = self.alpha, self._own_give / factor
+        self._stiffness = 1 / (self._own_give + self._loss_give)
+        self._trial = self._stiffness * (self._own_give * self._anchor + (1 - self.margins))
         self._move(self._stiffness, 0.0)
+
+    def give_way(self) -> None:
+        self.tighten(np.inf)
