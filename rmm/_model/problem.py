@@ -77,6 +77,11 @@ class Problem:
         """The problem on some rows, held as X is."""
         return self._on(self.rows.surveyed_subset(ids), self.sets.take(ids), ids)
 
+    def columns(self, ids: Indices) -> Problem:
+        """The problem on some columns."""
+        rows, sets = self.rows.columns(ids), self.sets.columns(ids)
+        return replace(self, rows=rows, sets=sets, penalty=self.penalty.columns(ids))
+
     def with_eps_times(self, factor: float) -> Problem:
         return replace(self, sets=self.sets.scaled(factor).simplified())
 

@@ -21,7 +21,7 @@ from ..active_set.core import ActiveSet
 from ..interior.solver import solve_whole
 from ..reductions import band
 from ..reductions.compact import Compact
-from ..reductions.few_columns import SPARE_COLUMNS, excess, on_columns, widened
+from ..reductions.few_columns import SPARE_COLUMNS, excess, widened
 from ..reductions.scan import smallest
 
 _MOST_ENTRIES = 2e7  # in the dense copy
@@ -48,7 +48,7 @@ class WorkingSet:
         problem, p, columns = self._problem, self._problem.shape[1], self._next_columns(near)
         self.is_spent = True
         while len(columns) < p:
-            answers = list(_on_rows(on_columns(problem, columns), margins, size, tol, budget))
+            answers = list(_on_rows(problem.columns(columns), margins, size, tol, budget))
             if not answers:
                 return
             answer = answers[-1]

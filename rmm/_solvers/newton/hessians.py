@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..._support.types import Floats, Indices
@@ -53,8 +51,7 @@ class Hessians:
             self._rows_a_column = min(4 * self._rows_a_column, n)
         self._ids, self._weights, self._kept = ids, weights, None
         if k < p:
-            rows, sets = problem.rows.columns(columns), problem.sets.columns(columns)
-            problem = replace(problem, rows=rows, sets=sets)
+            problem = problem.columns(columns)
         terms = weights, here.tangent.move[columns], here.point.centre[columns]
         count = self._rows_a_column * k * (4 if steady else 1) + int(_SMALL_WORK / (k + 10) ** 2)
         spent = _BLAS_GAIN * self._products * n * problem.rows.width

@@ -24,13 +24,6 @@ def excess(problem: Problem, alpha: Floats) -> Floats:
     return beyond - problem.sets.total_extent(alpha) if problem.sets.is_separable else beyond
 
 
-def on_columns(problem: Problem, ids: Indices) -> Problem:
-    rows, sets, penalty = problem.rows, problem.sets, problem.penalty
-    return replace(
-        problem, rows=rows.columns(ids), sets=sets.columns(ids), penalty=penalty.columns(ids)
-    )
-
-
 def widened(problem: Problem, columns: Indices, alpha: Floats) -> Indices | None:
     """At most twice as many columns; None if the multipliers ask for no others."""
     beyond = excess(problem, alpha)
@@ -58,7 +51,7 @@ def solve(
     alpha = feasible(problem, np.arange(n), problem.costs)
     columns = np.sort(smallest(-excess(problem, alpha), n + SPARE_COLUMNS))
     while _WIDE * len(columns) < p:
-        answer = core(on_columns(problem, columns), tol, budget)
+        answer = core(problem.columns(columns), tol, budget)
         if (more := widened(problem, columns, answer.alpha)) is None or budget.exhausted:
             yield _restored(answer, columns, p)
             return
