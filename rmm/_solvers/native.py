@@ -6,7 +6,7 @@ from .._certificate.candidate import Candidate
 from .._model.problem import Problem
 from .._support.budget import Budget
 from .active_set.solver import ActiveSetSolver, BlockPivotSolver
-from .boxes.solver import BoxSolver, WideBoxSolver
+from .boxes.solver import OtherBoxSolver, WideBoxSolver
 from .coordinate.dense import DenseAscentSolver
 from .coordinate.sparse import CoordinateSolver
 from .interior.solver import InteriorPointSolver
@@ -21,7 +21,7 @@ SOLVERS: tuple[Solver, ...] = (
     BlockPivotSolver(),
     ActiveSetSolver(),
     DenseAscentSolver(),
-    BoxSolver(),
+    OtherBoxSolver(),
     HingeNewtonSolver(),
     InteriorPointSolver(),
 )

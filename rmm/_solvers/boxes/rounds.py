@@ -33,7 +33,7 @@ _MOST_CURVED = 600  # weights in use under a curved reach, whose Hessian is dens
 _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is first rounded off
 _BOLDER = 30.0  # how much stiffer than from cold the springs may start near an answer
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
-_MILD = 0.25  # a loss up to 1/this times as stiff as the first springs would be needs none
+_MILD = 0.25  # a smooth loss needs no springs if they would start at this share of its stiffness
 _NEAR = 1e-4  # a gap within which the rows that bear a loss seldom change
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
 

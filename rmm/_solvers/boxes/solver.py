@@ -86,6 +86,13 @@ class WideBoxSolver(BoxSolver):
         return loss.smooth and sparse_w and (wide or stiff) and self._suits(problem)
 
 
+class OtherBoxSolver(BoxSolver):
+    """For what ``WideBoxSolver`` has not tried already, since the run would be the same."""
+
+    def takes(self, problem: Problem) -> bool:
+        return super().takes(problem) and not WideBoxSolver().takes(problem)
+
+
 def _without_dust(problem: Problem, answer: Candidate) -> Iterator[Candidate]:
     """With exact zeros for weights that only tend to zero, as they do where rows tie."""
     if (w := answer.w) is None or not (dust := (w != 0) & (abs(w) < _DUST * abs(w).max())).any():
