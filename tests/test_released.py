@@ -20,7 +20,7 @@ FOLDER = Path(__file__).parent / "fixtures" / "released-0.1"
 DATA = dict(np.load(FOLDER / "data.npz"))
 X, y, BARS = DATA["X"], DATA["y"], DATA["bars"]
 FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
-SURFACE = json.loads((FOLDER / "surface.json").read_text())
+SURFACES = [json.loads(path.read_text()) for path in sorted(FOLDER.parent.glob("*/surface.json"))]
 SOLUTIONS = {"paper": BARS[:, 0], "ellipsoids": BARS, "boxes": BARS, "diamonds": BARS}
 ESTIMATORS = ["classifier", "multiclass", "search", "command"]
 
@@ -38,9 +38,10 @@ def test_the_fixtures_are_those_that_the_release_wrote(name):
     assert json.loads((FOLDER / f"{name}.json").read_text())["written_by"] == "rmm 0.1.0"
 
 
-def test_released_signatures_only_gain_optional_keywords():
+@pytest.mark.parametrize("surface", SURFACES)
+def test_released_signatures_only_gain_optional_keywords(surface):
     now = signatures()
-    for name, released in SURFACE["signatures"].items():
+    for name, released in surface["signatures"].items():
         assert name in now
         if released is None:
             continue
@@ -51,9 +52,10 @@ def test_released_signatures_only_gain_optional_keywords():
         assert all(kind == "KEYWORD_ONLY" and default != "required" for _, kind, default in added)
 
 
-def test_released_flags_remain():
+@pytest.mark.parametrize("surface", SURFACES)
+def test_released_flags_remain(surface):
     now = flags()
-    for command, released in SURFACE["flags"].items():
+    for command, released in surface["flags"].items():
         assert set(released) <= set(now[command])
 
 
