@@ -10,7 +10,7 @@ from .._certificate.floor import column_to_blame
 from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.posing import Posed
-from .._model.solution import Solution
+from .._model.solution import HistoryRow, Solution
 from .._solvers.contest import Route
 from .._solvers.dispatch import exists
 from .._solvers.witness import obvious
@@ -27,7 +27,7 @@ _CURES = {"iteration_limit": "Raise max_iter.", "time_limit": "Raise time_limit.
 
 
 def solution(
-    posed: Posed, verdict: Verdict | None, route: Route, budget: Budget
+    posed: Posed, verdict: Verdict | None, route: Route, history: list[HistoryRow], budget: Budget
 ) -> tuple[Solution, list[RMWarning]]:
     """The solution and its warnings; ``SolverError`` unless the verdict has a usable classifier."""
     settings, limit = posed.settings, budget.exhausted
@@ -52,6 +52,8 @@ def solution(
         status="optimal" if verdict.settled else limit or "inaccurate",
         method=route.method,
         backend=None if route.backend is None else route.backend.name.lower(),
+        algorithm=route.algorithm,
+        _history=tuple(history),
         n_iter=budget.used,
         solve_time=budget.elapsed,
         _settings=settings,

@@ -70,9 +70,11 @@ def solve_rm(
         +1 keeps a weight at zero or above, −1 at zero or below, and 0 leaves it free.
     warm_start : Solution, optional
         An earlier answer with the same features, to start from. It changes only the time taken.
-    method : {"auto", "native", "socp", "fixed_norm", "bisection"}
-        "auto" is the native solver, then cvxpy if that does not certify, or if ``backend`` is
-        given. "fixed_norm" and "bisection" are for the hard margin.
+    method : str
+        "auto" tries the library's own algorithms, and cvxpy if they prove nothing or ``backend``
+        is given. "native" leaves cvxpy out. "active_set", "interior_point", "newton",
+        "augmented_lagrangian" and "coordinate_ascent" run that algorithm alone, if it can take
+        the problem. "socp" is cvxpy, as are "fixed_norm" and "bisection" for the hard margin.
     backend : str or Backend, optional
         For the cvxpy methods: "clarabel" (the default), "ecos", "scs" or any installed solver.
     tol : float
@@ -164,10 +166,10 @@ def solve_posed(
     start: Candidate | None = None,
 ) -> tuple[Solution, list[RMWarning]]:
     routes = plan(posed.problem, method, backend)
-    verdict, route = decide(posed.problem, routes, posed.settings.tol, budget, start)
+    verdict, route, history = decide(posed.problem, routes, posed.settings.tol, budget, start)
     if verdict is not None and verdict.infeasible:
         raise infeasibility(posed, verdict, routes, budget)
-    return solution(posed, verdict, route, budget)
+    return solution(posed, verdict, route, history, budget)
 
 
 def _start(posed: Posed, earlier: Any) -> Candidate | None:

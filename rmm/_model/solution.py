@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,16 @@ from .._data.scores import linear_scores
 from .._data.validation import is_dask
 from .._support.public import public
 from .._support.types import Floats, Indices
+
+HistoryRow: TypeAlias = tuple[float, int, str, float, float, float]
+_HISTORY = [
+    ("seconds", "f8"),
+    ("iteration", "i8"),
+    ("algorithm", "U20"),
+    ("lower", "f8"),
+    ("upper", "f8"),
+    ("gap", "f8"),
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +67,14 @@ class Solution:
     status : {"optimal", "inaccurate", "iteration_limit", "time_limit"}
         "optimal" exactly when ``gap <= tol``.
     method : {"native", "socp", "fixed_norm", "bisection"}
-        The method that gave this answer.
+        The method that gave this answer: "native" for all five of the library's own algorithms.
+    algorithm : str or None
+        What proposed it: "active_set", "interior_point", "newton", "augmented_lagrangian",
+        "coordinate_ascent", or the conic method. None if it was loaded from a model file.
+    history : structured ndarray of shape (m,)
+        A row for each candidate that was judged: ``seconds`` and ``iteration`` since the call
+        began, its ``algorithm``, and the best ``lower``, ``upper`` and ``gap`` so far. Empty if the
+        solution was loaded from a model file.
     backend : str or None
         The cvxpy solver, in lower case; None for the native method.
     n_iter : int
@@ -90,6 +107,8 @@ class Solution:
     solve_time: float
     _settings: Settings
     _moves: Floats | None = field(default=None)  # the proof's perturbations, if it needs any
+    algorithm: str | None = None
+    _history: tuple[HistoryRow, ...] = ()
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -107,6 +126,11 @@ class Solution:
         """1/‖w‖; inf at w = 0."""
         length = float(np.linalg.norm(self.w))
         return 1 / length if length else np.inf
+
+    @property
+    def history(self) -> np.ndarray:
+        """The bounds on the optimum after each candidate that was judged."""
+        return np.array(list(self._history), dtype=_HISTORY)
 
     @property
     def _header(self) -> Header:

@@ -10,6 +10,7 @@ import numpy as np
 from .._data.kinds import is_dask
 from .._support.types import Matrix
 from .losses import LOSSES
+from .methods import CONIC_METHODS
 from .sets import Set
 
 _IN_MEMORY = "load X into memory with X.compute()"
@@ -29,7 +30,7 @@ def check_streamable(X: Matrix, stated: Set, options: Mapping[str, Any]) -> None
 
 
 def check_method(X: Any, method: Any, backend: Any) -> None:
-    if is_dask(X) and (backend is not None or method in ("socp", "fixed_norm", "bisection")):
+    if is_dask(X) and (backend is not None or method in CONIC_METHODS):
         raise ValueError(f"cvxpy needs X in memory. Leave method and backend out, or {_IN_MEMORY}.")
 
 

@@ -2,37 +2,47 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from .._certificate.candidate import Candidate
 from .._certificate.judge import judge
+from .._certificate.verdict import relative_gap
 from .._data.rows import ArrayRows
 from .._model.problem import Problem
+from .._model.solution import HistoryRow
 from .._support.budget import Budget
 from .._support.errors import SolverError
-from . import native
 from .conic.backends import Backend, resolve_backend
-from .solver import Propose
+from .solver import Propose, Solver
 from .standings import Standings
 from .witness import sharpened
+
+logger = logging.getLogger("rmm")
 
 
 @dataclass(frozen=True)
 class Route:
     """A method, and its back end if it is a conic one."""
 
-    method: str
+    algorithm: str
     backend: Backend | None = None
+    solver: Solver | None = None
     on_dense_copy: Propose | None = None  # a solver for X as a dense array, in place of the usual
+
+    @property
+    def method(self) -> str:
+        return "native" if self.backend is None else self.algorithm
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
     ) -> Iterator[Candidate]:
         if self.on_dense_copy is not None:
             return self.on_dense_copy(_densified(problem), tol, budget, start)
-        if self.backend is None:
-            return native.solve(problem, tol, budget, start)
+        if self.solver is not None:
+            takes = self.solver.takes(problem)
+            return self.solver.candidates(problem, tol, budget, start) if takes else iter(())
         from .conic.methods import solve
 
         backend = resolve_backend(self.backend)
@@ -47,6 +57,7 @@ class Contest:
     ) -> None:
         self.problem, self.routes, self.tol, self.budget = problem, routes, tol, budget
         self.standings = Standings(problem, tol, routes[0], any_gap)
+        self.history: list[HistoryRow] = []
 
     def run(self, start: Candidate | None = None) -> None:
         problem, standings = self.problem, self.standings
@@ -55,6 +66,7 @@ class Contest:
                 return
             if route.backend is not None and standings.is_at_floor:
                 continue
+            logger.info("Running %s on %s.", route.algorithm, problem.summary)
             try:
                 for candidate in route.candidates(problem, self.tol, self.budget, start):
                     if self.enter(candidate, route):
@@ -73,6 +85,11 @@ class Contest:
         """Whether the candidate decides the problem, or leads to a witness that does."""
         problem, verdict = self.problem, judge(self.problem, candidate, self.tol)
         decided = self.standings.enter(verdict, route)
+        lower, upper, _ = verdict.bounds
+        if self.history:
+            lower, upper = max(lower, self.history[-1][3]), min(upper, self.history[-1][4])
+        spent, gap = (self.budget.elapsed, self.budget.used), relative_gap(lower, upper)
+        self.history.append((*spent, route.algorithm, lower, upper, gap))
         self.budget.show_gap(verdict.nominal_gap if decided else verdict.gap)
         if decided or not problem.loss.hard or verdict.separates or self.budget.exhausted:
             return decided

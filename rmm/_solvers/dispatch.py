@@ -10,7 +10,9 @@ from .._certificate.candidate import Candidate
 from .._certificate.floor import is_beyond_float64
 from .._certificate.verdict import Verdict
 from .._data.validation import check_choice
+from .._model.methods import ALGORITHMS, CONIC_METHODS, METHODS
 from .._model.problem import Problem
+from .._model.solution import HistoryRow
 from .._support.budget import Budget
 from . import native
 from .conic.backends import BUILT_IN, resolve_backend
@@ -18,7 +20,6 @@ from .contest import Contest, Route
 from .rescue import cuts
 from .rescue.attempts import Rescue
 
-METHODS = ("auto", "native", "socp", "fixed_norm", "bisection")
 _SMALL = 2**16  # cells: so few are solved as a dense array sooner than cvxpy is imported
 _LOPSIDED = 1e6  # its square, the condition of a Gram matrix, leaves four digits
 
@@ -26,28 +27,35 @@ _LOPSIDED = 1e6  # its square, the condition of a Gram matrix, leaves four digit
 def plan(problem: Problem, method: str = "auto", backend: Any = None) -> list[Route]:
     """The routes to try, in order."""
     check_choice(method, "method", METHODS)
-    if method == "native" and backend is not None:
+    if method in ("native", *ALGORITHMS) and backend is not None:
         raise ValueError(
-            "method='native' uses no backend. Leave backend out, or choose method='socp'."
+            f"method={method!r} uses no backend. Leave backend out, or choose method='socp'."
         )
     if method in ("fixed_norm", "bisection") and not problem.loss.hard:
         raise ValueError(
             f"method={method!r} is for the hard margin. With C, use 'auto', 'native' or 'socp'."
         )
-    if method not in ("auto", "native") or backend is not None:
+    if method in CONIC_METHODS or backend is not None:
         return [Route("socp" if method == "auto" else method, resolve_backend(backend))]
-    routes = [Route("native")] if native.takes(problem) else []
+    named = [Route(native.name_of(solver), solver=solver) for solver in native.SOLVERS]
+    if method in ALGORITHMS:
+        named = [route for route in named if route.algorithm == method]
+    routes = [route for route in named if route.solver and route.solver.takes(problem)]
+    if routes:  # the rescue may restate the problem as one that the others take
+        routes += [route for route in named if route not in routes]
     if not routes and problem.rows.streamed:
         raise ValueError(f"With X on Dask, no solver takes {problem.summary}. Pass X.compute().")
-    if not routes and method == "native":
-        raise ValueError(f"method='native' does not take {problem.summary}. Use 'auto' or 'socp'.")
+    if not routes and method != "auto":
+        raise ValueError(
+            f"method={method!r} does not take {problem.summary}. Use 'auto' or 'socp'."
+        )
     if method == "auto" and not problem.rows.streamed:
         if _is_nearly_dense(problem):
             routes = [] if _is_badly_scaled(problem) else routes
-            routes.append(Route("native", on_dense_copy=native.solve))
+            routes.append(Route("interior_point", on_dense_copy=native.solve))
         forms = ["socp", "fixed_norm"] if problem.loss.hard else ["socp"]
         routes += [Route(form, BUILT_IN["CLARABEL"]) for form in forms]
-        routes += [Route("native", on_dense_copy=cuts.solve)] * cuts.takes(problem)
+        routes += [Route("active_set", on_dense_copy=cuts.solve)] * cuts.takes(problem)
     return routes
 
 
@@ -58,7 +66,7 @@ def decide(
     budget: Budget,
     start: Candidate | None = None,
     any_gap: bool = False,
-) -> tuple[Verdict | None, Route]:
+) -> tuple[Verdict | None, Route, list[HistoryRow]]:
     """The first verdict that settles the problem, or else the best; and whose it is."""
     contest = Contest(problem, routes, tol, budget, any_gap)
     rescue = Rescue(contest)
@@ -66,7 +74,7 @@ def decide(
     if not (is_beyond_float64(problem) and rescue.run() and contest.standings.is_at_floor):
         contest.run(start)
         rescue.run()
-    return contest.standings.best()
+    return *contest.standings.best(), contest.history
 
 
 def exists(problem: Problem, routes: list[Route], budget: Budget) -> Verdict | None:

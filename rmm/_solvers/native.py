@@ -6,7 +6,7 @@ from .._certificate.candidate import Candidate
 from .._model.problem import Problem
 from .._support.budget import Budget
 from .active_set.solver import ActiveSetSolver, BlockPivotSolver
-from .boxes.solver import OtherBoxSolver, WideBoxSolver
+from .boxes.solver import BoxSolver, OtherBoxSolver, WideBoxSolver
 from .coordinate.dense import DenseAscentSolver
 from .coordinate.sparse import CoordinateSolver
 from .interior.solver import InteriorPointSolver
@@ -27,8 +27,17 @@ SOLVERS: tuple[Solver, ...] = (
 )
 
 
-def takes(problem: Problem) -> bool:
-    return any(solver.takes(problem) for solver in SOLVERS)
+NAMES = {
+    "active_set": (BlockPivotSolver, ActiveSetSolver),
+    "interior_point": (InteriorPointSolver,),
+    "newton": (SmoothNewtonSolver, HingeNewtonSolver),
+    "augmented_lagrangian": (BoxSolver,),
+    "coordinate_ascent": (CoordinateSolver, DenseAscentSolver),
+}
+
+
+def name_of(solver: Solver) -> str:
+    return next(name for name, kinds in NAMES.items() if isinstance(solver, kinds))
 
 
 def solve(
