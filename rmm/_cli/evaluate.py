@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._io.model_file import load_model, recipe_of
-from .._io.tables import Dataset
+from .._io.tables import FileData
 from .._io.tables.writing import write_atomically
 from .._model.sets import Set
 from .._robustness.certify import certified_rows
@@ -52,7 +52,7 @@ def run(args: Namespace) -> None:
         _print(result, data)
 
 
-def _result(args: Namespace, model: Any, data: Dataset) -> dict[str, Any]:
+def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:
     right = model.predict(data.X) == data.y
     # Even with no radii, a missing cell is something to certify against.
     eps = 0.0 if data.eps is None and getattr(model, "missing", None) == "range" else data.eps
@@ -85,7 +85,7 @@ def _result(args: Namespace, model: Any, data: Dataset) -> dict[str, Any]:
     }
 
 
-def _print(result: dict[str, Any], data: Dataset) -> None:
+def _print(result: dict[str, Any], data: FileData) -> None:
     lines = [
         f"{own['accuracy']:.2%} at {own['multiple']:g} x eps ({result['norm']})"
         if data.eps is not None
@@ -113,7 +113,7 @@ def _print(result: dict[str, Any], data: Dataset) -> None:
     print_table(rows)
 
 
-def _save_curves(args: Namespace, model: Any, data: Dataset) -> None:
+def _save_curves(args: Namespace, model: Any, data: FileData) -> None:
     """The table is read off the plot, so the two cannot differ."""
     from matplotlib.figure import Figure
 

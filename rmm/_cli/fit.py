@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._io.model_file import attach_recipe, save_model
-from .._io.tables import Dataset
+from .._io.tables import FileData
 from .._io.tables.labels import listed
 from .._io.tables.text import log
 from .._robustness.inputs import is_shared
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
         print_effects(largest)
 
 
-def _explain(error: InfeasibleError, args: Namespace, data: Dataset) -> str:
+def _explain(error: InfeasibleError, args: Namespace, data: FileData) -> str:
     """The library's verdict, with the file's lines for rows and flags for keywords."""
     which_class = str(error).partition("No RM classifier exists")[0]
     why = {
@@ -74,7 +74,7 @@ def _explain(error: InfeasibleError, args: Namespace, data: Dataset) -> str:
     return f"{which_class}No RM classifier exists: {why}. {proof} {', or '.join(cures)}."
 
 
-def _summary(args: Namespace, data: Dataset, model: Any) -> dict[str, Any]:
+def _summary(args: Namespace, data: FileData, model: Any) -> dict[str, Any]:
     tuned = is_tuned(args)
     tuning = None
     if tuned:
@@ -98,7 +98,7 @@ def _summary(args: Namespace, data: Dataset, model: Any) -> dict[str, Any]:
     }
 
 
-def _print(summary: dict[str, Any], data: Dataset, args: Namespace) -> None:
+def _print(summary: dict[str, Any], data: FileData, args: Namespace) -> None:
     classes = zip(summary["classes"], summary["class_counts"], strict=True)
     settings = ["C {C:g}, eps scale {eps_scale:g}, norm {norm}".format(**summary)]
     for name in ("ramps", *IF_GIVEN):

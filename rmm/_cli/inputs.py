@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data.validation import is_sparse
 from .._io.model_file import recipe_of
-from .._io.tables import Columns, Dataset, Dialect, read_dataset, read_for_model
+from .._io.tables import ColumnChoices, Dialect, FileData, read_dataset, read_for_model
 from .._model.sets import Box, Set
 from .._model.solution import Solution
 from .._robustness.inputs import is_shared
@@ -18,14 +18,14 @@ _GROUPS = ("log", "increasing", "decreasing")  # flags that name some of the fea
 RADIUS_FLAGS = "--eps, --eps-column or --errors"
 
 
-def read_training_file(args: Namespace) -> Dataset:
+def read_training_file(args: Namespace) -> FileData:
     """Its eps is ready for an estimator: a ``Box`` if the bars are lopsided or clipped."""
     _check_box(args)
     columns = _columns(args, getattr(args, "missing", None))
     return _with_box(read_dataset(args.file, columns, _dialect(args)), args)
 
 
-def read_new_file(args: Namespace, model: Any, classes: np.ndarray | None) -> Dataset:
+def read_new_file(args: Namespace, model: Any, classes: np.ndarray | None) -> FileData:
     """Its radii are those of the flags, else those that the model was fitted with."""
     _check_box(args)
     recipe, columns = recipe_of(model), _columns(args, getattr(model, "missing", None))
@@ -43,7 +43,7 @@ def classes_of(model: Any) -> np.ndarray:
     return read_model(model).classes
 
 
-def named_rows(data: Dataset) -> Any:
+def named_rows(data: FileData) -> Any:
     """X under the features' names, if they have any, so that the library's messages use them."""
     names = data.recipe.feature_names
     if names is None or is_sparse(data.X):
@@ -71,7 +71,7 @@ def _check_box(args: Namespace) -> None:
         raise ValueError("--clip, --errors-below and --errors-above make a box. Leave out --norm.")
 
 
-def _with_box(data: Dataset, args: Namespace) -> Dataset:
+def _with_box(data: FileData, args: Namespace) -> FileData:
     if isinstance(data.eps, Set) and args.clip:
         raise ValueError(f"The model's own set cannot be clipped anew. Add {RADIUS_FLAGS}.")
     if data.eps is None or isinstance(data.eps, Set):
@@ -83,7 +83,7 @@ def _with_box(data: Dataset, args: Namespace) -> Dataset:
     return replace(data, eps=Box(data.eps, data.above, clip=clip), above=None)
 
 
-def describe_radii(data: Dataset) -> str:
+def describe_radii(data: FileData) -> str:
     recipe, eps = data.recipe, data.eps
     if eps is None:
         return "none"
@@ -99,17 +99,17 @@ def describe_radii(data: Dataset) -> str:
     return f"{np.ravel(eps)[0]:g}" if np.size(eps) == 1 else "a bar for each feature"
 
 
-def describe_rows(data: Dataset) -> str:
+def describe_rows(data: FileData) -> str:
     dropped = np.count_nonzero(~data.kept)
     return f"{data.X.shape[0]:,}" + (f" ({dropped:,} dropped)" if dropped else "")
 
 
-def row_counts(data: Dataset) -> dict[str, int]:
+def row_counts(data: FileData) -> dict[str, int]:
     return {"rows": data.X.shape[0], "dropped_rows": int(np.count_nonzero(~data.kept))}
 
 
-def _columns(args: Namespace, missing: str | None) -> Columns:
-    return Columns(
+def _columns(args: Namespace, missing: str | None) -> ColumnChoices:
+    return ColumnChoices(
         label=args.label,
         features=args.features,
         drop=args.drop,

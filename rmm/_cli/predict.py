@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._io.model_file import load_model
-from .._io.tables import Dataset
+from .._io.tables import FileData
 from .._io.tables.text import log
 from .._io.tables.writing import inert
 from .._model.sets import Set
@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
     writer.writerows(map(_cell, row) for row in zip(*cells, strict=True))
 
 
-def _results(args: Namespace, model: Any, data: Dataset) -> dict[str, np.ndarray]:
+def _results(args: Namespace, model: Any, data: FileData) -> dict[str, np.ndarray]:
     X, norm = data.X, args.norm or own_norm(model)
     if norm not in NORMS:
         log.warning(f"certified_radius is in the norm l2, not the model's {norm}. See --norm.")

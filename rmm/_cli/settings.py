@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._io.tables import Dataset
+from .._io.tables import FileData
 from .._io.tables.labels import class_finder, listed
 from .._robustness.inputs import is_shared
 from .inputs import is_box
@@ -19,7 +19,7 @@ def is_tuned(args: Namespace) -> bool:
     return bool(args.cv) or len(args.C or ()) > 1 or len(args.eps_scale or ()) > 1
 
 
-def build_estimator(args: Namespace, data: Dataset) -> Any:
+def build_estimator(args: Namespace, data: FileData) -> Any:
     from .._estimator import RMClassifier, RMClassifierCV  # slow, so only once the file is read
 
     classes, counts = np.unique(data.y, return_counts=True)
@@ -48,7 +48,7 @@ def build_estimator(args: Namespace, data: Dataset) -> Any:
     return RMClassifierCV(cv=folds, **options)
 
 
-def _feature_maps(args: Namespace, data: Dataset) -> Any:
+def _feature_maps(args: Namespace, data: FileData) -> Any:
     from ..features import Log, Ramps
 
     maps: list[Any] = [Log(data.groups["--log"])] if args.log else []
@@ -56,7 +56,7 @@ def _feature_maps(args: Namespace, data: Dataset) -> Any:
     return maps[0] if len(maps) == 1 else maps or None
 
 
-def _signs(data: Dataset) -> list[int] | None:
+def _signs(data: FileData) -> list[int] | None:
     rising, falling = (set(data.groups.get(flag, ())) for flag in ("--increasing", "--decreasing"))
     if rising & falling:
         raise ValueError("A feature is both --increasing and --decreasing. Choose one.")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rmm._io.tables import Columns, Dialect, read_dataset
+from rmm._io.tables import ColumnChoices, Dialect, read_dataset
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def write(tmp_path):
 @pytest.fixture
 def read(write):
     def read(content, label="kind", dialect=None, **columns):
-        columns = Columns(label=label, **columns)
+        columns = ColumnChoices(label=label, **columns)
         return read_dataset(write(content), columns, Dialect(**(dialect or {})))
 
     return read

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rmm._io.tables import Columns, read_for_model
+from rmm._io.tables import ColumnChoices, read_for_model
 
 
 def table(*names):
@@ -110,7 +110,7 @@ def test_an_empty_bar_in_a_later_file_certifies_nothing(read, write):
     recipe = read(table("a", "a_err", "b", "b_err"), errors=["*=*_err"]).recipe
     path = write("a,a_err,b,b_err\n1,0.1,2,\n3,0.1,4,\n")
     assert read_for_model(path, recipe, None).eps is None
-    kept = read_for_model(path, recipe, None, Columns(keep_missing=True))
+    kept = read_for_model(path, recipe, None, ColumnChoices(keep_missing=True))
     assert_array_equal(kept.eps, [[0.1, np.nan]] * 2)
 
 
@@ -123,7 +123,7 @@ def test_marks_of_missing_values_apply_where_they_are_told_to(read, write):
     assert_array_equal(data.X.T, [[0, 1, 2, 3], [np.nan, np.nan, np.nan, 4]])
     assert_array_equal(data.eps[:, 1], [1, 2, np.nan, np.nan])
     assert data.y.tolist() == [0, 1, 0, 1]
-    renamed = Columns(features=["m,y"], keep_missing=True)
+    renamed = ColumnChoices(features=["m,y"], keep_missing=True)
     later = read_for_model(write("y,m\n0,0\n5,-999\n"), data.recipe, None, renamed)
     assert_array_equal(later.X, [[0, np.nan], [np.nan, 5]])
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rmm._io.tables import Columns, Dialect, Recipe, read_dataset, read_for_model, text
+from rmm._io.tables import ColumnChoices, Dialect, Recipe, read_dataset, read_for_model, text
 from rmm._io.tables.formats import delimited
 
 CLEAN = "flux,größe,kind\n1234.5,-0.25,étoile\n2.75,3,NA\n-3.125,45000,étoile\n4.5,7,NA\n"
@@ -80,12 +80,12 @@ def test_symbols_among_numbers_are_never_garbled(tmp_path_factory, encoding, wor
     word = word.encode(encoding, "replace").decode(encoding)
     path = tmp_path_factory.mktemp("symbols") / "data.csv"
     path.write_bytes(f"x,kind\n3,{word}\n-1e+00,a\n-4,{word}\n".replace(",", mark).encode(encoding))
-    assert read_dataset(path, Columns(label="kind")).y.tolist() == [word, "a", word]
+    assert read_dataset(path, ColumnChoices(label="kind")).y.tolist() == [word, "a", word]
 
 
 def test_content_counts_and_not_the_files_name(tmp_path):
     (tmp_path / "unpacked.csv.gz").write_bytes(CLEAN.encode())
-    assert read_dataset(tmp_path / "unpacked.csv.gz", Columns(label="kind")).X.tolist() == X
+    assert read_dataset(tmp_path / "unpacked.csv.gz", ColumnChoices(label="kind")).X.tolist() == X
 
 
 def test_a_quoted_field_of_any_length(read):
@@ -130,7 +130,7 @@ def test_numbers_keep_every_bit(tmp_path_factory, values):
     for mark in ".,":
         rows = (f"{repr(x).replace('.', mark)};0{mark}5;{i % 2}\n" for i, x in enumerate(values))
         path.write_text("x;half;kind\n" + "".join(rows))
-        assert read_dataset(path, Columns(label="kind")).X[:, 0].tolist() == values
+        assert read_dataset(path, ColumnChoices(label="kind")).X[:, 0].tolist() == values
 
 
 REFUSED = [
@@ -397,7 +397,9 @@ def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, pack):
 @pytest.mark.parametrize(("name", "label", "header"), [("sonar", -1, None), ("golub", 0, 0)])
 def test_public_tables_match_pandas(public_data, name, label, header):
     frame = pd.read_csv(public_data(f"{name}.csv"), header=header)
-    data = read_dataset(public_data(f"{name}.csv"), Columns(label="last" if label else "first"))
+    data = read_dataset(
+        public_data(f"{name}.csv"), ColumnChoices(label="last" if label else "first")
+    )
     assert_array_equal(data.y, frame.pop(frame.columns[label]))
     assert_array_equal(data.X, frame)
 
@@ -413,7 +415,7 @@ def test_labels_are_not_taken_for_absent_radii(read, write, caplog):
     recipe = read("1.5,0.1,0\n2.5,0.2,1\n", "last", eps_column="2").recipe
     path = write("1.5,0\n2.5,1\n")
     for classes in (None, np.array([0, 1])):
-        data = read_for_model(path, recipe, classes, Columns(label="last"))
+        data = read_for_model(path, recipe, classes, ColumnChoices(label="last"))
         assert (data.X.tolist(), data.eps) == ([[1.5], [2.5]], None)
     assert not caplog.text
     read_for_model(path, recipe, None)
@@ -425,7 +427,10 @@ def test_labels_are_not_taken_for_an_empty_last_feature(read, write):
     path = write("0,1.5,\n1,2.5,\n")
     with pytest.raises(ValueError, match="line 1, column 3 is empty"):
         read_for_model(path, recipe, None)
-    assert read_for_model(path, recipe, None, Columns(features=["1-2"])).X[0].tolist() == [0, 1.5]
+    assert read_for_model(path, recipe, None, ColumnChoices(features=["1-2"])).X[0].tolist() == [
+        0,
+        1.5,
+    ]
 
 
 @pytest.mark.parametrize("width", range(2, 6))

@@ -19,7 +19,7 @@ from astropy.io import fits, votable
 from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rmm._io.tables import Columns, read_dataset, read_for_model, text
+from rmm._io.tables import ColumnChoices, read_dataset, read_for_model, text
 
 COLUMNS = {"flux": [1234.5, 0.1, -3.125], "n": [3, -999, 7], "kind": ["star", "gal", "star"]}
 X, HIDDEN = [[1234.5, 3], [0.1, -999], [-3.125, 7]], [False, True, False]
@@ -263,4 +263,4 @@ def test_without_the_extra_the_error_says_how_to_install_it(write, monkeypatch, 
         if module.partition(".")[0] in ("astropy", "pyarrow", "openpyxl", "arff"):
             monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=r'pip install "\.\[files\]"'):
-        read_dataset(path, Columns(label="kind"))
+        read_dataset(path, ColumnChoices(label="kind"))

@@ -4,8 +4,8 @@ A file that cannot be read without guessing raises ``ValueError``. Whatever is s
 is logged as a warning on the ``rmm`` logger, which reaches stderr unless told otherwise.
 """
 
-from .dataset import Dataset, read_dataset, read_for_model
-from .options import Columns, Dialect
+from .dataset import FileData, read_dataset, read_for_model
+from .options import ColumnChoices, Dialect
 from .recipe import Recipe
 
-__all__ = ["Columns", "Dataset", "Dialect", "Recipe", "read_dataset", "read_for_model"]
+__all__ = ["ColumnChoices", "Dialect", "FileData", "Recipe", "read_dataset", "read_for_model"]

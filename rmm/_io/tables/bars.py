@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from .cells import is_number, loose
 from .labels import listed
-from .options import Columns
+from .options import ColumnChoices
 from .recipe import BAR_FIELDS
 from .selection import Finder
-from .table import Table
+from .table import FileTable
 from .text import log
 
 BOTH, BELOW, ABOVE = BAR_FIELDS
@@ -35,7 +35,7 @@ class Bar(NamedTuple):
     side: str = BOTH
 
 
-def find_bars(finder: Finder, columns: Columns) -> list[Bar]:
+def find_bars(finder: Finder, columns: ColumnChoices) -> list[Bar]:
     """Every bar that the user's suffixes and patterns name, in the order of the file."""
     by_suffix: dict[int, Bar] = {}
     for suffix in sorted(columns.error_suffixes, key=len):  # the longest has the last word
@@ -56,7 +56,7 @@ def find_bars(finder: Finder, columns: Columns) -> list[Bar]:
 
 
 def bars_in_use(
-    finder: Finder, bars: list[Bar], features: Sequence[int], columns: Columns
+    finder: Finder, bars: list[Bar], features: Sequence[int], columns: ColumnChoices
 ) -> list[Bar]:
     """The bars of the chosen features, less those that the user dropped."""
     if not bars:
@@ -77,7 +77,7 @@ def bars_in_use(
     return [bar for bar in bars if bar.column not in dropped - kept]
 
 
-def warn_of_one_sided_bars(table: Table, bars: list[Bar]) -> None:
+def warn_of_one_sided_bars(table: FileTable, bars: list[Bar]) -> None:
     sides = defaultdict(set)
     for bar in bars:
         sides[bar.feature].add(bar.side)
@@ -86,7 +86,9 @@ def warn_of_one_sided_bars(table: Table, bars: list[Bar]) -> None:
             log.warning(f"{table.name}: no bar {lacks} for {_names(table, alone)}, so that is 0.")
 
 
-def warn_of_bars_as_features(table: Table, features: Sequence[int], columns: Columns) -> None:
+def warn_of_bars_as_features(
+    table: FileTable, features: Sequence[int], columns: ColumnChoices
+) -> None:
     """One warning for each pattern that would pair features with other columns."""
     known = set(map(loose, table.names or ()))
     suspects = defaultdict(list)
@@ -172,5 +174,5 @@ def _pattern(head: str, marker: str, tail: str) -> str:
     return f"{head}{joint}*={head}{marker}{joint}*"
 
 
-def _names(table: Table, columns: Sequence[int]) -> str:
+def _names(table: FileTable, columns: Sequence[int]) -> str:
     return listed([repr(table.key(column)) for column in columns])

@@ -15,18 +15,18 @@ from .formats import open_table
 from .labels import known_labels, new_labels, review_classes
 from .matching import match_roles
 from .measurements import Measurements, has_rows, measure
-from .options import Columns, Dialect, Expected
+from .options import ColumnChoices, Dialect, Expected
 from .recipe import Recipe
 from .roles import Roles, choose_roles
 from .selection import Finder
-from .table import Table, place
+from .table import FileTable, place
 from .text import log
 
-_NO_CHOICE, _ANY_DIALECT = Columns(), Dialect()
+_NO_CHOICE, _ANY_DIALECT = ColumnChoices(), Dialect()
 
 
 @dataclass(frozen=True)
-class Dataset:
+class FileData:
     """The usable rows of a file."""
 
     X: Matrix  # (n, p), dense or CSR
@@ -36,8 +36,8 @@ class Dataset:
     kept: np.ndarray  # for each row of the file, whether it is here
     lines: Sequence[int] | None  # for each row of the file, its line; None if it has no lines
     line_word: str  # "line", or "row" in a sheet
-    copied: list[tuple[str, list[str]]]  # the name and every cell of each ``Columns.copy``
-    groups: dict[str, list[int]]  # each of ``Columns.groups``, as indices into the features
+    copied: list[tuple[str, list[str]]]  # the name and every cell of each ``ColumnChoices.copy``
+    groups: dict[str, list[int]]  # each of ``ColumnChoices.groups``, as indices into the features
     recipe: Recipe
 
     def place(self, row: int) -> str:
@@ -46,9 +46,11 @@ class Dataset:
 
 
 def read_dataset(
-    path: str | os.PathLike[str], columns: Columns = _NO_CHOICE, dialect: Dialect = _ANY_DIALECT
-) -> Dataset:
-    """Read a training file, as in ``read_dataset(path, Columns(label="kind", eps=0.1))``."""
+    path: str | os.PathLike[str],
+    columns: ColumnChoices = _NO_CHOICE,
+    dialect: Dialect = _ANY_DIALECT,
+) -> FileData:
+    """Read a training file, as in ``read_dataset(path, ColumnChoices(label="kind", eps=0.1))``."""
     table = open_table(os.fspath(path), dialect, Expected(_names_in(columns)), None)
     roles = choose_roles(table, columns)
     found = measure(table, roles, keep_missing=columns.keep_missing, is_training=True)
@@ -65,9 +67,9 @@ def read_for_model(
     path: str | os.PathLike[str],
     recipe: Recipe,
     classes: np.ndarray | None,
-    columns: Columns = _NO_CHOICE,
+    columns: ColumnChoices = _NO_CHOICE,
     dialect: Dialect = _ANY_DIALECT,
-) -> Dataset:
+) -> FileData:
     """Read a file as a model's training file was read; with its labels if given ``classes``."""
     expected = Expected([*_names_in(columns), str(recipe.label or "")], recipe.feature_names or ())
     if recipe.comment_header:  # words that may be prose confirm no other comment as a header
@@ -82,12 +84,12 @@ def read_for_model(
     return _dataset(table, roles, found, y, kept, columns)
 
 
-def _names_in(columns: Columns) -> list[str]:
+def _names_in(columns: ColumnChoices) -> list[str]:
     specs = [columns.label, columns.eps_column, *columns.features, *columns.drop, *columns.copy]
     return [part for spec in specs if spec for part in (spec, *spec.split(","))]
 
 
-def _label_cells(table: Table, roles: Roles) -> Any:
+def _label_cells(table: FileTable, roles: Roles) -> Any:
     if roles.label is None:
         return roles.own_labels
     cells = table.texts(roles.label)
@@ -96,7 +98,7 @@ def _label_cells(table: Table, roles: Roles) -> Any:
     return ["" if cell in marks else cell for cell in cells] if marks else cells
 
 
-def _usable_rows(table: Table, dialect: Dialect, found: Measurements, keep: str) -> np.ndarray:
+def _usable_rows(table: FileTable, dialect: Dialect, found: Measurements, keep: str) -> np.ndarray:
     """``keep`` is how a user keeps the rows that have missing cells."""
     kept = np.ones(table.n_rows, dtype=bool)
     if not table.faults:
@@ -117,8 +119,13 @@ def _usable_rows(table: Table, dialect: Dialect, found: Measurements, keep: str)
 
 
 def _dataset(
-    table: Table, roles: Roles, found: Measurements, y: Any, kept: np.ndarray, columns: Columns
-) -> Dataset:
+    table: FileTable,
+    roles: Roles,
+    found: Measurements,
+    y: Any,
+    kept: np.ndarray,
+    columns: ColumnChoices,
+) -> FileData:
     X, eps, above = found.X, columns.eps if found.eps is None else found.eps, found.above
     if not kept.all():
         X = X[np.flatnonzero(kept)]
@@ -130,10 +137,10 @@ def _dataset(
     X = X if is_sparse(X) else np.ascontiguousarray(X)
     groups = {flag: _among(table, roles, flag, specs) for flag, specs in columns.groups.items()}
     recipe = roles.recipe(table)
-    return Dataset(X, y, eps, above, kept, table.lines, table.line_word, copied, groups, recipe)
+    return FileData(X, y, eps, above, kept, table.lines, table.line_word, copied, groups, recipe)
 
 
-def _among(table: Table, roles: Roles, flag: str, specs: Sequence[str]) -> list[int]:
+def _among(table: FileTable, roles: Roles, flag: str, specs: Sequence[str]) -> list[int]:
     """A pattern or a range may take in other columns too, but must hold a feature."""
     finder, places = Finder(table), {column: at for at, column in enumerate(roles.features)}
     found: set[int] = set()
@@ -145,5 +152,5 @@ def _among(table: Table, roles: Roles, flag: str, specs: Sequence[str]) -> list[
     return sorted(found)
 
 
-def _of_rows(values: Any, table: Table, kept: np.ndarray) -> Any:
+def _of_rows(values: Any, table: FileTable, kept: np.ndarray) -> Any:
     return values[kept] if has_rows(values, table) else values

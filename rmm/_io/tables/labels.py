@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from .cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
-from .table import Table
+from .table import FileTable
 from .text import log
 
 _MAX_CLASSES = 1000  # each is a solve of its own
 _CODE = re.compile(r"0\d+")  # 007 is a name, whose zeros must survive
 
 
-def new_labels(table: Table, cells: Any, column: int | None, exact: bool) -> np.ndarray:
+def new_labels(table: FileTable, cells: Any, column: int | None, exact: bool) -> np.ndarray:
     """Labels to train on: numbers if all are numbers, else text. Read the features first."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "U":
         for row in np.flatnonzero(~np.isfinite(cells)).tolist():
@@ -53,7 +53,9 @@ def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
     return lambda text: by_text.get(text, by_value.get(_value(text)))
 
 
-def known_labels(table: Table, cells: Any, column: int | None, classes: np.ndarray) -> np.ndarray:
+def known_labels(
+    table: FileTable, cells: Any, column: int | None, classes: np.ndarray
+) -> np.ndarray:
     """Labels to score against, each as one of a model's classes."""
     texts, find = _texts(cells), class_finder(classes)
     found = {text: find(text) for text in set(texts)}
@@ -64,7 +66,7 @@ def known_labels(table: Table, cells: Any, column: int | None, classes: np.ndarr
     return classes[[found[text] or 0 for text in texts]]
 
 
-def review_classes(table: Table, y: np.ndarray, rows: np.ndarray, header_known: bool) -> None:
+def review_classes(table: FileTable, y: np.ndarray, rows: np.ndarray, header_known: bool) -> None:
     """Speak up about classes that are more likely to be slips. ``y`` belongs to ``rows``."""
     classes, first, counts = np.unique(y, return_index=True, return_counts=True)
     if len(classes) < 2:
@@ -121,7 +123,7 @@ def _spelling(text: str) -> str:
     return loose(text).strip("\"'").rstrip(".") or text
 
 
-def _check_spelling(table: Table, cells: list[str], column: int | None) -> None:
+def _check_spelling(table: FileTable, cells: list[str], column: int | None) -> None:
     counts = Counter(cell for row, cell in enumerate(cells) if row not in table.faults)
     usual: dict[Any, str] = {}
     for cell, _ in counts.most_common():

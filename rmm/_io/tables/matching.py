@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from .bars import Bar, bars_in_use
 from .cells import loose
 from .labels import listed
-from .options import Columns
+from .options import ColumnChoices
 from .recipe import Recipe
 from .roles import Roles, choose_features, choose_label, choose_na_values, choose_radii
 from .selection import Finder
-from .table import Table
+from .table import FileTable
 from .text import log
 
 Locate = Callable[[str | int | None], int | None]  # from a recipe's column to this file's
 
 
-def match_roles(table: Table, recipe: Recipe, columns: Columns, labelled: bool) -> Roles:
+def match_roles(table: FileTable, recipe: Recipe, columns: ColumnChoices, labelled: bool) -> Roles:
     """The parts that a model expects; what ``columns`` says goes before its recipe."""
     if not columns.features:
         _reuse_comment_header(table, recipe)
@@ -77,7 +77,7 @@ def _follow_features(roles: Roles, recipe: Recipe, locate: Locate) -> None:
             roles.na_values.append((column, value))
 
 
-def _reuse_comment_header(table: Table, recipe: Recipe) -> None:
+def _reuse_comment_header(table: FileTable, recipe: Recipe) -> None:
     """If the model's names came from a comment, they may be prose: then position decides."""
     header = recipe.comment_header
     if header is None or (table.names and not table.names_are_a_guess):
@@ -96,7 +96,7 @@ def _reuse_comment_header(table: Table, recipe: Recipe) -> None:
         table.names = header
 
 
-def _lacks_label(table: Table, recipe: Recipe, columns: Columns) -> bool:
+def _lacks_label(table: FileTable, recipe: Recipe, columns: ColumnChoices) -> bool:
     """Whether a file matched by position is one column short, which is taken to be the label."""
     if not isinstance(recipe.label, int) or table.width != recipe.n_columns - 1:
         return False
@@ -146,7 +146,7 @@ def _by_position(
             "the model, and are ignored."
         )
         return range(recipe.n_features)
-    return choose_features(finder, roles, Columns(), bars)
+    return choose_features(finder, roles, ColumnChoices(), bars)
 
 
 def _stored_bars(finder: Finder, roles: Roles, recipe: Recipe) -> list[Bar]:

@@ -9,7 +9,7 @@ from ..._support.types import Floats, Matrix
 from .bars import ABOVE, BELOW, Bar, warn_of_one_sided_bars
 from .labels import listed
 from .roles import Roles
-from .table import Table
+from .table import FileTable
 from .text import log
 from .units import unit_factor
 from .values import blame_cells, blame_outside, read_values, refuse_columns_without_numbers
@@ -22,7 +22,9 @@ class Measurements(NamedTuple):
     with_missing: set[int]  # the rows that were blamed for a missing feature or bar
 
 
-def measure(table: Table, roles: Roles, *, keep_missing: bool, is_training: bool) -> Measurements:
+def measure(
+    table: FileTable, roles: Roles, *, keep_missing: bool, is_training: bool
+) -> Measurements:
     """Read the numbers, and take out of ``roles`` the bars that turn out to have none."""
     p, bar_columns = len(roles.features), list(dict.fromkeys(bar.column for bar in roles.bars))
     extra = bar_columns + ([] if roles.eps_column is None else [roles.eps_column])
@@ -51,11 +53,11 @@ def measure(table: Table, roles: Roles, *, keep_missing: bool, is_training: bool
     return Measurements(X, _radii(table, roles, cells), None, with_missing)
 
 
-def has_rows(eps: Any, table: Table) -> bool:
+def has_rows(eps: Any, table: FileTable) -> bool:
     return np.shape(eps)[:1] == (table.n_rows,)
 
 
-def _leave_out_empty_bars(table: Table, roles: Roles, cells: dict[int, Floats]) -> None:
+def _leave_out_empty_bars(table: FileTable, roles: Roles, cells: dict[int, Floats]) -> None:
     empty = [bar for bar in roles.bars if np.isnan(cells[bar.column]).all()]
     if not empty:
         return
@@ -68,7 +70,7 @@ def _leave_out_empty_bars(table: Table, roles: Roles, cells: dict[int, Floats]) 
     roles.bars = [bar for bar in roles.bars if bar not in empty]
 
 
-def _in_model_units(table: Table, roles: Roles, X: Matrix) -> Matrix:
+def _in_model_units(table: FileTable, roles: Roles, X: Matrix) -> Matrix:
     for at, column in enumerate(roles.features if roles.units else ()):
         wanted = roles.units.get(column)
         factor = unit_factor(table, column, wanted, is_bar=False)
@@ -81,7 +83,7 @@ def _in_model_units(table: Table, roles: Roles, X: Matrix) -> Matrix:
     return X
 
 
-def _distances(table: Table, roles: Roles, bar: Bar, cells: dict[int, Floats]) -> Floats:
+def _distances(table: FileTable, roles: Roles, bar: Bar, cells: dict[int, Floats]) -> Floats:
     """A column of bars or radii, in the unit in which the model has the feature."""
     feature = roles.features[0] if bar.feature is None else bar.feature
     beside = table.units.get(feature)
@@ -100,7 +102,7 @@ def _distances(table: Table, roles: Roles, bar: Bar, cells: dict[int, Floats]) -
     return cells[bar.column] * factor
 
 
-def _bars(table: Table, roles: Roles, cells: dict[int, Floats]) -> tuple[Floats, Floats | None]:
+def _bars(table: FileTable, roles: Roles, cells: dict[int, Floats]) -> tuple[Floats, Floats | None]:
     """On each side of a feature, the largest magnitude among its bars."""
     warn_of_one_sided_bars(table, roles.bars)
     below = np.zeros((table.n_rows, len(roles.features)))
@@ -115,7 +117,7 @@ def _bars(table: Table, roles: Roles, cells: dict[int, Floats]) -> tuple[Floats,
     return below, above if is_asymmetric else None
 
 
-def _radii(table: Table, roles: Roles, cells: dict[int, Floats]) -> Any:
+def _radii(table: FileTable, roles: Roles, cells: dict[int, Floats]) -> Any:
     if roles.eps_column is not None:
         eps = cells[roles.eps_column]
         blame_cells(table, eps[:, None], [roles.eps_column], keep_missing=False)

@@ -23,7 +23,7 @@ class Dialect:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Columns:
+class ColumnChoices:
     """Which columns play which part, each given by name or by position from 1."""
 
     label: str | None = None

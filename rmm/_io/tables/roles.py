@@ -10,10 +10,10 @@ from typing import Any
 from ..._support.types import Floats
 from .bars import ABOVE, BELOW, BOTH, Bar, bars_in_use, find_bars, warn_of_bars_as_features
 from .labels import listed
-from .options import Clip, Columns
+from .options import Clip, ColumnChoices
 from .recipe import Recipe
 from .selection import Finder
-from .table import Table
+from .table import FileTable
 from .text import log
 
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # as pandas saves a row index
@@ -36,7 +36,7 @@ class Roles:
     na_values: list[tuple[int | None, str]] = field(default_factory=list)  # None: every column
     units: dict[int, str] = field(default_factory=dict)  # that the features are wanted in
 
-    def recipe(self, table: Table) -> Recipe:
+    def recipe(self, table: FileTable) -> Recipe:
         def key(column: int | None) -> Any:
             return None if column is None else table.key(column)
 
@@ -62,7 +62,7 @@ class Roles:
         )
 
 
-def choose_roles(table: Table, columns: Columns) -> Roles:
+def choose_roles(table: FileTable, columns: ColumnChoices) -> Roles:
     """The parts for training."""
     finder, roles = Finder(table), Roles(clip=columns.clip)
     choose_label(finder, roles, columns.label)
@@ -92,7 +92,7 @@ def choose_label(finder: Finder, roles: Roles, spec: str | None) -> None:
 
 
 def choose_radii(
-    finder: Finder, roles: Roles, columns: Columns, usual_array: str | None = None
+    finder: Finder, roles: Roles, columns: ColumnChoices, usual_array: str | None = None
 ) -> list[Bar]:
     """Settle the column or array of radii, and return the bars of all columns."""
     if (columns.eps is not None) + bool(columns.eps_column) + columns.gives_bars > 1:
@@ -111,7 +111,7 @@ def choose_radii(
 
 
 def choose_features(
-    finder: Finder, roles: Roles, columns: Columns, bars: list[Bar]
+    finder: Finder, roles: Roles, columns: ColumnChoices, bars: list[Bar]
 ) -> Sequence[int]:
     table, dropped = finder.table, finder.many(columns.drop, "--drop")
     taken = {roles.label, roles.eps_column, *(bar.column for bar in bars), *dropped} - {None}
@@ -132,7 +132,7 @@ def choose_features(
     return features
 
 
-def choose_na_values(finder: Finder, columns: Columns) -> list[tuple[int | None, str]]:
+def choose_na_values(finder: Finder, columns: ColumnChoices) -> list[tuple[int | None, str]]:
     pairs: list[tuple[int | None, str]] = []
     for spec in columns.na_values:
         where, _, values = spec.rpartition("=")

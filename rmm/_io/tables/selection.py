@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from .cells import clean, is_number, loose
 from .labels import listed
-from .table import Table
+from .table import FileTable
 
 _POSITION = re.compile(r"@?([+-]?\d{1,18})")
 _RANGE = re.compile(r"(@?)(\d+)-@?(\d+)")
@@ -17,7 +17,7 @@ _RANGE = re.compile(r"(@?)(\d+)-@?(\d+)")
 class Finder:
     """Looks up a table's columns, and answers with indices from 0."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: FileTable) -> None:
         self.table = table
         self.exact: dict[str, list[int]] = defaultdict(list)
         self.loose: dict[str, list[int]] = defaultdict(list)

@@ -12,7 +12,7 @@ MAX_FEATURES = 10_000_000
 _SHOWN = 40  # characters of a cell that a message quotes
 
 
-class Table(ABC):
+class FileTable(ABC):
     """Rows and columns of a file, and in ``faults`` the first thing wrong with each row."""
 
     first_index: int | None = None  # of a LIBSVM file's features
@@ -75,7 +75,7 @@ class Table(ABC):
             self.faults[int(row)] = f"{self.place(row)}{where}: {fault}"
 
 
-class MatrixTable(Table):
+class MatrixTable(FileTable):
     """A table whose cells are numbers already."""
 
     def __init__(

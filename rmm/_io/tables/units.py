@@ -3,12 +3,12 @@
 from typing import Any
 
 from .extra import need
-from .table import Table
+from .table import FileTable
 
 _SPELLINGS = ("generic", "cds", "vounit")  # astropy's, VizieR's and the Virtual Observatory's
 
 
-def unit_factor(table: Table, column: int, wanted: str | None, *, is_bar: bool) -> float | None:
+def unit_factor(table: FileTable, column: int, wanted: str | None, *, is_bar: bool) -> float | None:
     """What turns the column into ``wanted``; None if nothing does. No unit means the right one."""
     own = table.units.get(column)
     if own is None or own == wanted:

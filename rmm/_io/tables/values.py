@@ -12,11 +12,11 @@ from ..._support.types import Floats, Indices, Matrix
 from .cells import is_number, to_number
 from .labels import listed
 from .roles import Roles
-from .table import Table, quoted
+from .table import FileTable, quoted
 
 
-def read_values(table: Table, columns: Sequence[int], roles: Roles) -> Matrix:
-    """As ``Table.numbers``, with NaN for the values that the user calls missing."""
+def read_values(table: FileTable, columns: Sequence[int], roles: Roles) -> Matrix:
+    """As ``FileTable.numbers``, with NaN for the values that the user calls missing."""
     values = table.numbers(columns)
     if not roles.na_values:
         return values
@@ -36,7 +36,9 @@ def read_values(table: Table, columns: Sequence[int], roles: Roles) -> Matrix:
     return values
 
 
-def refuse_columns_without_numbers(table: Table, values: Matrix, columns: Sequence[int]) -> None:
+def refuse_columns_without_numbers(
+    table: FileTable, values: Matrix, columns: Sequence[int]
+) -> None:
     """No dropping of rows would help these, so name them all, with the flag that does."""
     row = next((row for row in range(table.n_rows) if row not in table.faults), None)
     if is_sparse(values) or table.n_rows < 2 or row is None:
@@ -63,7 +65,7 @@ def refuse_columns_without_numbers(table: Table, values: Matrix, columns: Sequen
 
 
 def blame_cells(
-    table: Table, values: Matrix, columns: Sequence[int], keep_missing: bool
+    table: FileTable, values: Matrix, columns: Sequence[int], keep_missing: bool
 ) -> set[int]:
     """Blame each row's first cell that is not finite. Returns the rows where that is missing."""
     stored = _stored(values)
@@ -78,7 +80,7 @@ def blame_cells(
     return for_missing
 
 
-def blame_outside(table: Table, X: Matrix, roles: Roles) -> None:
+def blame_outside(table: FileTable, X: Matrix, roles: Roles) -> None:
     """Features must lie within the range that perturbations are clipped to."""
     low, high = roles.clip or (None, None)
     if low is None and high is None:
@@ -96,7 +98,7 @@ def _is_marked(cells: Floats, marks: list[str]) -> np.ndarray:
         return np.isin(cells, [*numbers, *numbers.astype(np.float32)]) & np.isfinite(cells)
 
 
-def _why(table: Table, text: str, value: float) -> str:
+def _why(table: FileTable, text: str, value: float) -> str:
     is_marked = np.isnan(value) and is_number(text)
     return f"{quoted(text)} stands for a missing value" if is_marked else table.describe(text)
 

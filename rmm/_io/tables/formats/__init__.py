@@ -6,7 +6,7 @@ from typing import Any
 
 from ..options import Dialect, Expected
 from ..recipe import Recipe
-from ..table import Table
+from ..table import FileTable
 from ..text import read_bytes, split_lines
 from .arff import looks_like_arff
 from .astronomy import looks_like_ipac
@@ -43,7 +43,7 @@ _UNREAD = {
 _WITH_SEVERAL_TABLES = ("xlsx", "npz", "fits", "votable")
 
 
-def open_table(path: str, dialect: Dialect, expected: Expected, recipe: Recipe | None) -> Table:
+def open_table(path: str, dialect: Dialect, expected: Expected, recipe: Recipe | None) -> FileTable:
     """``recipe`` is a model's, or None for a training file."""
     name = "standard input" if path == "-" else path
     content: Any = read_bytes(path, name)
@@ -69,7 +69,9 @@ def _first_that_fits(formats: dict[str, Any], content: Any) -> str:
     return next((kind for kind, (fits, _) in formats.items() if fits(content)), "")
 
 
-def _open_libsvm(lines: list[str], name: str, first: int | None, recipe: Recipe | None) -> Table:
+def _open_libsvm(
+    lines: list[str], name: str, first: int | None, recipe: Recipe | None
+) -> FileTable:
     if recipe is None:
         return LibsvmTable(lines, name, first, 0)
     width = recipe.n_features if recipe.first_index is None else recipe.n_columns

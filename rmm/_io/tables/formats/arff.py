@@ -8,7 +8,7 @@ import numpy as np
 
 from ..extra import need
 from ..options import Dialect, Expected
-from ..table import Table
+from ..table import FileTable
 from ..text import check_size, failing_as
 from .typed import OR_AS_TEXT, Column, TypedTable
 
@@ -25,7 +25,7 @@ def looks_like_arff(lines: list[str]) -> bool:
     return next(content, "").lower().startswith("@relation")
 
 
-def open_arff(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_arff(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
     arff = need("arff", f"{name} is an ARFF file, which")
     declared = [at for at, line in enumerate(lines) if line.lstrip().startswith("@")]
     check_size(8 * len(declared) * (len(lines) - len(declared)), name)  # sparse rows are filled in

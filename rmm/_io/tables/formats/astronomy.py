@@ -10,7 +10,7 @@ import numpy as np
 
 from ..extra import need
 from ..options import Dialect, Expected
-from ..table import Table
+from ..table import FileTable
 from ..text import check_size, failing_as
 from .choice import choose_table
 from .typed import OR_AS_TEXT, Column, TypedTable
@@ -18,7 +18,7 @@ from .typed import OR_AS_TEXT, Column, TypedTable
 _LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
 
 
-def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
     fits = need("astropy.io.fits", f"{name} is a FITS file, which")
     tables = need("astropy.table", name)
     check_size(len(data), name, copies=3)
@@ -33,7 +33,7 @@ def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> T
     return from_astropy(table, name)
 
 
-def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
     votable = need("astropy.io.votable", f"{name} is a VOTable, which")
     check_size(len(data), name)
     if _LINKED_DATA.search(data):
@@ -57,7 +57,7 @@ def looks_like_ipac(lines: list[str]) -> bool:
     return "|" not in row
 
 
-def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
     header = next((line for line in lines if line.startswith("|")), "")
     edges = [match.start() for match in re.finditer(r"\|", header)]
     for number, line in enumerate(lines, 1):
@@ -71,18 +71,18 @@ def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected)
     return _read_text(lines, name, "ipac")
 
 
-def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
     return _read_text(lines, name, "ecsv")
 
 
-def _read_text(lines: list[str], name: str, kind: str) -> Table:
+def _read_text(lines: list[str], name: str, kind: str) -> FileTable:
     reader = need("astropy.io.ascii", f"{name} is an {kind.upper()} table, which")
     with failing_as(f"{name} is not a whole {kind.upper()} table", OR_AS_TEXT):
         table = reader.read(lines, format=kind, guess=False)
     return from_astropy(table, name, is_text=True)
 
 
-def from_astropy(table: Any, name: str, is_text: bool = False) -> Table:
+def from_astropy(table: Any, name: str, is_text: bool = False) -> FileTable:
     """A column with k values a row becomes the columns NAME_1 to NAME_k."""
     columns = []
     for title, column in table.columns.items():

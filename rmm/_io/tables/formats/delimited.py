@@ -14,7 +14,7 @@ import pandas as pd
 from ...._support.types import Floats
 from ..cells import clean, is_number, to_number, to_numbers
 from ..options import Dialect, Expected
-from ..table import Table, quoted
+from ..table import FileTable, quoted
 from ..text import log
 from .header import find_layout
 from .records import CELL_END, RECORD_END, Record, find_separator, split_records
@@ -28,13 +28,13 @@ _MARKS = {".": "point", ",": "comma"}
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
-def open_delimited(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_delimited(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
     separator = dialect.separator or find_separator(lines)
     records = list(split_records(lines, separator))
     return DelimitedTable(records, name, replace(dialect, separator=separator), expected)
 
 
-class DelimitedTable(Table):
+class DelimitedTable(FileTable):
     """Cells of text, below whatever titles and names the file has."""
 
     def __init__(

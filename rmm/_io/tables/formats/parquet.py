@@ -8,7 +8,7 @@ import numpy as np
 
 from ..extra import need
 from ..options import Dialect, Expected
-from ..table import Table
+from ..table import FileTable
 from ..text import check_size, failing_as
 from .astronomy import from_astropy
 from .typed import Column, TypedTable
@@ -16,7 +16,7 @@ from .typed import Column, TypedTable
 _ASTROPY_KEY = b"table_meta_yaml"
 
 
-def open_parquet(data: bytes, name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_parquet(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
     parquet = need("pyarrow.parquet", f"{name} is a Parquet file, which")
     damaged = partial(failing_as, f"{name} is not a whole Parquet file")
     with damaged():

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...._support.types import Floats
 from ..cells import clean, to_numbers
-from ..table import Table
+from ..table import FileTable
 from ..text import CONTROLS, check_size
 
 OR_AS_TEXT = "Mend the file, or read its rows as plain text with --format csv."
@@ -20,7 +20,7 @@ class Column(NamedTuple):
     unit: str | None = None
 
 
-class TypedTable(Table):
+class TypedTable(FileTable):
     """Masked cells and NaN are missing. A column of text may still spell numbers."""
 
     def __init__(self, name: str, columns: Sequence[Column], n_rows: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ..cells import is_number
 from ..extra import need
 from ..options import Dialect, Expected
-from ..table import Table
+from ..table import FileTable
 from ..text import CONTROLS, check_size, failing_as
 from .choice import choose_table
 from .delimited import DelimitedTable
@@ -23,7 +23,7 @@ class SheetTable(DelimitedTable):
     line_word = "row"
 
 
-def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) -> Table:
+def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
     openpyxl = need("openpyxl", f"{name} is an Excel workbook, which")
     damaged = f"{name} is not a whole xlsx file"
     with failing_as(damaged):
