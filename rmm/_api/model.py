@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from .._data.gate import Header
+from .._data.gate import Header, for_prediction
 from .._data.kinds import is_dask
+from .._data.scores import linear_scores
 from .._model.posing import pose
 from .._model.solution import Settings
+from .._solvers.conic.backends import Backend, resolve_backend
 from .._solvers.conic.builder import Builder, require_model_memory
+from .._support.errors import InaccurateWarning, SolverError, warn
 from .._support.public import public
 from .._support.types import Floats
+
+_TOL = 1e-5  # the built-in back ends are asked for three more digits, which is Clarabel's default
+_CURES = {
+    "infeasible": "Loosen your constraints or, under the hard margin, shrink eps or pass C.",
+    "unbounded": "Add model.penalty to the objective, or bound model.w.",
+}
 
 
 @public()
@@ -42,8 +52,7 @@ class Model:
     --------
     >>> import cvxpy as cp, rmm
     >>> model = rmm.build_problem([[2, 1], [-2, -1]], [1, -1], 0.1, C=10)
-    >>> objective = cp.Minimize(cp.norm1(model.w) + model.loss)  # a penalty of your own
-    >>> _ = cp.Problem(objective, model.problem.constraints).solve(solver="CLARABEL")
+    >>> model = model.solve(cp.norm1(model.w) + model.loss)  # a penalty of your own
     >>> abs(model.w.value).round(3), model.margins.value.round(3)
     (array([0.526, 0.   ]), array([1., 1.]))
     """
@@ -68,8 +77,92 @@ class Model:
 
     def _hyperplane(self) -> tuple[Floats, float]:
         if self.w.value is None or self.b.value is None:
-            raise ValueError("This Model is not solved. Call model.problem.solve() first.")
+            raise ValueError(
+                "This Model is not solved, or its last solve failed. Call model.solve(objective, "
+                "constraints), or solve a cvxpy Problem of your own that uses model.w."
+            )
         return self.w.value, float(self.b.value)
+
+    def solve(
+        self, objective: Any = None, constraints: Any = (), *, backend: str | Backend | None = None
+    ) -> Model:
+        """Solve with your own objective and further constraints. The answer is not proved.
+
+        Each call starts afresh: it forgets the last one's objective, constraints and weights.
+
+        Parameters
+        ----------
+        objective : cvxpy objective, or an expression to minimise, optional
+            By default, the model's own. Under a soft margin, include ``model.loss`` in yours.
+        constraints : cvxpy constraint, or a list of them
+            These are added to the model's own.
+        backend : str or Backend, optional
+            As in ``solve_rm``.
+
+        Returns
+        -------
+        Model
+            This model, with ``w.value`` and ``b.value`` set.
+
+        Raises
+        ------
+        SolverError
+            The back end failed, or reports the problem infeasible or unbounded.
+
+        Examples
+        --------
+        >>> import rmm
+        >>> model = rmm.build_problem([[2, -1], [-1, 0]], ["yes", "no"], 0.0)
+        >>> model.solve(constraints=[model.w >= 0.5]).predict([[0, 1]]).tolist()
+        ['yes']
+        """
+        try:
+            _run(self._extended(objective, constraints), resolve_backend(backend))
+        except BaseException:
+            for variable in self.problem.variables():
+                variable.value = None
+            raise
+        return self
+
+    def decision_function(self, X: Any) -> Any:
+        """``X @ w + b`` for X of shape (m, p): shape (m,), lazy if X is a Dask array."""
+        return linear_scores(for_prediction(X, self), *self._hyperplane())
+
+    def predict(self, X: Any) -> Any:
+        """Labels of shape (m,): the positive class where the decision value is above 0."""
+        classes = np.array([-1, 1]) if self._classes is None else self._classes
+        side = (self.decision_function(X) > 0).astype(np.intp)
+        return side.map_blocks(classes.take, meta=classes[:0]) if is_dask(side) else classes[side]
+
+    def _extended(self, objective: Any, constraints: Any) -> cp.Problem:
+        if objective is None:
+            objective = self.problem.objective
+        elif isinstance(objective, cp.Expression):
+            objective = cp.Minimize(objective)
+        elif not isinstance(objective, cp.Minimize | cp.Maximize):
+            raise TypeError(
+                f"objective must be a cvxpy objective or expression, not a "
+                f"{type(objective).__name__}. Pass constraints as constraints=[...]."
+            )
+        added = [constraints] if isinstance(constraints, cp.Constraint) else constraints
+        return cp.Problem(objective, [*self.problem.constraints, *added])
+
+
+def _run(problem: cp.Problem, backend: Backend) -> None:
+    wanted = backend.options(_TOL, None, None)
+    options = {name: value for name, value in wanted.items() if value is not None}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")  # said below, with a cure
+        try:
+            problem.solve(solver=backend.name.upper(), **options)
+        except cp.SolverError as error:
+            raise SolverError(f"Back end {backend.name!r} failed: {error}") from error
+    said = f"Back end {backend.name!r} reports the status {problem.status!r}"
+    cure = _CURES.get(problem.status.split("_")[0], "Scale X, or try another backend or options.")
+    if problem.status == cp.OPTIMAL_INACCURATE:
+        warn(InaccurateWarning(f"{said}. {cure}"))
+    elif problem.status != cp.OPTIMAL:
+        raise SolverError(f"{said}, so the model has no weights. {cure}")
 
 
 def build_problem(
@@ -92,11 +185,9 @@ def build_problem(
 
     Examples
     --------
-    >>> import cvxpy as cp, rmm
+    >>> import rmm
     >>> model = rmm.build_problem([[2, -1], [-1, 0]], [1, -1], 0.0)
-    >>> constraints = [*model.problem.constraints, model.w >= 0.5]
-    >>> _ = cp.Problem(model.problem.objective, constraints).solve(solver="CLARABEL")
-    >>> model.w.value.round(4)
+    >>> model.solve(constraints=[model.w >= 0.5]).w.value.round(4)
     array([1. , 0.5])
     """
     if is_dask(X):
