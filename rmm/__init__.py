@@ -1,6 +1,6 @@
 """The Robust Max-margin classifier: fast solvers, with a certificate for every answer.
 
-Only the names in ``__all__``, and those in the four modules among them, are public.
+Only the names in ``__all__``, and those in the five modules among them, are public.
 """
 
 from importlib import import_module as _import_module
@@ -19,9 +19,10 @@ from ._support.errors import (
 from ._version import __version__
 
 if _TYPE_CHECKING:
-    from . import datasets, features, plotting, sets
+    from . import datasets, features, plotting, sets, theory
     from ._api.existence import max_eps_scale
     from ._api.model import Model, build_problem
+    from ._api.prove import prove
     from ._api.solve import solve_max_margin, solve_rm
     from ._api.verify import Certificate, verify
     from ._descent import (
@@ -55,6 +56,7 @@ _LAZY = {
     "_api.existence": ("max_eps_scale",),
     "_io.model_file": ("load_model", "save_model"),
     "_robustness": ("attack", "certified_radius", "robust_accuracy"),
+    "_api.prove": ("prove",),
     "_api.solve": ("solve_max_margin", "solve_rm"),
     "_api.verify": ("Certificate", "verify"),
 }
@@ -84,6 +86,7 @@ __all__ = [
     "load_model",
     "max_eps_scale",
     "plotting",
+    "prove",
     "robust_accuracy",
     "robust_gradient",
     "robust_loss",
@@ -92,12 +95,13 @@ __all__ = [
     "sets",
     "solve_max_margin",
     "solve_rm",
+    "theory",
     "verify",
 ]
 
 
 def __getattr__(name: str) -> _Any:
-    if name in ("datasets", "features", "plotting", "sets"):
+    if name in ("datasets", "features", "plotting", "sets", "theory"):
         return _import_module(f"{__name__}.{name}")
     for module, names in _LAZY.items():
         if name in names:

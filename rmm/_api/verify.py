@@ -23,7 +23,7 @@ from .._support.types import Floats, Indices
 @public()
 @dataclass(frozen=True)
 class Certificate:
-    """What ``verify`` recomputed. It is true, as a bool, exactly when the proof holds.
+    """What ``verify`` or ``prove`` computed. It is true, as a bool, just when the proof holds.
 
     Attributes
     ----------
@@ -118,9 +118,14 @@ def certify(answer: Solution | InfeasibleError, posed: Posed) -> Certificate:
         if verdict.infeasible:
             return Certificate("infeasible", np.inf, np.inf, np.inf, dual.margin_bound)
         return Certificate("invalid", dual.lower(dual.sharp), np.inf, np.inf, dual.margin_bound)
+    return certificate_of(verdict)
+
+
+def certificate_of(verdict: Verdict) -> Certificate:
+    """What a verdict on a classifier proves."""
     lower, upper, _ = verdict.bounds
     status = "invalid" if upper == np.inf else "optimal" if verdict.settled else "inaccurate"
-    margin_bound = 1 / lower if posed.problem.loss.hard and lower else np.inf
+    margin_bound = 1 / lower if verdict.dual.problem.loss.hard and lower else np.inf
     return Certificate(status, lower, upper, verdict.gap, margin_bound)
 
 
