@@ -1,4 +1,4 @@
-"""Release 0.1 pickled its objects under private module names. Lead those to today's."""
+"""Earlier releases pickled objects under private names since changed. Lead those to today's."""
 
 import sys
 from importlib import import_module
@@ -11,14 +11,27 @@ _MOVED = {
     "rmm._conic.backends": "rmm._solvers.conic.backends",
     "rmm._conic.builder": "rmm",
     "rmm._errors": "rmm",
+    "rmm._estimator.contests": "rmm._estimator.multiclass",
     "rmm._existence": "rmm",
     "rmm._files": "rmm",
     "rmm._files.recipe": "rmm._io.tables.recipe",
+    "rmm._maps.linear": "rmm._maps",
+    "rmm._maps.log": "rmm._maps",
+    "rmm._maps.ramps": "rmm._maps",
     "rmm._model_file": "rmm",
     "rmm._model_file.document": "rmm",
     "rmm._solution": "rmm._model.solution",
     "rmm._solve": "rmm",
     "rmm._verify": "rmm",
+}
+_RENAMED = {
+    "Contest": "Task",
+    "EachAgainstEach": "OneVsOneReduction",
+    "EachAgainstTheRest": "OneVsRestReduction",
+    "LinearStage": "LinearTransform",
+    "LogStage": "LogTransform",
+    "RampStage": "RampBasis",
+    "Single": "BinaryReduction",
 }
 
 
@@ -28,7 +41,7 @@ class _Forward(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return getattr(import_module(_MOVED[self.__name__]), name)
+        return getattr(import_module(_MOVED[self.__name__]), _RENAMED.get(name, name))
 
 
 def register() -> None:

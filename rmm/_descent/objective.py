@@ -64,7 +64,8 @@ def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str, model: Any =
     X = table.values
     check_finite(X)
     signs, _ = encode_labels(y, X.shape[0])
-    X, sets = as_set(eps, chosen(norm))._about(X)
+    placed = as_set(eps, chosen(norm))._about(X)
+    X, sets = placed.centres, placed.sets
     sets = sets.simplified()
     if is_sparse(X):
         return Objective(X.multiply(signs[:, None]).tocsr(), sets, check_loss(loss))

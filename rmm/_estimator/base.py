@@ -16,24 +16,22 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from .._api.verify import Certificate
 from .._data.containers import as_table
-from .._data.gate import Header, admit, for_prediction
+from .._data.gate import Header, admit, for_prediction, header_of
 from .._data.table import Table
 from .._data.validation import as_text, check_flag, check_labels, check_weights, computed, is_dask
+from .._fitted import FittedModel, model_class
 from .._maps import Chain
 from .._maps.choices import check_maps
 from .._model.sets import Set, as_set, chosen
 from .._model.sets.streamed import in_step_with
 from .._model.streamable import check_streamable
 from .._robustness.inputs import is_shared, shape_of
-from .._robustness.rule import Rule, rule_for
 from .._support.errors import warn
 from .._support.types import Floats
 from .design import fills, is_pairwise, prepare
 from .fitting import Fit, solve_all
 from .proofs import verify_estimator
 from .training import TrainingSet, check_class_weight
-
-_FITTED = ("_header", "_chain", "_weights", "_pairwise", "_set_norm", "_proofs")
 
 
 def _is_logistic(model: BaseRM) -> bool:
@@ -69,9 +67,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     n_jobs: int | None = None
     progress: bool = False
 
-    _chain: Chain | None = None  # what X goes through before it meets the weights, if anything
-    _weights: Floats  # in place of ``coef_``, if the chain has a map that is not linear
-    _pairwise = False  # whether the weights have a row for each pair of classes
+    _model: FittedModel | None = None  # read it through ``_fitted``
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
     _proofs: Fit | None = None
 
@@ -177,7 +173,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         return float(accuracy_score(labels, as_text(predicted), sample_weight=sample_weight))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return not vars(self).keys().isdisjoint(("coef_", "_weights"))
+        return not vars(self).keys().isdisjoint(("coef_", "_model"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -185,25 +181,43 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.missing == "range"
         return tags
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_pairwise" in state:  # release 0.2 kept the parts of the model as attributes
+            weights = state.pop("_weights", state.get("coef_"))
+            chain = state.pop("_chain") or Chain(weights.shape[1])
+            kind = model_class(len(state["classes_"]), state.pop("_pairwise"))
+            rest = state.get("_set_norm") or state["norm"], state.pop("_header", Header())
+            state["_model"] = kind(chain, weights, state["intercept_"], state["classes_"], *rest)
+        super().__setstate__(state)
+
     @property
     def _norm(self) -> str:
         return self._set_norm or self.norm
 
-    def _rule(self) -> Rule:
-        weights = np.asarray(self._weights if hasattr(self, "_weights") else self.coef_)
-        chain = self._chain or Chain(weights.shape[1])
-        kind = rule_for(len(self.classes_), self._pairwise)
-        return kind(chain, weights, np.asarray(self.intercept_), self.classes_, self._norm)
+    @property
+    def _header(self) -> Header:
+        return Header() if self._model is None else self._model.header
+
+    def _fitted(self) -> FittedModel:
+        """The model, with whatever the caller has since assigned to its public attributes."""
+        model = self._model
+        weights = np.asarray(
+            self.coef_ if model is None or "coef_" in vars(self) else model.weights
+        )
+        parts = weights, np.asarray(self.intercept_), self.classes_, self._norm, header_of(self)
+        if model is None:
+            return model_class(len(self.classes_))(Chain(weights.shape[1]), *parts)
+        return type(model)(model.chain, *parts)
 
     def _scores(self, X: Any) -> Any:
         check_is_fitted(self)
-        return self._rule().scores(for_prediction(self._check_features(X, reset=False), self))
+        return self._fitted().scores(for_prediction(self._check_features(X, reset=False), self))
 
     def _probabilities(self, X: Any, log: bool) -> Any:
-        scores, rule = self._scores(X), self._rule()
+        scores, fitted = self._scores(X), self._fitted()
         if is_dask(scores):
-            return scores.map_blocks(_probabilities, rule=rule, log=log, meta=np.empty((0, 0)))
-        return _probabilities(scores, rule, log)
+            return scores.map_blocks(_probabilities, fitted=fitted, log=log, meta=np.empty((0, 0)))
+        return _probabilities(scores, fitted, log)
 
     def _verify(self, X: Any, y: Any, eps: Any) -> Certificate:
         return verify_estimator(self, X, y, eps)
@@ -226,7 +240,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
         # A fit that fails must not leave the last fit's weights under the new feature names.
         fitted = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
-        for name in vars(self).keys() & {*fitted, *_FITTED}:
+        for name in vars(self).keys() & {*fitted, "_model", "_set_norm", "_proofs"}:
             delattr(self, name)
         if y is None:
             raise ValueError(
@@ -236,8 +250,6 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         table, y, eps, sample_weight = admit(X, y, eps, sample_weight, check=self._check_array)
         self._check_features(table, reset=True)
         X = table.values
-        if table.units:  # the names are in feature_names_in_
-            self._header = Header(units=Header.of(table).units)
         if is_dask(X) and (check_maps(self.features) or fills(self)):
             raise ValueError(
                 'features and missing="range" are not available on Dask. Fit on a sample in '
@@ -266,27 +278,29 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         progress = check_flag(self.progress, "progress")
         prepared = prepare(self, data, eps_scale)
         fit, cautions = solve_all(self, prepared, C, n_jobs=self.n_jobs, progress=progress)
-        self._adopt(fit, data.eps)
+        self._adopt(fit, data.eps, data.header)
         for caution in cautions:
             warn(caution)
 
-    def _adopt(self, fit: Fit, stated: Set) -> None:
-        self.classes_ = fit.design.tournament.classes
-        self._keep(*fit.model(), pairwise=is_pairwise(self))
+    def _adopt(self, fit: Fit, stated: Set, header: Header) -> None:
+        classes = fit.design.reduction.classes
+        kind = model_class(len(classes), is_pairwise(self))
+        self._keep(kind(*fit.model(), classes, stated._norm.name, Header(units=header.units)))
         self.objective_, self.gap_ = fit.figure("objective"), fit.figure("gap")
         self.status_, self.n_iter_ = fit.figure("status"), fit.figure("n_iter")
-        self._set_norm = None if stated._norm.name == self.norm else stated._norm.name
         self._proofs = fit
 
-    def _keep(self, chain: Chain, weights: Floats, intercepts: Floats, *, pairwise: bool) -> None:
-        self.n_features_in_, self.intercept_ = chain.n_features, intercepts
-        self._chain = None if chain.is_empty else chain
-        self._pairwise = pairwise and len(self.classes_) > 2
-        setattr(self, "_weights" if chain.stages else "coef_", weights)
+    def _keep(self, model: FittedModel) -> None:
+        """Store the model, and show its parts under scikit-learn's names."""
+        self._model, self._set_norm = model, None if model.norm == self.norm else model.norm
+        self.classes_, self.intercept_ = model.classes, model.intercepts
+        self.n_features_in_ = model.chain.n_features
+        if model.chain.is_linear:
+            self.coef_ = model.weights
 
 
-def _probabilities(scores: Floats, rule: Rule, log: bool) -> Floats:
-    logs = log_softmax(rule.log_odds(scores), axis=1)
+def _probabilities(scores: Floats, fitted: FittedModel, log: bool) -> Floats:
+    logs = log_softmax(fitted.log_odds(scores), axis=1)
     values, winners = logs if log else np.exp(logs), scores.argmax(axis=1)
     # Scores that differ can round to one probability.
     rows = np.flatnonzero(values.argmax(axis=1) != winners)

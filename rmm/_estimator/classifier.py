@@ -43,7 +43,7 @@ class RMClassifier(BaseRM):
         ``Ramps()`` gives an additive model. X and eps stay in the caller's units.
     multi_class : {"auto", "ovr", "ovo"}, default="auto"
         Fit each class against the rest, or each pair of classes. Under "ovo" a class scores its
-        worst duel. "auto" is "ovo" with ``features``, and "ovr" without.
+        least lead. "auto" is "ovo" with ``features``, and "ovr" without.
     missing : {"error", "range"}, default="error"
         "range": a NaN or masked cell may lie anywhere in its column's training range. It is
         predicted at the training median, and certified over the whole range. A NaN bar takes its

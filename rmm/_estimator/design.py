@@ -1,21 +1,22 @@
-"""From training rows to problems: the maps, the scaling and the contests that they all share."""
+"""From training rows to problems: the maps, the scaling and the tasks that they all share."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._data.gate import Header
 from .._data.validation import check_choice, check_flag
 from .._maps import Chain
+from .._maps.bases.base import AdditiveBasis
 from .._maps.choices import check_maps
 from .._model.penalty import check_monotonic_cst
 from .._model.posing import Posed, pose_placed
 from .._model.sets import Placed, Region
 from .._support.types import Floats, Indices
-from .contests import Contest, Tournament, tournament
+from .multiclass import Reduction, Task, reduction_for
 from .scaling import Scaling
 from .training import TrainingSet, row_weights
 
@@ -26,21 +27,25 @@ class Design:
 
     chain: Chain
     scaling: Scaling | None
-    tournament: Tournament
+    reduction: Reduction
     eps_scale: float
     weights: Floats | None  # each row's, with its class's
     header: Header  # of the features that the solver sees
     options: dict[str, Any]  # those of ``pose_placed``, apart from C
 
-    def place(self, region: Region) -> Placed:
-        region.require_bounded()
-        return region.placed() if self.scaling is None else self.scaling.apply(region.placed())
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "tournament" in state:  # its name in release 0.2
+            state["reduction"] = state.pop("tournament")
+        vars(self).update(state)
 
-    def pose(self, placed: Placed, indices: Indices, contest: Contest, C: float | None) -> Posed:
-        weights = contest.weights(indices, self.weights)
-        return pose_placed(
-            placed, indices == contest.own, weights, self.header, C=C, **self.options
-        )
+    def place(self, region: Region) -> Placed:
+        self.chain.require_bounded(region)
+        placed = cast(AdditiveBasis, self.chain.basis).placed(region)
+        return placed if self.scaling is None else self.scaling.apply(placed)
+
+    def pose(self, placed: Placed, indices: Indices, task: Task, C: float | None) -> Posed:
+        weights = task.weights(indices, self.weights)
+        return pose_placed(placed, indices == task.own, weights, self.header, C=C, **self.options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +56,8 @@ class Prepared:
     placed: Placed
     indices: Indices  # each row's class
 
-    def pose(self, contest: Contest, C: float | None) -> Posed:
-        return self.design.pose(self.placed, self.indices, contest, C)
+    def pose(self, task: Task, C: float | None) -> Posed:
+        return self.design.pose(self.placed, self.indices, task, C)
 
 
 def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
@@ -64,8 +69,10 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
     weights = row_weights(model.class_weight, classes, indices, data.weights)
     maps, names = check_maps(model.features), data.header.names
     stated = eps_scale * data.eps
-    chain, region = Chain.fit(maps, data.X, stated, data.weights, names, fills=fills(model))
-    bounded = bool(maps) and maps[-1]._saturates  # ramps are on one scale, whatever goes in
+    chain, region = Chain.fit(
+        maps, data.X, indices, stated, data.weights, names, fills=fills(model)
+    )
+    bounded = chain.basis.saturates  # ramps are on one scale, whatever goes in
     scaling = None
     if check_flag(model.standardize, "standardize") and not bounded:
         region.require_bounded()
@@ -76,7 +83,7 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
     design = Design(
         chain,
         scaling,
-        tournament(classes, present, is_pairwise(model)),
+        reduction_for(classes, present, is_pairwise(model)),
         eps_scale,
         None if weights is None else weights.copy(),
         Header(None if bounded else chain.names(names)),
@@ -98,9 +105,9 @@ def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | Non
     """A column's sign goes to every feature that rises with it."""
     if given is None:
         return None
-    sources = chain.sources
+    sources = cast(AdditiveBasis, chain.basis).sources(chain.n_columns)
     try:
-        signs = check_monotonic_cst(given, sources[-1] + 1, chain.names(names))
+        signs = check_monotonic_cst(given, chain.n_columns, chain.names(names))
     except ValueError as error:
         after = " After Linear, the features are those that it makes." * chain.mixes
         raise ValueError(f"{error}{after}") from None

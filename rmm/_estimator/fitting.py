@@ -19,8 +19,8 @@ from .._model.posing import Posed
 from .._model.solution import Solution
 from .._support.errors import ConstantClassifierWarning, InfeasibleError, RMWarning, SolverError
 from .._support.types import Floats, Indices
-from .contests import Contest
 from .design import Design, Prepared
+from .multiclass import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,27 +62,27 @@ _UNSOLVED = {"objective": 0.0, "gap": 0.0, "status": "optimal", "n_iter": 0}
 class Fit:
     design: Design
     C: float | None
-    answers: dict[Contest, Answer]
+    answers: dict[Task, Answer]
     n_rows: int
 
     def figure(self, name: str) -> np.ndarray:
         """One entry for each row of the weights."""
-        found = {contest.row: answer.figures[name] for contest, answer in self.answers.items()}
+        found = {task.row: answer.figures[name] for task, answer in self.answers.items()}
         return np.array(
-            [found.get(k, _UNSOLVED[name]) for k in range(self.design.tournament.n_rows)]
+            [found.get(k, _UNSOLVED[name]) for k in range(self.design.reduction.n_rows)]
         )
 
     def model(self) -> tuple[Chain, Floats, Floats]:
         """The shortest chain that predicts, with its weights and intercepts."""
-        design, tournament = self.design, self.design.tournament
-        weights = np.zeros((tournament.n_rows, design.chain.width))
-        intercepts = np.zeros(tournament.n_rows)
-        for contest, answer in self.answers.items():
-            weights[contest.row], intercepts[contest.row] = answer.w, answer.b
+        design, reduction = self.design, self.design.reduction
+        weights = np.zeros((reduction.n_rows, design.chain.width))
+        intercepts = np.zeros(reduction.n_rows)
+        for task, answer in self.answers.items():
+            weights[task.row], intercepts[task.row] = answer.w, answer.b
         if design.scaling is not None:
             weights, intercepts = design.scaling.undone(weights, intercepts)
-        if len(tournament.present) < len(tournament.classes):
-            tournament.rule_out_the_absent(weights, intercepts)
+        if len(reduction.present) < len(reduction.classes):
+            reduction.rule_out_the_absent(weights, intercepts)
         return *design.chain.folded(weights), intercepts
 
     def check(self, prepared: Prepared) -> list[Certificate]:
@@ -94,41 +94,41 @@ def solve_all(
     model: Any,
     prepared: Prepared,
     C: float | None,
-    starts: Mapping[Contest, Answer] | None = None,
+    starts: Mapping[Task, Answer] | None = None,
     *,
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> tuple[Fit, list[RMWarning]]:
     """The fit, and its warnings for the caller to give or to drop."""
-    tournament, starts = prepared.design.tournament, starts or {}
-    contests = tournament.contests
+    reduction, starts = prepared.design.reduction, starts or {}
+    tasks = reduction.tasks
     options = {key: getattr(model, key) for key in ("method", "backend", "max_iter", "time_limit")}
-    alone = len(contests) == 1  # the bar then follows the iterations of that one problem
-    jobs = [(prepared, each, C, starts.get(each), options, progress and alone) for each in contests]
+    alone = len(tasks) == 1  # the bar then follows the iterations of that one problem
+    jobs = [(prepared, each, C, starts.get(each), options, progress and alone) for each in tasks]
     if n_jobs is None or alone or is_dask(prepared.placed.centres):
         running = (_solve(*job) for job in jobs)
     else:
         running = Parallel(n_jobs, return_as="generator")(delayed(_solve)(*job) for job in jobs)
     if progress and not alone:
         running = tqdm(running, desc="Fitting", total=len(jobs), unit="problem")
-    outcomes = dict(zip(contests, list(running), strict=True))
+    outcomes = dict(zip(tasks, list(running), strict=True))
     cautions: list[RMWarning] = []
-    constant: dict[Contest, RMWarning] = {}
-    for contest, (_, own) in outcomes.items():
+    constant: dict[Task, RMWarning] = {}
+    for task, (_, own) in outcomes.items():
         for caution in own:
             if isinstance(caution, ConstantClassifierWarning):
-                constant[contest] = caution
+                constant[task] = caution
             else:
-                cautions.append(type(caution)(f"{tournament.prefix(contest)}{caution}"))
+                cautions.append(type(caution)(f"{reduction.prefix(task)}{caution}"))
     if constant:
-        cautions.append(tournament.on_constant(constant))
-    answers = {contest: answer for contest, (answer, _) in outcomes.items()}
+        cautions.append(reduction.on_constant(constant))
+    answers = {task: answer for task, (answer, _) in outcomes.items()}
     return Fit(prepared.design, C, answers, len(prepared.indices)), cautions
 
 
 def _solve(
     prepared: Prepared,
-    contest: Contest,
+    task: Task,
     C: float | None,
     start: Answer | None,
     options: dict[str, Any],
@@ -136,12 +136,12 @@ def _solve(
 ) -> tuple[Answer, list[RMWarning]]:
     try:
         with budget_of(options["max_iter"], options["time_limit"], progress) as budget:
-            posed = prepared.pose(contest, C)
+            posed = prepared.pose(task, C)
             first = None if start is None else start.as_start(posed)
             found, cautions = solve_posed(
                 posed, budget, options["method"], options["backend"], first
             )
     except (InfeasibleError, SolverError) as error:
-        error.args = (f"{prepared.design.tournament.prefix(contest)}{error}",)
+        error.args = (f"{prepared.design.reduction.prefix(task)}{error}",)
         raise
     return Answer.of(found), cautions

@@ -16,7 +16,7 @@ _ROUNDING = 1e-12  # another machine may round the way back to the caller's unit
 
 
 def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
-    rule, X, y, stated, _ = read_inputs(model, X, y, eps, None)
+    fitted, X, y, stated, _ = read_inputs(model, X, y, eps, None)
     if (fit := model._proofs) is None:
         raise ValueError(
             f"This {type(model).__name__} holds no proofs to check: model files do not keep them, "
@@ -30,9 +30,9 @@ def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
             "training data."
         )
     region = design.chain.region(X, design.chain.complete(design.eps_scale * stated, X))
-    found = fit.check(Prepared(design, design.place(region), rule.class_indices(y, X.shape[0])))
+    found = fit.check(Prepared(design, design.place(region), fitted.class_indices(y, X.shape[0])))
     _, weights, intercepts = fit.model()
-    if not (_same(rule.weights, weights) and _same(rule.intercepts, intercepts)):
+    if not (_same(fitted.weights, weights) and _same(fitted.intercepts, intercepts)):
         return Certificate("invalid", sum(each.lower for each in found), np.inf, np.inf, np.inf)
     return Certificate(
         min((each.status for each in found), key=_WORST_FIRST.index, default="optimal"),

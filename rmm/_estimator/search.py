@@ -201,8 +201,11 @@ class RMClassifierCV(BaseRM):
         maps, names = check_maps(self.features), data.header.names
         if not fills(self):
             check_finite(data.X)
-        _, region = Chain.fit(maps, data.X, data.eps, data.weights, names, fills=fills(self))
-        region.require_bounded()
+        classes = np.unique(data.y, return_inverse=True)[1]
+        chain, region = Chain.fit(
+            maps, data.X, classes, data.eps, data.weights, names, fills=fills(self)
+        )
+        chain.require_bounded(region)
 
     def _run_trials(
         self, data: TrainingSet, grid: list[tuple[float, float]], splits: list[Any], scorer: Any

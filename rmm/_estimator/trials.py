@@ -9,17 +9,18 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._data.gate import Header
 from .._robustness.verdicts import holds_at
 from .._support.errors import InfeasibleError, SolverError, UnmappableError
 from .._support.types import Indices
 from .classifier import RMClassifier
-from .contests import Contest
 from .design import prepare
 from .fitting import Answer, solve_all
+from .multiclass import Task
 from .scorer import RobustScorer
 from .training import TrainingSet
 
-Answers: TypeAlias = dict[Contest, Answer]
+Answers: TypeAlias = dict[Task, Answer]
 
 
 class Scores(NamedTuple):
@@ -80,7 +81,7 @@ class Trials:
                 outcomes[C] = error.with_traceback(None)  # whose frames would keep the fold alive
                 continue
             model.C, last = C, fit.answers
-            model._adopt(fit, self.data.eps)
+            model._adopt(fit, self.data.eps, Header())
             outcomes[C] = self._score(model, held)
             if starts is None:
                 found[C] = {k: replace(a, rows=train[a.rows], n_rows=n) for k, a in last.items()}
@@ -88,9 +89,9 @@ class Trials:
 
     def _score(self, model: RMClassifier, held: TrainingSet) -> Scores:
         X, y, weights = held.X, held.y, held.weights
-        rule = model._rule()
-        predicted, holds = holds_at(rule, X, held.eps, [1]).T
-        right = rule.classes[predicted.astype(np.intp)] == y
+        fitted = model._fitted()
+        predicted, holds = holds_at(fitted, X, held.eps, [1]).T
+        right = fitted.classes[predicted.astype(np.intp)] == y
         own = np.nan
         if self.scorer is not None:
             extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}

@@ -1,14 +1,25 @@
 """Fitted feature maps, which carry each row's set along with the row. They need no scikit-learn.
 
-Pickles of fitted estimators name these classes by module, so a move needs a line in
-``rmm._old_names``.
+A *transform* makes new columns, and takes sets to sets. A *basis* comes last, and makes the
+features that the weights multiply. Pickles of fitted estimators name these classes by module, so
+a move needs a line in ``rmm._old_names``.
 """
 
-from .chain import Chain
-from .linear import LinearStage
-from .log import LogStage
+from .bases import Basis, Identity, RampBasis
+from .chain import Chain, Map, Sample
 from .missing import Fill
-from .ramps import RampStage
-from .stage import Map, Names, Stage
+from .transforms import LinearTransform, LogTransform, Names, Transform
 
-__all__ = ["Chain", "Fill", "LinearStage", "LogStage", "Map", "Names", "RampStage", "Stage"]
+__all__ = [
+    "Basis",
+    "Chain",
+    "Fill",
+    "Identity",
+    "LinearTransform",
+    "LogTransform",
+    "Map",
+    "Names",
+    "RampBasis",
+    "Sample",
+    "Transform",
+]

@@ -1,36 +1,64 @@
-"""All that stands between the caller's rows and the weights: missing cells, then maps in turn."""
+"""All that stands between the caller's rows and the weights: missing cells, transforms, a basis."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from .._data.containers import plain_block
-from .._data.scores import check_width, linear_scores
-from .._data.validation import check_finite, is_dask, is_sparse
+from .._data.validation import check_finite, is_sparse
 from .._model.sets import Region, Set
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
+from .bases import Basis, Identity
 from .missing import Fill
-from .stage import Map, Names, Stage
+from .transforms import Names, Transform
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The training rows, as they reach a map."""
+
+    region: Region
+    names: Names
+    classes: Indices  # of each row
+    counted: Indices | slice  # the rows of positive weight
+
+
+class Map(ABC):
+    """The caller's choice of a map, which holds nothing that was learned."""
+
+    _is_basis: ClassVar[bool] = False  # if so, it comes last, and takes sets of any shape or size
+
+    @abstractmethod
+    def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
+        """The chain with this map fitted at its end, and the region that its transforms give."""
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """With no fill and no stages it does nothing, and then X may be sparse or on Dask."""
+    """If it is empty it does nothing, and then X may be sparse."""
 
     n_features: int
     fill: Fill | None = None
-    stages: tuple[Stage, ...] = ()
+    transforms: tuple[Transform, ...] = ()
+    basis: Basis = Identity()  # noqa: RUF009 (it is immutable)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if stages := state.pop("stages", None):  # release 0.2 kept all maps in one tuple
+            if isinstance(stages[-1], Basis):
+                state["basis"], stages = stages[-1], stages[:-1]
+            state["transforms"] = stages
+        vars(self).update(state)
 
     @staticmethod
     def fit(
         maps: Sequence[Map],
         X: Matrix,
+        classes: Indices,
         stated: Set,
         weights: Floats | None,
         names: Names,
@@ -46,106 +74,111 @@ class Chain:
         if fills:
             chain = replace(chain, fill=Fill.fit(X, stated, weights))
         region = chain.region(X, chain.complete(stated, X))
-        if fills and not region.is_box and not (maps and maps[-1]._saturates):
+        if fills and not region.is_box and not (maps and maps[-1]._is_basis):
             raise ValueError(
                 'missing="range" needs boxes, eps = 0 or Ramps, because a missing cell is an '
                 'interval. Pass norm="linf", a rmm.sets.Box, or features=rmm.features.Ramps().'
             )
         counted = slice(None) if weights is None else np.flatnonzero(weights)
         for each in maps:
-            stage = each._fit(region, names, counted)
-            stage.width(region.points.shape[1])
-            region, names = stage.carry(region), stage.names(names)
-            chain = replace(chain, stages=(*chain.stages, stage))
+            sample = Sample(region, chain.names(names), classes, counted)
+            chain, region = each._extend(chain, sample)
         return chain, region
+
+    def then(self, transform: Transform, region: Region) -> tuple[Chain, Region]:
+        """The chain with one more transform, and the region carried through it."""
+        transform.width(self.n_columns)
+        return replace(self, transforms=(*self.transforms, transform)), transform.carry(region)
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the weights multiply the caller's own columns."""
+        return not self.transforms and isinstance(self.basis, Identity)
 
     @property
     def is_empty(self) -> bool:
-        return self.fill is None and not self.stages
+        return self.fill is None and self.is_linear
+
+    @property
+    def n_columns(self) -> int:
+        """How many columns reach the basis. ``ValueError`` if the parts do not fit together."""
+        p = self.n_features if self.fill is None else self.fill.width(self.n_features)
+        for transform in self.transforms:
+            p = transform.width(p)
+        return p
 
     @property
     def width(self) -> int:
-        """How many features come out. ``ValueError`` if the parts do not fit together."""
-        p = self.n_features if self.fill is None else self.fill.width(self.n_features)
-        for stage in self.stages:
-            p = stage.width(p)
-        return p
+        """How many weights a score has."""
+        return self.basis.width(self.n_columns)
 
     def names(self, names: Names) -> Names:
-        """The names of the columns to which effects and ``monotonic_cst`` refer."""
-        for stage in self.stages:
-            names = stage.names(names)
+        """The names of the columns that reach the basis, to which ``monotonic_cst`` refers."""
+        for transform in self.transforms:
+            names = transform.names(names)
         return names
 
     @property
-    def sources(self) -> Indices:
-        """For each feature that comes out, which of those columns it rises with."""
-        if not self.stages:
-            return np.arange(self.n_features)
-        return self.stages[-1].sources(self.without_last.width)
-
-    @property
     def mixes(self) -> bool:
-        """Whether some feature depends on more than one of the caller's columns."""
-        return any(stage.mixes for stage in self.stages)
+        """Whether a column that reaches the basis depends on several of the caller's."""
+        return any(transform.mixes for transform in self.transforms)
 
-    @property
-    def without_last(self) -> Chain:
-        return replace(self, stages=self.stages[:-1])
+    def head(self, n_transforms: int) -> Chain:
+        """The chain that stops after so many transforms."""
+        return Chain(self.n_features, self.fill, self.transforms[:n_transforms])
 
     def folded(self, weights: Floats) -> tuple[Chain, Floats]:
         """The same scores, with any linear maps at the end multiplied into the weights."""
-        if not self.stages or (earlier := self.stages[-1].folded(weights)) is None:
+        if not self.transforms or not isinstance(self.basis, Identity):
             return self, weights
-        return self.without_last.folded(earlier)
+        earlier = self.transforms[-1].folded(weights)
+        return (self, weights) if earlier is None else self.head(-1).folded(earlier)
 
     def complete(self, stated: Set, X: Matrix) -> Set:
         """The sets, with unknown bars filled in if missing values are allowed."""
         return stated if self.fill is None else self.fill.complete(stated, dense(X))
 
     def region(self, X: Matrix, stated: Set, multiples: Floats | None = None) -> Region:
-        """Where the features of checked rows may lie, given ``complete`` sets."""
+        """Where checked rows may lie when they reach the basis, given ``complete`` sets."""
         if self.is_empty:
             return stated._region(X, multiples)
         X = dense(X)
         region = stated._region(self.filled(X), multiples)
         region = region if self.fill is None else self.fill.widen(region, X)
-        for stage in self.stages:
-            region = stage.carry(region)
+        for transform in self.transforms:
+            region = transform.carry(region)
         return region
 
-    def apply(self, X: Matrix) -> Floats:
-        """The features of rows in memory."""
-        X = self.filled(dense(X))
-        for stage in self.stages:
-            X = stage.apply(X)
+    def require_bounded(self, region: Region) -> None:
+        """Raise an error that names the cell, if a set has no end and the basis needs one."""
+        if not self.basis.saturates:
+            region.require_bounded()
+
+    def apply(self, X: Matrix) -> Matrix:
+        """Rows in memory, checked, as they reach the basis."""
+        X = self.filled(X if self.is_empty else dense(X))
+        for transform in self.transforms:
+            if transform is self.transforms[-1] and not self.basis.saturates:
+                transform.require_finite(X)
+            X = transform.apply(X)
         return X
-
-    def scores(self, X: Matrix, weights: Floats, intercepts: Floats) -> Any:
-        """Shape (n, k), for weights of shape (k, width). Lazy if X is on Dask."""
-        if self.is_empty:
-            return linear_scores(X, weights.T, intercepts)
-        check_width(X, self.n_features)
-        if is_dask(X):
-            X = X.rechunk({1: -1})
-            on_block = partial(self._block_scores, weights=weights, intercepts=intercepts)
-            chunks = X.chunks[0], (len(weights),)
-            return X.map_blocks(on_block, chunks=chunks, meta=np.empty((0, 0)))
-        if not self.stages:
-            return self.apply(X) @ weights.T + intercepts
-        return self.stages[-1].scores(self.without_last.apply(X), weights) + intercepts
-
-    def _block_scores(self, block: Any, weights: Floats, intercepts: Floats) -> Floats:
-        try:
-            return self.scores(plain_block(block), weights, intercepts)
-        except ValueError as error:
-            raise ValueError(f"Counting rows within one Dask block: {error}") from None
 
     def filled(self, X: Floats) -> Floats:
         """X as it is predicted, in the caller's units."""
         X = X if self.fill is None else self.fill.apply(X)
         check_finite(X)
         return X
+
+    def contributions(self, X: Matrix, w: Floats) -> Floats:
+        """What each of the caller's columns adds to a score, apart from its intercept: (n, p).
+
+        A term that depends on several columns is shared equally among them.
+        """
+        parts, uses = self.basis.terms(dense(self.apply(X)), w)
+        for count in reversed(range(len(self.transforms))):
+            uses = uses @ self.transforms[count].dependence(self.head(count).n_columns)
+        uses = (uses != 0).astype(np.float64)
+        return (parts / np.maximum(uses.sum(axis=1), 1)) @ uses
 
 
 def dense(X: Matrix) -> Floats:

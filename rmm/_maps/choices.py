@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -12,12 +13,9 @@ from .._data.containers import as_table
 from .._data.validation import check_count, check_finite, check_matrix
 from .._model.sets import Region
 from .._support.public import public
-from .._support.types import Indices
-from .chain import dense
-from .linear import LinearStage
-from .log import LogStage
-from .ramps import RampStage
-from .stage import Map, Names, Stage
+from .bases import RampBasis
+from .chain import Chain, Map, Sample, dense
+from .transforms import LinearTransform, LogTransform, Names
 
 
 @public("rmm.features")
@@ -42,14 +40,15 @@ class Ramps(Map, BaseEstimator):
     ['out', 'in', 'out']
     """
 
-    _saturates = True
+    _is_basis = True
 
     def __init__(self, n_ramps: int = 8) -> None:
         check_count(n_ramps, "n_ramps")
         self.n_ramps = n_ramps
 
-    def _fit(self, region: Region, names: Names, counted: Indices | slice) -> Stage:
-        return RampStage.fit(region, counted, check_count(self.n_ramps, "n_ramps"))
+    def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
+        basis = RampBasis.fit(sample.region, sample.counted, check_count(self.n_ramps, "n_ramps"))
+        return replace(chain, basis=basis), sample.region
 
 
 @public("rmm.features")
@@ -77,12 +76,13 @@ class Linear(Map, BaseEstimator):
         _check_matrix(matrix)
         self.matrix = matrix
 
-    def _fit(self, region: Region, names: Names, counted: Indices | slice) -> Stage:
+    def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
         values, table = _check_matrix(self.matrix), as_table(self.matrix, "matrix")
-        if table.names and names:
+        if table.names and (names := sample.names):
             values = values @ np.eye(len(names))[_find(table.names, names, "Linear's matrix")]
         named = table.index is not None and all(isinstance(name, str) for name in table.index)
-        return LinearStage(values, np.array(table.index, dtype=str) if named else None)
+        outputs = np.array(table.index, dtype=str) if named else None
+        return chain.then(LinearTransform(values, outputs), sample.region)
 
 
 @public("rmm.features")
@@ -108,28 +108,38 @@ class Log(Map, BaseEstimator):
     def __init__(self, columns: Any = None) -> None:
         self.columns = columns
 
-    def _fit(self, region: Region, names: Names, counted: Indices | slice) -> Stage:
+    def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
+        columns = self._places(chain.n_columns, sample.names)
+        return chain.then(LogTransform(columns), sample.region)
+
+    def _places(self, p: int, names: Names) -> np.ndarray:
         if self.columns is None:
-            return LogStage(np.arange(region.points.shape[1]))
+            return np.arange(p)
         given = np.ravel(np.asarray(self.columns, dtype=object)).tolist()
         if given and all(isinstance(column, str) for column in given):
-            return LogStage(np.unique(_find(given, names, "Log")))
+            return np.unique(_find(given, names, "Log"))
         if given and all(isinstance(c, Integral) and not isinstance(c, bool) for c in given):
-            return LogStage(np.unique(np.array(given, dtype=np.intp)))
+            return np.unique(np.array(given, dtype=np.intp))
         raise ValueError(f"Log's columns must list names or indices, not {self.columns!r}.")
 
 
 def check_maps(features: Any) -> tuple[Map, ...]:
     """The ``features`` of an estimator, as the maps to apply in turn."""
-    maps = features if isinstance(features, list | tuple) else [features] * (features is not None)
+    if features is None:
+        return ()
+    maps = features if isinstance(features, list | tuple) else [features]
     for each in maps:
         if not isinstance(each, Map):
             raise TypeError(
                 f"features must be a map from rmm.features, such as Ramps(), or a list of them, "
                 f"not {each!r}. Other transformers would move X and leave its sets behind."
             )
-    if any(each._saturates for each in maps[:-1]):
-        raise ValueError("Ramps must be the last of features. Put the other maps before it.")
+    for each in maps[:-1]:
+        if each._is_basis:
+            raise ValueError(
+                f"{type(each).__name__} must be the last of features. Put Log and Linear before "
+                "it, and use only one of Ramps and Rules."
+            )
     return tuple(maps)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from .._data.dask_order import in_step
 from .._data.validation import computed, is_dask, is_sparse
+from .._fitted import FittedModel, by_held_class, score_leads
 from .._model.sets import Region, Set
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .inputs import in_memory, map_rows, read_inputs
-from .rule import Rule, by_held_class, leads
 from .verdicts import checked
 
 # Of the way to a proposed point. Only a model that bends can be lower short of the edge of a set.
@@ -55,22 +55,22 @@ def attack(model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None) -> 
     >>> rmm.attack(model, [[3.0, 7.0], [-0.5, 2.0]], [1, -1], eps=1.0).round(6).tolist()
     [[2.0, 7.0], [0.5, 2.0]]
     """
-    rule, rows, y, stated, _ = read_inputs(model, X, y, eps, norm)
+    fitted, rows, y, stated, _ = read_inputs(model, X, y, eps, norm)
     if is_dask(rows):
-        return _attack_lazily(rule, rows, y, stated)
+        return _attack_lazily(fitted, rows, y, stated)
     (y,), stated = computed(y), in_memory(stated)
-    rule.scores(rows)  # refuses what prediction would
-    truth, stated = rule.class_indices(y, rows.shape[0]), checked(rule, rows, stated)
-    if is_sparse(rows) and stated._norm.order == 1 and rule.chain.is_empty:
-        return _attack_sparse(rule, rows, truth, stated)
-    moved = _attack_dense(rule, rows, truth, stated)
+    fitted.scores(rows)  # refuses what prediction would
+    truth, stated = fitted.class_indices(y, rows.shape[0]), checked(fitted, rows, stated)
+    if is_sparse(rows) and stated._norm.order == 1 and fitted.chain.is_empty:
+        return _attack_sparse(fitted, rows, truth, stated)
+    moved = _attack_dense(fitted, rows, truth, stated)
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(X, pandas.DataFrame):
         return pandas.DataFrame(moved, index=X.index, columns=X.columns)
     return moved
 
 
-def _attack_dense(rule: Rule, X: Matrix, truth: Indices, stated: Set) -> Floats:
+def _attack_dense(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -> Floats:
     require_memory(
         6 * 8.0 * X.shape[0] * X.shape[1],  # the result, and temporaries of up to its size
         f"The attacked X, a dense array of shape {X.shape},",
@@ -78,27 +78,27 @@ def _attack_dense(rule: Rule, X: Matrix, truth: Indices, stated: Set) -> Floats:
     )
     moved = X.toarray() if is_sparse(X) else np.array(X, dtype=np.float64)
     for own, rows in by_held_class(truth):
-        moved[rows] = _attack_class(rule, moved[rows], own, stated[rows])
+        moved[rows] = _attack_class(fitted, moved[rows], own, stated[rows])
     return moved
 
 
-def _attack_class(rule: Rule, X: Floats, own: int, stated: Set) -> Floats:
-    """Each row meets its worst duel. Only if that leaves a doubt are others tried."""
+def _attack_class(fitted: FittedModel, X: Floats, own: int, stated: Set) -> Floats:
+    """Each row attacks its least lead. Only if that leaves a doubt are others tried."""
 
     def region(rows: Any) -> Region:
-        return rule.chain.region(X[rows], stated[rows])
+        return fitted.chain.region(X[rows], stated[rows])
 
     def lead(points: Floats) -> Floats:
-        return leads(rule.scores(points), np.full(len(points), own))
+        return score_leads(fitted.scores(points), np.full(len(points), own))
 
-    least, duels = rule.least_leads(region(slice(None)), own), list(rule.duels(own))
-    best = np.empty_like(X)
-    for duel, rows in by_held_class(least.argmin(axis=1)):
-        best[rows] = region(rows).lowest(duels[duel][1])
-    start, lowest = rule.chain.filled(X), lead(best)
-    for (_, w, _), bound in zip(duels, least.T, strict=True):
+    least, leads = fitted.least_leads(region(slice(None)), own), list(fitted.leads(own))
+    best, attacks = np.empty_like(X), fitted.chain.basis.attacks
+    for rival, rows in by_held_class(least.argmin(axis=1)):
+        best[rows] = next(attacks(region(rows), leads[rival][1]))
+    start, lowest = fitted.chain.filled(X), lead(best)
+    for (_, w, _), bound in zip(leads, least.T, strict=True):
         if len(rows := np.flatnonzero((bound <= 0) & (lowest > 0))):
-            proposed = region(rows).lowest(w)
+            proposed = next(attacks(region(rows), w))
             for share in _SHARES:
                 points = proposed + (1 - share) * (start[rows] - proposed)
                 lower = (found := lead(points)) < lowest[rows]
@@ -106,30 +106,30 @@ def _attack_class(rule: Rule, X: Floats, own: int, stated: Set) -> Floats:
     return best
 
 
-def _attack_sparse(rule: Rule, X: Matrix, truth: Indices, stated: Set) -> Matrix:
+def _attack_sparse(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -> Matrix:
     """For moves that change one entry a row."""
     from scipy.sparse import csr_array
 
     n, sets = X.shape[0], stated._about(X).sets
     columns, steps = np.zeros(n, dtype=X.indices.dtype), np.zeros(n)
     for own, ids in by_held_class(truth):
-        least, duels = rule.least_leads(stated[ids]._region(X[ids]), own), list(rule.duels(own))
-        for duel, chosen in by_held_class(least.argmin(axis=1)):
+        least, leads = fitted.least_leads(stated[ids]._region(X[ids]), own), list(fitted.leads(own))
+        for rival, chosen in by_held_class(least.argmin(axis=1)):
             rows = ids[chosen]
             part = sets.take(rows)
-            directions = part.axes.push(part.worst_moves(duels[duel][1]))
+            directions = part.axes.push(part.worst_moves(leads[rival][1]))
             columns[rows] = np.abs(directions).argmax(axis=1)
             steps[rows] = -part.radii * directions.sum(axis=1)
     return X + csr_array((steps, columns, np.arange(n + 1, dtype=X.indptr.dtype)), shape=X.shape)
 
 
-def _attack_lazily(rule: Rule, X: Any, y: Any, stated: Set) -> Any:
-    rule.scores(X)  # refuses a wrong number of features now; reads nothing
+def _attack_lazily(fitted: FittedModel, X: Any, y: Any, stated: Set) -> Any:
+    fitted.scores(X)  # refuses a wrong number of features now; reads nothing
     X, y = in_step(X, y)
-    truth = rule.class_indices(y, X.shape[0])
+    truth = fitted.class_indices(y, X.shape[0])
 
     def on_block(block: Floats, own: Set, first_row: int) -> Floats:
         held = truth[first_row : first_row + len(block)]
-        return _attack_dense(rule, block, held, checked(rule, block, own))
+        return _attack_dense(fitted, block, held, checked(fitted, block, own))
 
-    return map_rows(on_block, X, stated, width=X.shape[1], finite=rule.chain.fill is None)
+    return map_rows(on_block, X, stated, width=X.shape[1], finite=fitted.chain.fill is None)

@@ -43,8 +43,8 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
     >>> rmm.certified_radius(model, [[3.0, 7.0], [-0.5, 0.0]], eps=[2.0, 0.0]).round(6)
     array([1.5, inf])
     """
-    rule, X, _, stated, _ = read_inputs(model, X, None, 1.0 if eps is None else eps, norm)
-    return radii(rule, X, stated)[:, 1]
+    fitted, X, _, stated, _ = read_inputs(model, X, None, 1.0 if eps is None else eps, norm)
+    return radii(fitted, X, stated)[:, 1]
 
 
 def robust_accuracy(
@@ -120,14 +120,14 @@ def certified_rows(
     allow_unseen: bool = False,
 ) -> tuple[np.ndarray, Indices, Any]:
     """Whether each row is right at each multiple, shape (n, m); its class; and its weight."""
-    rule, X, y, stated, sample_weight = read_inputs(model, X, y, eps, norm, sample_weight)
-    found, y, sample_weight = computed(holds_at(rule, X, stated, multiples), y, sample_weight)
-    truth = rule.class_indices(y, len(found), allow_unseen)
+    fitted, X, y, stated, sample_weight = read_inputs(model, X, y, eps, norm, sample_weight)
+    found, y, sample_weight = computed(holds_at(fitted, X, stated, multiples), y, sample_weight)
+    truth = fitted.class_indices(y, len(found), allow_unseen)
     return (found[:, 0] == truth)[:, None] & (found[:, 1:] > 0), truth, sample_weight
 
 
 def radii_if_right(model: Any, X: Any, y: Any, eps: Any, norm: str | None) -> Floats:
     """Each row's certified radius in multiples of eps, or 0 if it is misclassified. In memory."""
-    rule, X, y, stated, _ = read_inputs(model, X, y, eps, norm)
-    found, y = computed(radii(rule, X, stated), y)
-    return np.where(found[:, 0] == rule.class_indices(y, len(found)), found[:, 1], 0.0)
+    fitted, X, y, stated, _ = read_inputs(model, X, y, eps, norm)
+    found, y = computed(radii(fitted, X, stated), y)
+    return np.where(found[:, 0] == fitted.class_indices(y, len(found)), found[:, 1], 0.0)

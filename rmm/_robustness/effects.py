@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
-from .._data.gate import for_prediction, header_of
+from .._data.gate import for_prediction
 from .._data.validation import computed, is_sparse
+from .._fitted import FittedModel
+from .._maps.bases.base import AdditiveBasis
 from .._support.types import Floats
 from .model import read_model
-from .rule import Rule
 
 _POINTS = 200  # on each curve, besides its corners
 
@@ -28,40 +29,40 @@ class Effect:
     importance: float  # the largest standard deviation of any curve, over those rows
 
 
-def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[Rule, list[Effect]]:
+def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedModel, list[Effect]]:
     """Every feature's effect, or the ``most`` largest, the most important first.
 
     The features are the caller's columns, or those that the last ``Linear`` before ``Ramps`` or
     ``Log`` makes. Without X, the rows seen are taken to be spread evenly over the knots.
     """
-    rule = read_model(model)
-    chain, names = rule.chain, header_of(getattr(model, "best_estimator_", model)).names
-    split = max((i + 1 for i, stage in enumerate(chain.stages) if stage.mixes), default=0)
-    before, stages = replace(chain, stages=chain.stages[:split]), chain.stages[split:]
-    names = before.names(names)
+    fitted = read_model(model)
+    chain, basis = fitted.chain, cast(AdditiveBasis, fitted.chain.basis)
+    split = max((i + 1 for i, each in enumerate(chain.transforms) if each.mixes), default=0)
+    before, after = chain.head(split), chain.transforms[split:]
+    names, is_straight = before.names(fitted.header.names), not after and not basis.saturates
     values = None
     if X is not None:
         (X,) = computed(for_prediction(X, model))
-        rule.scores(X)  # refuses what prediction would
+        fitted.scores(X)  # refuses what prediction would
         values = X if before.is_empty else before.apply(X)
     found, columns = [], np.arange(before.width)
-    if not stages:  # straight lines are ranked at once, since a sparse X may have millions
-        sizes = abs(rule.weights).max(axis=0) * (1.0 if values is None else _spreads(values))
+    if is_straight:  # straight lines are ranked at once, since a sparse X may have millions
+        sizes = abs(fitted.weights).max(axis=0) * (1.0 if values is None else _spreads(values))
         columns = np.argsort(-sizes, kind="stable")[:most]
     for column in columns.tolist():
         name = names[column] if names else f"feature {column}"
         seen = None if values is None else _column(values, column)
-        corners = None if not stages else stages[-1].corners(column)
-        for stage in reversed(stages[:-1]):
-            corners = None if corners is None else stage.undone(corners, column)
+        corners = basis.corners(column)
+        for transform in reversed(after):
+            corners = None if corners is None else transform.undone(corners, column)
         if (spread := corners if seen is None else seen) is None:
-            spread = np.array([0.5, 2.0] if stages else [-1.0, 1.0])
+            spread = np.array([-1.0, 1.0] if is_straight else [0.5, 2.0])
         grid = np.quantile(spread, np.linspace(0, 1, _POINTS))
         grid = np.unique(grid if corners is None else np.concatenate([grid, corners]))
-        at_rows, curves = (_curves(stages, column, x, rule.weights) for x in (spread, grid))
+        at_rows, curves = (_curves(after, basis, column, x, fitted.weights) for x in (spread, grid))
         curves -= at_rows.mean(axis=1, keepdims=True)
         found.append(Effect(name, column, grid, curves, seen, float(at_rows.std(axis=1).max())))
-    return rule, sorted(found, key=lambda effect: -effect.importance)[:most]
+    return fitted, sorted(found, key=lambda effect: -effect.importance)[:most]
 
 
 def _spreads(X: Any) -> Floats:
@@ -77,9 +78,7 @@ def _column(X: Any, column: int) -> Floats:
     return np.ravel(values.toarray() if hasattr(values, "toarray") else values).astype(np.float64)
 
 
-def _curves(stages: Any, column: int, x: Floats, weights: Floats) -> Floats:
-    for stage in stages[:-1]:
-        x = stage.on_column(x, column)
-    if not stages:
-        return weights[:, [column]] * x
-    return np.array([stages[-1].effect(x, column, w) for w in weights])
+def _curves(after: Any, basis: AdditiveBasis, column: int, x: Floats, weights: Floats) -> Floats:
+    for transform in after:
+        x = transform.on_column(x, column)
+    return np.array([basis.effect(x, column, w) for w in weights])

@@ -10,20 +10,20 @@ import numpy as np
 from .._data.containers import as_table, plain_block
 from .._data.gate import admit
 from .._data.validation import check_finite, computed, is_dask
+from .._fitted import FittedModel
 from .._model.sets import Set, as_set
 from .._model.sets.streamed import in_blocks, with_known_rows
 from .._support.types import Floats, Matrix
 from .model import read_model
-from .rule import Rule
 
 
 def read_inputs(
     model: Any, X: Any, y: Any, eps: Any, norm: str | None, sample_weight: Any = None
-) -> tuple[Rule, Matrix, Any, Set, Any]:
-    """The model as a rule, then X, y, the sets and the weights as the gate lets them through."""
-    rule = read_model(model)
+) -> tuple[FittedModel, Matrix, Any, Set, Any]:
+    """The model as a fitted, then X, y, the sets and the weights as the gate lets them through."""
+    fitted = read_model(model)
     table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=model)
-    return rule, table.values, y, as_set(eps, norm, rule.norm), sample_weight
+    return fitted, table.values, y, as_set(eps, norm, fitted.norm), sample_weight
 
 
 def shape_of(eps: Any) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Read whatever stands for a classifier as a ``Rule``."""
+"""Read whatever stands for a classifier as a ``FittedModel``."""
 
 from __future__ import annotations
 
@@ -6,25 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from .._data.gate import header_of
 from .._data.validation import is_sparse
+from .._fitted import FittedModel, model_class
 from .._maps import Chain
 from .._model.hyperplane import check_hyperplane, is_plain
 from .._support.types import Floats
-from .rule import Rule, rule_for
 
 
-def read_model(model: Any) -> Rule:
+def read_model(model: Any) -> FittedModel:
     model = getattr(model, "best_estimator_", model)
-    if hasattr(model, "_rule") and model.__sklearn_is_fitted__():
-        return model._rule()
+    if hasattr(model, "_fitted") and model.__sklearn_is_fitted__():
+        return model._fitted()
     if is_plain(model):
         w, b = check_hyperplane(model, "model")
         weights, intercepts = w[None], np.array([b])
         classes = getattr(model, "classes", getattr(model, "_classes", None))
     else:
         weights, intercepts, classes = _read_estimator(model)
-    kind = rule_for(2 if classes is None else len(classes))
-    return kind(Chain(weights.shape[1]), weights, intercepts, classes, own_norm(model) or "l2")
+    kind = model_class(2 if classes is None else len(classes))
+    chain, norm = Chain(weights.shape[1]), own_norm(model) or "l2"
+    return kind(chain, weights, intercepts, classes, norm, header_of(model))
 
 
 def own_norm(model: Any) -> str | None:

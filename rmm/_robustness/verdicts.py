@@ -7,72 +7,72 @@ from typing import Any
 import numpy as np
 
 from .._data.validation import is_dask
+from .._fitted import FittedModel, by_held_class, score_leads
 from .._maps.chain import dense
 from .._model.sets import Set, Uncertainty
 from .._support.types import Floats, Matrix
 from .inputs import in_memory, map_rows
-from .rule import Rule, by_held_class, leads
 
 # Radii are sought between 2 to these powers. Halving that range 50 times leaves 12 digits.
 _LEAST_POWER, _MOST_POWER, _HALVINGS = -200.0, 200.0, 50
 
 
-def radii(rule: Rule, X: Matrix, stated: Set) -> Any:
+def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Any:
     """Shape (n, 2): the class, and the radius in multiples of the set. Lazy if X is on Dask."""
-    if not _has_ratios(rule, stated):
-        return _on_rows(_search, rule, X, stated, width=2)
+    if not _has_ratios(fitted, stated):
+        return _on_rows(_search, fitted, X, stated, width=2)
 
     def on_scores(scores: Floats, own: Set, first_row: int = 0) -> Floats:
-        shape = len(scores), rule.chain.n_features
-        return _ratios(rule, scores, own._about(np.broadcast_to(0.0, shape)).sets)
+        shape = len(scores), fitted.chain.n_features
+        return _ratios(fitted, scores, own._about(np.broadcast_to(0.0, shape)).sets)
 
-    scores = rule.scores(X)
+    scores = fitted.scores(X)
     if is_dask(scores):
-        return map_rows(on_scores, scores, stated, width=2, n_features=rule.chain.n_features)
+        return map_rows(on_scores, scores, stated, width=2, n_features=fitted.chain.n_features)
     return on_scores(scores, in_memory(stated))
 
 
-def holds_at(rule: Rule, X: Matrix, stated: Set, multiples: Any) -> Any:
+def holds_at(fitted: FittedModel, X: Matrix, stated: Set, multiples: Any) -> Any:
     """Shape (n, 1 + m): the class, then a number above 0 for each multiple at which it holds."""
     multiples = np.asarray(multiples, dtype=np.float64)
-    if _has_ratios(rule, stated):
-        return radii(rule, X, stated)[:, [0, *[1] * len(multiples)]] - np.r_[0, multiples]
+    if _has_ratios(fitted, stated):
+        return radii(fitted, X, stated)[:, [0, *[1] * len(multiples)]] - np.r_[0, multiples]
 
-    def on_block(rule: Rule, X: Matrix, stated: Set) -> Floats:
-        scores = rule.scores(X)
-        found = [_holds(rule, X, checked(rule, X, k * stated), scores) for k in multiples]
+    def on_block(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
+        scores = fitted.scores(X)
+        found = [_holds(fitted, X, checked(fitted, X, k * stated), scores) for k in multiples]
         return np.column_stack([scores.argmax(axis=1), *found])
 
-    return _on_rows(on_block, rule, X, stated, width=1 + len(multiples))
+    return _on_rows(on_block, fitted, X, stated, width=1 + len(multiples))
 
 
-def checked(rule: Rule, X: Matrix, stated: Set) -> Set:
+def checked(fitted: FittedModel, X: Matrix, stated: Set) -> Set:
     """The sets with their bars complete. Faults are named here, by the caller's row numbers."""
-    stated = rule.chain.complete(stated, X)
-    rule.chain.region(X, stated).require_bounded()
+    stated = fitted.chain.complete(stated, X)
+    fitted.chain.require_bounded(fitted.chain.region(X, stated))
     return stated
 
 
-def _has_ratios(rule: Rule, stated: Set) -> bool:
-    """Whether every duel falls in proportion to the set, so that a radius is a ratio."""
-    return rule.chain.is_empty and rule.duels_decide and stated._proportional
+def _has_ratios(fitted: FittedModel, stated: Set) -> bool:
+    """Whether every lead falls in proportion to the set, so that a radius is a ratio."""
+    return fitted.chain.is_empty and fitted.leads_decide and stated._proportional
 
 
-def _on_rows(function: Any, rule: Rule, X: Matrix, stated: Set, width: int) -> Any:
+def _on_rows(function: Any, fitted: FittedModel, X: Matrix, stated: Set, width: int) -> Any:
     if not is_dask(X):
-        return function(rule, X, in_memory(stated))
-    rule.scores(X)  # refuses a wrong number of features now; reads nothing
-    finite = rule.chain.fill is None
+        return function(fitted, X, in_memory(stated))
+    fitted.scores(X)  # refuses a wrong number of features now; reads nothing
+    finite = fitted.chain.fill is None
     return map_rows(
-        lambda block, own, _: function(rule, block, own), X, stated, width=width, finite=finite
+        lambda block, own, _: function(fitted, block, own), X, stated, width=width, finite=finite
     )
 
 
-def _ratios(rule: Rule, scores: Floats, sets: Uncertainty) -> Floats:
+def _ratios(fitted: FittedModel, scores: Floats, sets: Uncertainty) -> Floats:
     predicted, found = scores.argmax(axis=1), np.full(len(scores), np.inf)
     for own, rows in by_held_class(predicted):
         part = sets.take(rows)
-        for rival, w, _ in rule.duels(own):
+        for rival, w, _ in fitted.leads(own):
             lead = scores[rows, own] - scores[rows, rival]
             with np.errstate(divide="ignore", over="ignore"):
                 ratio = np.divide(lead, part.reach(w), out=np.zeros_like(lead), where=lead > 0)
@@ -81,31 +81,31 @@ def _ratios(rule: Rule, scores: Floats, sets: Uncertainty) -> Floats:
 
 
 def _holds(
-    rule: Rule, X: Matrix, stated: Set, scores: Floats, multiples: Floats | None = None
+    fitted: FittedModel, X: Matrix, stated: Set, scores: Floats, multiples: Floats | None = None
 ) -> np.ndarray:
-    """A prediction holds if its class wins every duel over the set, or if the row cannot move."""
+    """A prediction holds if all its leads stay positive over the set, or if the row cannot move."""
     predicted = scores.argmax(axis=1)
-    holds = leads(scores, predicted) > 0
+    holds = score_leads(scores, predicted) > 0
     for own, rows in by_held_class(predicted):
-        region = rule.chain.region(
+        region = fitted.chain.region(
             X[rows], stated[rows], None if multiples is None else multiples[rows]
         )
-        wins = (rule.least_leads(region, own) > 0).all(axis=1)
-        holds[rows] &= wins if rule.duels_decide else wins | region.is_still
+        wins = (fitted.least_leads(region, own) > 0).all(axis=1)
+        holds[rows] &= wins if fitted.leads_decide else wins | region.is_still
     return holds
 
 
-def _search(rule: Rule, X: Matrix, stated: Set) -> Floats:
+def _search(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
     """By bisection, which returns the end that holds. Its first trial is the set as it stands."""
-    scores, stated = rule.scores(X), rule.chain.complete(stated, X)
-    stated._check(X if rule.chain.is_empty else rule.chain.filled(dense(X)))
+    scores, stated = fitted.scores(X), fitted.chain.complete(stated, X)
+    stated._check(X if fitted.chain.is_empty else fitted.chain.filled(dense(X)))
     low, high = np.full(len(scores), _LEAST_POWER), np.full(len(scores), _MOST_POWER)
-    never = ~_holds(rule, X, stated, scores, 2**low)
-    always = _holds(rule, X, stated, scores, 2**high)
+    never = ~_holds(fitted, X, stated, scores, 2**low)
+    always = _holds(fitted, X, stated, scores, 2**high)
     if len(rows := np.flatnonzero(~never & ~always)):
         part = X[rows], stated[rows], scores[rows]
         for _ in range(_HALVINGS):
             middle = (low[rows] + high[rows]) / 2
-            holds = _holds(rule, *part, 2**middle)
+            holds = _holds(fitted, *part, 2**middle)
             low[rows[holds]], high[rows[~holds]] = middle[holds], middle[~holds]
     return np.column_stack([scores.argmax(axis=1), np.select([never, always], [0, np.inf], 2**low)])

@@ -109,7 +109,8 @@ def _check_points(X: Any) -> Floats:
 
 def _bends(model: Any) -> bool:
     """Whether it is a fitted two-class estimator of ours that is not linear in X."""
-    return hasattr(model, "_weights") and len(model.classes_) == 2
+    fitted = getattr(model, "_model", None)
+    return fitted is not None and not fitted.chain.is_linear and fitted.n_classes == 2
 
 
 def _outlines(region: Region) -> Floats:
@@ -123,7 +124,7 @@ def _outlines(region: Region) -> Floats:
 
 def _draw_curve(ax: Axes, model: Any, seen: Floats, label: str, color: str, dashes: str) -> None:
     across, up = np.meshgrid(*np.linspace(seen.min(axis=0), seen.max(axis=0), _GRID).T)
-    scores = model._rule().scores(np.column_stack([across.ravel(), up.ravel()]))[:, 1]
+    scores = model._fitted().scores(np.column_stack([across.ravel(), up.ravel()]))[:, 1]
     if scores.min() < 0 < scores.max():
         lines: dict[str, Any] = {"colors": color, "linestyles": dashes, "linewidths": 1.3}
         ax.contour(across, up, scores.reshape(up.shape), [0.0], **lines)

@@ -53,8 +53,8 @@ def plot_effects(
     ['feature 0', 'feature 1']
     """
     most = check_count(max_features, "max_features")
-    rule, shown = effects(model, X, most)
-    labels = rule.row_names()
+    fitted, shown = effects(model, X, most)
+    labels = fitted.row_names()
     columns = min(_COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
     if figure is None:

@@ -32,7 +32,7 @@ def box_between(low, high, **options):
 def test_ramps_train_on_the_boxes_between_the_ramps_of_the_ends(
     options, size, formed_whole, monkeypatch
 ):
-    monkeypatch.setattr("rmm._maps.ramps._FORMED_WHOLE", formed_whole)
+    monkeypatch.setattr("rmm._maps.bases.ramps._FORMED_WHOLE", formed_whole)
     low, high = X - size * BARS, X + size * 0.05
     ends = np.clip(np.vstack([low, high]), X.min(axis=0), X.max(axis=0))
     knots = [np.quantile(np.unique(column), np.linspace(0, 1, 5)) for column in ends.T]

@@ -120,7 +120,7 @@ def test_ramps_worked_out_as_they_are_read_give_the_same_model(options, monkeypa
     X, y, _ = overlapping(400, 12)
     model = rmm.RMClassifier(C=1, eps=0.1, norm="linf", features=rmm.features.Ramps(8), **options)
     formed = model.fit(X, y).decision_function(X)
-    monkeypatch.setattr("rmm._maps.ramps._FORMED_WHOLE", 0)
+    monkeypatch.setattr("rmm._maps.bases.ramps._FORMED_WHOLE", 0)
     assert_allclose(model.fit(X, y).decision_function(X), formed, atol=1e-3)
     assert model.gap_.max() <= 1e-6
     assert np.ptp(formed) > 1

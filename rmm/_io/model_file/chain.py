@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from ..._maps import Chain, Fill, LinearStage, LogStage, RampStage
+from ..._maps import Basis, Chain, Fill, Identity, LinearTransform, LogTransform, RampBasis
 from .fields import Fields, digest
 from .values import decode, encode
 
-_STAGES = {stage.kind: stage for stage in (LinearStage, LogStage, RampStage)}
+_STAGES: dict[str, Any] = {
+    stage.kind: stage for stage in (LinearTransform, LogTransform, RampBasis)
+}
 
 
 def chain_fields(chain: Chain) -> dict[str, Any]:
     return {
         "n_features": chain.n_features,
         "missing": chain.fill and _arrays(chain.fill),
-        "stages": [{"kind": stage.kind} | _arrays(stage) for stage in chain.stages],
+        "stages": [{"kind": stage.kind} | _arrays(stage) for stage in _stages(chain)],
         "sha256": _checksum(chain),
     }
 
@@ -30,11 +32,22 @@ def read_chain(fields: Fields, width: int) -> Chain:
         fill = None if content is None else _built(Fill, content)
     with stored.reading("stages") as content:
         stages = tuple(_built(_STAGES.get(dict(each).get("kind", "")), each) for each in content)
-    chain = Chain(stored.value("n_features", int), fill, stages)
+    basis: Basis = Identity()
+    if stages and isinstance(stages[-1], Basis):
+        stages, basis = stages[:-1], stages[-1]
+    stored.require(not any(isinstance(each, Basis) for each in stages), "stages", "in their order")
+    chain = Chain(stored.value("n_features", int), fill, stages, basis)
     with fields.reading("maps"):
         stored.require(stored.value("sha256", str) == _checksum(chain), "sha256", "their checksum")
         fields.require(chain.width == width, "maps", f"those of {width} weights")
     return chain
+
+
+def _stages(chain: Chain) -> tuple[Any, ...]:
+    """A file lists the transforms and the basis together, and leaves out the identity."""
+    if isinstance(chain.basis, Identity):
+        return chain.transforms
+    return (*chain.transforms, chain.basis)
 
 
 def _parts(part: Any) -> dict[str, Any]:
@@ -56,6 +69,6 @@ def _built(kind: Any, content: Any) -> Any:
 
 
 def _checksum(chain: Chain) -> str:
-    arrays = [a for part in (chain.fill, *chain.stages) if part for a in _parts(part).values()]
+    arrays = [a for part in (chain.fill, *_stages(chain)) if part for a in _parts(part).values()]
     numbers = [array for array in arrays if array is not None and array.dtype.kind in "if"]
     return digest(np.array([chain.n_features]), *numbers)

@@ -10,11 +10,12 @@ from sklearn import model_selection
 from ..._data.gate import Header
 from ..._estimator import RMClassifier, RMClassifierCV
 from ..._estimator.results import METRICS
+from ..._fitted import FittedModel, OneVsOneModel, model_class
 from ..._model.sets import NORMS, Set, as_set, chosen
 from ..._support.errors import warn
 from .chain import chain_fields, read_chain
 from .columns import read_recipe, recipe_fields, recipe_format
-from .fields import Fields, Rule
+from .fields import Fields, StoredScores
 from .objects import decode_maps, decode_set, encode_maps, encode_set, encode_signs
 from .solution import changed_objective
 from .values import decode, encode
@@ -51,18 +52,19 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
     kind = type(model).__name__
     if not model.__sklearn_is_fitted__():
         raise ValueError(f"This {kind} is not fitted. Call its fit method before saving it.")
-    names = getattr(model, "feature_names_in_", None)
-    rule = Rule(
+    fitted = model._fitted()
+    names = fitted.header.names
+    scores = StoredScores(
         model.classes_,
         None if names is None else [str(name) for name in names],
-        *(model._rule().weights, model.intercept_, model.objective_),
+        *(fitted.weights, fitted.intercepts, model.objective_),
         *(model.gap_, model.status_, model.n_iter_),
     )
     settings, newer = {}, _newer_settings(model)
     for key in (*SETTINGS[kind], *newer):
         settings[key] = _setting(model, key)
-    learned = _learned(model)
-    fields = rule.to_fields() | learned | {"settings": settings, "columns": recipe_fields(model)}
+    learned = _learned(model, fitted)
+    fields = scores.to_fields() | learned | {"settings": settings, "columns": recipe_fields(model)}
     if isinstance(model, RMClassifierCV):
         table = {key: encode(value) for key, value in model.cv_results_.items() if key != "params"}
         fields["search"] = {"best_index": model.best_index_, "results": table}
@@ -79,25 +81,26 @@ def _newer_settings(model: Any) -> list[str]:
     ]
 
 
-def _learned(model: Any) -> dict[str, Any]:
+def _learned(model: Any, fitted: FittedModel) -> dict[str, Any]:
     """What format 1 has no place for, apart from settings."""
-    units = getattr(model, "_header", Header()).units
     fields = {
-        "one_against_one": model._pairwise,
+        "one_against_one": isinstance(fitted, OneVsOneModel),
         "set_norm": model._set_norm,
-        "units": encode(units),
-        "maps": model._chain and chain_fields(model._chain),
+        "units": encode(fitted.header.units),
+        "maps": None if fitted.chain.is_empty else chain_fields(fitted.chain),
     }
     return {key: value for key, value in fields.items() if value}
 
 
 def read_estimator(fields: Fields, kind: str) -> Any:
     pairwise = fields.optional("one_against_one", False, bool)
-    rule, stored = Rule.from_fields(fields, pairwise), fields.section("settings")
-    chain = read_chain(fields, rule.weights.shape[1])
+    scores, stored = StoredScores.from_fields(fields, pairwise), fields.section("settings")
+    chain = read_chain(fields, scores.weights.shape[1])
     p = chain.n_features
     fields.require(
-        rule.feature_names is None or len(rule.feature_names) == p, "feature_names", f"{p} names"
+        scores.feature_names is None or len(scores.feature_names) == p,
+        "feature_names",
+        f"{p} names",
     )
     newer = (key for key in (*_OBJECTIVE, *_FORMAT_2) if key in stored.content)
     settings = {key: _read_setting(stored, key) for key in (*SETTINGS[kind], *newer)}
@@ -108,15 +111,13 @@ def read_estimator(fields: Fields, kind: str) -> Any:
             if not isinstance(eps, Set) and chain.fill is None:
                 stated._check(np.broadcast_to(0.0, (len(stated), p)))
     model = KINDS[kind](**settings)
-    model.classes_ = rule.classes
-    model._keep(chain, rule.weights, rule.intercepts, pairwise=pairwise)
-    model._set_norm = fields.norm("set_norm") if "set_norm" in fields.content else None
-    if units := fields.units(p):
-        model._header = Header(units=units)
-    model.objective_, model.gap_ = rule.objective, rule.gap
-    model.status_, model.n_iter_ = rule.status, rule.n_iter
-    if rule.feature_names is not None:
-        model.feature_names_in_ = np.array(rule.feature_names, dtype=object)
+    norm = fields.norm("set_norm") if "set_norm" in fields.content else model.norm
+    parts = scores.weights, scores.intercepts, scores.classes, norm, Header(units=fields.units(p))
+    model._keep(model_class(len(scores.classes), pairwise)(chain, *parts))
+    model.objective_, model.gap_ = scores.objective, scores.gap
+    model.status_, model.n_iter_ = scores.status, scores.n_iter
+    if scores.feature_names is not None:
+        model.feature_names_in_ = np.array(scores.feature_names, dtype=object)
     if isinstance(model, RMClassifierCV):
         _read_search(model, fields.section("search"))
     read_recipe(model, fields)

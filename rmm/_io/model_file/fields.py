@@ -1,4 +1,4 @@
-"""Checked access to a model file's fields, and the linear rule that every kind of model has."""
+"""Checked access to a model file's fields, and the scores that every kind of model has."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ class Fields:
 
 
 @dataclass(frozen=True)
-class Rule:
+class StoredScores:
     """k scores (one for two classes), each with the figures of its certificate."""
 
     classes: np.ndarray
@@ -115,7 +115,7 @@ class Rule:
         }
 
     @classmethod
-    def from_fields(cls, fields: Fields, pairwise: bool = False) -> Rule:
+    def from_fields(cls, fields: Fields, pairwise: bool = False) -> StoredScores:
         classes = fields.value("classes", np.ndarray)
         is_set = classes.ndim == 1 and len(set(classes.tolist())) == len(classes) >= 2
         fields.require(is_set, "classes", "two or more different labels")

@@ -8,7 +8,7 @@ import numpy as np
 from ..._data.gate import Header
 from ..._model.sets import NORMS
 from ..._model.solution import Settings, Solution
-from .fields import Fields, Rule
+from .fields import Fields, StoredScores
 from .values import encode
 
 _FORMAT_1 = ("C", "fit_intercept", "norm", "tol", "sample_weight")
@@ -19,7 +19,7 @@ def solution_fields(solution: Solution) -> tuple[dict[str, Any], int]:
     figures = (solution.b, solution.objective, solution.gap, solution.status, solution.n_iter)
     settings, rows = solution._settings, np.flatnonzero(solution.alpha)
     names = settings.header.names and [str(name) for name in settings.header.names]
-    rule = Rule(
+    scores = StoredScores(
         solution.classes, names or None, solution.w[None], *(np.array([x]) for x in figures)
     )
     newer = changed_objective(settings)
@@ -38,7 +38,7 @@ def solution_fields(solution: Solution) -> tuple[dict[str, Any], int]:
             "moves": encode(solution._moves),
         },
     }
-    return rule.to_fields() | units | fields, version
+    return scores.to_fields() | units | fields, version
 
 
 def changed_objective(settings: Any) -> list[str]:
@@ -52,8 +52,11 @@ def changed_objective(settings: Any) -> list[str]:
 
 
 def read_solution(fields: Fields) -> Solution:
-    rule, settings, solve = Rule.from_fields(fields), *map(fields.section, ("settings", "solve"))
-    fields.require(len(rule.classes) == 2, "classes", "two labels")
+    scores, settings, solve = (
+        StoredScores.from_fields(fields),
+        *map(fields.section, ("settings", "solve")),
+    )
+    fields.require(len(scores.classes) == 2, "classes", "two labels")
     n = solve.value("n_rows", int)
     solve.require(0 < n < 2**48, "n_rows", "a number of rows")
     rows, support = (solve.array(key, "int64").astype(np.intp) for key in ("alpha_rows", "support"))
@@ -61,29 +64,29 @@ def read_solution(fields: Fields) -> Solution:
         solve.require(((indices >= 0) & (indices < n)).all(), key, f"rows from 0 to {n - 1}")
     alpha = np.zeros(n)
     alpha[rows] = solve.array("alpha_values", "float64", len(rows))
-    names = None if rule.feature_names is None else tuple(rule.feature_names)
+    names = None if scores.feature_names is None else tuple(scores.feature_names)
     return Solution(
-        w=rule.weights[0],
-        b=float(rule.intercepts[0]),
-        classes=rule.classes,
+        w=scores.weights[0],
+        b=float(scores.intercepts[0]),
+        classes=scores.classes,
         norm=settings.norm(),
-        objective=float(rule.objective[0]),
+        objective=float(scores.objective[0]),
         alpha=alpha,
         support=support,
-        gap=float(rule.gap[0]),
-        status=str(rule.status[0]),
+        gap=float(scores.gap[0]),
+        status=str(scores.status[0]),
         method=solve.value("method", str),
         backend=solve.value("backend", str, NoneType),
-        n_iter=int(rule.n_iter[0]),
+        n_iter=int(scores.n_iter[0]),
         solve_time=solve.value("solve_time", float),
         _settings=Settings(
-            shape=(n, rule.weights.shape[1]),
+            shape=(n, scores.weights.shape[1]),
             C=settings.value("C", float, NoneType),
             fit_intercept=settings.value("fit_intercept", bool),
             norm=settings.norm(),
             sample_weight=settings.value("sample_weight", np.ndarray, NoneType),
             tol=settings.value("tol", float),
-            header=Header(names, fields.units(rule.weights.shape[1])),
+            header=Header(names, fields.units(scores.weights.shape[1])),
             loss=settings.optional("loss", "hinge", str),
             l1_ratio=settings.optional("l1_ratio", 0.0, float),
             monotonic_cst=settings.optional("monotonic_cst", None, np.ndarray),

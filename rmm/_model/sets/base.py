@@ -18,7 +18,7 @@ from ..._data.validation import LARGEST, check_nonnegative, computed, real_array
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Matrix
 from .norm import Norm
-from .region import Centred, Placed, Region
+from .region import Placed, Region
 
 
 class Set(ABC):
@@ -106,7 +106,7 @@ class Set(ABC):
     def _region(self, X: Matrix, multiples: Floats | None = None) -> Region:
         """Where these rows may lie, if each row's set is scaled by its own positive multiple."""
         sets = self._about(X).sets
-        return Centred(X, sets if multiples is None else sets.scaled(multiples))
+        return Placed(X, sets if multiples is None else sets.scaled(multiples))
 
     def _moves(self, X: Matrix) -> tuple[Floats, Floats]:
         """How far each cell may fall and rise."""

@@ -5,20 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from ..._support.types import Floats, Matrix
 from .maximum import Maximum
 from .uncertainty import Uncertainty
-
-
-class Placed(NamedTuple):
-    """Sets that are symmetric about ``centres``, which is X itself unless they are lopsided."""
-
-    centres: Matrix
-    sets: Uncertainty
 
 
 class Region(ABC):
@@ -60,13 +52,23 @@ class Region(ABC):
         return np.all(np.equal(*self.bounds), axis=1)
 
 
-class Centred(Region):
-    """Sets that are symmetric about the rows. The rows may be sparse."""
+class Placed(Region):
+    """Sets that are symmetric about their centres, which is the form that solvers take.
 
-    def __init__(self, points: Matrix, sets: Uncertainty) -> None:
-        self.points, self.sets = points, sets
-        self.is_box = sets.is_separable or sets.is_zero
-        self.bars = sets if sets.axes.diagonal and sets.norm.order else None
+    The centres are X itself, which may be sparse, unless the stated sets are lopsided.
+    """
+
+    def __init__(self, centres: Matrix, sets: Uncertainty) -> None:
+        self.points = self.centres = centres
+        self.sets = sets
+
+    @property
+    def is_box(self) -> bool:  # type: ignore[override]
+        return self.sets.is_separable or self.sets.is_zero
+
+    @property
+    def bars(self) -> Uncertainty | None:  # type: ignore[override]
+        return self.sets if self.sets.axes.diagonal and self.sets.norm.order else None
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -89,7 +91,7 @@ class Centred(Region):
         return np.einsum("ij,ij->i", self.points, w) - reach
 
     def placed(self) -> Placed:
-        return Placed(self.points, self.sets)
+        return self
 
     @property
     def is_still(self) -> np.ndarray:

@@ -118,7 +118,8 @@ def _in_block(
         check_finite(block, "X", first_row)
     sizes = dict(zip(names, map(plain_block, tables), strict=True))
     try:
-        centres, sets = stated._resized(sizes)._about(block)
+        placed = stated._resized(sizes)._about(block)
+        centres, sets = placed.centres, placed.sets
     except ValueError as error:
         raise ValueError(f"Counting rows from row {first_row}: {error}") from None
     bars = sets.axes.as_rows(sets.norm, block.shape[1]).whole()

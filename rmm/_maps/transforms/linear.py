@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .._model.sets import Placed, Region, Uncertainty
-from .._support.errors import UnmappableError
-from .._support.types import Floats
-from .stage import Names, Stage
+from ..._model.sets import Placed, Region, Uncertainty
+from ..._support.errors import UnmappableError
+from ..._support.types import Floats
+from .base import Names, Transform
 
 
 @dataclass(frozen=True, eq=False)
-class LinearStage(Stage):
+class LinearTransform(Transform):
     matrix: Floats  # (m, p)
     outputs: np.ndarray | None = None  # their names
 
@@ -43,6 +44,11 @@ class LinearStage(Stage):
     def names(self, names: Names) -> Names:
         return None if self.outputs is None else tuple(self.outputs.tolist())
 
+    def dependence(self, p: int) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array(abs(self.matrix))
+
     def folded(self, weights: Floats) -> Floats:
         return weights @ self.matrix
 
@@ -50,9 +56,9 @@ class LinearStage(Stage):
 class _Image(Region):
     """Every question about it is put to the region that it came from, so none loses anything."""
 
-    def __init__(self, source: Region, stage: LinearStage) -> None:
-        self._source, self._matrix = source, stage.matrix
-        self.points, self.is_box = stage.apply(source.points), False
+    def __init__(self, source: Region, transform: LinearTransform) -> None:
+        self._source, self._matrix = source, transform.matrix
+        self.points, self.is_box = transform.apply(source.points), False
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -67,7 +73,8 @@ class _Image(Region):
         return self._source.least(w @ self._matrix)
 
     def placed(self) -> Placed:
-        centres, sets = self._source.placed()
+        source = self._source.placed()
+        centres, sets = source.centres, source.sets
         if sets.is_zero:
             return Placed(self.points, Uncertainty.none(self.points.shape))
         sets = replace(sets.mapped(self._matrix), rounded_centres=True)

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._data.rows import ArrayRows, Rows
-from .._support.jit import inner_kernel, kernel
-from .._support.memory import require_memory
-from .._support.types import Floats, Indices
+from ..._data.rows import ArrayRows, Rows
+from ..._support.jit import inner_kernel, kernel
+from ..._support.memory import require_memory
+from ..._support.types import Floats, Indices
 
 T = TypeVar("T")
 

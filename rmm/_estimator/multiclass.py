@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._robustness.rule import pairs
+from .._fitted import pairs
 from .._support.errors import ConstantClassifierWarning, RMWarning
 from .._support.types import Floats, Indices
 
-_WALKOVER = 1e30  # the score of a duel against an absent class, which must never be the worst
+_OVER_ABSENT = 1e30  # the lead over an absent class, which must never be the least
 
 
 @dataclass(frozen=True)
-class Contest:
+class Task:
     """One problem: a class against another, or against all others."""
 
     row: int  # of the model's weights
@@ -32,7 +32,9 @@ class Contest:
 
 
 @dataclass(frozen=True, eq=False)
-class Tournament(ABC):
+class Reduction(ABC):
+    """From a problem of several classes to tasks of two."""
+
     classes: np.ndarray
     present: Indices  # the classes that have any weight: a bootstrap may give a rare one none
 
@@ -42,7 +44,7 @@ class Tournament(ABC):
 
     @property
     @abstractmethod
-    def contests(self) -> list[Contest]:
+    def tasks(self) -> list[Task]:
         """Those that need a solver."""
 
     @abstractmethod
@@ -50,42 +52,42 @@ class Tournament(ABC):
         """Fill in the other rows, so that no absent class is ever predicted."""
 
     @abstractmethod
-    def prefix(self, contest: Contest) -> str:
+    def prefix(self, task: Task) -> str:
         """What an error from that problem begins with."""
 
     @abstractmethod
-    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
         """One warning for all the problems whose optimum is w = 0."""
 
     def _label(self, index: int | None) -> object:
         return self.classes.tolist()[index]
 
 
-class Single(Tournament):
+class BinaryReduction(Reduction):
     n_rows = 1
 
     @property
-    def contests(self) -> list[Contest]:
-        return [Contest(0, 1)] if len(self.present) == 2 else []
+    def tasks(self) -> list[Task]:
+        return [Task(0, 1)] if len(self.present) == 2 else []
 
     def rule_out_the_absent(self, weights: Floats, intercepts: Floats) -> None:
         intercepts[0] = 1.0 if self.present[0] else -1.0
 
-    def prefix(self, contest: Contest) -> str:
+    def prefix(self, task: Task) -> str:
         return ""
 
-    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
         return next(iter(found.values()))
 
 
-class EachAgainstTheRest(Tournament):
+class OneVsRestReduction(Reduction):
     @property
     def n_rows(self) -> int:
         return len(self.classes)
 
     @property
-    def contests(self) -> list[Contest]:
-        return [Contest(k, k) for k in self.present.tolist() if len(self.present) > 1]
+    def tasks(self) -> list[Task]:
+        return [Task(k, k) for k in self.present.tolist() if len(self.present) > 1]
 
     def rule_out_the_absent(self, weights: Floats, intercepts: Floats) -> None:
         """Each scores one below the mean of the present ones: finite, and never highest."""
@@ -93,10 +95,10 @@ class EachAgainstTheRest(Tournament):
         weights[absent] = weights[self.present].mean(axis=0)
         intercepts[absent] = intercepts[self.present].mean() - 1
 
-    def prefix(self, contest: Contest) -> str:
-        return f"Class {self._label(contest.own)!r} against the rest: "
+    def prefix(self, task: Task) -> str:
+        return f"Class {self._label(task.own)!r} against the rest: "
 
-    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
         return ConstantClassifierWarning(
             f"The classes {[self._label(each.own) for each in found]} have a constant score "
             'against the rest: w = 0. Pass multi_class="ovo", which fits each pair of classes on '
@@ -104,25 +106,25 @@ class EachAgainstTheRest(Tournament):
         )
 
 
-class EachAgainstEach(Tournament):
+class OneVsOneReduction(Reduction):
     @property
     def n_rows(self) -> int:
         return len(pairs(len(self.classes)))
 
     @property
-    def contests(self) -> list[Contest]:
+    def tasks(self) -> list[Task]:
         present, every = set(self.present.tolist()), enumerate(pairs(len(self.classes)))
-        return [Contest(row, *pair) for row, pair in every if present.issuperset(pair)]
+        return [Task(row, *pair) for row, pair in every if present.issuperset(pair)]
 
     def rule_out_the_absent(self, weights: Floats, intercepts: Floats) -> None:
         for row, (first, second) in enumerate(pairs(len(self.classes))):
             if first not in self.present or second not in self.present:
-                intercepts[row] = _WALKOVER if first in self.present else -_WALKOVER
+                intercepts[row] = _OVER_ABSENT if first in self.present else -_OVER_ABSENT
 
-    def prefix(self, contest: Contest) -> str:
-        return f"Class {self._label(contest.own)!r} against {self._label(contest.rival)!r}: "
+    def prefix(self, task: Task) -> str:
+        return f"Class {self._label(task.own)!r} against {self._label(task.rival)!r}: "
 
-    def on_constant(self, found: dict[Contest, RMWarning]) -> RMWarning:
+    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
         named = [(self._label(each.own), self._label(each.rival)) for each in found]
         return ConstantClassifierWarning(
             f"The pairs of classes {named} are not told apart: w = 0. Shrink eps, raise C, or "
@@ -130,6 +132,7 @@ class EachAgainstEach(Tournament):
         )
 
 
-def tournament(classes: np.ndarray, present: Indices, pairwise: bool) -> Tournament:
-    kind = Single if len(classes) == 2 else EachAgainstEach if pairwise else EachAgainstTheRest
-    return kind(classes, present)
+def reduction_for(classes: np.ndarray, present: Indices, pairwise: bool) -> Reduction:
+    if len(classes) == 2:
+        return BinaryReduction(classes, present)
+    return (OneVsOneReduction if pairwise else OneVsRestReduction)(classes, present)

@@ -12,24 +12,24 @@ from functools import cached_property
 
 import numpy as np
 
-from .._model.sets import Placed, Region, Uncertainty
-from .._model.sets.axes import CellBars
-from .._model.sets.maximum import Maximum
-from .._support.types import Floats, Indices
-from .stage import Stage
+from ..._model.sets import Placed, Region, Uncertainty
+from ..._model.sets.axes import CellBars
+from ..._model.sets.maximum import Maximum
+from ..._support.types import Floats, Indices
+from .base import AdditiveBasis
 
 _FORMED_WHOLE = 2**22  # entries; below this, BLAS on the whole matrix beats working it out anew
 
 
 @dataclass(frozen=True, eq=False)
-class RampStage(Stage):
+class RampBasis(AdditiveBasis):
     knots: Floats  # every column's, end to end
     counts: Indices  # how many each column has; a constant one has one knot, and one idle ramp
 
     kind = "ramps"
 
     @staticmethod
-    def fit(region: Region, counted: Indices | slice, n_ramps: int) -> RampStage:
+    def fit(region: Region, counted: Indices | slice, n_ramps: int) -> RampBasis:
         """Knots at quantiles of the distinct ends of the intervals, within the data's range.
 
         Plain quantiles would be wasted on a value that most rows share, and even spacing on the
@@ -45,7 +45,7 @@ class RampStage(Stage):
             if len(ends) > n_ramps + 1:
                 ends = np.unique(np.quantile(ends, np.linspace(0, 1, n_ramps + 1)))
             knots.append(ends)
-        return RampStage(np.concatenate(knots), np.array([len(own) for own in knots]))
+        return RampBasis(np.concatenate(knots), np.array([len(own) for own in knots]))
 
     @cached_property
     def knots_by_column(self) -> list[Floats]:
@@ -96,56 +96,32 @@ class RampStage(Stage):
             positions[column] = np.interp(X[:, column], knots, np.arange(len(knots)))
         return positions
 
-    def carry(self, region: Region) -> Region:
-        return _Ramped(region, self)
-
-
-class _Ramped(Region):
-    """The ramps of every point in the least box about each set. No ramp is formed to certify."""
-
-    def __init__(self, source: Region, stage: RampStage) -> None:
-        self._source, self._stage = source, stage
-
-    @property
-    def bounds(self) -> tuple[Floats, Floats]:
-        raise TypeError("Ramps must be the last map.")
-
-    def least(self, w: Floats) -> Floats:
-        total = np.zeros(len(self._source.points))
-        for column, knots, values in self._stage.curves(w):
-            total += self._minimum(column, knots, values)[1]
+    def least(self, region: Region, w: Floats) -> Floats:
+        total = np.zeros(len(region.points))
+        for column, knots, values in self.curves(w):
+            total += _minimum(region, column, knots, values)[1]
         return total
 
-    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        X = self._source.points
+    def attacks(self, region: Region, w: Floats) -> Iterator[Floats]:
+        X = region.points
         secants, target = np.zeros(X.shape), np.array(X, dtype=np.float64)
-        for column, knots, values in self._stage.curves(slopes):
-            spot, least = self._minimum(column, knots, values)
+        for column, knots, values in self.curves(w):
+            spot, least = _minimum(region, column, knots, values)
             start = np.clip(X[:, column], knots[0], knots[-1])
             falls = np.flatnonzero((drop := np.interp(start, knots, values) - least) > 0)
             target[falls, column] = spot[falls]
             secants[falls, column] = drop[falls] / (start - spot)[falls]
-        return self._source.lowest(secants, target)
+        yield region.lowest(secants, target)
 
-    def _minimum(self, column: int, knots: Floats, values: Floats) -> tuple[Floats, Floats]:
-        """Where a function is least on each interval, and its value: at an end, or in a valley."""
-        low, high = (np.clip(end[:, column], knots[0], knots[-1]) for end in self._source.bounds)
-        at_low, at_high = np.interp(low, knots, values), np.interp(high, knots, values)
-        spot, least = np.where(at_low <= at_high, low, high), np.minimum(at_low, at_high)
-        for k in 1 + np.flatnonzero((values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:])):
-            deeper = (low < knots[k]) & (knots[k] < high) & (values[k] < least)
-            spot[deeper], least[deeper] = knots[k], values[k]
-        return spot, least
-
-    def placed(self) -> Placed:
+    def placed(self, region: Region) -> Placed:
         """Ramps rise, so an interval goes into the box between the ramps of its ends.
 
         That is cautious only where a function turns within the interval.
         """
         from .ramp_rows import RampRows
 
-        low, high = map(self._stage.positions, self._source.bounds)
-        centres, bars = (RampRows(low, high, self._stage.n_ramps, sign) for sign in (1.0, -1.0))
+        low, high = map(self.positions, region.bounds)
+        centres, bars = (RampRows(low, high, self.n_ramps, sign) for sign in (1.0, -1.0))
         (n, p), small = centres.shape, centres.shape[0] * centres.shape[1] <= _FORMED_WHOLE
         sets = Uncertainty.none((n, p))
         if (low != high).any():
@@ -153,6 +129,13 @@ class _Ramped(Region):
             sets = Uncertainty(Maximum(), np.broadcast_to(1.0, (n,)), axes, p)
         return Placed(centres.whole() if small else centres, sets)
 
-    @property
-    def is_still(self) -> np.ndarray:
-        return self._source.is_still
+
+def _minimum(region: Region, column: int, knots: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Where a function is least on each interval, and its value: at an end, or in a valley."""
+    low, high = (np.clip(end[:, column], knots[0], knots[-1]) for end in region.bounds)
+    at_low, at_high = np.interp(low, knots, values), np.interp(high, knots, values)
+    spot, least = np.where(at_low <= at_high, low, high), np.minimum(at_low, at_high)
+    for k in 1 + np.flatnonzero((values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:])):
+        deeper = (low < knots[k]) & (knots[k] < high) & (values[k] < least)
+        spot[deeper], least[deeper] = knots[k], values[k]
+    return spot, least

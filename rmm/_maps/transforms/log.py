@@ -7,17 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from .._data.validation import LARGEST
-from .._model.sets import Placed, Region, Uncertainty
-from .._model.sets.region import Centred
-from .._support.errors import UnmappableError
-from .._support.types import Floats, Indices
-from .stage import Stage
+from ..._data.validation import LARGEST
+from ..._model.sets import Placed, Region, Uncertainty
+from ..._support.errors import UnmappableError
+from ..._support.types import Floats, Indices
+from .base import Transform
 
 
 @dataclass(frozen=True, eq=False)
-class LogStage(Stage):
-    """Zero and below go to −inf. Only ramps can take that; any other use is refused."""
+class LogTransform(Transform):
+    """Zero and below go to −inf. Only ramps and rules can take that; any other use is refused."""
 
     columns: Indices
 
@@ -39,15 +38,14 @@ class LogStage(Stage):
             )
         return p
 
-    def scores(self, X: Floats, weights: Floats) -> Floats:
+    def require_finite(self, X: Floats) -> None:
         self.require_positive(X, "X is")
-        return super().scores(X, weights)
 
     def on_column(self, x: Floats, column: int) -> Floats:
         return _log(x) if column in self.columns else x
 
-    def undone(self, features: Floats, column: int) -> Floats:
-        return np.exp(features) if column in self.columns else features
+    def undone(self, values: Floats, column: int) -> Floats:
+        return np.exp(values) if column in self.columns else values
 
     def require_positive(self, values: Floats, subject: str) -> None:
         if (faulty := values[:, self.columns] <= 0).any():
@@ -67,14 +65,14 @@ def _log(x: Floats) -> Floats:
 class _Logged(Region):
     """The logarithm rises, so a box goes to a box. Other sets go to a set that holds the image."""
 
-    def __init__(self, source: Region, stage: LogStage) -> None:
-        self._source, self._stage = source, stage
-        self.points, self.is_box = stage.apply(source.points), source.is_box
+    def __init__(self, source: Region, transform: LogTransform) -> None:
+        self._source, self._transform = source, transform
+        self.points, self.is_box = transform.apply(source.points), source.is_box
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
         low, high = self._source.bounds
-        return self._stage.apply(low), self._stage.apply(high)
+        return self._transform.apply(low), self._transform.apply(high)
 
     @cached_property
     def bars(self) -> Uncertainty | None:  # type: ignore[override]
@@ -85,7 +83,7 @@ class _Logged(Region):
         return Uncertainty.of(self._source.bars.norm, bars, bars.shape)
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        columns, X = self._stage.columns, self._source.points
+        columns, X = self._transform.columns, self._source.points
         slopes = np.array(np.broadcast_to(slopes, X.shape))
         slopes[:, columns] /= np.where(X[:, columns] > 0, X[:, columns], 1.0)
         if target is not None:
@@ -98,15 +96,15 @@ class _Logged(Region):
         in_box = super().least(w)
         if self.bars is None:
             return in_box
-        return np.maximum(in_box, Centred(self.points, self.bars).least(w))
+        return np.maximum(in_box, Placed(self.points, self.bars).least(w))
 
     def placed(self) -> Placed:
         return super().placed() if self.bars is None else Placed(self.points, self.bars)
 
     def require_bounded(self) -> None:
         self._source.require_bounded()
-        self._stage.require_positive(self._source.points, "X is")
-        self._stage.require_positive(self._source.bounds[0], "The set reaches")
+        self._transform.require_positive(self._source.points, "X is")
+        self._transform.require_positive(self._source.bounds[0], "The set reaches")
 
     @property
     def is_still(self) -> np.ndarray:
