@@ -1,7 +1,7 @@
 """Check every claim of many seeded solves on unkind data in 100-digit arithmetic.
 
 python benchmarks/exact_proofs.py --count 20000 --jobs 2 --record proofs.jsonl
-python benchmarks/exact_proofs.py --first 1234 --count 1 --list
+python benchmarks/exact_proofs.py --first 1234 --count 1 --singular 0 --list
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harness.claims import Result, put_to_test
-from harness.unkind_grid import draw
+from harness.unkind_grid import SINGULAR_FROM, draw
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -39,10 +39,11 @@ def run(seeds: Sequence[int], jobs: int) -> Iterator[Row]:
         yield from pool.map(run_one, seeds, chunksize=20)
 
 
-def resume(seeds: range, jobs: int, record: Path) -> Iterator[Row]:
+def resume(seeds: Sequence[int], jobs: int, record: Path) -> Iterator[Row]:
     """The rows that the file holds, and then the others, each added to it as it comes."""
     lines = record.read_text().split("\n")[:-1] if record.exists() else []  # whole lines only
-    done = {seed: rest for seed, *rest in map(json.loads, lines) if seed in seeds}
+    wanted = set(seeds)
+    done = {seed: rest for seed, *rest in map(json.loads, lines) if seed in wanted}
     for seed, (traits, outcome, faults) in done.items():
         yield seed, frozenset(traits), Result(outcome, faults)
     with record.open("a", buffering=1, newline="\n") as file:
@@ -53,12 +54,19 @@ def resume(seeds: range, jobs: int, record: Path) -> Iterator[Row]:
 
 
 def table(rows: list[Row]) -> str:
-    """All problems, those with and without a huge offset, and the latter by trait."""
+    """All problems, those with and without a huge offset, and the latter by trait.
+
+    The further problems with singular covariances are counted apart, in the last rows.
+    """
+    singular = [row for row in rows if row[0] >= SINGULAR_FROM]
+    rows = [row for row in rows if row[0] < SINGULAR_FROM]
     mild = [row for row in rows if "huge offset" not in row[1]]
     groups = {"all": rows, "a huge offset": [row for row in rows if "huge offset" in row[1]]}
     groups["no huge offset"] = mild
     for trait in sorted({trait for row in mild for trait in row[1]}):
         groups[f"… and {trait}"] = [row for row in mild if trait in row[1]]
+    groups["singular covariances"] = singular
+    groups["… with no huge offset"] = [row for row in singular if "huge offset" not in row[1]]
     lines = [["Problems", "count", *_OUTCOMES, "unproved", "refuted"], ["---"] + ["--:"] * 7]
     for name, group in groups.items():
         results = [result for _, _, result in group]
@@ -72,14 +80,21 @@ def table(rows: list[Row]) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--count", type=int, default=1000, help="how many problems")
+    parser.add_argument(
+        "--singular",
+        type=int,
+        help="how many further problems with singular covariances (default: a tenth of --count)",
+    )
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=1, help="processes to use")
     parser.add_argument("--list", action="store_true", help="name the unproved seeds too")
     parser.add_argument("--record", type=Path, help="a file of results to resume from and add to")
     options = parser.parse_args(argv)
-    if options.count < 1 or options.jobs < 1 or options.first < 0:
-        parser.error("--count and --jobs must be at least 1, and --first at least 0")
-    seeds = range(options.first, options.first + options.count)
+    count, first = options.count, options.first
+    singular = count // 10 if options.singular is None else options.singular
+    if min(count, singular, first) < 0 or min(count + singular, options.jobs) < 1:
+        parser.error("ask for at least one problem and one job, and give no negative number")
+    seeds = [first + k for k in range(count)] + [SINGULAR_FROM + first + k for k in range(singular)]
     jobs, record = options.jobs, options.record
     results = run(seeds, jobs) if record is None else resume(seeds, jobs, record)
     rows = list(tqdm(results, total=len(seeds), disable=None))

@@ -14,6 +14,7 @@ from .exact_sets import Stated
 from .oracle import Task
 
 HUGE_OFFSET = 1e4  # times the scale of its column
+SINGULAR_FROM = 10**9  # seeds from here on draw only singular covariances, many of them large
 SIZES = {"small": 0.994, "tall": 0.003, "wide": 0.002, "many columns": 0.001}
 # Shares of the sets. Large problems draw from the first six, which have solvers of their own.
 SETS = {
@@ -42,7 +43,11 @@ def draw(seed: int) -> Drawn:
     rng = np.random.default_rng(seed)
     size = _pick(rng, SIZES)
     kind = _pick(rng, SETS if size == "small" else dict(list(SETS.items())[:6]))
+    if singular := seed >= SINGULAR_FROM:
+        size, kind = "small", _pick(rng, {"ellipsoid": 1, "ellipsoids": 1})
     n, p = _shape(rng, size)
+    if singular:
+        p += 1  # a single feature leaves no direction to be flat in
     shares = {
         "sparse": 0.3, "hard": 0.4, "intercept": 0.6, "weights": 0.25, "signs": 0.15,
         "spread columns": 0.35, "offset": 0.25, "heavy tails": 0.25, "duplicates": 0.2,
@@ -61,7 +66,7 @@ def draw(seed: int) -> Drawn:
     y = np.where(Z @ w > 0, 1.0, -1.0)
     y[:2] = 1, -1
     Z[:2] *= np.where(y[:2] * (Z[:2] @ w) < 0, -1, 1)[:, None]
-    sets = _sets(rng, kind, n, scales, w)
+    sets = _flat_sets(rng, kind, n, scales) if singular else _sets(rng, kind, n, scales, w)
     X, w = Z * scales, w / scales
     if "at the limit" in has:
         X, sets = _at_the_limit(rng, X, y, sets, w, scales)
@@ -145,6 +150,20 @@ def _sets(rng: np.random.Generator, kind: str, n: int, scales: Any, w: Any) -> S
         return Stated(order, bars(n if layout == "cells" else 1))
     radius = level * np.linalg.norm(w) / np.linalg.norm(w / scales) * (name != "none")
     return Stated(float(order), radius * rng.random((rng.choice([1, n]), 1)))
+
+
+def _flat_sets(rng: np.random.Generator, kind: str, n: int, scales: Any) -> Stated:
+    """Errors along fewer directions than there are columns, of up to ten times their scale.
+
+    The larger ones make the optimum ignore those directions. Half of the time that rows have
+    covariances of their own, the directions are shared, as those of a systematic error are.
+    """
+    p, level, rows = len(scales), 10 ** rng.uniform(-1.5, 1), n if kind == "ellipsoids" else 1
+    rank = rng.integers(1, p)
+    roots = rng.integers(-64, 65, (rng.choice([1, rows]), p, rank))
+    roots = roots * rng.integers(1, 5, (rows, 1, rank))
+    roots = roots * 2.0 ** np.round(np.log2(level * scales / 256))[:, None]
+    return Stated(cov=roots @ roots.mT)
 
 
 def _at_the_limit(

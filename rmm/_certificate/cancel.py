@@ -70,11 +70,18 @@ def _total_extent(sets: Uncertainty, weights: Floats) -> Floats:
 
 
 def _absorb(sets: Uncertainty, weights: Floats, z: Floats, rest: Floats) -> Floats:
-    """Cancel what is left exactly, with the moves' spare room, if that is enough."""
+    """Cancel what is left, with the moves' spare room, if that is enough.
+
+    Flat sets, such as those of a singular covariance, reach only a part of it. Aiming at that part
+    may lengthen the whole, and then the moves stay as they are.
+    """
     room = np.maximum(0, 1 - sets.norm.length(z))
     if not room.any() or not rest.any():
         return z
     with np.errstate(over="ignore"):
         step = sets.axes.least_moves(weights * sets.radii * room, rest)
-        moved = z + room[:, None] * step
-        return moved if np.isfinite(step).all() and sets.norm.length(step).max() <= 1 else z
+        if not np.isfinite(step).all() or not sets.norm.length(step).max() <= 1:
+            return z
+        step = room[:, None] * step
+        left = rest - sets.total_step(weights, step)
+        return z + step if left @ left <= rest @ rest else z

@@ -57,6 +57,20 @@ def test_no_claim_on_the_unkind_grid_is_refuted():
     assert f"| all | {len(rows)} |" in exact_proofs.table(rows)
 
 
+def test_no_claim_under_a_singular_covariance_is_refuted():
+    seeds = range(exact_proofs.SINGULAR_FROM, exact_proofs.SINGULAR_FROM + 80)
+    for seed in seeds:
+        cov = exact_proofs.draw(seed).task.sets.cov[0]
+        sizes = np.sqrt(cov.diagonal()) + (cov.diagonal() == 0)
+        assert np.linalg.matrix_rank(cov / np.outer(sizes, sizes), 1e-12) < len(cov)
+    rows = list(exact_proofs.run(seeds, jobs=1))
+    assert [(seed, result.faults) for seed, _, result in rows if result.faults] == []
+    mild = [result for _, traits, result in rows if "huge offset" not in traits]
+    assert sum(not result.proved for result in mild) <= 0.05 * len(mild)
+    assert "| all | 0 |" in exact_proofs.table(rows)
+    assert "| singular covariances | 80 |" in exact_proofs.table(rows)
+
+
 def test_a_solver_that_overflows_leaves_a_classifier():
     assert exact_proofs.run_one(11052)[2].faults == []
 
