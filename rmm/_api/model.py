@@ -153,6 +153,7 @@ def _run(problem: cp.Problem, backend: Backend) -> None:
     options = {name: value for name, value in wanted.items() if value is not None}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # said below, with a cure
+        warnings.filterwarnings("ignore", "pnorm with p=")  # advises cones that ECOS lacks
         try:
             problem.solve(solver=backend.name.upper(), **options)
         except cp.SolverError as error:
