@@ -35,8 +35,8 @@ class Box(Set):
     above : the same, optional
         How far a value may rise. By default, as far as it may fall.
     clip : pair (low, high), optional
-        The valid range. Each end is a scalar, one value a feature, or None. X must lie within it.
-        ``k * box`` scales the bars, and not this range.
+        The valid range. Each end is a scalar, one value a feature, or None. X must lie within it,
+        or on an end as float32 rounds it. ``k * box`` scales the bars, and not this range.
 
     Examples
     --------
@@ -107,7 +107,11 @@ class Box(Set):
         return np.minimum(below, X - low), np.minimum(above, high - X)
 
     def _range(self, X: Floats) -> tuple[Floats, Floats]:
-        """The ends of ``clip``, once X is known to lie between them."""
+        """The ends of ``clip``, once X is known to lie between them.
+
+        A cell that holds an end as float32 rounds it may lie just beyond. Its own range then
+        reaches that far, so that every set holds its row.
+        """
         if self._ends is None:
             return np.array([[-np.inf]]), np.array([[np.inf]])
         low, high = (end.values for end in self._ends)
@@ -117,14 +121,18 @@ class Box(Set):
                 "features. Pass a scalar, or one value for each."
             )
         check_finite(X)
-        if (outside := (low > X) | (high < X)).any():
+        if not (outside := (low > X) | (high < X)).any():
+            return low, high
+        with np.errstate(over="ignore"):
+            outside &= np.clip(X, low, high).astype(np.float32) != X
+        if outside.any():
             row, column = np.unravel_index(outside.argmax(), outside.shape)
             ends = [float(end[0, column % end.size]) for end in (low, high)]
             raise ValueError(
-                f"X is {X[row, column]:g} in row {row}, column {column}, outside clip "
-                f"[{ends[0]:g}, {ends[1]:g}]. Widen clip, or correct that value."
+                f"X is {X[row, column]:.15g} in row {row}, column {column}, outside clip "
+                f"[{ends[0]:.15g}, {ends[1]:.15g}]. Widen clip, or correct that value."
             )
-        return low, high
+        return np.minimum(low, X), np.maximum(high, X)
 
 
 class _Intervals(Region):
