@@ -70,8 +70,11 @@ class FittedModel(ABC):
 
     def least_leads(self, region: Region, own: int) -> Floats:
         """A lower bound on each lead of a class over each row's set: shape (n, n_classes − 1)."""
-        least = self.chain.basis.least
-        return np.column_stack([least(region, w) + b for _, w, b in self.leads(own)])
+        return np.column_stack([self.least(region, w, b) for _, w, b in self.leads(own)])
+
+    def least(self, region: Region, w: Floats, b: float) -> Floats:
+        """A lower bound on one weighted sum, with its intercept, over each row's set."""
+        return self._tied(self.chain.basis.least(region, w) + b, w)
 
     def class_indices(self, y: Any, n: int, allow_unseen: bool = False) -> Indices:
         """Each label's place in ``classes``, or -1 for an allowed label that is not there."""
@@ -91,7 +94,15 @@ class FittedModel(ABC):
 
     def _sums(self, columns: Matrix, rows: slice = slice(None)) -> Floats:
         """A column for each of these rows of the weights."""
-        return self.chain.basis.scores(columns, self.weights[rows]) + self.intercepts[rows]
+        weights = self.weights[rows]
+        return self._tied(
+            self.chain.basis.scores(columns, weights) + self.intercepts[rows], weights
+        )
+
+    def _tied(self, sums: Floats, weights: Floats) -> Floats:
+        """The sums, with exact zeros where their sign would depend on the units."""
+        rounding = self.chain.basis.rounding(weights)
+        return np.where(abs(sums) <= rounding, 0.0, sums) if np.any(rounding) else sums
 
     def _block_scores(self, block: Any, block_info: Any = None) -> Floats:
         block = plain_block(block)

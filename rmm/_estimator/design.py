@@ -109,7 +109,7 @@ def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | Non
     try:
         signs = check_monotonic_cst(given, chain.n_columns, chain.names(names))
     except ValueError as error:
-        after = " After Linear, the features are those that it makes." * chain.mixes
+        after = " After Linear, the features are those that it makes." if chain.n_mixed else ""
         raise ValueError(f"{error}{after}") from None
     if signs is not None and n_classes > 2:
         raise ValueError(

@@ -119,9 +119,9 @@ class Chain:
         return names
 
     @property
-    def mixes(self) -> bool:
-        """Whether a column that reaches the basis depends on several of the caller's."""
-        return any(transform.mixes for transform in self.transforms)
+    def n_mixed(self) -> int:
+        """How many transforms there are up to the last that mixes columns."""
+        return max((i + 1 for i, each in enumerate(self.transforms) if each.mixes), default=0)
 
     def head(self, n_transforms: int) -> Chain:
         """The chain that stops after so many transforms."""

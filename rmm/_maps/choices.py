@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -10,9 +11,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._data.containers import as_table
-from .._data.validation import check_count, check_finite, check_matrix
+from .._data.validation import check_count, check_finite, check_matrix, real_array
 from .._model.sets import Region
 from .._support.public import public
+from .._support.types import Floats
 from .bases import RampBasis
 from .chain import Chain, Map, Sample, dense
 from .transforms import LinearTransform, LogTransform, Names
@@ -22,14 +24,23 @@ from .transforms import LinearTransform, LogTransform, Names
 class Ramps(Map, BaseEstimator):
     """An additive model: the score is a sum of one piecewise-linear function of each column.
 
-    Columns need no scaling. Each function is flat beyond its column's training range, so a bar
-    may be infinite. Certificates are exact under boxes; any other set is replaced by the least
-    box about it. ``Ramps`` comes last in a list of maps.
+    Columns need no scaling, and their units change nothing. Each function is flat beyond its
+    outer knots, so a bar may be infinite. ``Ramps`` comes last in a list of maps.
+
+    Certificates are exact under boxes, and lower bounds under other sets. Training replaces any
+    other set by the least box about it, so it makes no use of an ``Ellipsoid``'s correlations,
+    unless ``Linear`` comes first.
 
     Parameters
     ----------
     n_ramps : int, default=8
-        The most linear pieces that a function has. They meet at quantiles of the training rows.
+        The most linear pieces that a function has. The limits on the pieces that are really made
+        are 1,000 a column and 2,000,000 in all.
+    knots : {"quantile", "balanced"} or dict, default="quantile"
+        Where the pieces meet. "quantile" takes quantiles of the distinct ends of the training
+        rows' error bars. "balanced" gives each class the same say in them, which a rare class
+        needs. A dict from a column's name or position to its knots gives those outright, in the
+        column's own units even after ``Log``; the other columns get quantiles.
 
     Examples
     --------
@@ -42,12 +53,26 @@ class Ramps(Map, BaseEstimator):
 
     _is_basis = True
 
-    def __init__(self, n_ramps: int = 8) -> None:
+    knots: Any = "quantile"  # for pickles of release 0.2
+
+    def __init__(self, n_ramps: int = 8, *, knots: Any = "quantile") -> None:
         check_count(n_ramps, "n_ramps")
         self.n_ramps = n_ramps
+        self.knots = knots
 
     def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
-        basis = RampBasis.fit(sample.region, sample.counted, check_count(self.n_ramps, "n_ramps"))
+        groups, given = None, {}
+        if isinstance(self.knots, Mapping):
+            given = dict(_own_knots(*item, chain, sample.names) for item in self.knots.items())
+        elif not isinstance(self.knots, str) or self.knots not in ("quantile", "balanced"):
+            raise ValueError(
+                'knots must be "quantile", "balanced" or a dict from a column to its knots, not '
+                f"{self.knots!r}."
+            )
+        elif self.knots == "balanced":
+            groups = sample.classes[sample.counted]
+        n_ramps = check_count(self.n_ramps, "n_ramps")
+        basis = RampBasis.fit(sample.region, sample.counted, n_ramps, groups, given)
         return replace(chain, basis=basis), sample.region
 
 
@@ -89,7 +114,7 @@ class Linear(Map, BaseEstimator):
 class Log(Map, BaseEstimator):
     """The natural logarithm of some columns, with their error bars carried through it.
 
-    A value or a set that reaches zero is an error, unless ``Ramps`` follows.
+    A value or a set that reaches zero is an error, unless ``Ramps`` or ``Rules`` follows.
 
     Parameters
     ----------
@@ -141,6 +166,27 @@ def check_maps(features: Any) -> tuple[Map, ...]:
                 "it, and use only one of Ramps and Rules."
             )
     return tuple(maps)
+
+
+def _own_knots(key: Any, given: Any, chain: Chain, names: Names) -> tuple[int, Floats]:
+    """A column's position, and the caller's knots as they reach the ramps."""
+    column = _find([key], names, "Ramps' knots")[0] if isinstance(key, str) else key
+    if isinstance(column, bool) or column not in range(chain.n_columns):
+        raise ValueError(
+            f"Ramps' knots name the column {key!r}. Use a name, or a position from 0 to "
+            f"{chain.n_columns - 1}."
+        )
+    if hasattr(given, "unit"):
+        raise TypeError(f"The knots of {key!r} have a unit. Pass numbers in the column's own unit.")
+    knots = np.unique(real_array(given, f"The knots of {key!r}").astype(np.float64))
+    for transform in chain.transforms[chain.n_mixed :]:
+        knots = transform.on_column(knots, column)
+    if np.ndim(given) != 1 or len(knots) < 2 or not np.isfinite(knots).all():
+        raise ValueError(
+            f"The knots of {key!r} must be a list of two or more different, finite numbers, "
+            f"positive after Log, not {given!r}."
+        )
+    return int(column), knots
 
 
 def _check_matrix(matrix: Any) -> np.ndarray:

@@ -89,10 +89,16 @@ class _Gapped(Region):
         least, greatest = self._ranges
         return np.where(self._gaps, least, low), np.where(self._gaps, greatest, high)
 
+    @property
+    def ball(self) -> tuple[float, Floats] | None:
+        ball = self._source.ball
+        return ball and (ball[0], np.where(self._gaps, np.inf, ball[1]))
+
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         in_box = lowest_in_box(self, slopes, target)
         if self.is_box:
             return in_box
+        target = None if target is None else np.where(self._gaps, self.points, target)
         present = self._source.lowest(np.where(self._gaps, 0.0, slopes), target)
         return np.where(self._gaps, in_box, present)
 

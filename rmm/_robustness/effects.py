@@ -37,8 +37,7 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
     """
     fitted = read_model(model)
     chain, basis = fitted.chain, cast(AdditiveBasis, fitted.chain.basis)
-    split = max((i + 1 for i, each in enumerate(chain.transforms) if each.mixes), default=0)
-    before, after = chain.head(split), chain.transforms[split:]
+    before, after = chain.head(chain.n_mixed), chain.transforms[chain.n_mixed :]
     names, is_straight = before.names(fitted.header.names), not after and not basis.saturates
     values = None
     if X is not None:

@@ -42,8 +42,17 @@ def encode_maps(features: Any) -> Any:
         return [encode_maps(each) for each in features]
     if type(features) not in _MAPS.values():
         raise TypeError(f"a {type(features).__name__} is not one of the maps in rmm.features")
-    arguments = {name: _encode_labelled(value) for name, value in features.get_params().items()}
+    given = features.get_params()
+    if type(features) is Ramps and not has_format_3_maps(features):
+        del given["knots"]
+    arguments = {name: _encode_labelled(value) for name, value in given.items()}
     return {"map": type(features).__name__, "arguments": arguments}
+
+
+def has_format_3_maps(features: Any) -> bool:
+    if isinstance(features, list | tuple):
+        return any(map(has_format_3_maps, features))
+    return isinstance(features, Ramps) and features.knots != "quantile"
 
 
 def decode_maps(content: Any) -> Any:

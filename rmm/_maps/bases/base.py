@@ -27,6 +27,10 @@ class Basis(ABC):
     def scores(self, X: Matrix, weights: Floats) -> Floats:
         """The weighted sums, for weights of shape (k, width): shape (n, k)."""
 
+    def rounding(self, weights: Floats) -> Floats | float:
+        """How near to zero a score may come by rounding alone, if ties are common in this basis."""
+        return 0.0
+
     @abstractmethod
     def least(self, region: Region, w: Floats) -> Floats:
         """A lower bound on the weighted sum over each row's set: shape (n,)."""

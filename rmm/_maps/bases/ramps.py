@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -17,8 +18,12 @@ from ..._model.sets.axes import CellBars
 from ..._model.sets.maximum import Maximum
 from ..._support.types import Floats, Indices
 from .base import AdditiveBasis
+from .knots import quantile_knots
 
+MOST_IN_A_COLUMN, MOST_IN_ALL = 1_000, 2_000_000
 _FORMED_WHOLE = 2**22  # entries; below this, BLAS on the whole matrix beats working it out anew
+_GRID = 2.0**34  # positions are rounded to this, so that the solver sees one problem in any units
+_TIE = 2.0**-42  # of the functions' total variation: a sum this near zero is zero but for rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,22 +34,28 @@ class RampBasis(AdditiveBasis):
     kind = "ramps"
 
     @staticmethod
-    def fit(region: Region, counted: Indices | slice, n_ramps: int) -> RampBasis:
-        """Knots at quantiles of the distinct ends of the intervals, within the data's range.
-
-        Plain quantiles would be wasted on a value that most rows share, and even spacing on the
-        empty part of a heavy tail.
-        """
-        knots = []
-        for seen, low, high in zip(
-            *(a[counted].T for a in (region.points, *region.bounds)), strict=True
-        ):
-            seen = seen[np.isfinite(seen)] if np.isfinite(seen).any() else np.zeros(1)
-            span = seen.min(), seen.max()
-            ends = np.union1d(np.clip(np.union1d(low, high), *span), span)
-            if len(ends) > n_ramps + 1:
-                ends = np.unique(np.quantile(ends, np.linspace(0, 1, n_ramps + 1)))
-            knots.append(ends)
+    def fit(
+        region: Region,
+        counted: Indices | slice,
+        n_ramps: int,
+        groups: Indices | None,
+        given: dict[int, Floats],
+    ) -> RampBasis:
+        """Knots at quantiles of the ``counted`` rows, in all but the columns that are ``given``."""
+        knots, total = [], 0
+        tables = (table[counted].T for table in (region.points, *region.bounds, region.sizes))
+        for column, (seen, low, high, sizes) in enumerate(zip(*tables, strict=True)):
+            own = given.get(column)
+            if own is None:
+                own = quantile_knots(seen, low, high, sizes, groups, n_ramps)
+            knots.append(own)
+            total += len(own) - 1
+            if len(own) - 1 > MOST_IN_A_COLUMN or total > MOST_IN_ALL:
+                raise ValueError(
+                    f"Ramps would make {len(own) - 1:,} ramps of column {column}, and {total:,} up "
+                    f"to there. The limits are {MOST_IN_A_COLUMN:,} a column and {MOST_IN_ALL:,} "
+                    "in all. Lower n_ramps: 8 to 32 are usually enough."
+                )
         return RampBasis(np.concatenate(knots), np.array([len(own) for own in knots]))
 
     @cached_property
@@ -55,11 +66,16 @@ class RampBasis(AdditiveBasis):
     def n_ramps(self) -> Indices:
         return np.maximum(self.counts - 1, 1)
 
+    @cached_property
+    def _firsts(self) -> Indices:
+        return np.cumsum(self.n_ramps) - self.n_ramps
+
     def width(self, p: int) -> int:
         fits = self.counts.shape == (p,) and self.counts.min() > 0
         if not fits or self.knots.shape != (self.counts.sum(),):
             raise ValueError(f"The knots are not those of {p} features.")
-        if not all((np.diff(knots) > 0).all() for knots in self.knots_by_column):
+        rise = all((np.diff(knots) > 0).all() for knots in self.knots_by_column)
+        if not rise or not np.isfinite(self.knots).all():
             raise ValueError("The knots of a feature do not rise.")
         return int(self.n_ramps.sum())
 
@@ -78,7 +94,7 @@ class RampBasis(AdditiveBasis):
         return np.interp(x, self.corners(column), self._values(column, w))
 
     def _values(self, column: int, w: Floats) -> Floats:
-        first = self.n_ramps[:column].sum()
+        first = self._firsts[column]
         rises = w[first : first + self.counts[column] - 1] / np.sqrt(self.n_ramps[column])
         return np.concatenate([[0.0], np.cumsum(rises)])
 
@@ -94,9 +110,15 @@ class RampBasis(AdditiveBasis):
         positions = np.empty(X.shape[::-1])
         for column, knots in enumerate(self.knots_by_column):
             positions[column] = np.interp(X[:, column], knots, np.arange(len(knots)))
-        return positions
+        positions *= _GRID
+        return np.divide(np.rint(positions, out=positions), _GRID, out=positions)
+
+    def rounding(self, weights: Floats) -> Floats:
+        return _TIE * (abs(weights) @ np.repeat(self.n_ramps**-0.5, self.n_ramps))
 
     def least(self, region: Region, w: Floats) -> Floats:
+        if region.ball is not None:
+            return self.scores(region.points, w[None])[:, 0] - self._falls(region, w)
         total = np.zeros(len(region.points))
         for column, knots, values in self.curves(w):
             total += _minimum(region, column, knots, values)[1]
@@ -104,14 +126,37 @@ class RampBasis(AdditiveBasis):
 
     def attacks(self, region: Region, w: Floats) -> Iterator[Floats]:
         X = region.points
-        secants, target = np.zeros(X.shape), np.array(X, dtype=np.float64)
-        for column, knots, values in self.curves(w):
-            spot, least = _minimum(region, column, knots, values)
-            start = np.clip(X[:, column], knots[0], knots[-1])
-            falls = np.flatnonzero((drop := np.interp(start, knots, values) - least) > 0)
-            target[falls, column] = spot[falls]
-            secants[falls, column] = drop[falls] / (start - spot)[falls]
-        yield region.lowest(secants, target)
+        targets = np.array([X] * (1 if region.ball is None else 2), dtype=np.float64)
+        if region.ball is None:
+            for column, knots, values in self.curves(w):
+                targets[0, :, column] = _minimum(region, column, knots, values)[0]
+        else:
+            self._falls(region, w, targets)
+        for target in targets:
+            secants = np.zeros(X.shape)
+            for column, knots, values in self.curves(w):
+                start, spot = np.clip([X[:, column], target[:, column]], knots[0], knots[-1])
+                drop = np.interp(start, knots, values) - np.interp(spot, knots, values)
+                secants[drop > 0, column] = drop[drop > 0] / (start - spot)[drop > 0]
+            yield region.lowest(secants, np.where(secants != 0, target, X))
+
+    def _falls(self, region: Region, w: Floats, spots: Floats | None = None) -> Floats:
+        """At most how far the weighted sum falls within each row's ball."""
+        from .ramps_in_balls import falls_in_balls
+
+        found = [curve for curve in self.curves(w) if len(curve[1]) > 1]
+        if not found:
+            return np.zeros(len(region.points))
+        columns, knots, values = zip(*found, strict=True)
+        starts = np.cumsum([0, *map(len, knots)])
+        curves = np.array(columns), starts, np.concatenate(knots), np.concatenate(values)
+        order, extents = cast(tuple[float, Floats], region.ball)
+        X, low, high, extents = (
+            np.require(np.broadcast_to(table, region.points.shape), np.float64, ["C", "W"])
+            for table in (region.points, *region.bounds, extents)
+        )
+        spots = np.empty((0, 0, 0)) if spots is None else spots
+        return falls_in_balls(X, low, high, extents, float(order), curves, spots)
 
     def placed(self, region: Region) -> Placed:
         """Ramps rise, so an interval goes into the box between the ramps of its ends.

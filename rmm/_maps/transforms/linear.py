@@ -66,8 +66,19 @@ class _Image(Region):
         high = -np.column_stack([self._source.least(-row) for row in self._matrix])
         return np.minimum(low, self.points), np.maximum(high, self.points)
 
+    @property
+    def sizes(self) -> Floats:
+        return self._source.sizes @ abs(self._matrix).T
+
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        return self._source.lowest(slopes @ self._matrix)
+        found = self._source.lowest(slopes @ self._matrix)
+        if target is None or np.isfinite(found).all():
+            return found
+        # Along a bar with no end, go far enough for each new column to pass its target.
+        distance = abs(target - self.points).max(axis=1, keepdims=True)
+        least = np.where(self._matrix != 0, abs(self._matrix), np.inf).min(axis=0)
+        start = self._source.lowest(np.zeros(len(least)))
+        return np.where(np.isinf(found), start + np.sign(found) * distance / least, found)
 
     def least(self, w: Floats) -> Floats:
         return self._source.least(w @ self._matrix)

@@ -13,6 +13,8 @@ from ..._support.errors import UnmappableError
 from ..._support.types import Floats, Indices
 from .base import Transform
 
+_MOST_CANCELLED = 1e6  # a bar that ends nearer than this to zero stands for one that reaches it
+
 
 @dataclass(frozen=True, eq=False)
 class LogTransform(Transform):
@@ -81,6 +83,27 @@ class _Logged(Region):
             return None
         bars = np.minimum(self.points - self.bounds[0], LARGEST)
         return Uncertainty.of(self._source.bars.norm, bars, bars.shape)
+
+    @cached_property
+    def ball(self) -> tuple[float, Floats] | None:  # type: ignore[override]
+        """An extent is stretched as a bar is. One that reaches zero leaves its cell free."""
+        if self._source.ball is None:
+            return None
+        (order, extents), columns = self._source.ball, self._transform.columns
+        extents = np.array(np.broadcast_to(extents, self.points.shape))
+        X, own = self._source.points[:, columns], extents[:, columns]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            extents[:, columns] = np.where(own < X, -np.log1p(-own / X), np.inf)
+        return order, extents
+
+    @property
+    def sizes(self) -> Floats:
+        sizes, columns = super().sizes, self._transform.columns
+        low = self._source.bounds[0][:, columns]
+        sizes[:, columns] += np.minimum(
+            1 + self._source.sizes[:, columns] / np.where(low > 0, low, np.inf), _MOST_CANCELLED
+        )
+        return sizes
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         columns, X = self._transform.columns, self._source.points

@@ -25,6 +25,20 @@ class Region(ABC):
     def bounds(self) -> tuple[Floats, Floats]:
         """The least and the greatest value of each cell, which may be infinite."""
 
+    @property
+    def ball(self) -> tuple[float, Floats] | None:
+        """A finite order q and extents e such that every allowed move has Σ |z_j/e_j|^q ≤ 1.
+
+        None if no such ball is known to say more than ``bounds``. The extents broadcast to (n, p).
+        """
+        return None
+
+    @property
+    def sizes(self) -> Floats:
+        """The size of the numbers from which each cell's bounds come, which sets their rounding."""
+        low, high = (np.where(np.isfinite(end), abs(end), 0.0) for end in self.bounds)
+        return np.maximum(low, high)
+
     @abstractmethod
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         """The allowed rows, in the caller's units, at which a function is least, or nearly.
@@ -75,13 +89,27 @@ class Placed(Region):
         extents = self.sets.extents()
         return self.points - extents, self.points + extents
 
+    @cached_property
+    def ball(self) -> tuple[float, Floats] | None:  # type: ignore[override]
+        sets, order = self.sets, self.sets.norm.order
+        if self.is_box or order is None or not (sets.axes.diagonal or order == 2):
+            return None
+        if sets.axes.diagonal:
+            return order, sets.extents()
+        # An ellipsoid lies within its bars' own, widened by the correlations' largest eigenvalue.
+        factors = sets.axes.factors(sets.n_features)
+        lengths = np.linalg.norm(factors, axis=1, keepdims=True)
+        roots = np.linalg.norm(factors / np.where(lengths > 0, lengths, 1.0), 2, axis=(1, 2))
+        return order, roots[:, None] * sets.extents()
+
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         if self.is_box:
             return lowest_in_box(self, slopes, target)
-        moved = self.points - self.sets.steps(self.sets.worst_moves(slopes))
         if target is None or self.bars is None:
-            return moved
-        return np.clip(moved, np.minimum(self.points, target), np.maximum(self.points, target))
+            return self.points - self.sets.steps(self.sets.worst_moves(slopes))
+        extents, steps = self.sets.extents(), np.clip(target, *self.bounds) - self.points
+        moves = np.divide(steps, extents, out=np.zeros(steps.shape), where=steps != 0)
+        return self.points + extents * self.sets.norm.into_ball(moves)
 
     def least(self, w: Floats) -> Floats:
         """Here w may also have a row for each row."""

@@ -97,7 +97,7 @@ class _Shifted(Region):
 
     @property
     def bounds(self) -> tuple[Floats, Floats]:
-        centres, sets = self._placed
+        centres, sets = self._placed.centres, self._placed.sets
         return centres - sets.extents(), centres + sets.extents()
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
