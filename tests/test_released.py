@@ -45,6 +45,9 @@ def test_released_signatures_only_gain_optional_keywords(surface):
         assert name in now
         if released is None:
             continue
+        # A required argument may have become optional.
+        required = {p[0] for p in released if p[2] == "required"}
+        now[name] = [[*p[:2], "required"] if p[0] in required else p for p in now[name]]
         assert [p for p in released if p not in now[name]] == [], name
         positional = [p for p in released if p[1] == "POSITIONAL_OR_KEYWORD"]
         assert now[name][: len(positional)] == positional, name

@@ -16,11 +16,10 @@ from .._support.types import Floats, Indices, Matrix
 from .inputs import in_memory, map_rows, read_inputs
 from .verdicts import checked
 
-# Of the way to a proposed point. Only a model that bends can be lower short of the edge of a set.
-_SHARES = (1.0, 0.75, 0.5, 0.25)
+_STEPS = 100  # of the random search, on the rows that neither a proof nor an attack has settled
 
 
-def attack(model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None) -> Any:
+def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = None) -> Any:
     """Move each row to the allowed point where its true class leads by least.
 
     Where ``robust_accuracy`` is exact, so is this: the rows that end up misclassified or on the
@@ -36,8 +35,9 @@ def attack(model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None) -> 
         The clean rows; never modified.
     y : array-like of shape (n,)
         The true labels, each one of the model's classes.
-    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set
-        A radius for all rows, a radius per row, a bar per feature or a bar per cell.
+    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
+        A radius for all rows, a radius per row, a bar per feature or a bar per cell. By default,
+        the model's ``errors``, or else the non-zero ``eps`` of its constructor.
     norm : {"l2", "linf", "l1"}, optional
         The shape of the sets that an array states. By default the model's own, else "l2".
 
@@ -83,27 +83,44 @@ def _attack_dense(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -
 
 
 def _attack_class(fitted: FittedModel, X: Floats, own: int, stated: Set) -> Floats:
-    """Each row attacks its least lead. Only if that leaves a doubt are others tried."""
+    """Each row attacks its least lead. Only if that leaves a doubt is more tried."""
+    chain, leads = fitted.chain, list(fitted.leads(own))
+    least = fitted.least_leads(chain.region(X, stated), own)
+    best, lowest = np.array(chain.filled(X)), np.full(len(X), np.inf)
 
-    def region(rows: Any) -> Region:
-        return fitted.chain.region(X[rows], stated[rows])
+    def offer(rows: Indices, points: Floats) -> None:
+        found = score_leads(fitted.scores(points), np.full(len(rows), own))
+        lower = found <= lowest[rows]
+        best[rows[lower]], lowest[rows[lower]] = points[lower], found[lower]
 
-    def lead(points: Floats) -> Floats:
-        return score_leads(fitted.scores(points), np.full(len(points), own))
+    def attack_lead(rows: Indices, w: Floats) -> None:
+        for points in chain.basis.attacks(chain.region(X[rows], stated[rows]), w):
+            offer(rows, points)
 
-    least, leads = fitted.least_leads(region(slice(None)), own), list(fitted.leads(own))
-    best, attacks = np.empty_like(X), fitted.chain.basis.attacks
-    for rival, rows in by_held_class(least.argmin(axis=1)):
-        best[rows] = next(attacks(region(rows), leads[rival][1]))
-    start, lowest = fitted.chain.filled(X), lead(best)
-    for (_, w, _), bound in zip(leads, least.T, strict=True):
-        if len(rows := np.flatnonzero((bound <= 0) & (lowest > 0))):
-            proposed = next(attacks(region(rows), w))
-            for share in _SHARES:
-                points = proposed + (1 - share) * (start[rows] - proposed)
-                lower = (found := lead(points)) < lowest[rows]
-                best[rows[lower]], lowest[rows[lower]] = points[lower], found[lower]
+    for rival, rows in by_held_class(first := least.argmin(axis=1)):
+        attack_lead(rows, leads[rival][1])
+    for rival, (_, w, _) in enumerate(leads):
+        if len(rows := np.flatnonzero((least[:, rival] <= 0) & (lowest > 0) & (first != rival))):
+            attack_lead(rows, w)
+    # Every row gets the same draws, so its result does not depend on the others.
+    random = np.random.default_rng(0)
+    for _ in range(_STEPS):
+        if not len(rows := np.flatnonzero((least.min(axis=1) <= 0) & (lowest > 0))):
+            break
+        offer(rows, _neighbours(chain.head(0).region(X[rows], stated[rows]), best[rows], random))
     return best
+
+
+def _neighbours(region: Region, points: Floats, random: np.random.Generator) -> Floats:
+    """Points on the way to the edge of each set, in a random direction: allowed, by convexity."""
+    p = points.shape[1]
+    edge, shares = region.lowest(random.normal(size=(p,))), np.minimum(random.uniform(0, 2, p), 1)
+    far = points + np.sign(edge) * (1 + abs(points)) * random.lognormal(0, 3, p)
+    edge = np.where(np.isinf(edge), far, edge)
+    if not region.is_box:
+        return edge + (1 - shares[0]) * (points - edge)
+    moves = random.random(p) < p ** -random.random()  # from about one column to all
+    return np.where(moves, np.clip(edge + (1 - shares) * (points - edge), *region.bounds), points)
 
 
 def _attack_sparse(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -> Matrix:

@@ -48,7 +48,13 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
 
 
 def robust_accuracy(
-    model: Any, X: Any, y: Any, eps: Any, *, norm: str | None = None, sample_weight: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    eps: Any = None,
+    *,
+    norm: str | None = None,
+    sample_weight: Any = None,
 ) -> float:
     """The share of rows that are proved to be classified rightly under every allowed move.
 
@@ -65,8 +71,9 @@ def robust_accuracy(
         The rows to certify. On Dask they are read block by block.
     y : array-like of shape (n,)
         The true labels, each one of the model's classes.
-    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set
-        A radius for all rows, a radius per row, a bar per feature or a bar per cell.
+    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
+        A radius for all rows, a radius per row, a bar per feature or a bar per cell. By default,
+        the model's ``errors``, or else the non-zero ``eps`` of its constructor.
     norm : {"l2", "linf", "l1"}, optional
         The shape of the sets that an array states. By default the model's own, else "l2".
     sample_weight : array-like of shape (n,), optional

@@ -14,16 +14,42 @@ from .._fitted import FittedModel
 from .._model.sets import Set, as_set
 from .._model.sets.streamed import in_blocks, with_known_rows
 from .._support.types import Floats, Matrix
-from .model import read_model
+from .model import our_estimator, read_model
+
+
+class UnstatedError(TypeError, ValueError):
+    """Nobody has said how far these rows may move: an argument is missing, or a column is."""
 
 
 def read_inputs(
     model: Any, X: Any, y: Any, eps: Any, norm: str | None, sample_weight: Any = None
 ) -> tuple[FittedModel, Matrix, Any, Set, Any]:
-    """The model as a fitted, then X, y, the sets and the weights as the gate lets them through."""
+    """The model as a fitted, then X, y, the sets and the weights as the gate lets them through.
+
+    If eps is None, the sets are those that the model states.
+    """
     fitted = read_model(model)
+    if eps is None:
+        eps = _own_eps(model)
     table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=model)
     return fitted, table.values, y, as_set(eps, norm, fitted.norm), sample_weight
+
+
+def states_errors(model: Any) -> bool:
+    """Whether the model itself says how far new rows may move."""
+    model = our_estimator(model)
+    if model is None or model.eps is None or not is_shared(model.eps):
+        return False
+    return not in_memory(as_set(model.eps, None))._is_zero
+
+
+def _own_eps(model: Any) -> Any:
+    if not states_errors(model):
+        raise UnstatedError(
+            "eps is None, and the model states no errors of its own: an eps that was passed to fit "
+            "belongs to the training rows. Pass eps for these rows, or 0 if they are exact."
+        )
+    return our_estimator(model).eps
 
 
 def shape_of(eps: Any) -> tuple[Any, ...]:

@@ -29,6 +29,12 @@ def read_model(model: Any) -> FittedModel:
     return kind(chain, weights, intercepts, classes, norm, header_of(model))
 
 
+def our_estimator(model: Any) -> Any:
+    """The RMClassifier or RMClassifierCV that a model is or wraps; None if there is none."""
+    model = getattr(model, "best_estimator_", model)
+    return model if hasattr(model, "_fitted") else None
+
+
 def own_norm(model: Any) -> str | None:
     """The name of the norm under which a model was fitted, if it is one of ours."""
     return getattr(model, "_norm", getattr(model, "norm", None))

@@ -10,11 +10,9 @@ from .._data.validation import is_dask
 from .._fitted import FittedModel, by_held_class, score_leads
 from .._maps.chain import dense
 from .._model.sets import Set, Uncertainty
-from .._support.types import Floats, Matrix
+from .._support.types import Floats, Indices, Matrix
 from .inputs import in_memory, map_rows
-
-# Radii are sought between 2 to these powers. Halving that range 50 times leaves 12 digits.
-_LEAST_POWER, _MOST_POWER, _HALVINGS = -200.0, 200.0, 50
+from .roots import largest_multiples
 
 
 def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Any:
@@ -40,7 +38,7 @@ def holds_at(fitted: FittedModel, X: Matrix, stated: Set, multiples: Any) -> Any
 
     def on_block(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
         scores = fitted.scores(X)
-        found = [_holds(fitted, X, checked(fitted, X, k * stated), scores) for k in multiples]
+        found = [margins(fitted, X, checked(fitted, X, k * stated), scores) for k in multiples]
         return np.column_stack([scores.argmax(axis=1), *found])
 
     return _on_rows(on_block, fitted, X, stated, width=1 + len(multiples))
@@ -80,32 +78,35 @@ def _ratios(fitted: FittedModel, scores: Floats, sets: Uncertainty) -> Floats:
     return np.column_stack([predicted, found])
 
 
-def _holds(
+def margins(
     fitted: FittedModel, X: Matrix, stated: Set, scores: Floats, multiples: Floats | None = None
-) -> np.ndarray:
-    """A prediction holds if all its leads stay positive over the set, or if the row cannot move."""
+) -> Floats:
+    """Positive where a prediction is proved to hold: the least of its leads over the row's set.
+
+    The sets are ``checked``. A row that cannot move needs only its score to be the highest.
+    """
     predicted = scores.argmax(axis=1)
-    holds = score_leads(scores, predicted) > 0
+    found = score_leads(scores, predicted)
     for own, rows in by_held_class(predicted):
         region = fitted.chain.region(
             X[rows], stated[rows], None if multiples is None else multiples[rows]
         )
-        wins = (fitted.least_leads(region, own) > 0).all(axis=1)
-        holds[rows] &= wins if fitted.leads_decide else wins | region.is_still
-    return holds
+        least = fitted.least_leads(region, own).min(axis=1)
+        if not fitted.leads_decide:
+            least = np.where(region.is_still, found[rows], least)
+        found[rows] = np.where(found[rows] > 0, least, 0.0)
+    return found
 
 
 def _search(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
-    """By bisection, which returns the end that holds. Its first trial is the set as it stands."""
     scores, stated = fitted.scores(X), fitted.chain.complete(stated, X)
     stated._check(X if fitted.chain.is_empty else fitted.chain.filled(dense(X)))
-    low, high = np.full(len(scores), _LEAST_POWER), np.full(len(scores), _MOST_POWER)
-    never = ~_holds(fitted, X, stated, scores, 2**low)
-    always = _holds(fitted, X, stated, scores, 2**high)
-    if len(rows := np.flatnonzero(~never & ~always)):
-        part = X[rows], stated[rows], scores[rows]
-        for _ in range(_HALVINGS):
-            middle = (low[rows] + high[rows]) / 2
-            holds = _holds(fitted, *part, 2**middle)
-            low[rows[holds]], high[rows[~holds]] = middle[holds], middle[~holds]
-    return np.column_stack([scores.argmax(axis=1), np.select([never, always], [0, np.inf], 2**low)])
+    predicted = scores.argmax(axis=1)
+
+    def margin(rows: Indices, multiples: Floats) -> Floats:
+        return margins(fitted, X[rows], stated[rows], scores[rows], multiples)
+
+    at_zero = score_leads(scores, predicted)
+    if not fitted.leads_decide:  # a class's score is then its least lead
+        at_zero = np.where(scores.max(axis=1) > 0, scores.max(axis=1), at_zero)
+    return np.column_stack([predicted, largest_multiples(margin, at_zero)])
