@@ -31,6 +31,10 @@ _PHRASES = {
     r"Centre and scale it .* does, or drop": "Pass --standardize, or --drop",
     r"Centre and scale the .* or tol": "Pass --standardize, another --method or a larger --tol",
     r'multi_class="ovo"': "--multi-class ovo",
+    r'(?<=with | and )(class_weight|C|eps_scale|threshold)s?=["[]?([\w.+]*\w)[]"]?': (
+        lambda match: f"{_flag(match[1])} {match[2]}"
+    ),
+    r"features=rmm.features.Rules\(\)": "--rules",
     r'^missing="range" needs boxes.*': "--missing range needs boxes or ramps, because a missing "
     "cell is an interval. Pass --norm linf, or --ramps 8.",
     r"^X is ": "The value is ",

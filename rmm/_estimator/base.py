@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -28,10 +30,12 @@ from .._model.streamable import check_streamable
 from .._robustness.inputs import is_shared, shape_of
 from .._support.errors import warn
 from .._support.types import Floats
+from .cautions import reviewed
 from .design import fills, is_pairwise, prepare
 from .fitting import Fit, solve_all
+from .multiclass import check_class_count
 from .proofs import verify_estimator
-from .training import TrainingSet, check_class_weight
+from .training import TrainingSet, check_class_weight, check_threshold
 
 
 def _is_logistic(model: BaseRM) -> bool:
@@ -57,7 +61,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     max_iter: int | None
     time_limit: float | None
 
-    # Pickles of release 0.1 lack these settings.
+    # Pickles of earlier releases lack these settings.
     loss: str = "hinge"
     l1_ratio: float = 0.0
     monotonic_cst: Any = None
@@ -66,6 +70,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     missing: str = "error"
     n_jobs: int | None = None
     progress: bool = False
+    threshold: float = 0.0
 
     _model: FittedModel | None = None  # read it through ``_fitted``
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
@@ -75,8 +80,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def coef_(self) -> Floats:
         """Set by ``fit``, where the model is linear in X."""
         raise AttributeError(
-            "coef_ exists only on a fitted model that is linear in X. To see what Ramps or Log "
-            "learned, use rmm.plotting.plot_effects."
+            "coef_ exists only on a fitted model that is linear in X. To see what another "
+            "learned, use rmm.terms or rmm.plotting.plot_effects."
         )
 
     def decision_function(self, X: Any) -> Any:
@@ -89,7 +94,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (n,) for two classes, else (n, n_classes)
-            Lazy if X is on Dask. Of two classes, a score above 0 means ``classes_[1]``.
+            Lazy if X is on Dask. Of two classes, it is the score minus ``threshold``, and
+            a value above 0 means ``classes_[1]``.
         """
         scores = self._scores(X)
         return scores[:, 1] if len(self.classes_) == 2 else scores
@@ -118,7 +124,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     @available_if(_is_logistic)
     def predict_proba(self, X: Any) -> Any:
-        """Each class's probability, under ``loss="logistic"``. The largest is ``predict``'s.
+        """Each class's probability, under ``loss="logistic"``. It ignores ``threshold``.
 
         Parameters
         ----------
@@ -198,23 +204,26 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _header(self) -> Header:
         return Header() if self._model is None else self._model.header
 
-    def _fitted(self) -> FittedModel:
+    def _fitted(self, *, thresholded: bool = True) -> FittedModel:
         """The model, with whatever the caller has since assigned to its public attributes."""
         model = self._model
         weights = np.asarray(
             self.coef_ if model is None or "coef_" in vars(self) else model.weights
         )
-        parts = weights, np.asarray(self.intercept_), self.classes_, self._norm, header_of(self)
+        threshold = check_threshold(self.threshold, len(self.classes_)) if thresholded else 0
+        intercepts = np.asarray(self.intercept_) - threshold
+        parts = weights, intercepts, self.classes_, self._norm, header_of(self)
         if model is None:
             return model_class(len(self.classes_))(Chain(weights.shape[1]), *parts)
         return type(model)(model.chain, *parts)
 
-    def _scores(self, X: Any) -> Any:
+    def _scores(self, X: Any, *, thresholded: bool = True) -> Any:
         check_is_fitted(self)
-        return self._fitted().scores(for_prediction(self._check_features(X, reset=False), self))
+        rows = for_prediction(self._check_features(X, reset=False), self)
+        return self._fitted(thresholded=thresholded).scores(rows)
 
     def _probabilities(self, X: Any, log: bool) -> Any:
-        scores, fitted = self._scores(X), self._fitted()
+        scores, fitted = self._scores(X, thresholded=False), self._fitted(thresholded=False)
         if is_dask(scores):
             return scores.map_blocks(_probabilities, fitted=fitted, log=log, meta=np.empty((0, 0)))
         return _probabilities(scores, fitted, log)
@@ -237,11 +246,20 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X"
         )
 
+    @contextmanager
+    def _replacing_the_fit(self) -> Iterator[None]:
+        """Forget the last fit, but bring it back whole if this one fails or is interrupted."""
+        before = dict(vars(self))
+        try:
+            fitted = [name for name in before if name.endswith("_") and name[0] != "_"]
+            for name in before.keys() & {*fitted, "_model", "_set_norm", "_proofs"}:
+                delattr(self, name)
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
-        # A fit that fails must not leave the last fit's weights under the new feature names.
-        fitted = [name for name in vars(self) if name.endswith("_") and name[0] != "_"]
-        for name in vars(self).keys() & {*fitted, "_model", "_set_norm", "_proofs"}:
-            delattr(self, name)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
@@ -268,7 +286,10 @@ class BaseRM(ClassifierMixin, BaseEstimator):
                 "per-row and per-cell eps to fit, so that folds slice them; for a bar per "
                 "feature, use eps.reshape(1, -1)."
             )
-        check_class_weight(self.class_weight, np.unique(labels))
+        classes = np.unique(labels)
+        check_class_count(len(classes), is_pairwise(self))
+        check_class_weight(self.class_weight, classes)
+        check_threshold(self.threshold, len(classes))
         weights = None if sample_weight is None else check_weights(sample_weight, n)
         if not fills(self):  # there a NaN is allowed, so the sets are checked once they are filled
             stated._check(X)
@@ -279,7 +300,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         prepared = prepare(self, data, eps_scale)
         fit, cautions = solve_all(self, prepared, C, n_jobs=self.n_jobs, progress=progress)
         self._adopt(fit, data.eps, data.header)
-        for caution in cautions:
+        for caution in reviewed(self, data, fit, cautions):
             warn(caution)
 
     def _adopt(self, fit: Fit, stated: Set, header: Header) -> None:

@@ -43,7 +43,8 @@ class RMClassifier(BaseRM):
         ``Ramps()`` gives an additive model. X and eps stay in the caller's units.
     multi_class : {"auto", "ovr", "ovo"}, default="auto"
         Fit each class against the rest, or each pair of classes. Under "ovo" a class scores its
-        least lead. "auto" is "ovo" with ``features``, and "ovr" without.
+        least lead. "auto" is "ovo" with ``features``, and "ovr" without. The limits are 2,000
+        classes, and 20,000 pairs.
     missing : {"error", "range"}, default="error"
         "range": a NaN or masked cell may lie anywhere in its column's training range. It is
         predicted at the training median, and certified over the whole range. A NaN bar takes its
@@ -52,6 +53,9 @@ class RMClassifier(BaseRM):
         How many problems are solved at once; -1 means one for each core.
     progress : bool, default=False
         Show a progress bar on standard error.
+    threshold : float, default=0.0
+        For two classes: the score above which the second is predicted. Certificates and attacks
+        follow it, and ``set_params`` changes it with no refit. See ``rmm.choose_threshold``.
 
     Attributes
     ----------
@@ -106,6 +110,7 @@ class RMClassifier(BaseRM):
         missing: str = "error",
         n_jobs: int | None = None,
         progress: bool = False,
+        threshold: float = 0.0,
     ) -> None:
         self.C = C
         self.eps = eps
@@ -127,9 +132,10 @@ class RMClassifier(BaseRM):
         self.missing = missing
         self.n_jobs = n_jobs
         self.progress = progress
+        self.threshold = threshold
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None) -> Self:
-        """Solve for the weights, and certify them.
+        """Solve for the weights, and certify them. If that fails, an earlier fit stays whole.
 
         Parameters
         ----------
@@ -150,5 +156,6 @@ class RMClassifier(BaseRM):
             Under the hard margin, if no such classifier exists.
         """
         eps_scale = check_scale(self.eps_scale, "eps_scale")
-        self._fit(self._check_training_set(X, y, sample_weight, eps), self.C, eps_scale)
+        with self._replacing_the_fit():
+            self._fit(self._check_training_set(X, y, sample_weight, eps), self.C, eps_scale)
         return self

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from .._api.solve import budget_of, solve_posed
@@ -21,6 +20,7 @@ from .._support.errors import ConstantClassifierWarning, InfeasibleError, RMWarn
 from .._support.types import Floats, Indices
 from .design import Design, Prepared
 from .multiclass import Task
+from .parallel import in_parallel
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +105,8 @@ def solve_all(
     options = {key: getattr(model, key) for key in ("method", "backend", "max_iter", "time_limit")}
     alone = len(tasks) == 1  # the bar then follows the iterations of that one problem
     jobs = [(prepared, each, C, starts.get(each), options, progress and alone) for each in tasks]
-    if n_jobs is None or alone or is_dask(prepared.placed.centres):
-        running = (_solve(*job) for job in jobs)
-    else:
-        running = Parallel(n_jobs, return_as="generator")(delayed(_solve)(*job) for job in jobs)
+    serial = n_jobs is None or alone or is_dask(prepared.placed.centres)
+    running = in_parallel(_solve, jobs, 1 if serial else n_jobs)
     if progress and not alone:
         running = tqdm(running, desc="Fitting", total=len(jobs), unit="problem")
     outcomes = dict(zip(tasks, list(running), strict=True))

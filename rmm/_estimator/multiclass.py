@@ -12,6 +12,7 @@ from .._support.errors import ConstantClassifierWarning, RMWarning
 from .._support.types import Floats, Indices
 
 _OVER_ABSENT = 1e30  # the lead over an absent class, which must never be the least
+MOST_CLASSES, MOST_PAIRS = 2_000, 20_000  # each is a problem to solve
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,20 @@ class OneVsOneReduction(Reduction):
         return ConstantClassifierWarning(
             f"The pairs of classes {named} are not told apart: w = 0. Shrink eps, raise C, or "
             'pass class_weight="balanced".'
+        )
+
+
+def check_class_count(n_classes: int, pairwise: bool) -> None:
+    is_label = "Check that y holds labels, and not an identifier or a measurement"
+    if n_classes > MOST_CLASSES:
+        raise ValueError(
+            f"y has {n_classes:,} classes, and the limit is {MOST_CLASSES:,}. {is_label}, or merge "
+            "rare classes."
+        )
+    if pairwise and (n_pairs := n_classes * (n_classes - 1) // 2) > MOST_PAIRS:
+        raise ValueError(
+            f"y has {n_classes:,} classes, which make {n_pairs:,} pairs, and the limit is "
+            f'{MOST_PAIRS:,} pairs. {is_label}, or pass multi_class="ovr".'
         )
 
 

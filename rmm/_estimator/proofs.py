@@ -31,7 +31,7 @@ def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
         )
     region = design.chain.region(X, design.chain.complete(design.eps_scale * stated, X))
     found = fit.check(Prepared(design, design.place(region), fitted.class_indices(y, X.shape[0])))
-    _, weights, intercepts = fit.model()
+    (_, weights, intercepts), fitted = fit.model(), model._fitted(thresholded=False)
     if not (_same(fitted.weights, weights) and _same(fitted.intercepts, intercepts)):
         return Certificate("invalid", sum(each.lower for each in found), np.inf, np.inf, np.inf)
     return Certificate(

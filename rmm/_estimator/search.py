@@ -33,7 +33,7 @@ from .training import TrainingSet, check_scale
 from .trials import Outcome, Scores, Trials
 
 # The settings of RMClassifier that a search sets for itself. It passes on all the others.
-_NOT_SHARED = {"C", "eps", "eps_scale", "n_jobs", "progress"}
+_NOT_SHARED = {"C", "eps", "eps_scale", "n_jobs", "progress", "threshold"}
 
 
 @public()
@@ -61,6 +61,8 @@ class RMClassifierCV(BaseRM):
         As in ``RMClassifier``.
     loss, l1_ratio, monotonic_cst, features, multi_class, missing
         As in ``RMClassifier``. Maps and ranges are fitted inside each fold.
+    threshold : float, default=0.0
+        As in ``RMClassifier``. The folds are scored at 0.
 
     Attributes
     ----------
@@ -115,6 +117,7 @@ class RMClassifierCV(BaseRM):
         features: Any = None,
         multi_class: str = "auto",
         missing: str = "error",
+        threshold: float = 0.0,
     ) -> None:
         self.Cs = Cs
         self.eps_scales = eps_scales
@@ -138,6 +141,7 @@ class RMClassifierCV(BaseRM):
         self.features = features
         self.multi_class = multi_class
         self.missing = missing
+        self.threshold = threshold
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None, groups: Any = None
@@ -164,6 +168,11 @@ class RMClassifierCV(BaseRM):
                 "RMClassifierCV takes no Dask X, which every fold would read again. Search on a "
                 "sample in memory, then fit RMClassifier(**search.best_params_) on all of X."
             )
+        with self._replacing_the_fit():
+            self._search(X, y, sample_weight, eps, groups)
+        return self
+
+    def _search(self, X: Any, y: Any, sample_weight: Any, eps: Any, groups: Any) -> None:
         scorer = self._scorer()
         Cs = _check_grid(self.Cs, "Cs", check_positive)
         grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
@@ -183,7 +192,6 @@ class RMClassifierCV(BaseRM):
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
         self.C_, self.eps_scale_ = grid[self.best_index_]
         self._fit(data, self.C_, self.eps_scale_)
-        return self
 
     def _scorer(self) -> Any:
         """None for the two measures that every search reports."""

@@ -38,6 +38,21 @@ def check_scale(value: Any, name: str) -> float:
     return float(value)
 
 
+def check_threshold(threshold: Any, n_classes: int) -> float:
+    if isinstance(threshold, bool) or not isinstance(threshold, Real):
+        raise TypeError(
+            f"threshold must be a number, on the scale of the score, not {threshold!r}."
+        )
+    if not np.isfinite(float(threshold)):
+        raise ValueError(f"threshold must be finite, not {threshold}.")
+    if threshold and n_classes > 2:
+        raise ValueError(
+            f"threshold needs two classes, but there are {n_classes}. Leave it at 0, and use "
+            "class_weight, or fit the class that matters against all the others."
+        )
+    return float(threshold)
+
+
 def check_class_weight(class_weight: Any, classes: np.ndarray) -> None:
     if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
         return

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._data.gate import Header
 from .._robustness.verdicts import holds_at
@@ -17,6 +16,7 @@ from .classifier import RMClassifier
 from .design import prepare
 from .fitting import Answer, solve_all
 from .multiclass import Task
+from .parallel import in_parallel
 from .scorer import RobustScorer
 from .training import TrainingSet
 
@@ -49,15 +49,15 @@ class Trials:
         The first fold goes up through the values of C. The others start from its answers, with
         which they share most of their rows. So no result depends on ``n_jobs``.
         """
-        with Parallel(n_jobs, return_as="generator") as parallel:
-            starts = {}
-            first = parallel(delayed(self._path)(scale, 0, None) for scale in scales)
-            for scale, outcomes, starts[scale] in first:
-                yield scale, 0, outcomes
-            jobs = [(scale, fold) for scale in scales for fold in range(1, len(self.splits))]
-            rest = parallel(delayed(self._path)(*job, starts[job[0]]) for job in jobs)
-            for (scale, outcomes, _), (_, fold) in zip(rest, jobs, strict=True):
-                yield scale, fold, outcomes
+        starts = {}
+        first = in_parallel(self._path, [(scale, 0, None) for scale in scales], n_jobs)
+        for scale, outcomes, starts[scale] in first:
+            yield scale, 0, outcomes
+        folds = range(1, len(self.splits))
+        jobs = [(scale, fold, starts[scale]) for scale in scales for fold in folds]
+        rest = in_parallel(self._path, jobs, n_jobs)
+        for (scale, outcomes, _), (_, fold, _) in zip(rest, jobs, strict=True):
+            yield scale, fold, outcomes
 
     def _path(
         self, scale: float, fold: int, starts: dict[float, Answers] | None

@@ -42,9 +42,10 @@ def table(streams):
             | {"class_weight": "balanced"},
         ),
         (
-            "--no-intercept --class-weight star=2 --method socp --backend clarabel --max-iter 500",
+            "--no-intercept --class-weight star=2 --method socp --backend clarabel --max-iter 500 "
+            "--multi-class ovo",
             {"fit_intercept": False, "class_weight": {"star": 2}, "method": "socp"}
-            | {"backend": "clarabel", "max_iter": 500},
+            | {"backend": "clarabel", "max_iter": 500, "multi_class": "ovo"},
         ),
     ],
 )

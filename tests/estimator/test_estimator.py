@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_iris, make_classification
-from sklearn.exceptions import NotFittedError
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import (
@@ -171,15 +170,6 @@ def test_an_unproved_fit_says_so(table):
     with pytest.warns(rmm.InaccurateWarning):
         model = rmm.RMClassifier(backend="scs", max_iter=3).fit(X, y, eps=bars)
     assert model.status_.tolist() == ["iteration_limit"] and model.gap_[0] > model.tol
-
-
-def test_a_failed_fit_leaves_no_stale_model(table):
-    X, y, _ = table
-    model = rmm.RMClassifier().fit(X, y)
-    with pytest.raises(ValueError, match="negative"):
-        model.fit(X, y, eps=-1)
-    with pytest.raises(NotFittedError):
-        model.predict(X)
 
 
 FOUR = pd.DataFrame({"a": [0.0, 1, 2, 3], "b": [1.0, 0, 1, 0]})

@@ -22,7 +22,8 @@ every_model = pytest.mark.parametrize("name", ["additive", "colours", "pairs", "
 
 @pytest.fixture(scope="module")
 def models():
-    return WRITER["models"]()
+    with pytest.warns(rmm.ConstantClassifierWarning, match="for no training row"):
+        return WRITER["models"]()
 
 
 def saved(model, folder):
