@@ -13,7 +13,7 @@ from sklearn import model_selection
 from sklearn.base import clone
 
 import rmm
-from rmm._io.model_file.estimator import _FORMAT_2, _OBJECTIVE, KINDS, SETTINGS
+from rmm._io.model_file.estimator import _FORMAT_2, _FORMAT_3, _OBJECTIVE, KINDS, SETTINGS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 Y = np.arange(12) % 2
@@ -41,8 +41,8 @@ def assert_same(new, old):
         for key in old:
             assert_same(new[key], old[key])
     elif hasattr(old, "__dict__") and not isinstance(old, type):
-        saved = {name: value for name, value in vars(old).items() if name != "_proofs"}
-        assert_same(vars(new), saved)
+        unsaved = ("_proofs", "algorithm", "_history")
+        assert_same(*({k: v for k, v in vars(o).items() if k not in unsaved} for o in (new, old)))
     else:
         assert new == old
 
@@ -118,7 +118,7 @@ def test_a_loaded_solution_can_be_verified(path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_format_has_every_setting(kind):
-    assert {*SETTINGS[kind], *_OBJECTIVE, *_FORMAT_2} == set(KINDS[kind]().get_params())
+    assert {*SETTINGS[kind], *_OBJECTIVE, *_FORMAT_2, *_FORMAT_3} == set(KINDS[kind]().get_params())
 
 
 @pytest.mark.parametrize("name", ["classifier", "search", "solution"])
@@ -154,7 +154,7 @@ def test_a_refit_forgets_the_training_files_columns(path):
         (lambda text: "", "damaged: it is empty"),
         (lambda text: "a,b\n1,2\n", "not a model file"),
         (lambda text: "[" * 10**5, "not a model file"),
-        (lambda text: text.replace('version": 1', 'version": 3'), "version 3.* Upgrade"),
+        (lambda text: text.replace('version": 1', 'version": 4'), "version 4.* Upgrade"),
         (lambda text: text.replace('"intercepts": [', '"intercepts": [1, '), "field intercepts"),
         (lambda text: text.replace('"intercepts": [-', '"intercepts": ['), "checksum"),
         (lambda text: text.replace("1e-06", "NaN"), "NaN is not JSON"),

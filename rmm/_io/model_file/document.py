@@ -11,13 +11,14 @@ from ..._model.solution import Solution
 from ..._version import __version__
 from ..tables.text import check_size
 from ..tables.writing import write_atomically
+from .agreement import check_version
 from .fields import DamageError, Fields
 from .solution import read_solution, solution_fields
 
 if TYPE_CHECKING:
     from ..._estimator import RMClassifier, RMClassifierCV
 
-FORMAT, VERSION = "rmm-model", 2
+FORMAT, VERSION = "rmm-model", 3
 
 
 def save_model(
@@ -25,8 +26,8 @@ def save_model(
 ) -> None:
     """Write a fitted model as JSON, which this release and every later one can load.
 
-    The file is replaced in one step, so a failed save leaves the old one as it was. A model that
-    uses nothing newer than release 0.1 is written in format 1, which that release can load.
+    The file is replaced in one step, so a failed save leaves the old one as it was. A model is
+    written in the oldest format that holds it, so that earlier releases can load it too.
 
     Parameters
     ----------
@@ -131,6 +132,7 @@ def _parse(data: bytes, name: str) -> Fields:
             f"{name} has format version {version}, but rmm {__version__} reads up to version "
             f"{VERSION}. Upgrade to the release that wrote it, {content.get('written_by')!r}."
         )
+    check_version(fields)
     return fields
 
 

@@ -13,10 +13,18 @@ from ..._estimator.results import METRICS
 from ..._fitted import FittedModel, OneVsOneModel, model_class
 from ..._model.sets import NORMS, Set, as_set, chosen
 from ..._support.errors import warn
+from .agreement import contradicted_setting
 from .chain import chain_fields, read_chain
 from .columns import read_recipe, recipe_fields, recipe_format
 from .fields import Fields, StoredScores
-from .objects import decode_maps, decode_set, encode_maps, encode_set, encode_signs
+from .objects import (
+    decode_maps,
+    decode_set,
+    encode_maps,
+    encode_set,
+    encode_signs,
+    has_format_3_maps,
+)
 from .solution import changed_objective
 from .values import decode, encode
 
@@ -33,6 +41,7 @@ SETTINGS = {
 }
 _OBJECTIVE = ("loss", "l1_ratio", "monotonic_cst")
 _FORMAT_2 = ("features", "multi_class", "missing", "n_jobs", "progress")
+_FORMAT_3 = ("threshold",)
 _CODECS = {
     "eps": (encode_set, decode_set),
     "features": (encode_maps, decode_maps),
@@ -52,7 +61,7 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
     kind = type(model).__name__
     if not model.__sklearn_is_fitted__():
         raise ValueError(f"This {kind} is not fitted. Call its fit method before saving it.")
-    fitted = model._fitted()
+    fitted = model._fitted(thresholded=False)
     names = fitted.header.names
     scores = StoredScores(
         model.classes_,
@@ -68,6 +77,10 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
     if isinstance(model, RMClassifierCV):
         table = {key: encode(value) for key, value in model.cv_results_.items() if key != "params"}
         fields["search"] = {"best_index": model.best_index_, "results": table}
+    if contradicted_setting(model):
+        return fields | {"changed_after_fit": True}, 3
+    if set(newer) & set(_FORMAT_3) or has_format_3_maps(model.features):
+        return fields, 3
     is_new = isinstance(model.eps, Set) or settings.get("scoring", "certified") not in METRICS
     return fields, 2 if newer or learned or is_new else recipe_format(model)
 
@@ -75,7 +88,7 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
 def _newer_settings(model: Any) -> list[str]:
     """The settings that format 1 lacks, where they are not at their defaults."""
     defaults = inspect.signature(type(model)).parameters
-    others = (key for key in _FORMAT_2 if key not in SETTINGS[type(model).__name__])
+    others = (key for key in (*_FORMAT_2, *_FORMAT_3) if key not in SETTINGS[type(model).__name__])
     return changed_objective(model) + [
         k for k in others if getattr(model, k) != defaults[k].default
     ]
@@ -102,7 +115,7 @@ def read_estimator(fields: Fields, kind: str) -> Any:
         "feature_names",
         f"{p} names",
     )
-    newer = (key for key in (*_OBJECTIVE, *_FORMAT_2) if key in stored.content)
+    newer = (key for key in (*_OBJECTIVE, *_FORMAT_2, *_FORMAT_3) if key in stored.content)
     settings = {key: _read_setting(stored, key) for key in (*SETTINGS[kind], *newer)}
     stored.require(stored.norm() in NORMS, "norm", f"one of {', '.join(NORMS)}")
     with stored.reading("eps"):
@@ -121,6 +134,10 @@ def read_estimator(fields: Fields, kind: str) -> Any:
     if isinstance(model, RMClassifierCV):
         _read_search(model, fields.section("search"))
     read_recipe(model, fields)
+    if not fields.optional("changed_after_fit", False, bool):
+        with fields.reading("settings"):
+            key = contradicted_setting(model)
+        stored.require(not key, str(key), "in step with the fields one_against_one and maps")
     return model
 
 

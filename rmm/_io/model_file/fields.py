@@ -125,12 +125,15 @@ class StoredScores:
             else len(classes)
         )
         with fields.reading("weights") as rows:
-            fields.require(isinstance(rows, list) and len(rows) == k, "weights", f"{k} list(s)")
+            wanted = f"{k} list(s), for {len(classes)} classes"
+            fields.require(isinstance(rows, list) and len(rows) == k, "weights", wanted)
             p = len(rows[0])
             weights = np.array([typed_array(row, "float64", p) for row in rows])
         intercepts = fields.array("intercepts", "float64", k)
         if fields.value("sha256", str) != digest(weights, intercepts):
             raise DamageError("the weights and intercepts do not match their checksum")
+        for key, values in (("weights", weights), ("intercepts", intercepts)):
+            fields.require(np.isfinite(values).all(), key, "finite")
         names = None
         if not fields.is_null("feature_names"):
             fields.array("feature_names", "str", None if "maps" in fields.content else p)
@@ -140,6 +143,9 @@ class StoredScores:
         proof.require(np.isin(status, STATUSES).all(), "status", f"among {', '.join(STATUSES)}")
         objective, gap = (proof.array(key, "float64", k) for key in ("objective", "gap"))
         n_iter = proof.array("n_iter", "int64", k)
+        for key, values in (("gap", gap), ("objective", objective), ("n_iter", n_iter)):
+            proof.require((values >= 0).all(), key, "zero or above")
+        proof.require((gap[status == "optimal"] < 1).all(), "gap", "small where it is optimal")
         return cls(classes, names, weights, intercepts, objective, gap, status, n_iter)
 
 

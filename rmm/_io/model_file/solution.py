@@ -8,6 +8,8 @@ import numpy as np
 from ..._data.gate import Header
 from ..._model.sets import NORMS
 from ..._model.solution import Settings, Solution
+from ..._support.memory import available_bytes
+from .agreement import check_solution
 from .fields import Fields, StoredScores
 from .values import encode
 
@@ -58,14 +60,16 @@ def read_solution(fields: Fields) -> Solution:
     )
     fields.require(len(scores.classes) == 2, "classes", "two labels")
     n = solve.value("n_rows", int)
-    solve.require(0 < n < 2**48, "n_rows", "a number of rows")
+    held = n < 2**23 or 8 * n < available_bytes()
+    solve.require(n > 0 and held, "n_rows", "a number of rows whose multipliers fit in memory")
     rows, support = (solve.array(key, "int64").astype(np.intp) for key in ("alpha_rows", "support"))
     for key, indices in (("alpha_rows", rows), ("support", support)):
         solve.require(((indices >= 0) & (indices < n)).all(), key, f"rows from 0 to {n - 1}")
     alpha = np.zeros(n)
     alpha[rows] = solve.array("alpha_values", "float64", len(rows))
+    solve.require((alpha[rows] >= 0).all(), "alpha_values", "zero or above")
     names = None if scores.feature_names is None else tuple(scores.feature_names)
-    return Solution(
+    solution = Solution(
         w=scores.weights[0],
         b=float(scores.intercepts[0]),
         classes=scores.classes,
@@ -93,3 +97,5 @@ def read_solution(fields: Fields) -> Solution:
         ),
         _moves=solve.value("moves", np.ndarray, NoneType),
     )
+    check_solution(solution, fields)
+    return solution
