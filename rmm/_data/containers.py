@@ -1,4 +1,4 @@
-"""Read whatever holds a table: NumPy, SciPy, pandas, Dask, xarray or astropy."""
+"""Read whatever holds a table: NumPy, SciPy, pandas, Arrow, Dask, xarray or astropy."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .fits_nulls import masked_table
 from .kinds import is_a, is_dask, is_dask_frame, is_sparse
-from .table import Table, rescaled
-from .units import factors
+from .table import Table
+from .units import factors, plain_numbers
 
 
 def as_table(data: Any, name: str = "X") -> Table:
@@ -26,17 +27,25 @@ def as_table(data: Any, name: str = "X") -> Table:
     if is_a(data, "xarray", "Dataset"):
         table = _side_by_side(data.data_vars.items(), name)
         return replace(table, index=row_index(next(iter(data.data_vars.values()))))
+    if is_a(data, "pint", "Quantity") or is_a(data, "unyt", "unyt_array"):
+        unit = None if str(data.units) == "dimensionless" else data.units
+        return replace(as_table(plain_numbers(data), name), units=_declared([unit]))
     if is_dask(data):
         return _from_dask(data, name)
-    if fields := field_names(data):
-        table = _side_by_side(((field, data[field]) for field in fields), name)
-        if is_a(data, "astropy.io.fits", "FITS_rec") and len(fields) == table.shape[1]:
-            return replace(table, units=_declared(column.unit for column in data.columns))
-        return table
+    if fields := field_names(data := from_fits(data)):
+        return _side_by_side(((field, data[field]) for field in fields), name)
     if isinstance(data, list | tuple) and any(map(_may_be_labelled, set(map(type, data)))):
         return _stacked([as_table(row, name) for row in data], name)
     unit = data.unit if _has_unit(data) else None
-    return Table(_masked_as_nan(data, name), _columns(data), None, _declared([unit]))
+    is_label = is_a(data, "astropy.table", "Column", "MaskedColumn")
+    return Table(_masked_as_nan(data, name), _columns(data), None, _declared([unit]), is_label)
+
+
+def from_fits(data: Any) -> Any:
+    """A FITS table's extension or its data, as an astropy table; anything else as it is."""
+    if is_a(data, "astropy.io.fits", "BinTableHDU", "TableHDU"):
+        data = data.data
+    return masked_table(data) if is_a(data, "astropy.io.fits", "FITS_rec") else data
 
 
 def frames_as_tables(frames: dict[str, Any]) -> dict[str, Table]:
@@ -99,8 +108,9 @@ def _has_unit(data: Any) -> bool:
 
 
 def _may_be_labelled(kind: type) -> bool:
-    """Units and masks come in subclasses of ndarray, and NumPy drops them from a list's items."""
-    return issubclass(kind, np.ndarray) and kind is not np.ndarray
+    """Units and masks come in these classes, and NumPy drops them from a list's items."""
+    is_subclass = issubclass(kind, np.ndarray) and kind is not np.ndarray
+    return is_subclass or kind.__module__.partition(".")[0] in ("pint", "xarray")
 
 
 def _declared(units: Iterable[Any]) -> tuple[Any, ...] | None:
@@ -111,9 +121,8 @@ def _declared(units: Iterable[Any]) -> tuple[Any, ...] | None:
 def _columns(data: Any) -> tuple[Any, ...] | None:
     if len(getattr(data, "shape", ())) != 2:
         return None
-    columns = (
-        data.column_names if is_a(data, "pyarrow", "Table") else getattr(data, "columns", None)
-    )
+    is_arrow = is_a(data, "pyarrow", "Table", "RecordBatch")
+    columns = data.column_names if is_arrow else getattr(data, "columns", None)
     return None if columns is None else tuple(columns)
 
 
@@ -158,7 +167,8 @@ def _from_xarray(array: Any, name: str) -> Table:
     table = as_table(array.data, name)
     columns = array.indexes.get(array.dims[1]) if array.ndim == 2 else None
     units = table.units or _declared([array.attrs.get("units")])
-    return Table(table.values, None if columns is None else tuple(columns), row_index(array), units)
+    names = None if columns is None else tuple(columns)
+    return Table(table.values, names, row_index(array), units, unit_is_a_label=not table.units)
 
 
 def _from_dask(data: Any, name: str) -> Table:
@@ -205,12 +215,13 @@ def _stacked(rows: list[Table], name: str) -> Table:
         raise _ragged(name)
     units = next((row.units for row in rows if row.units), None)
     values = [
-        rescaled(row.values, factors(row.units, units, f"Row {i} of {name}", "an earlier row"))
+        row.converted(factors(row.units, units, f"Row {i} of {name}", "an earlier row"), name)
         if units and row.units
         else row.values
         for i, row in enumerate(rows)
     ]
-    return Table(np.array(values), units=units)
+    is_label = any(row.unit_is_a_label for row in rows if row.units)
+    return Table(np.array(values), units=units, unit_is_a_label=is_label)
 
 
 def _ragged(name: str) -> ValueError:

@@ -15,14 +15,14 @@ import numpy as np
 from dask.base import tokenize
 from dask.task_spec import Task, TaskRef
 
-from .dask_order import shuffles
+from .dask_steps import reordering_steps
 
 Reader = Callable[[Any], np.ndarray]  # from a pandas partition to its block
 
 
 def as_arrays(frames: list[Any], readers: Sequence[Reader]) -> list[Any]:
-    """An array for each frame. Those that are partitioned and shuffled alike share one graph."""
-    kinds = [(frame.npartitions, frozenset(shuffles(frame))) for frame in frames]
+    """An array for each frame. Those that are partitioned and ordered alike share one graph."""
+    kinds = [(frame.npartitions, frozenset(reordering_steps(frame))) for frame in frames]
     arrays = {}
     for kind in set(kinds):
         group = [i for i, own in enumerate(kinds) if own == kind]

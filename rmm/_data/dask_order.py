@@ -1,45 +1,38 @@
 """Keep rows on Dask with their own labels, though a graph need not repeat its order of rows.
 
 Three things see to that. Frames that may share a source are read in one graph (``dask_frames``).
-Inputs that come out of different shuffles are refused. And when labels are brought into memory,
-each block of X and of its bars leaves a fingerprint, which it must match in every later pass.
+Inputs must share each step that may reorder rows (``dask_steps``). And when labels are brought into
+memory, each block of X and its bars leaves a fingerprint, which it must match in every later pass.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._support.types import Floats
+from .dask_steps import reordering_steps
 from .kinds import is_dask
 
 PERSIST = (
     "Persist the table first, as in df = df.persist(), or write it to Parquet, and take X, y, eps "
     "and the weights from that."
 )
-# Dask's shuffles on disk and between workers emit rows as they arrive. A persisted result may
-# keep such a name, but has no barrier task.
-_SHUFFLE = re.compile(r"diskshuffle|p2pshuffle|hashjoinp2p")
-_BARRIER = re.compile(r"(shuffle-)?barrier-")
 _ROUNDING = 1e-11  # of a column's length; workers may add up a fingerprint in different orders
 
 
-def shuffles(data: Any) -> set[str]:
-    """The names of the steps in the data's graph that put rows in an arbitrary order."""
-    keys = data.__dask_graph__() if is_dask(data) else ()
-    names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
-    return set(filter(_SHUFFLE.match, names)) if any(map(_BARRIER.match, names)) else set()
-
-
-def check_same_shuffles(values: Any, X: Any, name: str) -> None:
-    """Refuse values, one for each row, that a shuffle may have put in another order than X's."""
-    if (is_dask(values) or is_dask(X)) and not is_pinned(X) and shuffles(values) != shuffles(X):
+def check_same_order(values: Any, X: Any, name: str) -> None:
+    """Refuse values, one for each row, that Dask may put in another order than X's."""
+    if not (is_dask(values) or is_dask(X)) or is_pinned(X):
+        return
+    own, of_X = reordering_steps(values), reordering_steps(X)
+    if unshared := sorted({(own | of_X)[task] for task in own.keys() ^ of_X.keys()}):
         raise ValueError(
-            f"X and {name} do not come out of the same Dask shuffle (a merge, sort_values, "
-            f"set_index or shuffle), so their rows need not be in the same order. {PERSIST}"
+            f"X and {name} do not come out of the same Dask shuffle, or other step that is not "
+            f"known to keep the order of rows ({', '.join(unshared[:4])}), so their rows may be "
+            f"out of step. {PERSIST}"
         )
 
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from .._support.types import Matrix
 from .alignment import check_row_order
-from .containers import as_table, field_names, frames_as_tables, row_index
-from .dask_order import check_same_shuffles
+from .containers import as_table, field_names, frames_as_tables, from_fits, row_index
+from .dask_order import check_same_order
 from .kinds import is_a, is_dask_frame
-from .table import Table, rescaled
+from .table import Table
 from .units import factors
 from .validation import check_matrix
 
@@ -83,14 +83,14 @@ def admit(
         sample_weight = weights.against(Table(table.values, index=table.index), "sample_weight")
     if y is not None:
         check_row_order(row_index(y), table.index, "y")
-        check_same_shuffles(y := label_column(y), table.values, "y")
+        check_same_order(y := label_column(y), table.values, "y")
     return Admitted(table, y, eps, sample_weight)
 
 
 def for_prediction(X: Any, model: Any) -> Matrix:
     """The values of X, in the units in which the model was fitted."""
     table, scale = _as_fitted(_matrix(X), model)
-    return rescaled(table.values, scale)
+    return table.converted(scale, "X")
 
 
 def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:
@@ -138,5 +138,6 @@ def label_column(y: Any) -> Any:
         return y.values
     if is_a(y, "xarray", "DataArray"):
         return y.data
+    y = from_fits(y)
     fields = field_names(y)
     return y[fields[0]] if fields and len(fields) == 1 else y

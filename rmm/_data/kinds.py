@@ -23,6 +23,8 @@ def is_dask(X: Any) -> bool:
     """Whether X is a Dask collection, or an xarray object that wraps one."""
     if type(X) is np.ndarray:
         return False
+    if is_a(X, "pint", "Quantity"):  # it has Dask's methods, whatever it wraps
+        return is_dask(X.magnitude)
     if is_a(X, "xarray", "DataArray", "Dataset", "Variable"):
         return bool(X.chunks)
     return hasattr(X, "__dask_graph__")

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._support.errors import warn
 from .alignment import check_bar_order, check_row_order
-from .dask_order import check_same_shuffles
+from .dask_order import check_same_order
 from .kinds import is_dask
 from .units import Units, factors, of_differences
 
@@ -25,6 +26,7 @@ class Table:
     columns: tuple[Any, ...] | None = None
     index: Any = None  # a pandas Index
     units: Units | None = None
+    unit_is_a_label: bool = False  # as on a Column or DataArray, whose arithmetic ignores it
 
     @property
     def shape(self) -> tuple[Any, ...]:
@@ -45,7 +47,7 @@ class Table:
     def as_row(self) -> Table:
         """A 1-D table that has a value for each feature, as one row of shape (1, p)."""
         columns = None if self.index is None else tuple(self.index)
-        return Table(self.values.reshape(1, -1), columns, None, self.units)
+        return replace(self, values=self.values.reshape(1, -1), columns=columns, index=None)
 
     def against(self, X: Table, name: str = "eps") -> Any:
         """The values in X's units, once their labels are known not to contradict X's.
@@ -55,7 +57,7 @@ class Table:
         check_bar_order(self.columns, X.columns, name)
         check_row_order(self.index, X.index, name)
         if self.shape[:1] not in ((), (1,)):
-            check_same_shuffles(self.values, X.values, name)
+            check_same_order(self.values, X.values, name)
         per_feature = self.index is not None and X.names and len(self.index) == len(X.names)
         if per_feature and len(self.shape) == 1 and set(self.index) == set(X.names or ()):
             raise ValueError(
@@ -70,6 +72,16 @@ class Table:
             raise ValueError(
                 f"{name} is one length for all columns, but those of X have different units. "
                 "Give them one unit, or pass a bar per feature."
+            )
+        return self.converted(scale, name)
+
+    def converted(self, scale: np.ndarray, name: str) -> Any:
+        """The values times the factors that change their units."""
+        if self.unit_is_a_label and self.units and (scale != 1).any():
+            warn(
+                f"{name} is converted from {self.units[0]}, the unit on its Column or DataArray, "
+                "but arithmetic does not update such a unit. If you have rescaled the values, pass "
+                "them without it; if it is right, pass an astropy Quantity."
             )
         return rescaled(self.values, scale)
 

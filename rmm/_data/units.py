@@ -1,6 +1,7 @@
-"""Convert between the units that columns declare: astropy's objects, or plain text."""
+"""Convert between the units that columns declare: astropy's, pint's, unyt's, or plain text."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,21 @@ def of_differences(units: Units) -> Units:
     return tuple(getattr(unit, "function_unit", unit) for unit in units)
 
 
+def plain_numbers(quantity: Any) -> Any:
+    """The numbers in one of pint's or unyt's quantities."""
+    return quantity.magnitude if is_a(quantity, "pint", "Quantity") else np.asarray(quantity)
+
+
 def _factor(unit: Any, target: Any, name: str, target_name: str) -> float:
     if unit is None or target is None or str(unit) == str(target):
         return 1.0
-    if any(is_a(each, "astropy.units", "UnitBase") for each in (unit, target)):
+    if is_a(unit, "pint", "Unit") or is_a(unit, "unyt", "Unit"):
+        # Each library has error classes of its own for a unit that it cannot reach.
+        with suppress(Exception):
+            zero, one = plain_numbers((np.array([0.0, 1.0]) * unit).to(str(target)))
+            if zero == 0:  # no factor turns Celsius into kelvins
+                return float(one)
+    elif any(is_a(each, "astropy.units", "UnitBase") for each in (unit, target)):
         parse = sys.modules["astropy.units"].Unit
         try:
             ratio = parse(unit) / parse(target)
