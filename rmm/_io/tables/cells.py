@@ -9,7 +9,10 @@ import numpy as np
 from ..._support.types import Floats
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "?", "-", "--", ".", "<na>", "#n/a"})
-SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!)")
+SPREADSHEET_ERROR = re.compile(
+    r"#(N/A|NAME\?|GETTING_DATA|(REF|VALUE|DIV/0|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY"
+    r"|UNKNOWN|PYTHON|ERROR)!)"
+)
 BOOLEANS = {"false": False, "true": True}
 
 # Full-width forms and the typographic minus. Not NFKC, which would turn 10² into 102.

@@ -80,6 +80,8 @@ def _follow_features(roles: Roles, recipe: Recipe, locate: Locate) -> None:
 def _reuse_comment_header(table: FileTable, recipe: Recipe) -> None:
     """If the model's names came from a comment, they may be prose: then position decides."""
     header = recipe.comment_header
+    if header and table.names_are_numbered and table.width == len(header) and header[0].isdecimal():
+        table.names = header  # release 0.2 took the last numbered comment for the header
     if header is None or (table.names and not table.names_are_a_guess):
         return
     if table.names is None and table.width == recipe.n_features:

@@ -48,6 +48,7 @@ def measure(
             table.blame(row, None, "every feature is missing")
     X = _in_model_units(table, roles, X)
     blame_outside(table, X, roles)
+    _refuse_percentages(table, roles)
     if roles.bars:
         return Measurements(X, *_bars(table, roles, cells), with_missing)
     return Measurements(X, _radii(table, roles, cells), None, with_missing)
@@ -68,6 +69,20 @@ def _leave_out_empty_bars(table: FileTable, roles: Roles, cells: dict[int, Float
         return
     log.warning(f"{table.name}: no values in {names}. A feature without a bar is taken as exact.")
     roles.bars = [bar for bar in roles.bars if bar not in empty]
+
+
+def _refuse_percentages(table: FileTable, roles: Roles) -> None:
+    """On a feature that is a percentage too, a bar of 5% is five points, and is read so."""
+    pairs = [(bar.column, bar.feature) for bar in roles.bars]
+    if roles.eps_column in table.percentages:
+        pairs += [(roles.eps_column or 0, feature) for feature in roles.features]
+    for bar, feature in pairs:
+        if bar in table.percentages and feature not in table.percentages:
+            raise ValueError(
+                f"{table.name}: {table.title(bar)} is shown as a percentage, but "
+                f"{table.title(feature or 0)} is not. If it is a share of the value, multiply the "
+                "two in a new column; if not, format it as a plain number."
+            )
 
 
 def _in_model_units(table: FileTable, roles: Roles, X: Matrix) -> Matrix:

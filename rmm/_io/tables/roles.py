@@ -16,7 +16,11 @@ from .selection import Finder
 from .table import FileTable
 from .text import log
 
-_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # as pandas saves a row index
+# What pandas, Dask and R call a saved row index that had no name.
+_UNNAMED = re.compile(
+    r"Unnamed: [\d.]+|__index_level_\d+__|__null_dask_index__|\.\.\.1|[Rr]ow[._]?names"
+)
+_SURELY_A_COUNT = 5  # rows
 
 
 @dataclass
@@ -124,12 +128,34 @@ def choose_features(
             if column not in taken and _UNNAMED.fullmatch(name):
                 log.warning(f"{table.name}: left out column {column + 1}, which has no name.")
                 taken.add(column)
+            elif column not in taken and _is_row_index(table, column, name):
+                log.warning(
+                    f"{table.name}: left out {name!r}, a saved row index. To use it, list it in "
+                    "--features."
+                )
+                taken.add(column)
+            elif column not in taken and column == 0 and _counts_rows(table, column):
+                log.warning(
+                    f"{table.name}: {name!r} counts the rows. If it is no feature, --drop it."
+                )
             elif column in orphans:
                 log.warning(f"{table.name}: left out {name!r}, an error bar without a feature.")
     features = [column for column in wanted if column not in taken] if taken else wanted
     if not features:
         raise ValueError(f"{table.name} has no column left to be a feature.")
     return features
+
+
+def _is_row_index(table: FileTable, column: int, name: str) -> bool:
+    is_reset = name in ("index", "level_0") and _counts_rows(table, column)  # by reset_index
+    return is_reset or name in table.row_index
+
+
+def _counts_rows(table: FileTable, column: int) -> bool:
+    start = table.cell(0, column)
+    if start not in ("0", "1") or table.n_rows < _SURELY_A_COUNT:
+        return False
+    return table.texts(column) == [str(int(start) + row) for row in range(table.n_rows)]
 
 
 def choose_na_values(finder: Finder, columns: ColumnChoices) -> list[tuple[int | None, str]]:

@@ -1,7 +1,7 @@
 """What every format is read into: columns, with a way to say where a fault lies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..._data.validation import is_sparse
@@ -18,6 +18,9 @@ class FileTable(ABC):
     first_index: int | None = None  # of a LIBSVM file's features
     ends_empty = False  # no header tells if an empty last cell is a column or a stray separator
     names_are_a_guess = False  # they come from a comment, which may be prose
+    names_are_numbered = False  # each has a comment of its own, as SExtractor writes them
+    row_index: Collection[str] = ()  # the columns that the file itself calls its index
+    percentages: Collection[int] = ()  # the columns that a sheet shows with a % sign
     line_word = "line"  # what the user's own program calls an entry of ``lines``
 
     def __init__(

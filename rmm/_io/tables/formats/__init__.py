@@ -40,7 +40,7 @@ _UNREAD = {
     b"\x93NUMPY": "a single NumPy array",
     b"%PDF": "a PDF file",
 }
-_WITH_SEVERAL_TABLES = ("xlsx", "npz", "fits", "votable")
+_WITH_SEVERAL_TABLES = ("xlsx", "npz", "fits", "votable", "csv")
 
 
 def open_table(path: str, dialect: Dialect, expected: Expected, recipe: Recipe | None) -> FileTable:

@@ -2,12 +2,14 @@
 
 import io
 import re
+import warnings
 from functools import partial
 from itertools import dropwhile, takewhile
 from typing import Any
 
 import numpy as np
 
+from ...._data.fits_nulls import masked_table
 from ..extra import need
 from ..options import Dialect, Expected
 from ..table import FileTable
@@ -16,6 +18,8 @@ from .choice import choose_table
 from .typed import OR_AS_TEXT, Column, TypedTable
 
 _LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
+_BEFORE_1_3 = re.compile(rb"""(<(?:\w+:)?VOTABLE\b[^>]*\bversion\s*=\s*["'])v?1\.[012]\b""")
+_ASTROPY_COLUMNS = "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--"  # masks may then be columns of their own
 
 
 def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
@@ -29,7 +33,13 @@ def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> F
         titles = [(part.name, part.columns.names) for part in parts]
     part = parts[choose_table(name, titles, dialect.table, expected)]
     with damaged():
-        table = tables.Table.read(part, format="fits", unit_parse_strict="silent")
+        table = masked_table(part.data)
+        if _ASTROPY_COLUMNS in part.header.get("COMMENT", ()):
+            decoded = tables.Table.read(part, format="fits", unit_parse_strict="silent")
+            for title in set(decoded.colnames) & set(table.colnames):
+                if f"{title}.mask" not in table.colnames and table[title].mask.any():
+                    decoded[title] = table[title]
+            table = decoded
     return from_astropy(table, name)
 
 
@@ -39,8 +49,11 @@ def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -
     if _LINKED_DATA.search(data):
         raise ValueError(f"{name} only links to its rows. Export a VOTable that holds them.")
     damaged = partial(failing_as, f"{name} is not a whole VOTable")
-    with damaged():
-        parts = list(votable.parse(io.BytesIO(data), verify="ignore").iter_tables())
+    data = _BEFORE_1_3.sub(rb"\g<1>1.3", data, count=1)  # or astropy reads an empty integer as 0
+    with damaged(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("error", votable.exceptions.W51)  # an integer clipped to fit its type
+        parts = list(votable.parse(io.BytesIO(data), verify="warn").iter_tables())
     titles = [(part.name or part.ID or "", [field.name for field in part.fields]) for part in parts]
     part = parts[choose_table(name, titles, dialect.table, expected)]
     with damaged():

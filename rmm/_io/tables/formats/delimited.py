@@ -16,6 +16,7 @@ from ..cells import clean, is_number, to_number, to_numbers
 from ..options import Dialect, Expected
 from ..table import FileTable, quoted
 from ..text import log
+from .catalogues import one_table
 from .header import find_layout
 from .records import CELL_END, RECORD_END, Record, find_separator, split_records
 
@@ -29,6 +30,7 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def open_delimited(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
+    lines = one_table(lines, name, dialect.table, expected)
     separator = dialect.separator or find_separator(lines)
     records = list(split_records(lines, separator))
     return DelimitedTable(records, name, replace(dialect, separator=separator), expected)
@@ -50,6 +52,7 @@ class DelimitedTable(FileTable):
         super().__init__(name, names, (len(rows), width), [row.line for row in rows])
         self.ends_empty = names is None and rows[0].width > width
         self.units, self.names_are_a_guess = layout.units, layout.is_guess
+        self.names_are_numbered = layout.is_numbered
         self._report_choices(rows)
         self.rows = [
             row.text if row.text.count(CELL_END) == width - 1 else self._squared(index, row)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..cells import clean, is_missing, is_number, loose
 from ..options import Expected
 from ..text import log
+from .catalogues import numbered_columns
 from .records import CELL_END, Record, sample_rows
 
 _SURELY_A_COUNT = 10  # so many cells that run 0, 1, 2... are names, not measurements
@@ -18,6 +19,7 @@ class Layout(NamedTuple):
     body: list[Record]  # the rows, and any comments among them
     units: dict[int, str]
     is_guess: bool = False  # the names come from a comment, and the user has used none of them
+    is_numbered: bool = False
 
 
 def find_layout(
@@ -33,6 +35,13 @@ def find_layout(
     records, rules = _without_rules(records, rows[0].line)
     shape = _Shape(rows)
     if header_line is None:
+        first = next(i for i, record in enumerate(records) if not record.is_comment)
+        numbered = numbered_columns(records, shape.used_width)
+        if numbered and not shape.is_words(records[first]) and shape.may_be_row(records[first]):
+            units = {column: unit for column, (_, unit) in enumerate(numbered) if unit}
+            names = [title for title, _ in numbered]
+            return Layout(names, len(names), records[first:], units, is_numbered=True)
+        records = _with_row_names(records, first, shape)
         at = _find_header(records, shape, name, expected)
     elif header_line:
         at = next((i for i, record in enumerate(records) if record.line == header_line), None)
@@ -49,7 +58,7 @@ def find_layout(
         raise ValueError(
             f"{name}, line {header.line}: the header has {header.used_width} names, but line "
             f"{rows[-1].line} has {rows[-1].width} cells. Give every column a name, and put "
-            "quotes round cells that hold the separator."
+            "quotes round cells that hold the separator. In R, write with row.names = FALSE."
         )
     width = max(header.used_width, shape.used_width)
     names = [clean(cell) or f"Unnamed: {i}" for i, cell in enumerate(header.cells[:width])]
@@ -61,7 +70,35 @@ def find_layout(
     units = {column: unit for column, cell in enumerate(cells) if (unit := clean(cell))}
     typed = {loose(n) for n in expected.typed if not is_number(n)}
     is_guess = header_line is None and records[at].is_comment and not typed & {*map(loose, names)}
-    return Layout(names, width, records[at + 1 + len(under) :], units, is_guess)
+    body = records[at + 1 + len(under) :]
+    _refuse_second_table(body, header, shape, f"{name}, {word}")
+    return Layout(names, width, body, units, is_guess)
+
+
+def _with_row_names(records: list[Record], at: int, shape: "_Shape") -> list[Record]:
+    """R's write.table numbers the rows from 1, and leaves that column out of the header."""
+    header = records[at]
+    counts = all(row.cells[0] == str(number) for number, row in enumerate(shape.rows, 1))
+    if (
+        counts
+        and header.width == shape.used_width - 1 > 1
+        and shape.rows[0].line == header.line + 1
+    ):
+        return [*records[:at], Record(header.line, CELL_END + header.text), *records[at + 1 :]]
+    return records
+
+
+def _refuse_second_table(body: list[Record], header: Record, shape: "_Shape", where: str) -> None:
+    """Dropping its header as a bad row would put its numbers under the first table's names."""
+    for before, record in pairwise(body[:-1]):
+        is_apart = record.line > before.line + 1 or before.is_comment
+        if is_apart and not record.is_comment and record.line > shape.rows[0].line:
+            is_names = shape.is_words(record) and not any(map(is_number, record.cells))
+            if is_names and loose(record.text) != loose(header.text) and shape.is_row(body[-1]):
+                raise ValueError(
+                    f"{where} {record.line}: a second table, with other names, begins here. Give "
+                    "each table a file or a sheet of its own."
+                )
 
 
 def _without_rules(records: list[Record], first_row: int) -> tuple[list[Record], list[int]]:

@@ -38,7 +38,11 @@ def open_parquet(data: bytes, name: str, dialect: Dialect, expected: Expected) -
         )
         for field, column in zip(table.schema, table.columns, strict=True)
     ]
-    return TypedTable(name, columns, table.num_rows)
+    found = TypedTable(name, columns, table.num_rows)
+    with damaged():
+        index = (table.schema.pandas_metadata or {}).get("index_columns", ())
+    found.row_index = [title for title in index if isinstance(title, str)]  # a range is no column
+    return found
 
 
 def _cells(column: Any) -> np.ma.MaskedArray:
