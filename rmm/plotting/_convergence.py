@@ -1,28 +1,30 @@
-"""How the direction of descent moves, against some fixed classifiers."""
+"""How a solve closes its gap, and how the direction of descent nears some fixed classifiers."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from itertools import cycle
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
+from .._model.solution import Solution
+from .._support.types import ROUNDOFF
 from ._axes import by_name, check_axes, plain
 from ._style import SHADE, styles_of
 
-if TYPE_CHECKING:
-    from .._descent import DescentPath
 
+def plot_convergence(path: Any, targets: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a solve's proved gap against time, or a descent's distance to targets against steps.
 
-def plot_convergence(path: DescentPath, targets: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the distance between directions, the paper's eq. (12), against log steps.
-
-    Literal steps are solid. The integrated part of a `rmm.gradient_flow` is dashed, and shaded.
+    A solve has a mark for each row of its ``history`` that has a classifier. A descent's distance
+    is the paper's eq. (12): literal steps are solid, and an integrated part is dashed and shaded.
 
     Parameters
     ----------
-    path : DescentPath
+    path : Solution, dict from legend text to Solution, or DescentPath
     targets : model, or dict from legend text to model
-        A Solution without an intercept, or weights of shape (p,).
+        For a DescentPath only. A Solution without an intercept, or weights of shape (p,).
     ax : matplotlib Axes, optional
         By default, those of a new figure. Pass the same Axes again to compare paths.
 
@@ -37,11 +39,19 @@ def plot_convergence(path: DescentPath, targets: Any, *, ax: Axes | None = None)
     >>> path = rmm.gradient_descent(X, y, eps, n_steps=1000)
     >>> rmm.plotting.plot_convergence(path, {"RM": rmm.solve_rm(X, y, eps)}).get_xscale()
     'log'
+    >>> rmm.plotting.plot_convergence(rmm.solve_rm(X, y, eps)).get_ylabel()
+    'relative duality gap'
     """
     if not hasattr(path, "distance_to"):
+        solutions = by_name(path, "path", str(getattr(path, "algorithm", "")))
+        if targets is None and all(isinstance(each, Solution) for each in solutions.values()):
+            return _plot_gaps(solutions, ax)
         raise TypeError(
-            f"path must come from gradient_descent or gradient_flow, not be {type(path).__name__}."
+            f"path must come from gradient_descent or gradient_flow, not be {type(path).__name__}. "
+            "Or pass a Solution, or a dict of them, with no targets."
         )
+    if targets is None:
+        raise TypeError("A DescentPath needs targets: the classifiers to measure its distance to.")
     named = by_name(targets, "targets", "target")
     distances = {name: path.distance_to(target) for name, target in named.items()}
     ax = check_axes(ax)
@@ -59,5 +69,21 @@ def plot_convergence(path: DescentPath, targets: Any, *, ax: Axes | None = None)
         ax.axvspan(*span, color=SHADE, zorder=0, label="dashed: integrated, not literal")
     ax.set(xscale="log", xlabel="steps", ylabel="distance between directions")
     ax.update_datalim([(float(path.steps[0]), 0.0)])
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _plot_gaps(solutions: dict[str, Solution], ax: Axes | None) -> Axes:
+    if not all(len(solution.history) for solution in solutions.values()):
+        raise ValueError("A Solution that was loaded from a file has no history. Solve again.")
+    ax = check_axes(ax)
+    styles = styles_of(solutions, taken={str(line.get_color()) for line in ax.lines})
+    for (name, solution), style, mark in zip(solutions.items(), styles, cycle("osDv^PX*<")):
+        rows = solution.history[np.isfinite(solution.history["gap"])]
+        line = style._replace(marker=mark)._asdict()
+        ax.step(
+            rows["seconds"], rows["gap"].clip(ROUNDOFF), where="post", label=plain(name), **line
+        )
+    ax.set(xscale="log", yscale="log", xlabel="seconds", ylabel="relative duality gap")
     ax.legend(fontsize="small")
     return ax
