@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from tqdm import tqdm
 
+from .. import theory
 from .._api.solve import solve_max_margin, solve_rm
 from .._data.validation import check_count
 from .._support.errors import InfeasibleError
@@ -27,6 +30,8 @@ _GRIDS = {
     "random": np.linspace(0, 0.8, 9).round(1),
     "toward": np.linspace(0, 0.5, 11).round(2),
 }
+_OUTWARD = {"away": 1, "random": 0, "toward": -1}  # the theory's shift, for each unit of eps
+_MOVED = np.array([1, 1, 0, 0, 0])  # 40% of the rows
 _TITLES = {
     "away": "Moved away from the boundary",
     "random": "Moved in a random direction",
@@ -35,7 +40,7 @@ _TITLES = {
 _CURVES = {
     "rm": ("RM", RM),
     "max_margin": ("max-margin", MAX_MARGIN),
-    "undone": ("max-margin, with the moves undone", REFERENCE),
+    "undone": ("max-margin, with the moves undone", REFERENCE._replace(marker="x")),
     "class_mean": ("class mean", OTHERS[0]),
 }
 _BAND = 2  # standard errors
@@ -71,7 +76,7 @@ def run(
         ]
     ).reshape(len(settings), trials, -1)
     records = [
-        _summarise(*setting, np.column_stack([found, undone]))
+        _summarise(*setting, np.column_stack([found, undone])) | _theory(*setting, n / p)
         for setting, found in zip(settings, errors, strict=True)
     ]
     written = write_results(out / f"figure1.{format}", partial(_draw, records, n, p), records)
@@ -129,30 +134,57 @@ def _summarise(move: str, eps: float, errors: Floats) -> Record:
     return record
 
 
+@cache
+def _theory(move: str, eps: float, ratio: float) -> Record:
+    """Each error and capacity in the high-dimensional limit; None where there is no classifier."""
+    radii, shifts = eps * _MOVED, _OUTWARD[move] * eps * _MOVED
+    record: Record = dict.fromkeys(f"{name}_theory" for name in _CURVES)
+    # Under a tiny C, every row has the same multiplier, and so w is the class mean.
+    problems = (radii, shifts, None), (0, shifts, None), (0, 0, None), (0, shifts, 1e-12)
+    for name, (given, moved, Cp) in zip(list(record), problems, strict=True):
+        with suppress(ValueError):
+            record[name] = theory.limit(ratio, given, shifts=moved, Cp=Cp).error
+    record["rm_capacity"] = theory.capacity(radii, shifts=shifts)
+    return record | {"max_margin_capacity": theory.capacity(0, shifts=shifts)}
+
+
 def _draw(records: list[Record], n: int, p: int) -> Figure:
-    figure, trials = new_figure(3.7), records[0]["trials"]
-    axes = figure.subplots(2, 3, sharex="col", sharey="row", height_ratios=[3.5, 1])
-    for move, (top, bottom) in zip(_GRIDS, axes.T, strict=True):
+    figure, trials = new_figure(5.2), records[0]["trials"]
+    axes = figure.subplots(3, 3, sharex="col", sharey="row", height_ratios=[3.5, 1, 2])
+    for move, (top, middle, bottom) in zip(_GRIDS, axes.T, strict=True):
         rows = [record for record in records if record["move"] == move]
         grid = _column(rows, "eps")
-        for name, (label, style) in _CURVES.items():
+        fine = np.linspace(0, grid[-1], 33)
+        curves = [_theory(move, eps, n / p) for eps in fine]
+        for name, (_, style) in _CURVES.items():
             mean, se = (_column(rows, f"{name}_{part}") for part in ("error", "se"))
             if trials > 1:
-                mean[np.isnan(se)] = np.nan  # a lone survivor, with no band, would look exact
-            top.plot(grid, mean, label=label, **style._asdict())
-            band = mean - _BAND * se, mean + _BAND * se
-            top.fill_between(grid, *band, color=style.color, alpha=0.13, linewidth=0)
+                mean[np.isnan(se)] = np.nan  # a lone survivor, with no bar, would look exact
+            top.errorbar(grid, mean, _BAND * se, fmt=style.marker, color=style.color, linewidth=0.6)
+            top.plot(fine, _column(curves, f"{name}_theory"), style.linestyle, color=style.color)
         for name, style in (("max_margin", MAX_MARGIN), ("rm", RM)):
-            bottom.plot(grid, 100 * _column(rows, f"{name}_exists"), **style._asdict())
+            middle.plot(
+                grid, 100 * _column(rows, f"{name}_exists"), style.marker, color=style.color
+            )
+            most = _column(curves, f"{name}_capacity").clip(max=1e3 * n / p)
+            bottom.plot(fine, most, style.linestyle, color=style.color)
+        bottom.fill_between(fine, most, color=RM.color, alpha=0.13, linewidth=0)
+        bottom.axhline(n / p, color="black", linewidth=0.5)
+        bottom.text(0.08, 0.05, "RM exists", color=RM.color, transform=bottom.transAxes)
+        bottom.set(xlabel="ε", yscale="log", ylim=(n / p / 5, n / p * 20))
+        bottom.yaxis.set_major_formatter("{x:g}")
         top.set_title(_TITLES[move])
-        bottom.set(xlabel="ε", ylim=(-8, 108))
+    axes[2, 0].text(0, 1.1 * n / p, f" simulated n/p = {n / p:.3g}", va="bottom")
     axes[0, 0].set_ylabel("generalisation error")
-    axes[1, 0].set_ylabel("exists (%)")
+    axes[1, 0].set(ylabel="exists (%)", ylim=(-8, 108))
+    axes[2, 0].set_ylabel("rows per feature, n/p")
     figure.align_ylabels()
-    figure.legend(handles=list(axes[0, 0].lines), loc="outside lower center", ncols=len(_CURVES))
+    handles = [Line2D([], [], label=label, **style._asdict()) for label, style in _CURVES.values()]
+    figure.legend(handles=handles, loc="outside lower center", ncols=len(_CURVES))
     figure.suptitle(
-        f"n = {n:,}, p = {p:,}, 40% of rows moved by ε. Mean ± {_BAND} standard errors, over those "
-        f"of {trials:,} trials in which RM exists."
+        f"40% of rows moved by ε. Lines: the limit as n and p grow. Points: n = {n:,}, p = {p:,}, "
+        f"with the mean ± {_BAND} standard errors\n"
+        f"over those of {trials:,} trials in which RM exists."
     )
     return figure
 

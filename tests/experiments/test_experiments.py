@@ -33,6 +33,11 @@ def test_figure1_favours_rm_only_when_rows_move_away(tmp_path, capsys):
     assert far.undone_error == pytest.approx(table.max_margin_error["away", 0])
     assert table.rm_exists["toward", 0.5] < 0.2
     assert (table.rm_error.isna() == (table.rm_exists == 0)).all()
+    for name in ("rm", "max_margin", "undone", "class_mean"):  # p = 40 is near the limit already
+        away = table.loc["away"]
+        np.testing.assert_allclose(away[f"{name}_error"], away[f"{name}_theory"], atol=0.02)
+    assert (table.rm_theory.isna() == (table.rm_capacity < 2.5)).all()
+    assert table.rm_capacity["random", 0.6] > 2.5 > table.rm_capacity["random", 0.7]
     verdicts = re.findall(r"^(\w+) .* (lower|higher)", capsys.readouterr().out, re.MULTILINE)
     assert verdicts == [("away", "lower"), ("random", "higher"), ("toward", "higher")]
 
