@@ -56,6 +56,7 @@ _LAZY = {
     "_api.existence": ("max_eps_scale",),
     "_io.model_file": ("load_model", "save_model"),
     "_robustness": ("attack", "certified_radius", "robust_accuracy"),
+    "_robustness.terms": ("terms",),
     "_api.prove": ("prove",),
     "_api.solve": ("solve_max_margin", "solve_rm"),
     "_api.verify": ("Certificate", "verify"),

@@ -1,9 +1,10 @@
-"""Certified accuracy as a scikit-learn scorer."""
+"""Certified accuracy, F1 and recall as scikit-learn scorers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -11,28 +12,38 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._data.validation import computed
+from .._decisions.counts import count_by_class
 from .._model.sets import Set, as_set
 from .._robustness import accuracy_curve
 from .._robustness.inputs import is_shared, shape_of
+from .._robustness.model import our_estimator
 
+BY_CLASS = ("certified_f1", "certified_balanced")
 _HOW_TO_ROUTE = (
     "call sklearn.set_config(enable_metadata_routing=True), and pass eps to the search's fit or "
     "in cross_validate's params; or use RMClassifierCV, which needs no routing."
 )
 
 
-def robust_scorer(eps: Any = None, *, norm: str | None = None) -> Callable[..., float]:
-    """Certified accuracy, as ``scoring`` for ``GridSearchCV`` or ``cross_validate``.
+def robust_scorer(
+    eps: Any = None, *, norm: str | None = None, metric: str = "certified"
+) -> Callable[..., float]:
+    """A certified score, as ``scoring`` for ``GridSearchCV`` or ``cross_validate``.
 
     In a ``Pipeline``, eps applies to what the last step receives, as it does in ``fit``.
 
     Parameters
     ----------
     eps : float, array-like of shape (1, p), or a set of one row, optional
-        The same for every row. By default the scorer asks for ``eps`` through metadata routing,
-        so that each held-out row is scored against its own; it raises if none arrives.
+        The same for every row. By default each held-out row is scored against its own: the ``eps``
+        that arrives by metadata routing, or else the model's ``errors``. The ``eps`` of the model's
+        constructor is never used, since a search over it would then choose 0.
     norm : {"l2", "linf", "l1"}, optional
         The shape of the perturbation sets. By default the model's own, else "l2".
+    metric : {"certified", "certified_f1", "certified_balanced"}, default="certified"
+        Certified accuracy, or the mean over classes of certified F1 or of certified recall, as in
+        ``robust_report``. A class with no row in y is left out, unless rows may be put in it, which
+        gives it an F1 of 0.
 
     Returns
     -------
@@ -47,6 +58,8 @@ def robust_scorer(eps: Any = None, *, norm: str | None = None) -> Callable[..., 
     >>> cross_val_score(rmm.RMClassifier(), X, y, cv=2, scoring=rmm.robust_scorer(1.5))
     array([0.5, 1. ])
     """
+    if metric not in (names := ("certified", *BY_CLASS)):
+        raise ValueError(f"metric must be one of {', '.join(map(repr, names))}, not {metric!r}.")
     if not is_shared(eps):
         raise ValueError(
             f"A fixed eps must be a scalar or of shape (1, p), not {shape_of(eps)}, because folds "
@@ -56,7 +69,7 @@ def robust_scorer(eps: Any = None, *, norm: str | None = None) -> Callable[..., 
     stated = as_set(0.0 if eps is None else eps, norm)
     if not isinstance(eps, Set):  # a set has checked what it can without X
         stated._check(np.zeros((1, stated.shape[-1])))
-    return RobustScorer(eps, norm)
+    return RobustScorer(eps, norm, metric)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +78,26 @@ class RobustScorer:
 
     eps: Any
     norm: str | None
+    metric: str = "certified"
 
     def __call__(
         self, estimator: Any, X: Any, y: Any, *, eps: Any = None, sample_weight: Any = None
     ) -> float:
         eps = self.eps if eps is None else eps
-        if eps is None:
-            raise ValueError(f"robust_scorer has no eps. Give it a fixed one, or {_HOW_TO_ROUTE}")
         estimator, X = _last_step(estimator, X)
+        if eps is None and getattr(our_estimator(estimator), "errors", None) is None:
+            raise ValueError(
+                "robust_scorer has no eps. Give it a fixed one, or give the model errors, or "
+                + _HOW_TO_ROUTE
+            )
         # A training fold may lack a rare class: its held-out rows are then simply wrong.
+        if self.metric in BY_CLASS:
+            *_, counts = count_by_class(
+                estimator, X, y, eps, self.norm, sample_weight, allow_unseen=True
+            )
+            if self.metric == "certified_f1":
+                return float(counts.f1[counts.rows + counts.wrong > 0].mean())
+            return float(counts.recall[counts.rows > 0].mean())
         (accuracy,) = accuracy_curve(
             estimator,
             X,
@@ -97,7 +121,15 @@ class RobustScorer:
         return True
 
     def __repr__(self) -> str:
-        return f"robust_scorer(eps={self.eps!r}, norm={self.norm!r})"
+        metric = f", metric={self.metric!r}" if self.metric in BY_CLASS else ""
+        return f"robust_scorer(eps={self.eps!r}, norm={self.norm!r}{metric})"
+
+
+def takes_weights(scorer: Any) -> bool:
+    """Whether ``GridSearchCV`` would pass ``sample_weight`` to this scorer."""
+    if hasattr(scorer, "_accept_sample_weight"):
+        return bool(scorer._accept_sample_weight())
+    return "sample_weight" in signature(scorer).parameters
 
 
 def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:

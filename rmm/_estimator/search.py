@@ -29,6 +29,7 @@ from .base import BaseRM
 from .classifier import RMClassifier
 from .design import fills
 from .results import METRICS, tabulate
+from .scorer import BY_CLASS, RobustScorer, takes_weights
 from .training import TrainingSet, check_scale
 from .trials import Outcome, Scores, Trials
 
@@ -48,9 +49,11 @@ class RMClassifierCV(BaseRM):
         The values of C to try. ``inf``, the hard margin, scores NaN where it does not exist.
     eps_scales : sequence of float, default=(0.0, 0.25, 0.5, 1.0, 2.0)
         The multiples of eps to train with. 0 is the plain SVM.
-    scoring : {"certified", "accuracy"}, or a scikit-learn scorer or its name, default="certified"
-        What to choose by. Among candidates that tie, the higher certified accuracy wins, then the
-        higher clean accuracy, then the first in the grid.
+    scoring : str or scikit-learn scorer, default="certified"
+        What to choose by: "certified" or clean "accuracy"; "certified_f1" or "certified_balanced",
+        the mean over classes of certified F1 or recall, which suit a rare class; or any of
+        scikit-learn's names. Among candidates that tie, the higher certified accuracy wins, then
+        the higher clean accuracy, then the first in the grid.
     cv : int, splitter or iterable of splits, default=5
         As in ``GridSearchCV``: a number means stratified folds, not shuffled.
     n_jobs : int, optional
@@ -178,6 +181,11 @@ class RMClassifierCV(BaseRM):
         grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
         data = self._check_training_set(X, y, sample_weight, eps)
         self._check_whole(data)
+        if data.weights is not None and scorer is not None and not takes_weights(scorer):
+            warn(
+                "This scoring does not support sample_weight, so the weights count in training but "
+                "not in its scores. Give the scorer a parameter named sample_weight."
+            )
         labels = as_text(data.y)
         check_row_order(row_index(groups), row_index(X), "groups")
         splits = list(check_cv(self.cv, labels, classifier=True).split(data.X, labels, groups))
@@ -197,10 +205,13 @@ class RMClassifierCV(BaseRM):
         """None for the two measures that every search reports."""
         if isinstance(self.scoring, str) and self.scoring in METRICS:
             return None
+        if self.scoring in BY_CLASS:
+            return RobustScorer(None, None, self.scoring)
         if not callable(self.scoring) and self.scoring not in get_scorer_names():
             raise ValueError(
-                "scoring must be one of 'certified', 'accuracy', a scikit-learn scorer, or a name "
-                f"from sklearn.metrics.get_scorer_names(), not {self.scoring!r}."
+                "scoring must be one of 'certified', 'accuracy', 'certified_f1', "
+                "'certified_balanced', a scikit-learn scorer, or a name from "
+                f"sklearn.metrics.get_scorer_names(), not {self.scoring!r}."
             )
         return get_scorer(self.scoring)
 

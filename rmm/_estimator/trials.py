@@ -17,7 +17,7 @@ from .design import prepare
 from .fitting import Answer, solve_all
 from .multiclass import Task
 from .parallel import in_parallel
-from .scorer import RobustScorer
+from .scorer import RobustScorer, takes_weights
 from .training import TrainingSet
 
 Answers: TypeAlias = dict[Task, Answer]
@@ -94,7 +94,9 @@ class Trials:
         right = fitted.classes[predicted.astype(np.intp)] == y
         own = np.nan
         if self.scorer is not None:
-            extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
+            extras: dict[str, Any] = {}
+            if weights is not None and takes_weights(self.scorer):
+                extras["sample_weight"] = weights
             if isinstance(self.scorer, RobustScorer) and self.scorer.eps is None:
                 extras["eps"] = held.eps
             own = float(self.scorer(model, X, y, **extras))

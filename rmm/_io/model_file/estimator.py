@@ -10,6 +10,7 @@ from sklearn import model_selection
 from ..._data.gate import Header
 from ..._estimator import RMClassifier, RMClassifierCV
 from ..._estimator.results import METRICS
+from ..._estimator.scorer import BY_CLASS
 from ..._fitted import FittedModel, OneVsOneModel, model_class
 from ..._model.sets import NORMS, Set, as_set, chosen
 from ..._support.errors import warn
@@ -79,9 +80,10 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
         fields["search"] = {"best_index": model.best_index_, "results": table}
     if contradicted_setting(model):
         return fields | {"changed_after_fit": True}, 3
-    if set(newer) & set(_FORMAT_3) or has_format_3_maps(model.features):
+    scoring = settings.get("scoring", "certified")
+    if set(newer) & set(_FORMAT_3) or has_format_3_maps(model.features) or scoring in BY_CLASS:
         return fields, 3
-    is_new = isinstance(model.eps, Set) or settings.get("scoring", "certified") not in METRICS
+    is_new = isinstance(model.eps, Set) or scoring not in METRICS
     return fields, 2 if newer or learned or is_new else recipe_format(model)
 
 

@@ -1,0 +1,1 @@
+"""From certificates to decisions: reports, thresholds and verdicts. Imports no scikit-learn."""
