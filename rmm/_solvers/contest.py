@@ -17,7 +17,6 @@ from .._support.errors import SolverError
 from .conic.backends import Backend, resolve_backend
 from .solver import Propose, Solver
 from .standings import Standings
-from .witness import sharpened
 
 logger = logging.getLogger("rmm")
 
@@ -82,8 +81,8 @@ class Contest:
                 return
 
     def enter(self, candidate: Candidate, route: Route) -> bool:
-        """Whether the candidate decides the problem, or leads to a witness that does."""
-        problem, verdict = self.problem, judge(self.problem, candidate, self.tol)
+        """Whether the candidate decides the problem."""
+        verdict = judge(self.problem, candidate, self.tol)
         decided = self.standings.enter(verdict, route)
         lower, upper, _ = verdict.bounds
         if self.history:
@@ -91,12 +90,7 @@ class Contest:
         spent, gap = (self.budget.elapsed, self.budget.used), relative_gap(lower, upper)
         self.history.append((*spent, route.algorithm, lower, upper, gap))
         self.budget.show_gap(verdict.nominal_gap if decided else verdict.gap)
-        if decided or not problem.loss.hard or verdict.separates or self.budget.exhausted:
-            return decided
-        return any(
-            self.standings.enter(judge(problem, witness, self.tol), route)
-            for witness in sharpened(problem, candidate)
-        )
+        return decided
 
 
 def _densified(problem: Problem) -> Problem:

@@ -9,14 +9,11 @@ from scipy import sparse
 from support import DUAL_ORDER, certified, outcome
 
 import rmm
-from rmm._certificate.candidate import Candidate
 from rmm._certificate.judge import judge
 from rmm._model.posing import pose
 from rmm._solvers.coordinate.ascent import Ascent
-from rmm._solvers.coordinate.continuation import is_stalled, restarted
 from rmm._solvers.coordinate.dense import DenseAscentSolver
 from rmm._solvers.coordinate.finish import finished
-from rmm._solvers.coordinate.working_set import WorkingSet
 from rmm._support.budget import Budget
 
 SHAPES = [("linf", "radii"), ("linf", "bars"), ("l2", "bars"), ("l2", "radii")]
@@ -84,24 +81,14 @@ def test_the_ascent_needs_no_finish(norm, kind, heavy):
 
 
 @pytest.mark.parametrize(("norm", "kind"), SHAPES)
-@pytest.mark.parametrize("finish", ["newton", "working set"])
-def test_each_finish_reaches_the_optimum_from_a_rough_ascent(norm, kind, finish):
+def test_the_finish_reaches_the_optimum_from_a_rough_ascent(norm, kind):
     X, y = words(200, 300, 1)
     eps, options = sizes(kind, X.shape, 0.1, 1), {"C": 1, "fit_intercept": True, "norm": norm}
     problem = pose(X, y, eps, **options).problem
     ascent = Ascent(problem)
     *_, rough = ascent.run(1e-9, 6, Budget())
     assert judge(problem, rough, 1e-9).gap > 1e-4
-    if finish == "newton":
-        (answer,) = finished(problem, rough.alpha, ascent.intercept, np.inf, Budget())
-    else:
-        empty = Candidate(0 * rough.w, rough.alpha)  # so that columns have to be added
-        held = WorkingSet(problem)
-        answers = list(held.solve(empty, ascent.margins, 60, 0, 1e-9, Budget()))
-        if (norm, kind) == ("linf", "bars"):  # too many columns are missing for one round
-            assert not answers
-            answers += held.solve(empty, ascent.margins, 60, np.inf, 1e-9, Budget())
-        (answer,) = answers
+    (answer,) = finished(problem, rough.alpha, ascent.intercept, np.inf, Budget())
     verdict = judge(problem, answer, 1e-8)
     assert verdict.settled
     assert verdict.bounds.objective == pytest.approx(textbook(X, y, eps, **options)[0], rel=1e-6)
@@ -180,15 +167,3 @@ def test_a_warm_start_changes_only_the_work(norm, kind, dense):
     for other in others:
         warm = certified(X, y, eps, C=1, warm_start=other, **options)
         assert warm.objective == pytest.approx(cold.objective, rel=2e-6)
-
-
-def test_smaller_costs_lead_a_stalled_ascent_to_the_optimum():
-    X, y = words(600, 400, 5)
-    eps, options = np.full(600, 0.02), {"C": 100, "fit_intercept": False, "norm": "linf"}
-    problem = pose(X, y, eps, **options).problem
-    cold = Ascent(problem)
-    next(cold.run(1e-6, 75, Budget()))
-    assert is_stalled(problem, cold)
-    candidate = next(restarted(problem, Budget()).run(1e-3, 300, Budget()))
-    expected = textbook(X, y, eps, **options)[0]
-    assert judge(problem, candidate, 1e-6).bounds.objective == pytest.approx(expected, rel=1e-2)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +15,7 @@ from ..._support.budget import Budget
 from ..._support.memory import require_memory
 from ..._support.types import Floats
 from ..reductions.scaling import Scaled
-from ..witness import sharpened
 from .conic_form import ConicForm
-from .polish import can_polish, polished
 from .steps import Iterate, iterates
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
@@ -27,10 +24,7 @@ _ROOMS = (1.0, 1e3, 1e7)  # a jammed run starts again with more slack
 _GOOD_ENOUGH = 1e3  # times the aim: a run that gets this far is not started again
 _NO_BETTER = 1e-9  # nor is one with this gap, where rounding is what stops it and not a jam
 _PATIENCE = 6  # judged iterations without a better gap
-_POLISH_FROM = 1e-7  # the relative duality at which each row's side of the hinge is clear
-# Under the hard margin, in scaled units: the duality from which the sign of the margin may show,
-# and that from which the multipliers are worth sharpening into a proof of non-existence.
-_SIGN_FROM, _WITNESS_FROM = 1e-4, 1e-9
+_SIGN_FROM = 1e-4  # the scaled duality from which the sign of a hard margin may show
 _CONTRAST = 1e3  # the fall in duality over which a vanishing part is told from a small one
 
 
@@ -80,26 +74,19 @@ class _Best:
 
 def _attempt(form: ConicForm, room: float, best: _Best, budget: Budget) -> None:
     """Judging costs as much as an iteration, so it waits until the end is near."""
-    problem, hard, polish = best.problem, best.problem.loss.hard, can_polish(best.problem)
+    hard = best.problem.loss.hard
     unjudged: deque[Iterate] = deque(maxlen=_PATIENCE)
     seen: list[tuple[float, Floats]] = []
     waited = 0
-    for count, point in enumerate(iterates(form, room, budget)):
+    for point in iterates(form, room, budget):
         x, z, duality = point
         seen.append((duality, form.balance(x, z)))
-        near = duality < (_POLISH_FROM if polish else 3 * best.goal) * form.objective_size(x)
+        near = duality < 3 * best.goal * form.objective_size(x)
         if not near and not (hard and duality < _SIGN_FROM):
             unjudged.append(point)
             continue
         candidate = form.candidate(x, z, _vanishing(seen))
         verdict, better = best.consider(candidate)
-        others: Iterator[Candidate] = iter(())
-        if hard and verdict.w is None and duality < _WITNESS_FROM and count % 3 == 0:
-            others = sharpened(problem, candidate)
-        elif polish:
-            others = polished(problem, candidate, verdict)
-        for other in others:
-            better |= best.consider(other)[1]
         if best.gap <= best.goal:
             return
         waited = 0 if better and verdict.w is not None else waited + near

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..._certificate.candidate import Candidate
 from ..._model.problem import Problem
 from ..._support.budget import Budget
-from ..reductions import few_columns, tall
+from ..reductions import tall
 from ..reductions.compact import Compact
 from ..solver import Solver
 from . import interior_point
@@ -25,8 +25,6 @@ class InteriorPointSolver(Solver):
         if problem.loss.hard:
             yield from tall.solve(problem, InteriorCore(problem, tol), budget)
             return
-        if few_columns.pays(problem):
-            yield from few_columns.solve(problem, solve_whole, tol, budget)
         yield solve_whole(problem, tol, budget)
 
 

@@ -1,4 +1,4 @@
-"""Wide data under an ℓ1 penalty, which are solved on a few columns at a time."""
+"""Wide data under an ℓ1 penalty, which leaves few of the columns a weight."""
 
 import cvxpy as cp
 import numpy as np
@@ -7,12 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stated_sets import LOSSES, textbook
 from support import certified, overlapping
-
-from rmm._certificate.judge import judge
-from rmm._model.posing import pose
-from rmm._solvers.interior.solver import solve_whole
-from rmm._solvers.reductions import few_columns
-from rmm._support.budget import Budget
 
 
 def stated(kind, shape, rng):
@@ -31,7 +25,7 @@ def stated(kind, shape, rng):
     st.sampled_from(list(LOSSES)),
     st.sampled_from([0.7, 1]),
 )
-def test_the_few_columns_prove_the_optimum_of_all(seed, kind, loss, l1_ratio):
+def test_wide_data_against_plain_cvxpy(seed, kind, loss, l1_ratio):
     rng = np.random.default_rng(seed)
     X, y, _ = overlapping(10, 1400, seed)
     y[:2] = 1, -1
@@ -39,12 +33,8 @@ def test_the_few_columns_prove_the_optimum_of_all(seed, kind, loss, l1_ratio):
     options = {"C": 2.0, "loss": loss, "l1_ratio": l1_ratio, "fit_intercept": rng.random() < 0.5}
     if rng.random() < 0.5:
         options["monotonic_cst"] = rng.integers(-1, 2, X.shape[1])
-    problem = pose(X, y, eps, norm=norm, **options).problem
-    assert few_columns.pays(problem)
-    (candidate,) = few_columns.solve(problem, solve_whole, 1e-6, Budget(None, None, False))
-    verdict = judge(problem, candidate, 1e-6)
-    assert verdict.settled
-    assert verdict.bounds.objective == pytest.approx(textbook(X, y, reach, **options)[0], rel=2e-6)
+    solution = certified(X, y, eps, norm=norm, method="native", **options)
+    assert solution.objective == pytest.approx(textbook(X, y, reach, **options)[0], rel=2e-6)
 
 
 def test_large_sets_that_spread_the_weight_get_all_the_columns():
