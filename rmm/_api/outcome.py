@@ -11,8 +11,8 @@ from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.posing import Posed
 from .._model.solution import HistoryRow, Solution
-from .._solvers.contest import Route
 from .._solvers.dispatch import exists
+from .._solvers.search import Route
 from .._solvers.witness import obvious
 from .._support.budget import Budget
 from .._support.errors import (
@@ -136,7 +136,7 @@ def infeasibility(
 
 
 def _diagnose(posed: Posed, dual: Dual, routes: list[Route], budget: Budget) -> tuple[Dual, str]:
-    """The plainest witness, and whether it needs the radii."""
+    """The plainest certificate, and whether it needs the radii."""
     exact = posed.with_eps_times(0)
     candidates = [] if exact.rows.streamed else list(obvious(exact))
     if not dual.problem.sets.is_zero:

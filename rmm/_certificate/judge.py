@@ -53,7 +53,7 @@ def _weigh(
             return Verdict(primal, dual, tol)
         # Without w to give the worst case, the proof has to bring the moves that were found.
         return Verdict(zero, Dual(problem, dual.ids, dual.given, zero.w, dual.moves), tol)
-    # A margin too wide for any witness spares most solves the test for one.
+    # A margin too wide for any certificate spares most solves the test for one.
     if not 4 * dual.precision * problem.rows.longest * primal.length < 1:
         against = Verdict(None, _dual(problem, None, candidate, ids), tol)
         if against.infeasible:

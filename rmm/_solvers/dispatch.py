@@ -16,9 +16,9 @@ from .._model.solution import HistoryRow
 from .._support.budget import Budget
 from . import native
 from .conic.backends import BUILT_IN, resolve_backend
-from .contest import Contest, Route
 from .rescue import cuts
 from .rescue.attempts import Rescue
+from .search import Route, Search
 
 _SMALL = 2**16  # cells: so few are solved as a dense array sooner than cvxpy is imported
 _LOPSIDED = 1e6  # its square, the condition of a Gram matrix, leaves four digits
@@ -68,13 +68,13 @@ def decide(
     any_gap: bool = False,
 ) -> tuple[Verdict | None, Route, list[HistoryRow]]:
     """The first verdict that settles the problem, or else the best; and whose it is."""
-    contest = Contest(problem, routes, tol, budget, any_gap)
-    rescue = Rescue(contest)
+    search = Search(problem, routes, tol, budget, any_gap)
+    rescue = Rescue(search)
     # Solvers only flounder on columns that no float64 multipliers can cancel.
-    if not (is_beyond_float64(problem) and rescue.run() and contest.standings.is_at_floor):
-        contest.run(start)
+    if not (is_beyond_float64(problem) and rescue.run() and search.incumbent.is_at_floor):
+        search.run(start)
         rescue.run()
-    return *contest.standings.best(), contest.history
+    return *search.incumbent.best(), search.history
 
 
 def exists(problem: Problem, routes: list[Route], budget: Budget) -> Verdict | None:

@@ -20,7 +20,7 @@ from harness.oracle import Task, refutations
 
 import rmm
 from rmm._model.posing import pose
-from rmm._solvers.contest import Contest, Route
+from rmm._solvers.search import Search, Route
 from rmm._solvers.rescue import cuts
 from rmm._support.budget import Budget
 
@@ -241,11 +241,9 @@ def test_cutting_planes_alone_agree_with_cvxpy(order, fit_intercept):
         eps = rmm.sets.Ball(bars[:, 0], order) if order == 3 else bars
         norm = {1: "l1", np.inf: "linf"}.get(order, "l2")
         problem = pose(X, y, eps, norm=norm, fit_intercept=fit_intercept).problem
-        contest = Contest(
-            problem, [Route("active_set", None, None, cuts.solve)], 1e-6, Budget(), False
-        )
-        contest.run()
-        verdict = contest.standings.best()[0]
+        search = Search(problem, [Route("active_set", None, None, cuts.solve)], 1e-6, Budget(), False)
+        search.run()
+        verdict = search.incumbent.best()[0]
         assert (verdict.settled, verdict.infeasible) == (True, not exists)
         if exists:
             conic = rmm.solve_rm(X, y, eps, norm=norm, fit_intercept=fit_intercept, method="socp")

@@ -92,8 +92,8 @@ def _tied_rows(plain: Problem) -> np.ndarray:
         verdict = settled(replace(_without_sets(plain.part(ids), X[ids]), fit_intercept=False))
         if not verdict.infeasible:
             break
-        # A witness's rows are tied, so every such hyperplane contains their span.
-        witness = ids[verdict.dual.ids[verdict.dual.weights > _ZERO * verdict.dual.total]]
-        _, values, basis = np.linalg.svd(X[witness])
-        X, tied[witness] = X @ basis[np.count_nonzero(values > _ZERO) :].T, True
+        # A certificate's rows are tied, so every such hyperplane contains their span.
+        certificate = ids[verdict.dual.ids[verdict.dual.weights > _ZERO * verdict.dual.total]]
+        _, values, basis = np.linalg.svd(X[certificate])
+        X, tied[certificate] = X @ basis[np.count_nonzero(values > _ZERO) :].T, True
     return tied

@@ -22,7 +22,7 @@ class MarginLoss(ABC):
     hard: ClassVar[bool] = False  # whether margins are constrained, so that no answer may exist
     smooth: ClassVar[bool] = False  # whether this is a ``SmoothLoss``
     free_from: ClassVar[float] = 1.0  # ℓ is zero from this margin on
-    give: ClassVar[float] = 0.0  # if positive, −ℓ′ rises in a straight line, as (1 − m)/give
+    dual_curvature: ClassVar[float] = 0.0  # −g″ of the dual term g, if that is constant
 
     def take(self, rows: Any) -> Self:
         return type(self)(self.costs[rows])
@@ -121,13 +121,13 @@ class SmoothLoss(SoftLoss):
         b, low, high, stride = 0.0, -np.inf, np.inf, 1.0
         for _ in range(200):
             moved = margins + b * signs
-            pull = float(signed @ self.slopes(moved))
+            descent = float(signed @ self.slopes(moved))
             bend = float(self.costs @ self.curvatures(moved))
-            if not abs(pull) > 1e-9 * bend:  # one more step of Newton's reaches rounding error
-                return start + b + (pull / bend if bend > 0 else 0.0)
-            low, high = (b, high) if pull > 0 else (low, b)
+            if not abs(descent) > 1e-9 * bend:  # one more step of Newton's reaches rounding error
+                return start + b + (descent / bend if bend > 0 else 0.0)
+            low, high = (b, high) if descent > 0 else (low, b)
             stride *= 4
-            b += pull / max(bend, abs(pull) / stride)
+            b += descent / max(bend, abs(descent) / stride)
             if not low < b < high:
                 b = (low + high) / 2
                 if not low < b < high:

@@ -11,7 +11,7 @@ from .base import SmoothLoss
 
 
 class SquaredHinge(SmoothLoss):
-    name, give = "squared_hinge", 0.5
+    name, dual_curvature = "squared_hinge", 0.5
 
     @staticmethod
     def value(margins: Floats) -> Floats:

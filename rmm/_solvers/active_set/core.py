@@ -12,7 +12,7 @@ from ..._support.types import Floats, Indices
 from ..reductions.scaling import centre_of
 from . import pivot_kernels as kernels
 
-_POOL = 64  # rows priced at each pivot; the whole batch is priced only between pools
+_POOL = 64  # rows checked at each pivot; the whole batch is checked only between pools
 _MOST_IDLE = 30  # pools without a lower margin, after which rounding is taken to be cycling
 _FINEST = 1e-13  # of the margin: a shortfall that float64 can still show
 _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-C

@@ -21,7 +21,7 @@ _FOR_CENTRE = 16  # rows whose median is taken as the centre
 _BATCH = 2**21  # entries read from X at a time
 
 
-class Columns:
+class WorkingColumns:
     """Slot 0 is the intercept, and is all zero if there is none. The margins are ``u @ matrix``."""
 
     def __init__(self, problem: Problem) -> None:
@@ -69,11 +69,11 @@ class Columns:
         present[:, held[self.floor[1:] < 0]] = True
         return ~present[(signs > 0).astype(np.intp), features]
 
-    def idle(self, pull: Floats, excess: Floats) -> Indices:
-        """The slots whose weights are at zero, and are not pulled away from it."""
+    def idle(self, correlation: Floats, excess: Floats) -> Indices:
+        """The slots whose weights are at zero, and whose optimality condition holds there."""
         at = self.features
-        pulled = (excess[at] > 0) & (pull[at] * self.signs > 0)
-        return np.flatnonzero((self.u == self.floor) & ~pulled)
+        violated = (excess[at] > 0) & (correlation[at] * self.signs > 0)
+        return np.flatnonzero((self.u == self.floor) & ~violated)
 
     def add(self, features: Indices, signs: Floats, idle: Indices) -> Indices:
         """Hold these columns too, at u = 0, first in place of the ``idle`` slots: their slots."""

@@ -12,7 +12,7 @@ from ..._model.sets import Uncertainty
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Indices
 from . import kernels
-from .springs import Path
+from .multipliers import Path
 
 _STALE = 0.05  # the relative change, in w or in the rows' weights, that calls for a new Hessian
 _CLEAR = 1e7  # times δ: at such a size δ is lost in rounding, and w itself gives the moves
@@ -34,7 +34,7 @@ class Curves(ABC):
     @staticmethod
     def of(sets: Uncertainty, w: Floats, rounding: float) -> Curves:
         """``rounding`` is the most that δ may add to a typical reach."""
-        return (_Bars if sets.axes.diagonal else _Matrices)(sets, w, rounding)
+        return (_DiagonalCurves if sets.axes.diagonal else _DenseCurves)(sets, w, rounding)
 
     def __init__(self, sets: Uncertainty, w: Floats, rounding: float) -> None:
         self._sets, self._radii, self._table = sets, np.array(sets.radii), self._tabulate(sets)
@@ -66,7 +66,7 @@ class Curves(ABC):
     def reach(self) -> Floats:
         return self._radii * self._sizes
 
-    def push(self, alpha: Floats, w: Floats) -> Floats:
+    def reach_gradient(self, alpha: Floats, w: Floats) -> Floats:
         """Σ α_i ∇h_i."""
         return self._times(self._weights(alpha)[None] @ self._table, w)[0]
 
@@ -119,7 +119,7 @@ class Curves(ABC):
         return loads / self._sizes
 
 
-class _Bars(Curves):
+class _DiagonalCurves(Curves):
     def _tabulate(self, sets: Uncertainty) -> Floats:
         bars = sets.axes.widths(sets.norm, sets.n_features)
         return np.square(np.broadcast_to(bars, (len(bars), sets.n_features)))
@@ -134,7 +134,7 @@ class _Bars(Curves):
         return row[features] * (features == features[:, None])
 
 
-class _Matrices(Curves):
+class _DenseCurves(Curves):
     def _tabulate(self, sets: Uncertainty) -> Floats:
         maps = sets.axes.factors(p := sets.n_features)
         job = f"A {p:,} × {p:,} covariance for each of {len(maps):,} sets"

@@ -69,7 +69,7 @@ def _by_slots(hessian: Floats, ridge: float, gradient: Floats, spare: float) -> 
 
 
 def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
-    """Eliminate the weights, leaving a system in the rows' forces Bᵀd and the intercept."""
+    """Eliminate the weights, leaving a system in the rows' multipliers, Bᵀd, and the intercept."""
     border, A, slopes = B[0], B[1:], gradient[1:]
     gram, counted = A.T @ A, np.ones(len(A), dtype=bool)
 
@@ -84,10 +84,15 @@ def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
         system = gram / ridge
         system.flat[:: len(system) + 1] += 1
         inverse = _inverse(system)
-        forces, tilt = inverse(np.where(free, -slopes / ridge, held[1:]) @ A), inverse(border)
+        multipliers, coupling = (
+            inverse(np.where(free, -slopes / ridge, held[1:]) @ A),
+            inverse(border),
+        )
         step = np.empty(len(B))
-        step[0] = -(gradient[0] + border @ forces) / (border @ tilt or spare)
-        step[1:] = np.where(free, -(slopes + A @ (forces + step[0] * tilt)) / ridge, held[1:])
+        step[0] = -(gradient[0] + border @ multipliers) / (border @ coupling or spare)
+        step[1:] = np.where(
+            free, -(slopes + A @ (multipliers + step[0] * coupling)) / ridge, held[1:]
+        )
         return step
 
     return solve

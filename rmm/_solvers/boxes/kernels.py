@@ -10,7 +10,7 @@ _FEW = 12  # where under one α in this many has changed, only those rows are re
 _LEAST_PIVOT = 1e-14  # of its diagonal entry
 MOST_STEPS = 25  # between two updates of the multipliers
 MOST_PIVOTS = 12  # in finding which weights a step sends to zero
-_ENOUGH = 0.1  # of the strain: what a step may still gain when the multipliers are updated
+_ENOUGH = 0.1  # of the residual: what a step may still gain when the multipliers are updated
 MOST_TRIALS = 60  # in a line search: enough halvings to exhaust float64
 _FLAT = 1e-3  # a line search ends at this share of its first slope
 
@@ -37,8 +37,10 @@ def add_columns(
 
 
 @kernel
-def update_forces(matrix: Floats, alpha: Floats, counted: Floats, forces: Floats) -> None:
-    """Bring forces = matrix @ counted, and ``counted`` itself, up to date with α."""
+def update_correlations(
+    matrix: Floats, alpha: Floats, counted: Floats, correlations: Floats
+) -> None:
+    """Bring correlations = matrix @ counted, and ``counted`` itself, up to date with α."""
     rows, count = np.empty(len(alpha), dtype=np.uintp), 0
     for i in range(len(alpha)):
         rows[count] = i
@@ -48,11 +50,11 @@ def update_forces(matrix: Floats, alpha: Floats, counted: Floats, forces: Floats
         if _FEW * count < len(alpha):
             for i in rows[:count]:
                 total += column[i] * (alpha[i] - counted[i])
-            forces[j] += total
+            correlations[j] += total
         else:
             for i in range(len(alpha)):
                 total += column[i] * alpha[i]
-            forces[j] = total
+            correlations[j] = total
     for i in rows[:count]:
         counted[i] = alpha[i]
 
@@ -126,9 +128,9 @@ def solve_free(hessian: Floats, gradient: Floats, free: np.ndarray, held: Floats
 
 
 @kernel
-def move_ramps(
+def move_multipliers(
     trial: Floats,
-    stiffness: Floats,
+    sigma: Floats,
     caps: Floats,
     change: Floats,
     length: float,
@@ -137,31 +139,31 @@ def move_ramps(
     alpha: Floats,
     curvatures: Floats,
 ) -> float:
-    """Move the margins and ``trial``, and write the α and curvatures there: returns the strain."""
-    # ``trial`` is not taken from the margins, whose rounding error the stiffness would magnify.
+    """Move the margins and ``trial``, and write the α and curvatures there: returns the residual."""
+    # ``trial`` is not taken from the margins, whose rounding error the sigma would magnify.
     for i in range(len(trial)):
         margins[i] += length * change[i]
-        trial[i] -= length * (stiffness[i] * change[i])
+        trial[i] -= length * (sigma[i] * change[i])
     for i in range(len(trial)):
         alpha[i] = min(max(trial[i], 0.0), caps[i])
-        curvatures[i] = stiffness[i] * (alpha[i] == trial[i])
-    strain = 0.0
+        curvatures[i] = sigma[i] * (alpha[i] == trial[i])
+    residual = 0.0
     for i in range(len(trial)):
-        strain += (alpha[i] - anchor[i]) ** 2 / stiffness[i]
-    return strain
+        residual += (alpha[i] - anchor[i]) ** 2 / sigma[i]
+    return residual
 
 
 @kernel
-def ramp_search(
+def line_search(
     trial: Floats,
-    stiffness: Floats,
+    sigma: Floats,
     caps: Floats,
     change: Floats,
     slope: float,
     bend: float,
     longest: float,
 ) -> float:
-    """The best length up to ``longest``, where each α is trial − length·stiffness·change, clipped.
+    """The best length up to ``longest``, where each α is trial − length·sigma·change, clipped.
 
     ``slope`` is the objective's at length 0, and ``bend`` the curvature of the penalty alone.
     """
@@ -169,7 +171,7 @@ def ramp_search(
     for _ in range(MOST_TRIALS):
         here, curvature = slope + length * bend, bend
         for i in range(len(trial)):
-            rate = stiffness[i] * change[i]
+            rate = sigma[i] * change[i]
             moved = trial[i] - length * rate
             alpha = min(max(moved, 0.0), caps[i])
             here += (min(max(trial[i], 0.0), caps[i]) - alpha) * change[i]
@@ -193,27 +195,27 @@ def curved_path(
 ) -> tuple[Floats, Floats, Floats]:
     """A ``Path`` on which each reach is radii·√(sizes² + 2·length·cross + length²·square)."""
     sizes, cross, square = ends[0], ends[1], ends[2]
-    shift, rate, sag = np.empty(len(radii)), np.empty(len(radii)), np.empty(len(radii))
+    shift, rate, concavity = np.empty(len(radii)), np.empty(len(radii)), np.empty(len(radii))
     for i in range(len(radii)):
         growth = length * (2 * cross[i] + length * square[i])
         size = np.sqrt(max(sizes[i] ** 2 + growth, least**2))
         slope = (cross[i] + length * square[i]) / size
         shift[i] = length * change[i] - radii[i] * growth / (size + sizes[i])
         rate[i] = change[i] - radii[i] * slope
-        sag[i] = radii[i] * max(square[i] - slope**2, 0.0) / size
-    return shift, rate, sag
+        concavity[i] = radii[i] * max(square[i] - slope**2, 0.0) / size
+    return shift, rate, concavity
 
 
 @inner_kernel
-def is_spent(gain: float, length: float, strain: float, slack: float) -> bool:
+def is_spent(gain: float, length: float, residual: float, slack: float) -> bool:
     """Whether a round has too little left to gain, judging by its last step."""
     trust = 1.0 if 0.9 < length < 1.5 else _ENOUGH  # the model held all the way, or did not
-    return gain < trust * max(_ENOUGH * strain, slack)
+    return gain < trust * max(_ENOUGH * residual, slack)
 
 
 @inner_kernel
-def tightening(steps: int) -> float:
-    """The fewer steps a round took, the stiffer the next one's springs."""
+def sigma_growth(steps: int) -> float:
+    """The fewer steps a round took, the more σ grows for the next."""
     return 8.0 if steps < 2 else 4.0 if steps == 2 else 2.5 if steps < 7 else 1.5
 
 
@@ -252,7 +254,11 @@ def _bounded_step(B: Floats, ridge: float, gradient: Floats, least: Floats) -> F
 
 @inner_kernel
 def _step(
-    columns: tuple[Floats, ...], ridge: float, forces: Floats, curvatures: Floats, step: Floats
+    columns: tuple[Floats, ...],
+    ridge: float,
+    correlations: Floats,
+    curvatures: Floats,
+    step: Floats,
 ) -> float:
     """Write Newton's step, and return what it would gain."""
     matrix, u, floor = columns
@@ -264,7 +270,7 @@ def _step(
     )
     for j in range(len(u)):
         slots[k], step[j] = j, 0.0
-        gradient[k], least[k] = (ridge * u[j] if j else 0.0) - forces[j], floor[j] - u[j]
+        gradient[k], least[k] = (ridge * u[j] if j else 0.0) - correlations[j], floor[j] - u[j]
         k += min(gradient[k], least[k]) < 0
     found = _bounded_step(
         curved_part(matrix, slots[:k], curvatures), ridge, gradient[:k], least[:k]
@@ -276,19 +282,23 @@ def _step(
 
 @kernel
 def settle(
-    columns: tuple[Floats, ...], ridge: float, springs: tuple[Floats, ...], goal: float, most: int
+    columns: tuple[Floats, ...],
+    ridge: float,
+    multipliers: tuple[Floats, ...],
+    goal: float,
+    most: int,
 ) -> tuple[int, float]:
     """Round after round, until the gap is ``goal`` or ``most`` steps are taken.
 
-    Returns the steps, and how much stiffer the springs have become.
+    Returns the steps, and the factor by which σ has grown.
     """
     matrix, u, floor = columns
-    trial, stiffness, caps, anchor, margins, alpha, curvatures = springs
+    trial, sigma, caps, anchor, margins, alpha, curvatures = multipliers
     counted, change = np.zeros(len(alpha)), np.zeros(len(alpha))
-    forces, step, steps, stiffer, value = np.zeros(len(u)), np.zeros(len(u)), 0, 1.0, 0.0
+    correlations, step, steps, growth, value = np.zeros(len(u)), np.zeros(len(u)), 0, 1.0, 0.0
     for total in range(1, most + 1):
-        update_forces(matrix, alpha, counted, forces)
-        gain, bend, spent = _step(columns, ridge, forces, curvatures, step), 0.0, True
+        update_correlations(matrix, alpha, counted, correlations)
+        gain, bend, spent = _step(columns, ridge, correlations, curvatures, step), 0.0, True
         steps += 1
         if gain > 0:
             change[:] = 0.0
@@ -298,12 +308,12 @@ def settle(
                 for i in range(len(change) if share else 0):
                     change[i] += share * column[i]
             longest = longest_step(u, floor, step)
-            length = ramp_search(trial, stiffness, caps, change, -gain, bend, longest)
-            strain = move_ramps(
-                trial, stiffness, caps, change, length, anchor, margins, alpha, curvatures
+            length = line_search(trial, sigma, caps, change, -gain, bend, longest)
+            residual = move_multipliers(
+                trial, sigma, caps, change, length, anchor, margins, alpha, curvatures
             )
             take_step(u, floor, step, length)
-            spent = is_spent(gain, length, strain, goal**2 * value)
+            spent = is_spent(gain, length, residual, goal**2 * value)
         if not spent and steps < MOST_STEPS:
             continue
         value, gap = ridge * _dot(u[1:], u[1:]) / 2, gain
@@ -311,13 +321,13 @@ def settle(
             loss = caps[i] * max(1 - margins[i], 0.0)
             value, gap = value + loss, gap + (loss - alpha[i] * (1 - margins[i]))
         if not gap > goal * value:
-            return total, stiffer
+            return total, growth
         if spent:
-            factor = tightening(steps)
-            stiffer *= factor
+            factor = sigma_growth(steps)
+            growth *= factor
             for i in range(len(alpha)):
-                anchor[i], stiffness[i] = alpha[i], stiffness[i] * factor
-                trial[i] = alpha[i] + stiffness[i] * (1 - margins[i])
-            move_ramps(trial, stiffness, caps, change, 0.0, anchor, margins, alpha, curvatures)
+                anchor[i], sigma[i] = alpha[i], sigma[i] * factor
+                trial[i] = alpha[i] + sigma[i] * (1 - margins[i])
+            move_multipliers(trial, sigma, caps, change, 0.0, anchor, margins, alpha, curvatures)
         steps = 0
-    return most, stiffer
+    return most, growth

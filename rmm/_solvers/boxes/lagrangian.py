@@ -8,42 +8,45 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices
 from . import kernels
-from .columns import Columns
+from .columns import WorkingColumns
 from .curves import Curves
 from .direction import direction
 from .kernels import MOST_STEPS
-from .springs import Springs
+from .multipliers import Multipliers
 
 _SHARPER = 30.0  # the most that the reach's corner sharpens in one round
 
 
 class Lagrangian:
-    """The penalty on the working set, plus the springs' energy."""
+    """The penalty on the working set, plus the augmented loss."""
 
-    def __init__(self, problem: Problem, columns: Columns, springs: Springs) -> None:
-        self._penalty, self._columns, self._springs = problem.penalty, columns, springs
+    def __init__(self, problem: Problem, columns: WorkingColumns, multipliers: Multipliers) -> None:
+        self._penalty, self._columns, self._multipliers = problem.penalty, columns, multipliers
 
     def minimise(self, damping: float, slack: float, budget: Budget) -> int:
-        """Step until little is left to gain beside the strain or ``slack``: the steps taken.
+        """Step until little is left to gain beside the residual or ``slack``: the steps taken.
 
         ``damping`` stands in for the ridge where that is less, and ties u to where it starts.
         """
-        springs, u, floor = self._springs, self._columns.u, self._columns.floor
+        multipliers, u, floor = self._multipliers, self._columns.u, self._columns.floor
         matrix, ridge = self._columns.matrix, max(self._penalty.ridge, damping)
         linear = self._penalty.lasso - (ridge - self._penalty.ridge) * u
         ridges = np.full(len(u), ridge)
         ridges[0] = linear[0] = 0
-        counted, forces, step = np.zeros(matrix.shape[1]), np.zeros(len(u)), np.empty(len(u))
+        counted, correlations, step = np.zeros(matrix.shape[1]), np.zeros(len(u)), np.empty(len(u))
         for count in range(MOST_STEPS):
             if budget.exhausted:
                 return count
             budget.spend()
-            kernels.update_forces(matrix, springs.alpha, counted, forces)
-            gradient, least = ridges * u + linear - self._less_push(forces), floor - u
+            kernels.update_correlations(matrix, multipliers.alpha, counted, correlations)
+            gradient, least = (
+                ridges * u + linear - self._less_reach_gradient(correlations),
+                floor - u,
+            )
             slots = (np.minimum(least, gradient) < 0).nonzero()[0]
             if not len(slots) or slots[0]:  # the intercept's slot is free unless a step overflowed
                 return count + 1
-            B = kernels.curved_part(matrix, slots, springs.curvatures)
+            B = kernels.curved_part(matrix, slots, multipliers.curvatures)
             step.fill(0)
             step[slots] = self._direction(B, slots, ridge, gradient[slots], least[slots])
             if not (gain := -float(gradient @ step)) > 0:
@@ -51,19 +54,19 @@ class Lagrangian:
             longest, bend = kernels.longest_step(u, floor, step), float(step @ (ridges * step))
             length = self._advance(step, -gain, bend, longest)
             kernels.take_step(u, floor, step, length)
-            if kernels.is_spent(gain, length, springs.strain, slack):
+            if kernels.is_spent(gain, length, multipliers.residual, slack):
                 return count + 1
         return MOST_STEPS
 
-    def push(self) -> Floats | float:
+    def reach_gradient(self) -> Floats | float:
         """Σ α_i ∇h_i, for a reach that is not part of the columns."""
         return 0.0
 
     def sharpen(self, rounding: float) -> None:
         """Round the reach's corner off by about this much of a margin, if that is less than now."""
 
-    def _less_push(self, forces: Floats) -> Floats:
-        return forces
+    def _less_reach_gradient(self, correlations: Floats) -> Floats:
+        return correlations
 
     def _direction(
         self, B: Floats, slots: Indices, ridge: float, gradient: Floats, least: Floats
@@ -71,41 +74,41 @@ class Lagrangian:
         return direction(B, ridge, gradient, least)
 
     def _advance(self, step: Floats, slope: float, bend: float, longest: float) -> float:
-        return self._springs.advance(step @ self._columns.matrix, slope, bend, longest)
+        return self._multipliers.advance(step @ self._columns.matrix, slope, bend, longest)
 
 
 class CurvedLagrangian(Lagrangian):
     """Under balls and ellipsoids, where the columns hold only the scores."""
 
     def __init__(
-        self, problem: Problem, columns: Columns, springs: Springs, curves: Curves
+        self, problem: Problem, columns: WorkingColumns, multipliers: Multipliers, curves: Curves
     ) -> None:
-        super().__init__(problem, columns, springs)
+        super().__init__(problem, columns, multipliers)
         self._curves = curves
 
-    def push(self) -> Floats:
-        return self._curves.push(self._springs.alpha, self._columns.w)
+    def reach_gradient(self) -> Floats:
+        return self._curves.reach_gradient(self._multipliers.alpha, self._columns.w)
 
     def sharpen(self, rounding: float) -> None:
         curves, before = self._curves, self._curves.reach
         curves.reset(
             self._columns.w, min(max(rounding, curves.rounding / _SHARPER), curves.rounding)
         )
-        self._springs.move(before - curves.reach)
+        self._multipliers.move(before - curves.reach)
 
-    def _less_push(self, forces: Floats) -> Floats:
-        return forces - self._columns.split(self.push())
+    def _less_reach_gradient(self, correlations: Floats) -> Floats:
+        return correlations - self._columns.split(self.reach_gradient())
 
     def _direction(
         self, B: Floats, slots: Indices, ridge: float, gradient: Floats, least: Floats
     ) -> Floats:
-        columns, springs, w = self._columns, self._springs, self._columns.w
-        ids = np.flatnonzero(springs.curvatures > 0)
+        columns, multipliers, w = self._columns, self._multipliers, self._columns.w
+        ids = np.flatnonzero(multipliers.curvatures > 0)
         B -= columns.split(self._curves.gradients(ids, w), slots).T * np.sqrt(
-            springs.curvatures[ids]
+            multipliers.curvatures[ids]
         )
         hessian, signs = (
-            self._curves.hessian(springs.alpha, w, columns.features),
+            self._curves.hessian(multipliers.alpha, w, columns.features),
             columns.signs[slots],
         )
         more = hessian.take(slots, axis=0).take(slots, axis=1) * np.outer(signs, signs)
@@ -114,5 +117,5 @@ class CurvedLagrangian(Lagrangian):
     def _advance(self, step: Floats, slope: float, bend: float, longest: float) -> float:
         columns = self._columns
         path = self._curves.path(columns.w, columns.join(step), step @ columns.matrix)
-        self._curves.arrive(length := self._springs.follow(path, slope, bend, longest))
+        self._curves.arrive(length := self._multipliers.follow(path, slope, bend, longest))
         return length

@@ -11,10 +11,10 @@ _FEW = 16  # where at most one α in this many has changed, only those rows are 
 _MOST_COPIED = 2**20  # entries of X
 
 
-class Prices:
-    """``pull`` is Σ α y x. Where ``excess`` is positive, the sets cannot cancel it, and w ≠ 0."""
+class Correlations:
+    """Σ α y x. Where its ``excess`` is positive, the sets cannot cancel it, and w ≠ 0."""
 
-    pull: Floats
+    correlation: Floats
     excess: Floats
 
     def __init__(self, problem: Problem) -> None:
@@ -22,8 +22,8 @@ class Prices:
         self._alpha, self._extent = np.zeros(problem.shape[0]), np.zeros(1)
         self._sum = np.zeros(problem.shape[1])
 
-    def update(self, alpha: Floats, push: Floats | float = 0.0) -> None:
-        """``push`` is what sets other than the problem's own cancel of Σ α y x."""
+    def update(self, alpha: Floats, reach_gradient: Floats | float = 0.0) -> None:
+        """``reach_gradient`` is what sets other than the problem's own cancel of Σ α y x."""
         problem, (n, p) = self._problem, self._problem.shape
         changed = np.flatnonzero(alpha != self._alpha)
         if 0 < len(changed) <= min(n // _FEW, _MOST_COPIED // p):
@@ -36,8 +36,8 @@ class Prices:
             weights = alpha - self._alpha if kept else alpha
             self._sum = kept * self._sum + problem.rows.weighted_sum(weights * problem.signs)
             self._extent = kept * self._extent + problem.sets.total_extent(weights)
-        self._alpha, self.pull = alpha, self._sum - push
-        self.excess = problem.penalty.excess(self.pull) - self._extent
+        self._alpha, self.correlation = alpha, self._sum - reach_gradient
+        self.excess = problem.penalty.excess(self.correlation) - self._extent
 
     @property
     def lower(self) -> float:

@@ -15,25 +15,25 @@ from ..._support.budget import Budget
 from ..._support.types import Floats
 from ..reductions.scan import smallest
 from . import kernels
-from .columns import Columns
+from .columns import WorkingColumns
 from .curves import Curves
 from .lagrangian import CurvedLagrangian, Lagrangian
-from .prices import Prices
+from .multipliers import HingeMultipliers, Multipliers, SmoothMultipliers, SquaredHingeMultipliers
+from .prices import Correlations
 from .small import is_small, settle
-from .springs import RampSprings, SeriesSprings, SmoothSprings, Springs
 
 _FEWEST = 30  # columns that a round may add, or else as many as are in use
 _CHEAP = 2**15  # entries: so many columns cost less than a round does
 _CURVED_ROWS = 256  # a curved reach has a dense Hessian, so a column costs at least this many rows
 _COLD_WIDTH = 2.0  # of the margins over which α rises from 0 to C, at first
 _WARM_WIDTH = 0.1  # the same, from the answer to a similar problem
-_EASING = 4.0  # how much softer the springs become after two rounds in a row that did not finish
+_EASING = 4.0  # by which σ falls after two rounds in a row that did not finish
 _MOST_STALLS = 6  # such rounds in a row, after which easing is taken not to help
 _MOST_CURVED = 600  # weights in use under a curved reach, whose Hessian is dense, if rows are fewer
 _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is first rounded off
-_BOLDER = 30.0  # how much stiffer than from cold the springs may start near an answer
+_BOLDER = 30.0  # times the cold start's σ: the most that it may be near an answer
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
-_MILD = 0.25  # a smooth loss needs no springs if they would start at this share of its stiffness
+_MILD = 0.25  # a smooth loss is not augmented if σ would start at this share of its curvature
 _NEAR = 1e-4  # a gap within which the rows that bear a loss seldom change
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
 
@@ -52,46 +52,54 @@ class Rounds:
     """
 
     def __init__(self, problem: Problem, w: Floats | None, width: float | None) -> None:
-        """``width`` is that of the springs which led to ``w``, if there were any."""
+        """``width`` is the C/σ that led to ``w``, if that is known."""
         (n, p), sets, warm = problem.shape, problem.sets, w is not None
         self.width = (width or _WARM_WIDTH) if warm else _COLD_WIDTH
         w, self._curves = np.zeros(p) if w is None else w, None
         if not sets.is_separable and not sets.is_zero:  # the columns then hold only the scores
             self._curves = Curves.of(sets, w, _ROUNDING * min(1, self.width) ** 2)
             problem = replace(problem, sets=Uncertainty.none((n, p)))
-        self._problem, self._columns, self._prices = problem, Columns(problem), Prices(problem)
+        self._problem, self._columns, self._correlations = (
+            problem,
+            WorkingColumns(problem),
+            Correlations(problem),
+        )
         self._costs = np.ones(n) if problem.loss.hard else np.array(problem.costs)
         self._small = not self._curves and is_small(problem)
         margins, square = self._first_columns(w, warm), self._columns.typical_square()
-        self._springs = self._first_springs(margins, square, warm, known=warm and bool(width))
-        parts, curves = (problem, self._columns, self._springs), self._curves
+        self._multipliers = self._first_multipliers(
+            margins, square, warm, known=warm and bool(width)
+        )
+        parts, curves = (problem, self._columns, self._multipliers), self._curves
         self._lagrangian = CurvedLagrangian(*parts, curves) if curves else Lagrangian(*parts)
         self._damping = _DAMPING * problem.penalty.lasso * np.sqrt(square)
         self._slack, self._upper = _SHARE * float(self._costs.sum()), 0.0
         self._steps = self._stalls = self.waited = 0
         self.gap = self.least = np.inf
-        self._best = w, self._springs.alpha, _ROUNDING
+        self._best = w, self._multipliers.alpha, _ROUNDING
 
     def run(self, goal: float, budget: Budget) -> Floats:
-        """Minimise on the working set, and price all columns: the weights."""
-        problem, springs = self._problem, self._springs
+        """Minimise on the working set, and check all columns: the weights."""
+        problem, multipliers = self._problem, self._multipliers
         # A gain is the square of a gradient, so one below goal² seldom shows in the gap. It can
         # under a large C, where the curvature is high, and then the gap stops falling.
         slack = self._slack if problem.loss.smooth else goal**2 * self._upper * _SHARE**self.waited
-        if self._small and isinstance(springs, RampSprings):
+        if self._small and isinstance(multipliers, HingeMultipliers):
             self._small = False  # if that is not enough, the usual rounds go on from there
-            self.width /= settle(problem.penalty.ridge, self._columns, springs, goal, budget)
+            self.width /= settle(problem.penalty.ridge, self._columns, multipliers, goal, budget)
         else:
             self._steps = self._lagrangian.minimise(self._damping, slack, budget)
-        self._prices.update(springs.alpha, self._lagrangian.push())
-        w, lower = self._columns.w, self._prices.lower
-        self._upper = problem.loss.objective(problem.penalty, w, springs.margins)
-        tilt = abs(float(springs.alpha @ problem.signs)) * problem.fit_intercept
-        self.gap = abs(1 - lower / self._upper) + tilt / (float(springs.alpha.sum()) or 1.0)
+        self._correlations.update(multipliers.alpha, self._lagrangian.reach_gradient())
+        w, lower = self._columns.w, self._correlations.lower
+        self._upper = problem.loss.objective(problem.penalty, w, multipliers.margins)
+        imbalance = abs(float(multipliers.alpha @ problem.signs)) * problem.fit_intercept
+        self.gap = abs(1 - lower / self._upper) + imbalance / (
+            float(multipliers.alpha.sum()) or 1.0
+        )
         self.waited = 0 if self.gap < self.least / 2 else self.waited + 1
         if not self.gap > self.least:
             rounding = self._curves.rounding if self._curves else 0.0
-            self.least, self._best = self.gap, (w, springs.alpha, rounding)
+            self.least, self._best = self.gap, (w, multipliers.alpha, rounding)
         return w
 
     def best(self) -> Candidate:
@@ -100,51 +108,55 @@ class Rounds:
 
     @property
     def margins(self) -> Floats:
-        return self._springs.margins
+        return self._multipliers.margins
 
     @property
     def undecided(self) -> int:
-        """How many rows are on the slope of their springs."""
-        return int(np.count_nonzero(self._springs.curvatures))
+        """How many rows have an α strictly within its range."""
+        return int(np.count_nonzero(self._multipliers.curvatures))
 
     @property
-    def jammed(self) -> bool:
+    def stalled(self) -> bool:
         """Whether another solver had better try."""
         most = max(self._problem.shape[0], _MOST_CURVED) if self._curves else np.inf
         return self._stalls > _MOST_STALLS or int(np.count_nonzero(self._columns.u[1:])) > most
 
     def prepare(self, goal: float) -> None:
-        """Bring in columns for the next round and, unless more are waiting, tighten the springs."""
+        """Bring in columns for the next round and, unless more are waiting, update α and σ."""
         waiting, worth = self._add_columns()
         self._slack = _SHARE * min(self._upper * min(1, self.gap), max(worth, goal * self._upper))
         self._stalls = self._stalls + 1 if self._steps == kernels.MOST_STEPS else 0
         if self._stalls > 1:
-            self._tighten(1 / _EASING)
+            self._update(1 / _EASING)
         elif not waiting and not self._stalls:
-            self._tighten(kernels.tightening(self._steps))
+            self._update(kernels.sigma_growth(self._steps))
             self._lagrangian.sharpen(_SHARE * self.gap)
             if self.gap < _NEAR:
-                self._springs.give_way()
+                self._multipliers.drop_proximal_term()
 
-    def _tighten(self, factor: float) -> None:
-        self._springs.tighten(factor)
+    def _update(self, factor: float) -> None:
+        self._multipliers.update(factor)
         self._damping, self.width = self._damping / factor, self.width / factor
 
     def _add_columns(self) -> tuple[bool, float]:
         """Whether some that are wanted had to be left out, and about what all are worth."""
-        pull, excess, columns = self._prices.pull, self._prices.excess, self._columns
+        correlation, excess, columns = (
+            self._correlations.correlation,
+            self._correlations.excess,
+            self._columns,
+        )
         wanted = np.flatnonzero(excess > 0)
-        wanted = wanted[columns.missing(wanted, pull[wanted])]
+        wanted = wanted[columns.missing(wanted, correlation[wanted])]
         if not len(wanted):
             return False, 0.0
         cheap = _CHEAP // max(len(self._costs), _CURVED_ROWS if self._curves else 0)
         most = max(_FEWEST, cheap, int(np.count_nonzero(columns.u)))
         chosen = wanted[smallest(-excess[wanted], most)]
-        columns.add(chosen, np.sign(pull[chosen]), columns.idle(pull, excess))
+        columns.add(chosen, np.sign(correlation[chosen]), columns.idle(correlation, excess))
         return len(wanted) > most, float(excess[wanted] @ excess[wanted])
 
     def _first_columns(self, w: Floats, warm: bool) -> Floats:
-        """Hold those that ``w`` uses or, from cold, those that pull hardest: the margins."""
+        """Hold those that ``w`` uses or, from cold, the most correlated: the margins."""
         problem, columns, n = self._problem, self._columns, len(self._costs)
         if self._small:
             columns.hold_all(w)
@@ -153,7 +165,7 @@ class Rounds:
             slots = columns.add(used, np.sign(w[used]), used[:0])
             columns.u[slots] = np.abs(w[used])
         else:
-            self._prices.update(feasible(problem, np.arange(n), self._costs / 2))
+            self._correlations.update(feasible(problem, np.arange(n), self._costs / 2))
             self._add_columns()
         margins = -self._curves.reach if self._curves else np.zeros(n)
         if warm:
@@ -163,16 +175,21 @@ class Rounds:
                 margins += columns.u[0] * problem.signs
         return margins
 
-    def _first_springs(self, margins: Floats, square: float, warm: bool, known: bool) -> Springs:
+    def _first_multipliers(
+        self, margins: Floats, square: float, warm: bool, known: bool
+    ) -> Multipliers:
         """Unless the width is ``known`` to serve, it is widened as far as the ridge calls for."""
         loss, costs = self._problem.loss, self._costs
-        # Where rows are few, a spring stiffer than the ridge makes all of Newton's steps short.
+        # Where rows are few, a σ that outweighs the ridge makes all of Newton's steps short.
         n, p = self._problem.shape
         gentle = max(1, n / (2 * p)) / (square * min(len(self._columns), p + 1) * _middle(costs))
         share = gentle * (_BOLDER if warm else 1)
-        if isinstance(loss, SmoothLoss) and not 0 < loss.give * share / self.width < _MILD:
-            return SmoothSprings(loss, margins)
+        if (
+            isinstance(loss, SmoothLoss)
+            and not 0 < loss.dual_curvature * share / self.width < _MILD
+        ):
+            return SmoothMultipliers(loss, margins)
         if eased := not known and (share < 1 or loss.hard):
             self.width /= share
-        kind = SeriesSprings if loss.give else RampSprings
+        kind = SquaredHingeMultipliers if loss.dual_curvature else HingeMultipliers
         return kind(loss, margins, costs * (warm and not eased) / 2, costs / self.width)

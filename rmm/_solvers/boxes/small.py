@@ -5,8 +5,8 @@ from __future__ import annotations
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from . import kernels
-from .columns import Columns
-from .springs import RampSprings
+from .columns import WorkingColumns
+from .multipliers import HingeMultipliers
 
 MOST_ROWS = 2000
 MOST_COLUMNS = 64  # beyond these, BLAS makes up for the cost of calling it
@@ -20,10 +20,14 @@ def is_small(problem: Problem) -> bool:
 
 
 def settle(
-    ridge: float, columns: Columns, springs: RampSprings, goal: float, budget: Budget
+    ridge: float,
+    columns: WorkingColumns,
+    multipliers: HingeMultipliers,
+    goal: float,
+    budget: Budget,
 ) -> float:
-    """Run rounds until the gap is ``goal``: how much stiffer they have made the springs."""
+    """Run rounds until the gap is ``goal``: the factor by which σ has grown."""
     held, most = (columns.matrix, columns.u, columns.floor), 0 if budget.exhausted else _MOST_STEPS
-    steps, stiffer = kernels.settle(held, ridge, springs.state(), goal, budget.allow(most))
+    steps, growth = kernels.settle(held, ridge, multipliers.state(), goal, budget.allow(most))
     budget.spend(steps)
-    return stiffer
+    return growth

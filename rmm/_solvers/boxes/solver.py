@@ -21,7 +21,7 @@ from .small import MOST_COLUMNS, MOST_ROWS
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
-_DUST = 1e-7  # of the largest weight, and of a margin: less than any gap can vouch for
+_NEGLIGIBLE = 1e-7  # of the largest weight, and of a margin: less than any gap can vouch for
 _MOST_ROUNDS = 80
 _PATIENCE = 4  # rounds that do not halve a gap which is already within ``tol``
 _SMALLEST_SAMPLE = 2000  # rows; a smaller one saves less than its rounds cost
@@ -64,20 +64,20 @@ class BoxSolver(Solver):
             if w is not None and start is not None and _same_costs(problem, start):
                 answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
             answer = answer or _solve(problem, goal, tol, budget, w)
-        yield from _without_dust(problem, answer)
+        yield from _with_exact_zeros(problem, answer)
         yield answer
 
 
 class WideBoxSolver(BoxSolver):
     """Under a smooth loss and a sparse w, where plain Newton steps are slow.
 
-    Either the columns are too many to read them all, or the rows are so few that springs help.
+    Either the columns are too many to read them all, or the rows are so few that augmenting helps.
     """
 
     def takes(self, problem: Problem) -> bool:
         (n, p), loss, boxes = problem.shape, problem.loss, problem.sets.is_separable
         wide = p > _WIDE and (boxes or p > n)
-        stiff = loss.give > 0 and n <= _FEW_ROWS * p
+        stiff = loss.dual_curvature > 0 and n <= _FEW_ROWS * p
         lasso, sets = problem.penalty.lasso > 0, problem.sets
         if problem.rows.sparse:  # the columns in use are held dense, so they must be few and short
             sparse_w = lasso and n <= _SHORT and sets.shared and sets.axes.diagonal
@@ -93,12 +93,14 @@ class OtherBoxSolver(BoxSolver):
         return super().takes(problem) and not WideBoxSolver().takes(problem)
 
 
-def _without_dust(problem: Problem, answer: Candidate) -> Iterator[Candidate]:
+def _with_exact_zeros(problem: Problem, answer: Candidate) -> Iterator[Candidate]:
     """With exact zeros for weights that only tend to zero, as they do where rows tie."""
-    if (w := answer.w) is None or not (dust := (w != 0) & (abs(w) < _DUST * abs(w).max())).any():
+    if (w := answer.w) is None or not (
+        tiny := (w != 0) & (abs(w) < _NEGLIGIBLE * abs(w).max())
+    ).any():
         return
-    swept = np.where(dust, 0.0, w)
-    if 0 < np.abs(problem.margins(w) - problem.margins(swept)).max() < _DUST:
+    swept = np.where(tiny, 0.0, w)
+    if 0 < np.abs(problem.margins(w) - problem.margins(swept)).max() < _NEGLIGIBLE:
         yield replace(answer, w=swept)
 
 
@@ -127,7 +129,7 @@ def _solve(
     with suppress(np.linalg.LinAlgError):
         for _ in range(_MOST_ROUNDS):
             w = rounds.run(goal, budget)
-            stalled = rounds.jammed or (rounds.waited >= _PATIENCE and rounds.least < tol / 2)
+            stalled = rounds.stalled or (rounds.waited >= _PATIENCE and rounds.least < tol / 2)
             if not rounds.least > goal or budget.exhausted or stalled:
                 break
             if answer := bands.finish(w, rounds.margins, rounds.undecided, rounds.width / 2):

@@ -13,7 +13,7 @@ from .run import attempts
 
 
 def solve(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Iterator[Candidate]:
-    """Always feasible, so its multipliers also serve as the witness when γ ≤ 0."""
+    """Always feasible, so its multipliers also serve as the certificate when γ ≤ 0."""
     builder, least = Builder(problem), cp.Variable(name="gamma")
     model = cp.Problem(cp.Maximize(least), builder.constraints(1.0, at_least=least))
     yield from attempts(builder, model, backend, tol, budget)

@@ -27,7 +27,7 @@ def _hard(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Ite
     builder = Builder(problem)
     yield from attempts(builder, builder.direct(), backend, tol, budget)
     if not budget.exhausted:
-        # A back end's "infeasible" proves nothing: get a witness from the always-feasible form.
+        # A back end's "infeasible" proves nothing: get a certificate from the always-feasible form.
         for candidate in fixed_norm.solve(problem, tol, budget, backend):
             yield replace(candidate, w=None)
 

@@ -12,11 +12,11 @@ from ..._support.budget import Budget
 from ..._support.types import Floats
 from . import ascent_kernels as k
 from .heavy_columns import HeavyColumns
-from .response import Response
+from .primal_map import PrimalMap
 from .starts import dual_value, scaled_start
 
 _INTERCEPT_SHARE = 0.05  # ρ, as a share of a typical row's curvature
-_FLATTEST = 20.0  # see Response
+_FLATTEST = 20.0  # see PrimalMap
 _ENTRIES_PER_CALL = 2e7  # read between checks of the clock and of Ctrl-C
 _PLAIN_PASSES = 25  # well-conditioned problems end within these, and momentum would slow them
 _STRIDE = 3  # passes between extrapolations: in fewer, the shuffle's noise hides the trend
@@ -46,10 +46,10 @@ class Ascent:
         k.row_squares(self._data, table)
         typical = float(table[:, k.SQUARE].sum()) / n / problem.penalty.ridge or 1.0
         table[:, k.COST] = _NO_BOUND / typical if problem.loss.hard else problem.costs
-        self._response, self._state = None, np.zeros(k.STATE_FIELDS)
+        self._primal_map, self._state = None, np.zeros(k.STATE_FIELDS)
         if not problem.is_round:
-            self._response = Response(problem, _FLATTEST, heavy.scales if self._heavy else None)
-            self._state, table[:, k.CURVATURE] = self._response.state, typical
+            self._primal_map = PrimalMap(problem, _FLATTEST, heavy.scales if self._heavy else None)
+            self._state, table[:, k.CURVATURE] = self._primal_map.state, typical
         self._state[k.RHO] = _INTERCEPT_SHARE * typical * problem.fit_intercept
         self._v, self._active, self.margins = np.zeros(p), np.arange(n), np.zeros(n)
         self.gap = np.inf  # as last estimated
@@ -73,10 +73,10 @@ class Ascent:
 
     def _weights(self) -> Floats:
         left = self._heavy.unscaled(self._left()) if self._heavy else self._left()
-        if self._response:
+        if self._primal_map:
             return left / self._problem.penalty.ridge
         norm = float(np.sqrt(left @ left))
-        shrink = max(0.0, 1 - self._state[k.PUSH] / norm) if norm else 0.0
+        shrink = max(0.0, 1 - self._state[k.TOTAL_RADIUS] / norm) if norm else 0.0
         return float(shrink) * left
 
     def run(self, tol: float, passes: float, budget: Budget) -> Iterator[Candidate]:
@@ -85,12 +85,12 @@ class Ascent:
         end, goal = self.passes + passes, tol
         while self.passes < end and not budget.exhausted:
             if self.passes < _PLAIN_PASSES:
-                self.settle(goal, n * (min(end, _PLAIN_PASSES) - self.passes), budget)
+                self.run_sweeps(goal, n * (min(end, _PLAIN_PASSES) - self.passes), budget)
             else:
                 self._extrapolate()
-                self.settle(goal, n * _STRIDE, budget)
+                self.run_sweeps(goal, n * _STRIDE, budget)
             candidate, self.passes = self.candidate(), self.passes + 1
-            self.gap = self._survey(candidate)
+            self.gap = self._check_all_rows(candidate)
             if self.gap < tol:
                 yield candidate
                 goal = min(goal, self.gap) / 2
@@ -98,17 +98,17 @@ class Ascent:
                     return
         yield self.candidate()
 
-    def settle(self, goal: float, work: float, budget: Budget) -> None:
+    def run_sweeps(self, goal: float, work: float, budget: Budget) -> None:
         """Sweep the active rows, for about ``work`` visits at most."""
         active, state, visits = self._active.copy(), self._state, 0
-        state[k.SHELVE], state[k.TARGET], state[k.TANGENT_AGE] = np.inf, -1.0, np.inf
+        state[k.SHRINK_AT], state[k.TARGET], state[k.TANGENT_AGE] = np.inf, -1.0, np.inf
         # Heavy columns are recentred after every sweep.
         stint = 0.0 if self._heavy else _ENTRIES_PER_CALL * len(self._table) / (len(self._data) + 1)
         while True:
             sweeps = state[k.SWEEPS]
-            kept, made, finished = k.settle(
+            kept, made, finished = k.run_sweeps(
                 self._data, self._columns, self._table, active, self._v, state,
-                self._response.arrays if self._response else None,
+                self._primal_map.arrays if self._primal_map else None,
                 goal, self._problem.loss.hard, float(min(stint, work - visits)),
                 sweeps + budget.allow(2**62),
             )  # fmt: skip
@@ -124,11 +124,13 @@ class Ascent:
 
     def _left(self) -> Floats:
         """ridge × w in the ascent's own units; under ℓ2 radii, before the radii shrink it."""
-        if self._response is None:
+        if self._primal_map is None:
             return self._v
-        return self._problem.penalty.ridge * self._response.at(self._v, self._state[k.PUSH])
+        return self._problem.penalty.ridge * self._primal_map.at(
+            self._v, self._state[k.TOTAL_RADIUS]
+        )
 
-    def _survey(self, candidate: Candidate) -> float:
+    def _check_all_rows(self, candidate: Candidate) -> float:
         """Estimate the gap over all rows, and make active those that may yet move."""
         assert candidate.w is not None
         self.margins = self._problem.margins(candidate.w, self.intercept)
@@ -145,7 +147,7 @@ class Ascent:
     def _extrapolate(self) -> None:
         """Nesterov's momentum from stride to stride, which is dropped whenever the dual falls."""
         problem, state, now = self._problem, self._state, self.candidate()
-        value = dual_value(problem, now) - state[k.INTERCEPT] * state[k.TILT]
+        value = dual_value(problem, now) - state[k.INTERCEPT] * state[k.IMBALANCE]
         before, value_before = self._last_stride or (now.alpha, np.inf)
         self._streak = self._streak + 1 if value >= value_before else 0
         first, self._last_stride = self._last_stride is None, (now.alpha, value)

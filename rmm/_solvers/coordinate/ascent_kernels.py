@@ -6,7 +6,7 @@ every sweep. Under ℓ2 radii w is a multiple of v, which is followed exactly. O
 followed along a tangent (see ``linearise``), which is taken afresh every so often.
 
 Arguments that are None choose the variant at compile time: ``columns`` for dense rows, and
-``response`` for ℓ2 radii.
+``primal_map`` for ℓ2 radii.
 """
 
 import numpy as np
@@ -16,17 +16,17 @@ from ..._support.types import Floats
 
 # A row's numbers sit together, so that visiting it costs one cache miss and not five.
 ALPHA, SIGN, RADIUS, COST, SQUARE, START, STOP, CURVATURE = range(ROW_FIELDS := 8)
-# So do a column's, in the tangent: w_j = GAIN × (v_j − clip(v_j, LOW, HIGH)) − SLIP × LEAN.
-LOW, HIGH, GAIN, LEAN = range(TANGENT_FIELDS := 4)
+# So do a column's, in the tangent: w_j = GAIN × (v_j − clip(v_j, LOW, HIGH)) − SHIFT × DW_DS.
+LOW, HIGH, GAIN, DW_DS = range(TANGENT_FIELDS := 4)
 # What is given of a column: its error bar, and the range of v_j in which the penalty zeroes w_j.
 BAR, FLOOR, CEILING = range(3)
 (
-    PUSH,  # s
-    TILT,  # y·α
+    TOTAL_RADIUS,  # s
+    IMBALANCE,  # y·α
     INTERCEPT,
     RHO,
     SWEEPS,
-    SHELVE,  # a row held at a bound by a slope above this is left out of later sweeps
+    SHRINK_AT,  # a row held at a bound by a slope above this is left out of later sweeps
     TARGET,  # the gap among the active rows at which to stop; negative until the first sweep
     V_SQUARE,  # ℓ2 radii: ‖v‖²
     V_NORM,
@@ -36,16 +36,16 @@ BAR, FLOOR, CEILING = range(3)
     MOST_BEND,
     BEND,  # s/REACH for an ellipsoid, up to MOST_BEND: how strongly it holds w's direction
     REACH,  # of a set of radius 1
-    SHRINKAGE,  # how fast REACH falls with SLIP
-    SLIP,  # the change in s since the tangent was taken, less BEND times that in REACH
-    TANGENT_PUSH,  # s where the tangent was taken
+    SHRINKAGE,  # how fast REACH falls with SHIFT
+    SHIFT,  # the change in s since the tangent was taken, less BEND times that in REACH
+    TANGENT_RADIUS,  # s where the tangent was taken
     TANGENT_AGE,  # entries of X read since then
 ) = range(STATE_FIELDS := 19)
 
 _BOLDEST = 0.05  # the least share of the safe curvature with which a step is tried
 _SUFFICIENT = 0.1  # the share of its first-order gain that such a step must achieve
-_LONG_WAY = 1e-3  # the fall in the gap after which shelved rows deserve another look
-_STALE_PUSH = 0.1  # the relative change in s that calls for a new tangent
+_LONG_WAY = 1e-3  # the fall in the gap after which shrunk rows deserve another look
+_STALE_RADIUS = 0.1  # the relative change in s that calls for a new tangent
 _STALE_AGE = 4  # and the entries read, for each column: so tangents take a fixed share of the time
 _ROW_LEAD, _RECORD_LEAD = 4, 12  # visits ahead: about the time that main memory takes to answer
 _TINY = 1e-300
@@ -66,16 +66,16 @@ def _beyond(value: float, low: float, high: float) -> float:
 
 
 @inner_kernel
-def _ellipsoid_reach(given: Floats, u: Floats, push: float, ridge: float, reach: float) -> float:
+def _ellipsoid_reach(given: Floats, u: Floats, s: float, ridge: float, reach: float) -> float:
     """The t ≥ 0 at which the move z = e·u/(s e² + ridge·t) has length 1, by Newton's method."""
     bars, least = given[BAR], 0.0
     for j in range(len(u)):
-        least = max(least, bars[j] * (abs(u[j]) - push * bars[j]) / ridge)
+        least = max(least, bars[j] * (abs(u[j]) - s * bars[j]) / ridge)
     reach = max(reach, least)
     for _ in range(50):
         square = fall = 0.0
         for j in range(len(u)):
-            inverse = 1 / (push * bars[j] * bars[j] + ridge * reach + _TINY)
+            inverse = 1 / (s * bars[j] * bars[j] + ridge * reach + _TINY)
             z = bars[j] * u[j] * inverse
             square, fall = square + z * z, fall + z * z * inverse
         if not fall > 0:
@@ -92,32 +92,32 @@ def linearise(given: Floats, v: Floats, state: Floats, w: Floats, tangent: Float
 
     A box soft-thresholds v_j by s e_j. An ellipsoid divides it by ridge + e_j² s/REACH.
     """
-    push, ridge, bars = max(state[PUSH], 0.0), state[RIDGE], given[BAR]
+    s, ridge, bars = max(state[TOTAL_RADIUS], 0.0), state[RIDGE], given[BAR]
     reach = bend = shrinkage = 0.0
     if state[IS_BOX]:
         for j in range(len(v)):
-            low, high = given[FLOOR, j] - push * bars[j], given[CEILING, j] + push * bars[j]
+            low, high = given[FLOOR, j] - s * bars[j], given[CEILING, j] + s * bars[j]
             w[j] = _beyond(v[j], low, high) / ridge
             normal = bars[j] * ((w[j] > 0) - (w[j] < 0))
             tangent[j, LOW], tangent[j, HIGH] = low, high
-            tangent[j, GAIN], tangent[j, LEAN] = 1 / ridge, normal / ridge
+            tangent[j, GAIN], tangent[j, DW_DS] = 1 / ridge, normal / ridge
             reach, shrinkage = reach + normal * w[j], shrinkage + normal * normal / ridge
     else:
         for j in range(len(v)):
             w[j] = _beyond(v[j], given[FLOOR, j], given[CEILING, j])
-        reach = _ellipsoid_reach(given, w, push, ridge, state[REACH])
-        bend = min(push / (reach + _TINY), state[MOST_BEND])
+        reach = _ellipsoid_reach(given, w, s, ridge, state[REACH])
+        bend = min(s / (reach + _TINY), state[MOST_BEND])
         for j in range(len(v)):
             u, square = w[j], bars[j] * bars[j]
-            inverse = 1 / (push * square + ridge * reach + _TINY)
-            w[j] = u * (reach * inverse) if push * square > 0 else u / ridge
-            normal, stiffness = square * u * inverse, ridge + bend * square
-            shift = u - w[j] * stiffness  # zero unless BEND is at its limit
+            inverse = 1 / (s * square + ridge * reach + _TINY)
+            w[j] = u * (reach * inverse) if s * square > 0 else u / ridge
+            normal, divisor = square * u * inverse, ridge + bend * square
+            shift = u - w[j] * divisor  # zero unless BEND is at its limit
             tangent[j, LOW], tangent[j, HIGH] = given[FLOOR, j] + shift, given[CEILING, j] + shift
-            tangent[j, GAIN], tangent[j, LEAN] = 1 / stiffness, normal / stiffness
-            shrinkage += normal * tangent[j, LEAN]
+            tangent[j, GAIN], tangent[j, DW_DS] = 1 / divisor, normal / divisor
+            shrinkage += normal * tangent[j, DW_DS]
     state[REACH], state[BEND], state[SHRINKAGE] = reach, bend, shrinkage
-    state[SLIP], state[TANGENT_PUSH], state[TANGENT_AGE] = 0.0, push, 0.0
+    state[SHIFT], state[TANGENT_RADIUS], state[TANGENT_AGE] = 0.0, s, 0.0
 
 
 @inner_kernel
@@ -136,8 +136,8 @@ def move_to(
         step = alpha[i] - table[i, ALPHA]
         if step != 0:
             table[i, ALPHA] = alpha[i]
-            state[PUSH] += step * table[i, RADIUS]
-            state[TILT] += step * table[i, SIGN]
+            state[TOTAL_RADIUS] += step * table[i, RADIUS]
+            state[IMBALANCE] += step * table[i, SIGN]
             start, signed = np.uint64(table[i, START]), step * table[i, SIGN]
             for j in range(start, np.uint64(table[i, STOP])):
                 v[_column(columns, j, start)] += signed * data[j]
@@ -156,8 +156,8 @@ def _ball_step(
 
     Returns the step, and the new ‖v‖² and ‖v‖.
     """
-    (alpha, cost, radius, square), (v_square, norm, push, rho) = row, ball
-    length = max(0.0, norm - push)
+    (alpha, cost, radius, square), (v_square, norm, s, rho) = row, ball
+    length = max(0.0, norm - s)
     shrink, radial = (length / norm, along / norm) if norm > 0 else (0.0, 0.0)
     linear = slope + shrink * along - radius * length
     safe = (np.sqrt(square) + radius) ** 2 + rho
@@ -166,7 +166,7 @@ def _ball_step(
         step = _clipped(slope / curvature, alpha, cost)
         growth = step * (2 * along + step * square)
         new_norm = np.sqrt(max(0.0, v_square + growth))
-        new_length = max(0.0, new_norm - push - step * radius)
+        new_length = max(0.0, new_norm - s - step * radius)
         rise = new_length - length
         if length > 0 and new_length > 0:
             rise = growth / (norm + new_norm) - step * radius
@@ -178,17 +178,17 @@ def _ball_step(
 
 @inner_kernel
 def _tangent_step(
-    table: Floats, i: int, state: Floats, lean: float, slope: float, own: float, trial: float
+    table: Floats, i: int, state: Floats, dm_ds: float, slope: float, own: float, trial: float
 ) -> float:
     """``own`` is the curvature that the row's columns have anywhere within the trial step."""
     radius = table[i, RADIUS]
-    reach_rate = (lean - radius * state[SHRINKAGE]) / (1 - state[BEND] * state[SHRINKAGE])
-    slip_rate = radius - state[BEND] * reach_rate
-    curvature = max(own - lean * slip_rate - radius * reach_rate, own / 2) + state[RHO]
+    reach_rate = (dm_ds - radius * state[SHRINKAGE]) / (1 - state[BEND] * state[SHRINKAGE])
+    shift_rate = radius - state[BEND] * reach_rate
+    curvature = max(own - dm_ds * shift_rate - radius * reach_rate, own / 2) + state[RHO]
     table[i, CURVATURE] = curvature
     step = trial if abs(trial) * curvature <= abs(slope) else slope / curvature
     state[REACH] += step * reach_rate
-    state[SLIP] += step * slip_rate
+    state[SHIFT] += step * shift_rate
     return step
 
 
@@ -221,15 +221,15 @@ def _sweep(
     active: np.ndarray,
     v: Floats,
     state: Floats,
-    response: tuple[Floats, Floats, Floats] | None,
+    primal_map: tuple[Floats, Floats, Floats] | None,
 ) -> tuple[int, float, float]:
-    """Visit the active rows once, and move those that are not shelved to the front.
+    """Visit the active rows once, and move those that are not shrunk to the front.
 
     Returns how many those are, their share of the duality gap, and their largest violation.
     """
     last, kept, gap, worst = len(active) - 1, 0, 0.0, 0.0
-    if response is not None:
-        given, w, tangent = response
+    if primal_map is not None:
+        given, w, tangent = primal_map
     for turn in range(len(active)):
         if columns is not None:
             far, near = active[min(turn + _RECORD_LEAD, last)], active[min(turn + _ROW_LEAD, last)]
@@ -238,14 +238,17 @@ def _sweep(
         start, stop = np.uint64(table[i, START]), np.uint64(table[i, STOP])
         alpha, cost = table[i, ALPHA], table[i, COST]
         sign, radius = table[i, SIGN], table[i, RADIUS]
-        along = lean = 0.0
-        if response is None:
+        along = dm_ds = 0.0
+        if primal_map is None:
             for j in range(start, stop):
                 along += data[j] * v[_column(columns, j, start)]
-            length = max(0.0, state[V_NORM] - state[PUSH])
+            length = max(0.0, state[V_NORM] - state[TOTAL_RADIUS])
             margin = length * (sign * along / state[V_NORM] - radius) if length > 0 else 0.0
         else:
-            moved = abs(state[PUSH] - state[TANGENT_PUSH]) > _STALE_PUSH * state[TANGENT_PUSH]
+            moved = (
+                abs(state[TOTAL_RADIUS] - state[TANGENT_RADIUS])
+                > _STALE_RADIUS * state[TANGENT_RADIUS]
+            )
             if state[TANGENT_AGE] > _STALE_AGE * len(v) or (moved and state[TANGENT_AGE]):
                 linearise(given, v, state, w, tangent)
             state[TANGENT_AGE] += stop - start
@@ -254,10 +257,12 @@ def _sweep(
                 along += (
                     data[j] * tangent[k, GAIN] * _beyond(v[k], tangent[k, LOW], tangent[k, HIGH])
                 )
-                lean += data[j] * tangent[k, LEAN]
-            margin = sign * (along - state[SLIP] * lean) - radius * state[REACH]
-        slope = 1 - margin - sign * (state[INTERCEPT] + state[RHO] * state[TILT])
-        if (alpha == 0 and slope < -state[SHELVE]) or (alpha == cost and slope > state[SHELVE]):
+                dm_ds += data[j] * tangent[k, DW_DS]
+            margin = sign * (along - state[SHIFT] * dm_ds) - radius * state[REACH]
+        slope = 1 - margin - sign * (state[INTERCEPT] + state[RHO] * state[IMBALANCE])
+        if (alpha == 0 and slope < -state[SHRINK_AT]) or (
+            alpha == cost and slope > state[SHRINK_AT]
+        ):
             continue
         active[kept] = i
         kept += 1
@@ -265,9 +270,9 @@ def _sweep(
             continue
         worst = max(worst, abs(slope))
         gap += (cost - alpha) * slope if slope > 0 else -alpha * slope
-        if response is None:
+        if primal_map is None:
             row = alpha, cost, radius, table[i, SQUARE]
-            ball = state[V_SQUARE], state[V_NORM], state[PUSH], state[RHO]
+            ball = state[V_SQUARE], state[V_NORM], state[TOTAL_RADIUS], state[RHO]
             step, state[V_SQUARE], state[V_NORM] = _ball_step(row, sign * along, slope, ball)
         else:
             trial, own = _clipped(2 * slope / table[i, CURVATURE], alpha, cost), 0.0
@@ -276,24 +281,24 @@ def _sweep(
                 end = v[k] + trial * sign * data[j]
                 live = (min(v[k], end) <= tangent[k, LOW]) | (max(v[k], end) >= tangent[k, HIGH])
                 own += data[j] * data[j] * tangent[k, GAIN] * live
-            step = _tangent_step(table, i, state, sign * lean, slope, own, trial)
+            step = _tangent_step(table, i, state, sign * dm_ds, slope, own, trial)
         table[i, ALPHA] = cost if step == cost - alpha else alpha + step
-        state[PUSH] += step * radius
-        state[TILT] += step * sign
+        state[TOTAL_RADIUS] += step * radius
+        state[IMBALANCE] += step * sign
         for j in range(start, stop):
             v[_column(columns, j, start)] += step * sign * data[j]
     return kept, gap, worst
 
 
 @kernel
-def settle(
+def run_sweeps(
     data: Floats,
     columns: np.ndarray | None,
     table: Floats,
     active: np.ndarray,
     v: Floats,
     state: Floats,
-    response: tuple[Floats, Floats, Floats] | None,
+    primal_map: tuple[Floats, Floats, Floats] | None,
     goal: float,
     hard: bool,
     work: float,
@@ -309,19 +314,19 @@ def settle(
         visits += count + len(v) // 100 + 10  # a sweep has some cost even with no rows
         state[SWEEPS] += 1
         _shuffle(active[:count], state[SWEEPS])
-        if response is None:
+        if primal_map is None:
             square = state[HIDDEN]
             for j in range(len(v)):
                 square += v[j] * v[j]
             state[V_SQUARE], state[V_NORM] = max(0.0, square), np.sqrt(max(0.0, square))
-        count, gap, worst = _sweep(data, columns, table, active[:count], v, state, response)
-        state[INTERCEPT] += state[RHO] * state[TILT]
-        state[SHELVE] = worst
+        count, gap, worst = _sweep(data, columns, table, active[:count], v, state, primal_map)
+        state[INTERCEPT] += state[RHO] * state[IMBALANCE]
+        state[SHRINK_AT] = worst
         if not total or 4 * count > len(table):
             total = _TINY
             for i in range(len(table)):
                 total += table[i, ALPHA]
-        gap = worst if hard else (gap + abs(state[TILT]) * (state[RHO] > 0)) / total
+        gap = worst if hard else (gap + abs(state[IMBALANCE]) * (state[RHO] > 0)) / total
         if state[TARGET] < 0:
             state[TARGET] = max(goal / 3, gap * _LONG_WAY)
         if not gap > state[TARGET] or visits >= work or state[SWEEPS] >= last_sweep:

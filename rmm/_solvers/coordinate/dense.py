@@ -10,7 +10,7 @@ from ..._support.budget import Budget
 from ..solver import Solver
 from .ascent import Ascent
 from .finish import core_size, finished, most_rows
-from .response import has_response
+from .primal_map import has_primal_map
 
 _FIRST_STAGE = 10  # passes over X; each later stage triples the work done
 # An interior-point solve costs about 150 passes, and one more for each of min(n, p). The ascent
@@ -33,7 +33,7 @@ class DenseAscentSolver(Solver):
         (n, p), sets = problem.shape, problem.sets
         # Where w is sparse, or the rows are many, a working set does better.
         dense_w = problem.penalty.is_round and not sets.is_separable
-        return dense_w and n <= 8 * p + 1000 and has_response(problem)
+        return dense_w and n <= 8 * p + 1000 and has_primal_map(problem)
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
@@ -45,7 +45,7 @@ class DenseAscentSolver(Solver):
         end, before = float(_FIRST_STAGE), n
         while not budget.exhausted:
             budget.spend()  # for the stage, which costs less than another solver's one step
-            ascent.settle(0.0, n * (end - ascent.passes), Budget(None, budget.seconds_left))
+            ascent.run_sweeps(0.0, n * (end - ascent.passes), Budget(None, budget.seconds_left))
             size = core_size(problem, ascent.alpha)
             is_last = end >= most or size >= before > largest
             if size**2 <= cells * end or (is_last and size <= largest):

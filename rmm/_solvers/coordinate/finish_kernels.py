@@ -96,39 +96,46 @@ def _most_violated(rows: Floats, free: Indices, k: int) -> int:
 
 @kernel
 def maximise(
-    K: Floats, L: Floats, free: Indices, k: int, rows: Floats, rho: float, tilt: float, most: int
+    K: Floats,
+    L: Floats,
+    free: Indices,
+    k: int,
+    rows: Floats,
+    rho: float,
+    imbalance: float,
+    most: int,
 ) -> tuple[int, float, int]:
     """Pivot at most ``most`` times, updating the factor, the k free rows and ``rows`` in place.
 
-    K includes ρ yyᵀ, by which y·α, now ``tilt``, is brought to zero. ``rows[STEP]`` sums the
+    K includes ρ yyᵀ, by which y·α, now ``imbalance``, is brought to zero. ``rows[STEP]`` sums the
     changes of α, more finely than α itself can. Returns k, the intercept's change and the pivots.
     """
     count, slopes, signs = len(K), rows[SLOPE], rows[SIGN]
     work = np.zeros((5, count))
-    step, pull, pending, cos, sin = work[0], work[1], work[2], work[3], work[4]
+    step, gradient, pending, cos, sin = work[0], work[1], work[2], work[3], work[4]
     shift, pivots = 0.0, 0
     for _ in range(_REFINEMENTS):
         for row in range(count):
-            slopes[row] -= rho * tilt * signs[row]
+            slopes[row] -= rho * imbalance * signs[row]
         while True:
             for i in range(k):
-                pull[free[i]] = slopes[free[i]]
+                gradient[free[i]] = slopes[free[i]]
             while True:  # head for the free rows' optimum, dropping those that reach a bound
                 for i in range(k):
-                    step[i] = pull[free[i]]
+                    step[i] = gradient[free[i]]
                 _forward_solve(L, k, step)
                 _back_solve(L, k, step)
                 blocker, left = _advance(rows, free, k, step, pending)
                 if blocker < 0:
                     break
                 for i in range(k):
-                    pull[free[i]] *= left
+                    gradient[free[i]] *= left
                 _drop(L, free, k, blocker, cos, sin)
                 k, pivots = k - 1, pivots + 1
             for moved in range(count):
                 change, pending[moved] = pending[moved], 0.0
                 if change:
-                    tilt += change * signs[moved]
+                    imbalance += change * signs[moved]
                     for row in range(count):
                         slopes[row] -= change * K[moved, row]
             entering = _most_violated(rows, free, k)
@@ -136,7 +143,7 @@ def maximise(
                 break
             _add(K, L, free, k, entering)
             k, pivots = k + 1, pivots + 1
-        shift += rho * tilt
+        shift += rho * imbalance
         if pivots >= most:
             break
     return k, shift, pivots

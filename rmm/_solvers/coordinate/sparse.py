@@ -12,7 +12,7 @@ from ..solver import Solver
 from ..witness import obvious
 from .ascent import Ascent
 from .finish import core_size, finished, most_rows
-from .response import has_response
+from .primal_map import has_primal_map
 
 _STAGES = (75, 75, 150, 300, 600, 1200, 2400, 4800)  # passes; each stage doubles the work done
 _POLISH = 300  # rows: a dense core this small costs no more than the ascent
@@ -23,7 +23,7 @@ _LEAST_EFFORT = 3e7  # multiplications: a few milliseconds
 
 class CoordinateSolver(Solver):
     def takes(self, problem: Problem) -> bool:
-        return problem.rows.sparse and has_response(problem) and not problem.loss.smooth
+        return problem.rows.sparse and has_primal_map(problem) and not problem.loss.smooth
 
     def candidates(
         self, problem: Problem, tol: float, budget: Budget, start: Candidate | None

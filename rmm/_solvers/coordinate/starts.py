@@ -8,7 +8,7 @@ from ..._certificate.candidate import Candidate
 from ..._certificate.dual import feasible
 from ..._model.problem import Problem
 from ..._support.types import Floats
-from .response import Response
+from .primal_map import PrimalMap
 
 
 def dual_value(problem: Problem, point: Candidate) -> float:
@@ -20,9 +20,9 @@ def dual_value(problem: Problem, point: Candidate) -> float:
 def scaled_start(problem: Problem, alpha: Floats) -> Candidate:
     """The best feasible multiple of α, with its w. Without a lasso, w grows in proportion."""
     alpha = feasible(problem, np.arange(len(alpha)), alpha)
-    v, push = problem.rows.weighted_sum(alpha * problem.signs), float(alpha @ problem.sets.radii)
-    response, used = Response(problem, 1.0), alpha > 0
-    w = response.at(v, push)
+    v, s = problem.rows.weighted_sum(alpha * problem.signs), float(alpha @ problem.sets.radii)
+    primal_map, used = PrimalMap(problem, 1.0), alpha > 0
+    w = primal_map.at(v, s)
     most = float((problem.costs[used] / alpha[used]).min(initial=np.inf))
     square = problem.penalty.ridge * float(w @ w)
     factor = min(most, alpha.sum() / square) if square and not problem.penalty.lasso else 1.0

@@ -81,10 +81,10 @@ class ConicForm:
         if count:
             # What a unit of each part costs. Paired parts start equal, so that their scores cancel.
             scores = self._scores[:, :count]
-            price = self._lasso + np.maximum(0, alpha @ (scores - self._M[:, :count]))
+            cost = self._lasso + np.maximum(0, alpha @ (scores - self._M[:, :count]))
             if not self._parts.paired.all():
-                price += ~self._parts.paired * (alpha @ np.abs(scores))
-            x[:count] = 2 / (count * price / (room * total) + np.sqrt(2 * count) / longest)
+                cost += ~self._parts.paired * (alpha @ np.abs(scores))
+            x[:count] = 2 / (count * cost / (room * total) + np.sqrt(2 * count) / longest)
             z[self._bounds] = 2 * room * total / (count * x[:count])
         needed = self._reach.start(x, z[self._own], alpha, room * total, longest)
         needed -= self._M @ x[: self._width]
@@ -128,17 +128,17 @@ class ConicForm:
         t, layout = len(self._parts), self._layout
         hessian = Hessian(self.P[: self._width].copy(), self._M, q[self._heads])
         hessian.diagonal[: self._parts.bounded] += q[self._bounds]
-        self._reach.stiffen(hessian, q[self._own], k)
-        springs = kernels.in_series(hessian.row_weights.copy(), q[self._slacks], self._bend)
-        hessian.terms.append((hessian.rows, springs[1]))
+        self._reach.add_curvature(hessian, q[self._own], k)
+        weights = kernels.joint_weights(hessian.row_weights.copy(), q[self._slacks], self._bend)
+        hessian.terms.append((hessian.rows, weights[1]))
         reduced, shear = factorise(hessian, self._width - t, self.careful), hessian.shear
 
         def solve(r: Floats) -> Floats:
             if shear is not None:
                 r = r.copy()
                 r[t] += shear @ r[:t]
-            found = reduced(kernels.eliminate(hessian.rows, layout, *springs, r))
-            x = kernels.substitute(hessian.rows, layout, *springs, r, found)
+            found = reduced(kernels.eliminate(hessian.rows, layout, *weights, r))
+            x = kernels.substitute(hessian.rows, layout, *weights, r, found)
             if shear is not None:
                 x[:t] += shear * x[t]
             return x

@@ -16,7 +16,7 @@ from ..._support.memory import require_memory
 from ..._support.types import Floats
 from ..reductions.scaling import Scaled
 from .conic_form import ConicForm
-from .steps import Iterate, iterates
+from .steps import PrimalDual, iterates
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
@@ -75,7 +75,7 @@ class _Best:
 def _attempt(form: ConicForm, room: float, best: _Best, budget: Budget) -> None:
     """Judging costs as much as an iteration, so it waits until the end is near."""
     hard = best.problem.loss.hard
-    unjudged: deque[Iterate] = deque(maxlen=_PATIENCE)
+    unjudged: deque[PrimalDual] = deque(maxlen=_PATIENCE)
     seen: list[tuple[float, Floats]] = []
     waited = 0
     for point in iterates(form, room, budget):

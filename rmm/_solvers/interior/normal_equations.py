@@ -37,18 +37,18 @@ def factorise(hessian: Hessian, free: int, careful: bool) -> Solve:
     d, terms, corner = hessian.diagonal, hessian.terms, hessian.corner
     if corner is None and len(d) > 2 * sum(len(U) for U, _ in terms) + (1500 if careful else 200):
         return _by_rows(d, terms, free)
-    mild = np.diag(d)
+    rest = np.diag(d)
     if corner is not None:
-        mild[: len(corner), : len(corner)] += corner
+        rest[: len(corner), : len(corner)] += corner
     for U, theta in terms:
         if theta[0] < 0:
-            mild -= weighted_gram(U, -theta)
-    stiff, matrix = [(U, theta) for U, theta in terms if theta[0] >= 0], mild
-    for U, theta in stiff:
+            rest -= weighted_gram(U, -theta)
+    positive, matrix = [(U, theta) for U, theta in terms if theta[0] >= 0], rest
+    for U, theta in positive:
         matrix = matrix + weighted_gram(U, theta)
     factor = cholesky(matrix)
     if factor is None or (factor.diagonal() ** 2 < _LOST * matrix.diagonal()).any():
-        factor = _by_qr(mild, stiff)
+        factor = _by_qr(rest, positive)
     return lambda r: solve_upper(factor, solve_lower(factor, r))
 
 
@@ -63,14 +63,14 @@ def weighted_gram(U: Floats, theta: Floats) -> Floats:
     return gram
 
 
-def _by_qr(mild: Floats, stiff: list[tuple[Floats, Floats]]) -> Floats:
+def _by_qr(rest: Floats, positive: list[tuple[Floats, Floats]]) -> Floats:
     """The same factor from the square root of H, where forming H rounds its small part away."""
-    size = np.sqrt(np.maximum(mild.diagonal(), 1e-300))
+    size = np.sqrt(np.maximum(rest.diagonal(), 1e-300))
     root = np.diag(size)
-    if np.count_nonzero(mild) > np.count_nonzero(mild.diagonal()):
-        values, vectors = np.linalg.eigh(mild / size / size[:, None])
+    if np.count_nonzero(rest) > np.count_nonzero(rest.diagonal()):
+        values, vectors = np.linalg.eigh(rest / size / size[:, None])
         root = np.sqrt(np.maximum(values, 1e-16))[:, None] * vectors.T * size
-    stacked = np.vstack([*(np.sqrt(theta)[:, None] * U for U, theta in stiff), root])
+    stacked = np.vstack([*(np.sqrt(theta)[:, None] * U for U, theta in positive), root])
     return np.asarray(np.linalg.qr(stacked, mode="r")).T.copy()
 
 

@@ -45,7 +45,7 @@ class LinearReach:
     def add_adjoint(self, own: Floats, out: Floats) -> None:
         """Add the own constraints' share of Gᵀz."""
 
-    def stiffen(self, hessian: Hessian, q: Floats, k: Floats) -> None:
+    def add_curvature(self, hessian: Hessian, q: Floats, k: Floats) -> None:
         """Add the own constraints' share of GᵀW⁻²G, for the scaling (q, k)."""
 
     def moves(self, own: Floats) -> Floats | None:
@@ -68,8 +68,8 @@ class _SharedReach(LinearReach):
         return np.column_stack([scores, -self._unit * self._sets.radii])
 
     def _first_t(self, alpha: Floats, budget: float, longest: float) -> float:
-        price = self._unit * float(alpha @ self._sets.radii)
-        return 1 / (price / budget + 1 / (longest * self._widths.max()))
+        cost = self._unit * float(alpha @ self._sets.radii)
+        return 1 / (cost / budget + 1 / (longest * self._widths.max()))
 
 
 class SharedCone(_SharedReach):
@@ -99,10 +99,10 @@ class SharedCone(_SharedReach):
         out[self._t] += own[0]
         out[: self._t] += self._tails.adjoint(own[None, 1:])
 
-    def stiffen(self, hessian: Hessian, q: Floats, k: Floats) -> None:
-        tilt, weight = _stiffen_cones(hessian, self._tails, q[None], k)
-        tilt[0, self._t] = 1
-        hessian.terms.append((tilt, weight))
+    def add_curvature(self, hessian: Hessian, q: Floats, k: Floats) -> None:
+        coefficients, weight = _add_cone_curvature(hessian, self._tails, q[None], k)
+        coefficients[0, self._t] = 1
+        hessian.terms.append((coefficients, weight))
 
     def moves(self, own: Floats) -> Floats | None:
         return self._tails.moves(-own[None, 1:] / own[0]) if self._sets.needs_moves else None
@@ -134,9 +134,11 @@ class RowCones(LinearReach):
     def add_adjoint(self, own: Floats, out: Floats) -> None:
         out[: self._t] += self._tails.adjoint(own.reshape(-1, self.dim)[:, 1:])
 
-    def stiffen(self, hessian: Hessian, q: Floats, k: Floats) -> None:
-        tilt, hessian.row_weights = _stiffen_cones(hessian, self._tails, q.reshape(-1, self.dim), k)
-        hessian.rows = hessian.rows + tilt
+    def add_curvature(self, hessian: Hessian, q: Floats, k: Floats) -> None:
+        coefficients, hessian.row_weights = _add_cone_curvature(
+            hessian, self._tails, q.reshape(-1, self.dim), k
+        )
+        hessian.rows = hessian.rows + coefficients
 
     def moves(self, own: Floats) -> Floats | None:
         cones = own.reshape(-1, self.dim)
@@ -169,7 +171,7 @@ class SharedDiamond(_SharedReach):
         out[t] += own.sum()
         out[:t] += self._widths * (own[t:] - own[:t])
 
-    def stiffen(self, hessian: Hessian, q: Floats, k: Floats) -> None:
+    def add_curvature(self, hessian: Hessian, q: Floats, k: Floats) -> None:
         """In the variables w − shear·t the bounds on w and t separate, with no cancellation."""
         t, d, squares = self._t, hessian.diagonal, self._widths**2
         upper, lower, before = q[:t], q[t:], d[:t].copy()
@@ -183,14 +185,16 @@ class SharedDiamond(_SharedReach):
 FORMS = (LinearReach, SharedCone, RowCones, SharedDiamond)
 
 
-def _stiffen_cones(hessian: Hessian, tails: Tails, q: Floats, k: Floats) -> tuple[Floats, Floats]:
+def _add_cone_curvature(
+    hessian: Hessian, tails: Tails, q: Floats, k: Floats
+) -> tuple[Floats, Floats]:
     """W⁻² as squares: kκ (head + 2q₀ q₁·tail/κ)² + k‖tail‖² − (2k/κ)(q₁·tail)², for κ = 2q₀² − 1.
 
     Adds the last two. Returns the first's coefficients on x, apart from the head's, and its weight.
     """
     kappa = 2 * q[:, 0] ** 2 - 1
-    along, pulled = np.zeros((len(k), len(hessian.diagonal))), tails.adjoints(q[:, 1:])
-    along[:, : pulled.shape[1]] = pulled
-    tails.stiffen(hessian, k)
+    along, adjoints = np.zeros((len(k), len(hessian.diagonal))), tails.adjoints(q[:, 1:])
+    along[:, : adjoints.shape[1]] = adjoints
+    tails.add_curvature(hessian, k)
     hessian.terms.append((along, -2 * k / kappa))
     return along * (2 * q[:, 0] / kappa)[:, None], k * kappa

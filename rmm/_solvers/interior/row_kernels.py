@@ -51,39 +51,39 @@ def adjoint_rows(M: Floats, layout: Layout, z: Floats) -> Floats:
 
 
 @kernel
-def in_series(stiffness: Floats, slack_stiffness: Floats, bend: Floats) -> tuple[Floats, Floats]:
-    """A row's cone, its ξ and its η give way like three springs in series.
+def joint_weights(weights: Floats, slack_weights: Floats, bend: Floats) -> tuple[Floats, Floats]:
+    """Eliminating ξ and η leaves a row the weight 1/Σ(1/weight), over its cone and those two.
 
-    Returns each one's compliance, of shape (n, 3), and the stiffness of the three together.
+    Returns the three inverse weights, of shape (n, 3), and the joint weight.
     """
-    compliances, joint = np.zeros((len(stiffness), 3)), np.empty(len(stiffness))
+    inverses, joint = np.zeros((len(weights), 3)), np.empty(len(weights))
     for i in range(len(joint)):
-        compliances[i, 0] = 1 / stiffness[i]
-        if len(slack_stiffness):
-            compliances[i, 1] = 1 / slack_stiffness[i]
+        inverses[i, 0] = 1 / weights[i]
+        if len(slack_weights):
+            inverses[i, 1] = 1 / slack_weights[i]
         if len(bend):
-            compliances[i, 2] = bend[i]
-        joint[i] = 1 / (compliances[i, 0] + compliances[i, 1] + compliances[i, 2])
-    return compliances, joint
+            inverses[i, 2] = bend[i]
+        joint[i] = 1 / (inverses[i, 0] + inverses[i, 1] + inverses[i, 2])
+    return inverses, joint
 
 
 @kernel
-def eliminate(M: Floats, layout: Layout, compliances: Floats, joint: Floats, r: Floats) -> Floats:
+def eliminate(M: Floats, layout: Layout, inverses: Floats, joint: Floats, r: Floats) -> Floats:
     """The right-hand side that is left for M's variables once ξ and η are eliminated."""
     slacks, bends, (n, width) = layout[0], layout[1], M.shape
     out = r[:width].copy()
     for i in range(n if slacks or bends else 0):
-        shift = compliances[i, 1] * r[width + i] if slacks else 0.0
-        shift += compliances[i, 2] * r[width + slacks + i] if bends else 0.0
-        row, force = M[i], joint[i] * shift
+        shift = inverses[i, 1] * r[width + i] if slacks else 0.0
+        shift += inverses[i, 2] * r[width + slacks + i] if bends else 0.0
+        row, share = M[i], joint[i] * shift
         for j in range(width):
-            out[j] -= force * row[j]
+            out[j] -= share * row[j]
     return out
 
 
 @kernel
 def substitute(
-    M: Floats, layout: Layout, compliances: Floats, joint: Floats, r: Floats, found: Floats
+    M: Floats, layout: Layout, inverses: Floats, joint: Floats, r: Floats, found: Floats
 ) -> Floats:
     """The whole solution, from the part ``found`` for M's variables."""
     slacks, bends, (n, width) = layout[0], layout[1], M.shape
@@ -94,7 +94,7 @@ def substitute(
         row, moved = M[i], 0.0
         for j in range(width):
             moved += row[j] * found[j]
-        cone, slack, bend = compliances[i, 0], compliances[i, 1], compliances[i, 2]
+        cone, slack, bend = inverses[i, 0], inverses[i, 1], inverses[i, 2]
         on_slack = r[width + i] if slacks else 0.0
         on_bend = r[width + slacks + i] if bends else 0.0
         if slacks:

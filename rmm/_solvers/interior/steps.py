@@ -23,13 +23,13 @@ _MOST_REFINEMENTS = 3
 _REFINED, _NOISE = 1e-12, 1e-22
 
 
-class Iterate(NamedTuple):
+class PrimalDual(NamedTuple):
     x: Floats
     z: Floats
     duality: float  # s·z, which is the duality gap once the iterate is feasible
 
 
-def iterates(form: ConicForm, room: float, budget: Budget) -> Iterator[Iterate]:
+def iterates(form: ConicForm, room: float, budget: Budget) -> Iterator[PrimalDual]:
     """From the starting point on, until the steps break down or the caller has seen enough."""
     x, s, z = form.start(room)
     steps: deque[float] = deque([1.0], maxlen=10)
@@ -39,7 +39,7 @@ def iterates(form: ConicForm, room: float, budget: Budget) -> Iterator[Iterate]:
     for _ in range(_MOST_ITERATIONS):
         duality = float(s @ z)
         form.linearise(x, z)
-        yield Iterate(x, z, duality)
+        yield PrimalDual(x, z, duality)
         if budget.exhausted or not duality > 0:
             return
         budget.spend()

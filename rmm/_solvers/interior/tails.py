@@ -22,8 +22,10 @@ class Tails(ABC):
         """The sets' axes, each times its scale."""
         p = sets.n_features
         if sets.axes.diagonal:
-            return _Bars(parts.repeat(sets.axes.widths(sets.norm, p)) * scales[:, None], parts)
-        return _Matrices(parts.split(sets.axes.factors(p)) * scales[:, None, None])
+            return _DiagonalTails(
+                parts.repeat(sets.axes.widths(sets.norm, p)) * scales[:, None], parts
+            )
+        return _DenseTails(parts.split(sets.axes.factors(p)) * scales[:, None, None])
 
     @abstractmethod
     def apply(self, x: Floats) -> Floats:
@@ -38,7 +40,7 @@ class Tails(ABC):
         """Σ T_iᵀ z_i."""
 
     @abstractmethod
-    def stiffen(self, hessian: Hessian, weights: Floats) -> None:
+    def add_curvature(self, hessian: Hessian, weights: Floats) -> None:
         """Add Σ weights_i T_iᵀT_i."""
 
     def moves(self, z: Floats) -> Floats:
@@ -46,7 +48,7 @@ class Tails(ABC):
         return z
 
 
-class _Bars(Tails):
+class _DiagonalTails(Tails):
     def __init__(self, bars: Floats, parts: Parts) -> None:
         self._bars, self._squares, self._parts, self.k = bars, bars**2, parts, len(parts)
 
@@ -59,14 +61,14 @@ class _Bars(Tails):
     def adjoint(self, z: Floats) -> Floats:
         return self._bars[0] * z[0] if len(z) == 1 else np.einsum("ij,ij->j", self._bars, z)
 
-    def stiffen(self, hessian: Hessian, weights: Floats) -> None:
+    def add_curvature(self, hessian: Hessian, weights: Floats) -> None:
         hessian.diagonal[: self.k] += weights @ self._squares
 
     def moves(self, z: Floats) -> Floats:
         return self._parts.join(z)
 
 
-class _Matrices(Tails):
+class _DenseTails(Tails):
     def __init__(self, maps: Floats) -> None:
         self._maps, (m, self.k, self._width) = np.ascontiguousarray(maps), maps.shape
         self._stacked = self._maps.reshape(-1, self._width)
@@ -81,5 +83,5 @@ class _Matrices(Tails):
     def adjoint(self, z: Floats) -> Floats:
         return z.ravel() @ self._stacked
 
-    def stiffen(self, hessian: Hessian, weights: Floats) -> None:
+    def add_curvature(self, hessian: Hessian, weights: Floats) -> None:
         hessian.corner = (weights @ self._squares).reshape(self._width, -1)

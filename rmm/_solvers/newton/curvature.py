@@ -72,7 +72,7 @@ class Implicit(Curvature):
     def __init__(self, problem: Problem, weights: Floats, move: Floats, centre: Floats) -> None:
         self._problem, self._weights = problem, weights
         self._move, self._centre, self._bars = move, centre, bars_of(problem)
-        self._leans = problem.sets.radii * problem.signs
+        self._signed_radii = problem.sets.radii * problem.signs
         self._extra = self._less = np.zeros(len(move) + 1)
         first, second = problem.rows.fold(_moments, add, weights)
         total = float(weights.sum())
@@ -93,7 +93,7 @@ class Implicit(Curvature):
             along = self._move * dw
             shared = problem.sets.shared
             sizes = (self._bars.whole() * along).sum() if shared else self._bars.dot(along)
-            change -= self._leans * sizes
+            change -= self._signed_radii * sizes
         change *= self._weights
         total = change.sum()
         back = problem.rows.weighted_sum(change) - total * self._centre
@@ -148,9 +148,11 @@ def sampled_gram(
         chances = np.minimum(1, weights * (count / weights.sum()))
         drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0))
         ids, weights = ids[drawn], weights[drawn] / chances[drawn]
-    leans, bars = problem.sets.radii[ids] * problem.signs[ids], bars_of(problem)
+    signed_radii, bars = problem.sets.radii[ids] * problem.signs[ids], bars_of(problem)
     own = bars.whole() if problem.sets.shared else bars.take(ids)
-    return gram_of(problem.rows.take(ids), np.arange(len(ids)), weights, leans, own, move, centre)
+    return gram_of(
+        problem.rows.take(ids), np.arange(len(ids)), weights, signed_radii, own, move, centre
+    )
 
 
 def _moments(block: Matrix, first_row: int, weights: Floats) -> tuple[Floats, Floats]:

@@ -22,7 +22,7 @@ class Hessians:
 
     def __init__(self) -> None:
         self._rows_a_column, self._products, self._gap = _ROWS_A_COLUMN, 0, np.inf
-        self.stiff = False  # whether rows have stopped a step far short
+        self.blocked = False  # whether rows have stopped a step far short
         self._last: Curvature | None = None
         self._ids, self._weights = np.empty(0, dtype=np.intp), np.zeros(1)
         self._kept: Floats | None = None

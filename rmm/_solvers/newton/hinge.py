@@ -12,7 +12,7 @@ from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..coordinate.finish import core_size, finished
-from ..coordinate.response import has_response
+from ..coordinate.primal_map import has_primal_map
 from ..interior.solver import solve_whole
 from ..reductions import band
 from ..solver import Solver
@@ -27,7 +27,7 @@ _NARROWEST = 1e-3  # of a band that only leads to a start
 _DOUBTFUL = 0.05  # a sample's ties, or its w = 0, need not be those of all the rows
 _RETRY = 20  # an exact finish that failed is tried again from a band this many times narrower
 _PATIENCE = 9  # steps on streamed rows, after which any band that can be held is tried
-_STIFFEST = 5  # C‖x‖²p/n: beyond this, pivots were measured to need too many rounds
+_WORST_CONDITION = 5  # C‖x‖²p/n: beyond this, pivots were measured to need too many rounds
 _SPARE_ROWS = 400  # beyond 2p: more rows than this to pivot on are too many
 _LEAST_EFFORT, _EFFORT_PER_GRAM = 2e7, 4  # multiplications, about an interior-point solve's time
 _WIDEST = 1.5  # at w = 0 every row is then in the band
@@ -55,7 +55,7 @@ def _solve(
     if streamed := problem.rows.streamed:  # a pass costs more than a large band does
         size = max(3 * p + 100, min(n // 4, problem.rows.capacity // 4))
         most = max(4 * size, problem.rows.capacity)
-    pivots = not streamed and typical_curvature(problem)[0] * p * p <= _STIFFEST * n
+    pivots = not streamed and typical_curvature(problem)[0] * p * p <= _WORST_CONDITION * n
     point, width = _from_earlier(problem, start) or _from_sample(problem, budget)
     path, tried = Path(problem, point, width, tol), np.inf
     for count in range(_MOST_STEPS):
@@ -79,7 +79,7 @@ def _solve(
 def _solve_band(path: Path, part: Problem, tol: float, budget: Budget) -> Candidate:
     """Pivots from the path's α usually beat the interior-point method, which starts cold."""
     (n, p), alpha = part.shape, path.alpha_on(part)
-    if has_response(part) and core_size(part, alpha) <= 2 * p + _SPARE_ROWS:
+    if has_primal_map(part) and core_size(part, alpha) <= 2 * p + _SPARE_ROWS:
         effort = _LEAST_EFFORT + _EFFORT_PER_GRAM * n * p * p
         for candidate in finished(part, alpha, path.point.offset, effort, budget):
             return candidate
@@ -102,7 +102,7 @@ def _from_sample(problem: Problem, budget: Budget) -> tuple[Point, float]:
         before = path.point, path.width
         if not path.step():
             break
-        if path.width < _DOUBTFUL and (path.is_crowded or not path.gains):
+        if path.width < _DOUBTFUL and (path.is_tied or not path.gains):
             return before
     noise = float(np.sqrt(p * path.width / max(path.undecided(), 1)))
     return path.point, min(_WIDEST, max(path.width, noise))

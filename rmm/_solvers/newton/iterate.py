@@ -62,10 +62,10 @@ class Iterate:
     @cached_property
     def sums(self) -> Sums:
         signed = self.alpha * self.problem.signs
-        tilt = float(signed.sum())
-        pull = self.problem.rows.weighted_sum(signed) - tilt * self.point.centre
+        imbalance = float(signed.sum())
+        correlation = self.problem.rows.weighted_sum(signed) - imbalance * self.point.centre
         extent = self.problem.sets.total_extent(self.alpha)
-        return Sums(pull, extent, float(self.alpha.sum()), tilt, None)
+        return Sums(correlation, extent, float(self.alpha.sum()), imbalance, None)
 
     @cached_property
     def tangent(self) -> Tangent:
@@ -81,10 +81,10 @@ class Iterate:
     def gradient(self) -> Floats:
         """In (w, b), of all but the ``kinks``."""
         problem, sums = self.problem, self.sums
-        gradient = problem.penalty.ridge * self.point.w - sums.pull
+        gradient = problem.penalty.ridge * self.point.w - sums.correlation
         if not problem.sets.is_separable:
             gradient += sums.extent * self.tangent.move
-        return np.append(gradient, -sums.tilt * problem.fit_intercept)
+        return np.append(gradient, -sums.imbalance * problem.fit_intercept)
 
     @property
     def kinks(self) -> Kinks:
@@ -100,8 +100,8 @@ class Iterate:
     @cached_property
     def residual(self) -> Floats:
         """shrink(Σ α y (x + z)) for the best z: at the optimum, ridge × w."""
-        pull, extent = self.problem.penalty.shrink(self.sums.pull), self.sums.extent
-        return pull - extent * self.problem.sets.norm.nearest(extent, pull)
+        correlation, extent = self.problem.penalty.shrink(self.sums.correlation), self.sums.extent
+        return correlation - extent * self.problem.sets.norm.nearest(extent, correlation)
 
     @cached_property
     def gap(self) -> float:
@@ -109,9 +109,13 @@ class Iterate:
         penalty, sums, w = self.problem.penalty, self.sums, self.point.w
         sizes = np.abs(self.residual)
         share, conjugate = penalty.conjugate(float(np.linalg.norm(sizes)), float(sizes.max()))
-        gap = penalty.value(w) + conjugate - share * float(sums.pull @ w - self.alpha @ self.reach)
+        gap = (
+            penalty.value(w)
+            + conjugate
+            - share * float(sums.correlation @ w - self.alpha @ self.reach)
+        )
         # Scaling α by the share, or one class's α until y·α = 0, loses at second order besides.
-        imbalance = self.problem.fit_intercept * sums.tilt / sums.total if sums.total else 0.0
+        imbalance = self.problem.fit_intercept * sums.imbalance / sums.total if sums.total else 0.0
         gap += ((1 - share) ** 2 + imbalance**2) * sums.total
         return abs(gap) / self.value if self.value > 0 else 0.0
 

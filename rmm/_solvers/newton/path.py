@@ -38,7 +38,7 @@ class Path:
         self._problem, self._costs, self._bars = problem, problem.costs, bars_of(problem)
         self._smoothing = (Unsmoothed if problem.sets.is_separable else Smoothing)(problem)
         self.settled = False  # whether the last step was short beside the band
-        self._goal, self._crowd = goal, np.inf  # the band's cost before it last narrowed
+        self._goal, self._last_band_cost = goal, np.inf  # the band's cost before it last narrowed
         self._zero, self._sides = constant(problem), np.zeros(len(start.w))
         self._arrive(start, width, *self._measure(start, width))
 
@@ -55,29 +55,29 @@ class Path:
     @property
     def is_sharp(self) -> bool:
         """Whether the smoothing is too slight to matter. A row loses at most Cμ/8 by it."""
-        return 0 < self._crowd_now * self.width / 8 < self._goal / 4 * self._objective
+        return 0 < self._band_cost * self.width / 8 < self._goal / 4 * self._objective
 
     @property
-    def is_crowded(self) -> bool:
+    def is_tied(self) -> bool:
         """Whether the band's rows stay in it as it narrows, as many equal rows do."""
-        return self.width < _NARROW and self._crowd_now > _STAYING * self._crowd
+        return self.width < _NARROW and self._band_cost > _STAYING * self._last_band_cost
 
     @property
-    def _crowd_now(self) -> float:
+    def _band_cost(self) -> float:
         """The cost of the rows in the band."""
         return 2 * self.width * self._model.band_weight
 
     @property
     def gap(self) -> float:
         """An estimate, with no pass over X, of what the judge would find."""
-        problem, point, (v, extent, total, tilt, *_) = self._problem, self.point, self._sums
+        problem, point, (v, extent, total, imbalance, *_) = self._problem, self.point, self._sums
         v = problem.penalty.shrink(v)
         sizes = np.abs(v - extent * problem.sets.norm.nearest(extent, v))
         share, conjugate = problem.penalty.conjugate(float(np.linalg.norm(sizes)), sizes.max())
         reach = self._reach if self._bars.streamed else problem.sets.reach(point.w)
         margins = self._margins(point, self._product, reach)
         upper = min(self._zero.nominal, self._value(margins))
-        imbalance = abs(tilt) / upper * problem.fit_intercept
+        imbalance = abs(imbalance) / upper * problem.fit_intercept
         return relative_gap(share * total - conjugate, upper) + imbalance
 
     def candidate(self) -> Candidate:
@@ -95,7 +95,7 @@ class Path:
         point, rows, sums, reach = self.point, self._problem.rows, None, self._reach
         dw, db, width, furthest = self._direction()
         if width < self.width:
-            self._crowd = self._crowd_now
+            self._last_band_cost = self._band_cost
         self.settled = self._spread < _SETTLED * self.width and (
             width < self.width or self.is_sharp
         )
@@ -120,7 +120,7 @@ class Path:
     ) -> None:
         self.point, self.width = point, width
         self._product, self._reach, self._sums = product, reach, sums
-        self.margins, self._sides = self._margins(point, product, reach), np.sign(sums.pull)
+        self.margins, self._sides = self._margins(point, product, reach), np.sign(sums.correlation)
         self._objective = self._value(self.margins)
         derivatives = self._smoothing.derivatives(self._smoothing.at(point.w, width), sums.extent)
         self._model = Quadratic(self._problem, point, sums, *derivatives)
@@ -136,7 +136,9 @@ class Path:
         self, point: Point, width: float, product: Floats | None = None
     ) -> tuple[Floats, Floats, Sums]:
         tangent = self._smoothing.at(point.w, width)
-        if self._problem.sets.is_separable:  # a weight at zero would leave on the side of its pull
+        if (
+            self._problem.sets.is_separable
+        ):  # a weight at zero would leave on the side of its correlation
             tangent = replace(tangent, move=np.where(point.w == 0, self._sides, tangent.move))
         return sweep(self._problem, point, tangent, partial(_derivatives, width=width), product)
 
@@ -173,7 +175,7 @@ class Path:
         model, point, spread = self._model, self.point, self._spread / self.width
         to, share = self._optimum, 1.0
         if spread < _SETTLED and not self.is_sharp:
-            if self.gains and not self.is_crowded:
+            if self.gains and not self.is_tied:
                 to, share = model.optimum(_NARROWING), _NARROWING
             elif self.gains and spread < _CONVERGED:
                 to, share = model.optimum(_STRIDE), _STRIDE

@@ -15,20 +15,22 @@ _DAMPING = 1e-6  # of one row's curvature: without a ridge the Hessian can be si
 
 
 class Quadratic:
-    """In (w, b). ``pushed`` and ``bend`` are the gradient and Hessian in w of Σ α_i h_i."""
+    """In (w, b). ``reach_gradient`` and ``bend`` are the gradient and Hessian in w of Σ α_i h_i."""
 
     def __init__(
-        self, problem: Problem, point: Point, sums: Sums, pushed: Floats, bend: Floats
+        self, problem: Problem, point: Point, sums: Sums, reach_gradient: Floats, bend: Floats
     ) -> None:
         assert sums.gram is not None and sums.drift is not None
         p, ridge = len(point.w), problem.penalty.ridge
         self.start, self.kinks = np.append(point.w, point.b), Kinks.of(problem, sums.extent)
-        self._gradient = np.append(ridge * point.w + pushed - sums.pull, -sums.tilt)
+        self._gradient = np.append(
+            ridge * point.w + reach_gradient - sums.correlation, -sums.imbalance
+        )
         self._drift = sums.drift - np.append(bend @ point.w, 0)  # its derivative in log(width)
         hessian, self.band_weight = sums.gram.copy(), sums.gram[p, p]
         hessian[:p, :p] += bend + (ridge or _DAMPING * typical_curvature(problem)[0]) * np.eye(p)
         # An empty band leaves b no curvature.
-        hessian[p, p] = self.band_weight or abs(sums.tilt) / 10 or 1.0
+        hessian[p, p] = self.band_weight or abs(sums.imbalance) / 10 or 1.0
         self._hessian = Explicit(hessian)
 
     def optimum(self, share: float) -> Floats:

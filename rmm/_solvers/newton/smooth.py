@@ -23,7 +23,7 @@ _MOST_STEPS = 200
 _SMALL = 20_000  # entries of X, up to which one more step for the last digits is worth its time
 _PATIENCE = 3  # steps that improve neither the objective nor the gap, before giving up
 _ROUGH_GAP = 1e-2  # for a problem whose answer is only a start
-_STIFF = 0.05  # a step this much shorter than Newton's shows that the Hessian foresees little
+_BLOCKED = 0.05  # a step this much shorter than Newton's shows that the Hessian foresees little
 
 
 class SmoothNewtonSolver(Solver):
@@ -44,10 +44,12 @@ class SmoothNewtonSolver(Solver):
         return (iterate.candidate() for iterate in _descend(first, goal, budget))
 
 
-def _descend(here: Iterate, goal: float, budget: Budget, stiff: bool = False) -> Iterator[Iterate]:
+def _descend(
+    here: Iterate, goal: float, budget: Budget, blocked: bool = False
+) -> Iterator[Iterate]:
     """The iterates whose gaps seem to be within the goal, and the last."""
     hessians, least, idle = Hessians(), np.inf, 0
-    hessians.stiff = stiff
+    hessians.blocked = blocked
     for _ in range(_MOST_STEPS):
         if offered := here.gap <= goal:
             yield here
@@ -60,15 +62,18 @@ def _descend(here: Iterate, goal: float, budget: Budget, stiff: bool = False) ->
             better, length = step(here, hessians)
         if better is None:
             break
-        if length < _STIFF and not hessians.stiff and not here.problem.rows.streamed:
-            better, hessians.stiff = _eased(better, 1 - int(np.log10(length)), budget), True
+        if length < _BLOCKED and not hessians.blocked and not here.problem.rows.streamed:
+            better, hessians.blocked = (
+                _by_continuation(better, 1 - int(np.log10(length)), budget),
+                True,
+            )
         moved = better.value < here.value * (1 - 1e-13) or better.gap < least / 2
         here, idle, offered = better, 0 if moved else idle + 1, False
     if not offered:
         yield here
 
 
-def _eased(here: Iterate, decades: int, budget: Budget) -> Iterate:
+def _by_continuation(here: Iterate, decades: int, budget: Budget) -> Iterate:
     """Follow the optimum up from a smaller C.
 
     Under a large C, rows with next to no curvature stop each step short, one row at a time.
@@ -76,7 +81,7 @@ def _eased(here: Iterate, decades: int, budget: Budget) -> Iterate:
     problem, eased = here.problem, here
     for share in 0.1 ** np.arange(decades, 0, -1):
         softer = replace(problem, loss=problem.loss.with_costs(share * problem.costs))
-        eased = next(_descend(_at(softer, eased), _ROUGH_GAP, budget, stiff=True))
+        eased = next(_descend(_at(softer, eased), _ROUGH_GAP, budget, blocked=True))
     eased = _at(problem, eased)
     return here if budget.exhausted and here.value < eased.value else eased
 

@@ -13,7 +13,7 @@ from .iterate import Iterate
 from .line_search import line_search
 from .subproblem import minimise
 
-_FINE = 1e-4  # a looser solve would mend only the stiffest rows
+_FINE = 1e-4  # a looser solve would mend only the rows of most curvature
 _ENTERING = 100  # weights that may leave zero in one step, or as many as have already
 
 
@@ -26,7 +26,7 @@ def step(here: Iterate, hessians: Hessians) -> tuple[Iterate | None, float]:
     else:
         ids, to = _working_set(kinked & (x == 0), kinks.steepest(x, gradient)), x.copy()
         curvature = hessians.at(here, ids)
-        accuracy = _FINE if hessians.stiff else curvature.accuracy(here.gap)
+        accuracy = _FINE if hessians.blocked else curvature.accuracy(here.gap)
         to[ids] = minimise(curvature, x[ids], gradient[ids], kinks.take(ids), accuracy)
         slope = float(gradient @ (to - x)) + kinks.change(x, to)
     if not -np.inf < slope < 0:
@@ -48,6 +48,6 @@ def _working_set(held: np.ndarray, steepest: Floats) -> Indices:
     p, moving = len(held) - 1, np.flatnonzero(~held[:-1])
     if p <= _ENTERING or 2 * len(moving) > p:
         return np.arange(p + 1)
-    pulls = (np.abs(steepest) * held)[:-1]
-    ids = np.union1d(moving, smallest(-pulls, max(_ENTERING, len(moving)), below=0.0))
+    violations = (np.abs(steepest) * held)[:-1]
+    ids = np.union1d(moving, smallest(-violations, max(_ENTERING, len(moving)), below=0.0))
     return np.append(ids, p) if 0 < 2 * len(ids) <= p else np.arange(p + 1)

@@ -67,10 +67,10 @@ class Tangent:
 class Sums(NamedTuple):
     """Over all rows, with α = −Cℓ′."""
 
-    pull: Floats  # Σ α y (x − centre)
+    correlation: Floats  # Σ α y (x − centre)
     extent: Floats  # Σ α e
     total: float  # Σ α
-    tilt: float  # Σ α y
+    imbalance: float  # Σ α y
     gram: Floats | None  # Σ Cℓ″ ∇m ∇mᵀ, in (w, b)
     drift: Floats | None = None  # Σ Cℓ″ (1 − ∇m·(w, b)) ∇m
 
@@ -106,7 +106,7 @@ def gram_of(
     block: Matrix,
     ids: Indices,
     weights: Floats,
-    leans: Floats,
+    signed_radii: Floats,
     bars: Floats,
     move: Floats,
     centre: Floats,
@@ -124,7 +124,7 @@ def gram_of(
         lifted[:, p] = 1
         for j, column in enumerate(more, p + 1):
             lifted[:, j] = column[span]
-        moves = leans[span, None] * ((bars if len(bars) == 1 else bars[near]) * move)
+        moves = signed_radii[span, None] * ((bars if len(bars) == 1 else bars[near]) * move)
         moves += centre
         rows = block[near]
         np.subtract(rows.toarray() if is_sparse(rows) else rows, moves, out=lifted[:, :p])
@@ -150,16 +150,23 @@ def _in_block(
     sizes = bars @ tangent.size if per_cell else np.array([tangent.size])
     slopes, curvatures = derivatives(signs * (product + point.offset) - radii * sizes)
     ids = np.flatnonzero(curvatures > 0)
-    weights, leans = costs[ids] * curvatures[ids], radii[ids] * signs[ids]
+    weights, signed_radii = costs[ids] * curvatures[ids], radii[ids] * signs[ids]
     linear = sizes[ids] if per_cell else (bars[0] * tangent.move) @ point.w
-    short = signs[ids] - (product[ids] + point.offset) + leans * linear
-    gram = gram_of(block, ids, weights, leans, bars, tangent.move, point.centre, short)
+    short = signs[ids] - (product[ids] + point.offset) + signed_radii * linear
+    gram = gram_of(block, ids, weights, signed_radii, bars, tangent.move, point.centre, short)
     alpha = costs * slopes
     signed = alpha * signs
     extent = (alpha * radii) @ bars if per_cell else (alpha @ radii) * bars[0]
-    tilt = float(signed.sum())
-    pull = signed @ block - tilt * point.centre
-    return sizes, (pull, extent, float(alpha.sum()), tilt, gram[:-1, :-1], gram[-1, :-1])
+    imbalance = float(signed.sum())
+    correlation = signed @ block - imbalance * point.centre
+    return sizes, (
+        correlation,
+        extent,
+        float(alpha.sum()),
+        imbalance,
+        gram[:-1, :-1],
+        gram[-1, :-1],
+    )
 
 
 def _merge(parts: list[tuple[Floats, tuple]]) -> tuple[Floats, tuple]:

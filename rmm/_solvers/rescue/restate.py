@@ -1,4 +1,4 @@
-"""Solve a kinder problem with nearly the same answer, where the columns' sizes defeat the solvers.
+"""Solve an easier problem with nearly the same answer, where the columns' sizes defeat the solvers.
 
 Centring a column changes only the intercept, and scaling it changes only the penalty on its weight.
 """
@@ -48,10 +48,10 @@ def restated(problem: Problem, best: Verdict | None, solve: Solve) -> Iterator[C
     fine = ROUNDOFF * np.abs(centre) <= _COARSE * spans
     differs = centre.any() or (factors != 1).any() or penalty.ridge != problem.penalty.ridge
     for used in [factors] * bool(differs) + [factors * fine] * bool(0 < fine.sum() < p):
-        kinder = replace(
+        easier = replace(
             problem, rows=moved(problem.rows, centre, used), sets=sets, penalty=penalty
         )
-        if (verdict := solve(kinder, any_gap)) is not None:
+        if (verdict := solve(easier, any_gap)) is not None:
             dual, w = verdict.dual, None if verdict.w is None else verdict.w * used
             # Neither multipliers nor moves depend on the columns' units.
             yield replace(Candidate.on_rows(dual.ids, dual.weights, dual.moves_to_state, n), w=w)

@@ -1,4 +1,4 @@
-"""The loss as Newton's method sees it: each row pushes back with a force α that is continuous."""
+"""The loss as Newton's method sees it: each row's multiplier α is continuous in its margin."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ _FLAT = 0.05  # a line search ends at this share of its first slope
 _NEGLIGIBLE = 1e-12  # of the largest curvature
 
 
-class Springs(ABC):
+class Multipliers(ABC):
     """The margins, and the multipliers α that they call for."""
 
     margins: Floats
     alpha: Floats
     curvatures: Floats  # how fast each α falls with its margin
-    strain = 0.0  # how far, in units of the objective, the springs are from standing for the loss
+    residual = 0.0  # Σ (α − anchor)²/σ: how far the augmented loss is from the loss
 
     @abstractmethod
     def probe(self, shift: Floats) -> tuple[Floats, Floats]:
@@ -45,29 +45,29 @@ class Springs(ABC):
         """``advance``, along any path."""
         low, high, length, first_rate = 0.0, np.inf, min(1.0, longest), path(0.0)[1]
         for _ in range(kernels.MOST_TRIALS):
-            shift, rate, sag = path(taken := length)
+            shift, rate, concavity = path(taken := length)
             alpha, curvatures = self.probe(shift)
             here = slope + length * bend + float((self.alpha * first_rate - alpha * rate).sum())
             if abs(here) <= -_FLAT * slope or (here < 0 and length == longest):
                 break
             low, high = (length, high) if here < 0 else (low, length)
-            curvature = bend + float((curvatures * rate) @ rate + alpha @ sag)
+            curvature = bend + float((curvatures * rate) @ rate + alpha @ concavity)
             length = min(longest, length - here / max(curvature, abs(here) / (4 * length)))
             if not low < length < high:
                 length = (low + high) / 2
         self.move(shift)
         return taken
 
-    def tighten(self, factor: float) -> None:
-        """Stand for the loss more closely, about the present multipliers."""
+    def update(self, factor: float) -> None:
+        """Make the present α the anchor, and multiply the penalty parameter σ by ``factor``."""
         return
 
-    def give_way(self) -> None:
+    def drop_proximal_term(self) -> None:
         """Near the optimum, leave the last digits to the loss itself, if it is smooth."""
         return
 
 
-class SmoothSprings(Springs):
+class SmoothMultipliers(Multipliers):
     """A smooth loss stands for itself."""
 
     def __init__(self, loss: SmoothLoss, margins: Floats) -> None:
@@ -84,36 +84,34 @@ class SmoothSprings(Springs):
         self.margins = self.margins + shift
 
 
-class RampSprings(Springs):
-    """The augmented Lagrangian of a kink at margin 1: α = anchor + stiffness·(1 − m), clipped.
+class HingeMultipliers(Multipliers):
+    """The augmented Lagrangian of a kink at margin 1: α = anchor + σ·(1 − m), clipped.
 
-    Where that has the optimum's α for its anchor, it has the same minimiser at any stiffness.
+    Where that has the optimum's α for its anchor, it has the same minimiser at any σ.
     """
 
     _anchor: Floats
     _trial: Floats  # α before it is clipped
 
-    def __init__(
-        self, loss: MarginLoss, margins: Floats, anchor: Floats, stiffness: Floats
-    ) -> None:
-        self._caps, self.margins, self._stiffness = np.array(loss.most_alpha), margins, stiffness
+    def __init__(self, loss: MarginLoss, margins: Floats, anchor: Floats, sigma: Floats) -> None:
+        self._caps, self.margins, self._sigma = np.array(loss.most_alpha), margins, sigma
         self.alpha, self.curvatures = anchor, np.empty(len(anchor))
-        self.tighten(1.0)
+        self.update(1.0)
 
     def probe(self, shift: Floats) -> tuple[Floats, Floats]:
-        trial = self._trial - self._stiffness * shift
+        trial = self._trial - self._sigma * shift
         alpha = np.minimum(np.maximum(trial, 0), self._caps)
-        return alpha, self._stiffness * (alpha == trial)
+        return alpha, self._sigma * (alpha == trial)
 
     def move(self, shift: Floats) -> None:
         self._move(shift, 1.0)
 
     def state(self) -> tuple[Floats, ...]:
-        """The arrays, for a kernel that moves and tightens the springs in place."""
+        """The arrays, for a kernel that moves and updates the multipliers in place."""
         self.alpha, self._anchor = self.alpha.copy(), self._anchor.copy()
         return (
             self._trial,
-            self._stiffness,
+            self._sigma,
             self._caps,
             self._anchor,
             self.margins,
@@ -122,38 +120,36 @@ class RampSprings(Springs):
         )
 
     def advance(self, change: Floats, slope: float, bend: float, longest: float) -> float:
-        ramps = self._trial, self._stiffness, self._caps, change
-        self._move(change, length := kernels.ramp_search(*ramps, slope, bend, longest))
+        arrays = self._trial, self._sigma, self._caps, change
+        self._move(change, length := kernels.line_search(*arrays, slope, bend, longest))
         return length
 
-    def tighten(self, factor: float) -> None:
-        self._anchor, self._stiffness = self.alpha, self._stiffness * factor
-        self._trial = self._anchor + self._stiffness * (1 - self.margins)
-        self._move(self._stiffness, 0.0)
+    def update(self, factor: float) -> None:
+        self._anchor, self._sigma = self.alpha, self._sigma * factor
+        self._trial = self._anchor + self._sigma * (1 - self.margins)
+        self._move(self._sigma, 0.0)
 
     def _move(self, change: Floats, length: float) -> None:
         self.alpha = np.empty(len(change))  # the last may be held by a candidate
-        ramps = self._trial, self._stiffness, self._caps, change, length, self._anchor
-        self.strain = kernels.move_ramps(*ramps, self.margins, self.alpha, self.curvatures)
+        arrays = self._trial, self._sigma, self._caps, change, length, self._anchor
+        self.residual = kernels.move_multipliers(*arrays, self.margins, self.alpha, self.curvatures)
 
 
-class SeriesSprings(RampSprings):
-    """The same for a loss that is itself a spring, with which these are in series.
+class SquaredHingeMultipliers(HingeMultipliers):
+    """The same for the squared hinge, whose dual term adds its own curvature to 1/σ.
 
-    Such a loss needs them only where it is so stiff that each step would find a single row.
+    It needs augmenting only where C is so large that each step would find a single row.
     """
 
-    def __init__(
-        self, loss: MarginLoss, margins: Floats, anchor: Floats, stiffness: Floats
-    ) -> None:
-        self._loss_give, self._own_give = loss.give / loss.costs, 1 / stiffness
-        super().__init__(loss, margins, anchor, stiffness)
+    def __init__(self, loss: MarginLoss, margins: Floats, anchor: Floats, sigma: Floats) -> None:
+        self._dual_curvature, self._proximal_weight = loss.dual_curvature / loss.costs, 1 / sigma
+        super().__init__(loss, margins, anchor, sigma)
 
-    def tighten(self, factor: float) -> None:
-        self._anchor, self._own_give = self.alpha, self._own_give / factor
-        self._stiffness = 1 / (self._own_give + self._loss_give)
-        self._trial = self._stiffness * (self._own_give * self._anchor + (1 - self.margins))
-        self._move(self._stiffness, 0.0)
+    def update(self, factor: float) -> None:
+        self._anchor, self._proximal_weight = self.alpha, self._proximal_weight / factor
+        self._sigma = 1 / (self._proximal_weight + self._dual_curvature)
+        self._trial = self._sigma * (self._proximal_weight * self._anchor + (1 - self.margins))
+        self._move(self._sigma, 0.0)
 
-    def give_way(self) -> None:
-        self.tighten(np.inf)
+    def drop_proximal_term(self) -> None:
+        self.update(np.inf)

@@ -18,20 +18,20 @@ Source = TypeVar("Source")
 _TIE = 1e-13  # objectives this close differ only by rounding
 
 
-class Standings(Generic[Source]):
+class Incumbent(Generic[Source]):
     """Gaps cannot rank candidates whose proofs all fail, so each side has its own ranking."""
 
     def __init__(self, problem: Problem, tol: float, source: Source, any_gap: bool) -> None:
         """With ``any_gap``, the first classifier that separates the rows decides."""
         self.problem, self.tol, self._source, self._any_gap = problem, tol, source, any_gap
-        self._winner: Verdict | None = None
+        self._proved: Verdict | None = None
         self._primal: Verdict | None = None
         self._dual: Verdict | None = None
 
     def enter(self, verdict: Verdict, source: Source) -> bool:
         """Whether this verdict decides the problem."""
         if (self._any_gap and verdict.separates) or verdict.settled:
-            self._winner, self._source = _no_worse_than_constant(verdict), source
+            self._proved, self._source = _no_worse_than_constant(verdict), source
             return True
         if self._primal is None or verdict.bounds.upper < self._primal.bounds.upper:
             self._primal, self._source = verdict, source
@@ -41,7 +41,7 @@ class Standings(Generic[Source]):
 
     @property
     def is_decided(self) -> bool:
-        return self._winner is not None
+        return self._proved is not None
 
     @property
     def has_classifier(self) -> bool:
@@ -56,8 +56,8 @@ class Standings(Generic[Source]):
 
     def best(self) -> tuple[Verdict | None, Source]:
         """Under a soft margin there is always one, and it is no worse than w = 0."""
-        if self._winner is not None:
-            return self._winner, self._source
+        if self._proved is not None:
+            return self._proved, self._source
         problem, best = self.problem, self._primal
         if best is not None and best.primal is not None and self._dual is not best:
             mixed = self._with_best_dual(best.primal)

@@ -15,8 +15,8 @@ from .._model.solution import HistoryRow
 from .._support.budget import Budget
 from .._support.errors import SolverError
 from .conic.backends import Backend, resolve_backend
+from .incumbent import Incumbent
 from .solver import Propose, Solver
-from .standings import Standings
 
 logger = logging.getLogger("rmm")
 
@@ -48,22 +48,22 @@ class Route:
         return solve(problem, tol, budget, method=self.method, backend=backend)
 
 
-class Contest:
+class Search:
     """One problem, the routes that may solve it, and how their candidates have fared."""
 
     def __init__(
         self, problem: Problem, routes: list[Route], tol: float, budget: Budget, any_gap: bool
     ) -> None:
         self.problem, self.routes, self.tol, self.budget = problem, routes, tol, budget
-        self.standings = Standings(problem, tol, routes[0], any_gap)
+        self.incumbent = Incumbent(problem, tol, routes[0], any_gap)
         self.history: list[HistoryRow] = []
 
     def run(self, start: Candidate | None = None) -> None:
-        problem, standings = self.problem, self.standings
+        problem, incumbent = self.problem, self.incumbent
         for route in self.routes:
-            if standings.is_decided:
+            if incumbent.is_decided:
                 return
-            if route.backend is not None and standings.is_at_floor:
+            if route.backend is not None and incumbent.is_at_floor:
                 continue
             logger.info("Running %s on %s.", route.algorithm, problem.summary)
             try:
@@ -72,10 +72,10 @@ class Contest:
                         return
             except MemoryError:
                 # A fallback that does not fit must not cost the caller an answer already in hand.
-                if not standings.has_classifier:
+                if not incumbent.has_classifier:
                     raise
             except SolverError:
-                if problem.loss.hard and not standings.has_classifier:
+                if problem.loss.hard and not incumbent.has_classifier:
                     raise
             if self.budget.exhausted:
                 return
@@ -83,7 +83,7 @@ class Contest:
     def enter(self, candidate: Candidate, route: Route) -> bool:
         """Whether the candidate decides the problem."""
         verdict = judge(self.problem, candidate, self.tol)
-        decided = self.standings.enter(verdict, route)
+        decided = self.incumbent.enter(verdict, route)
         lower, upper, _ = verdict.bounds
         if self.history:
             lower, upper = max(lower, self.history[-1][3]), min(upper, self.history[-1][4])

@@ -11,13 +11,13 @@ from . import ascent_kernels as k
 _COMMON = 10  # BLAS beats a sparse product on a column with an entry in one row of this many
 
 
-def has_response(problem: Problem) -> bool:
+def has_primal_map(problem: Problem) -> bool:
     sets = problem.sets
     shaped = sets.shared and sets.axes.diagonal and (sets.is_separable or sets.norm.order == 2)
     return shaped and problem.penalty.ridge > 0
 
 
-class Response:
+class PrimalMap:
     """w as a function of v = Σ α y x and s = ε·α, with its tangent at the last point asked for.
 
     An ellipsoid that nearly cancels v flattens the tangent, which then holds only close by. So it
@@ -38,9 +38,9 @@ class Response:
         state[k.RIDGE], state[k.IS_BOX] = penalty.ridge, sets.is_separable or sets.is_zero
         state[k.MOST_BEND] = flattest * penalty.ridge * p / (given[k.BAR] @ given[k.BAR] or 1.0)
 
-    def at(self, v: Floats, push: float) -> Floats:
+    def at(self, v: Floats, s: float) -> Floats:
         given, w, tangent = self.arrays
-        self.state[k.PUSH] = push
+        self.state[k.TOTAL_RADIUS] = s
         k.linearise(given, v, self.state, w, tangent)
         return w.copy()
 
@@ -52,9 +52,9 @@ class Response:
         roots[zeroed] = 0
         gram = _gram(block, signs, roots)
         if state[k.SHRINKAGE]:
-            lean, bend = signs * (block @ tangent[:, k.LEAN]), state[k.BEND]
-            reach_rates = (lean - radii * state[k.SHRINKAGE]) / (1 - bend * state[k.SHRINKAGE])
-            gram -= np.array([lean, radii]).T @ np.array([radii - bend * reach_rates, reach_rates])
+            dm_ds, bend = signs * (block @ tangent[:, k.DW_DS]), state[k.BEND]
+            reach_rates = (dm_ds - radii * state[k.SHRINKAGE]) / (1 - bend * state[k.SHRINKAGE])
+            gram -= np.array([dm_ds, radii]).T @ np.array([radii - bend * reach_rates, reach_rates])
         return gram
 
 
