@@ -12,8 +12,8 @@ from .._certificate.verdict import Verdict
 from .._model.posing import Posed
 from .._model.solution import HistoryRow, Solution
 from .._solvers.dispatch import exists
+from .._solvers.infeasibility import obvious
 from .._solvers.search import Route
-from .._solvers.witness import obvious
 from .._support.budget import Budget
 from .._support.errors import (
     ConstantClassifierWarning,

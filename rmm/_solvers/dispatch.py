@@ -16,8 +16,7 @@ from .._model.solution import HistoryRow
 from .._support.budget import Budget
 from . import native
 from .conic.backends import BUILT_IN, resolve_backend
-from .rescue import cuts
-from .rescue.attempts import Rescue
+from .rescue import Rescue, cuts
 from .search import Route, Search
 
 _SMALL = 2**16  # cells: so few are solved as a dense array sooner than cvxpy is imported

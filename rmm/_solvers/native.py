@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from .._certificate.candidate import Candidate
 from .._model.problem import Problem
 from .._support.budget import Budget
-from .active_set.solver import ActiveSetSolver, BlockPivotSolver
-from .boxes.solver import BoxSolver, OtherBoxSolver, WideBoxSolver
-from .coordinate.dense import DenseAscentSolver
-from .coordinate.sparse import CoordinateSolver
-from .interior.solver import InteriorPointSolver
+from .active_set import ActiveSetSolver, BlockPivotSolver
+from .augmented_lagrangian import BoxSolver, OtherBoxSolver, WideBoxSolver
+from .coordinate_ascent import CoordinateSolver, DenseAscentSolver
+from .interior_point import InteriorPointSolver
 from .newton.hinge import HingeNewtonSolver
 from .newton.smooth import SmoothNewtonSolver
 from .solver import Solver

@@ -22,7 +22,7 @@ from support import (
 )
 
 import rmm
-from rmm._solvers.interior.core import InteriorCore
+from rmm._solvers.interior_point import InteriorCore
 
 NATIVE = {"method": "native"}
 every_route = pytest.mark.parametrize("route", [NATIVE, *CONIC], ids=route_id)

@@ -31,8 +31,8 @@ def solved(X, y, eps, **options):
 def test_smooth_losses_against_plain_cvxpy(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     if seed % 2:  # conjugate gradients, as on many columns
-        monkeypatch.setattr("rmm._solvers.newton.hessians._FEW_COLUMNS", 0)
-        monkeypatch.setattr("rmm._solvers.newton.hessians._MOST_COLUMNS", 0)
+        monkeypatch.setattr("rmm._solvers.newton.iterate._FEW_COLUMNS", 0)
+        monkeypatch.setattr("rmm._solvers.newton.iterate._MOST_COLUMNS", 0)
     n, p = rng.integers(8, 60), rng.integers(2, 20)
     X, y, radii = overlapping(n, p, seed)
     X, y[:2] = (X + rng.choice([0, 3])) * (rng.random((n, p)) < 0.7), (1, -1)

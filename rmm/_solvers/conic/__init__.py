@@ -1,1 +1,1 @@
-"""Solving through cvxpy: one builder, the back ends, and a file for each method."""
+"""Solving through cvxpy: one builder, the back ends, and the three methods."""

@@ -1,22 +1,31 @@
-"""The conic methods as solvers: scale, propose, and scale back; in a child process if large."""
+"""The three conic methods. Each runs on scaled data, and in a child process if that is large."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
+import cvxpy as cp
+import numpy as np
+
 from ..._certificate.candidate import Candidate
+from ..._certificate.fitting import constant, fitted
+from ..._certificate.judge import judge
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.child import in_child
+from ..._support.types import Floats
 from ..reductions.scaling import Scaled
-from . import bisection, fixed_norm, socp
 from .backends import Backend
-from .builder import model_entries, require_model_memory
+from .builder import Builder, model_entries, require_model_memory
+from .run import attempts, run
 
-_METHODS = {"socp": socp.solve, "fixed_norm": fixed_norm.solve, "bisection": bisection.solve}
 # A back end cannot be interrupted, and aborts its process if memory runs out. From this many
 # entries on it runs for seconds, which is worth a child's start: one import of cvxpy.
 _LARGE = 400_000
 _CURE = "Use the native method where there is one, or backend='scs', or fewer rows or features."
+_MOST_ROUNDS = 6  # each lowers the ceiling by up to the back end's accuracy
+_FAR_BELOW = 1e-2  # an objective this far below the ceiling calls for new units
+_MOST_STALLS = 3
 
 
 def solve(
@@ -36,4 +45,116 @@ def _propose(
     problem: Problem, tol: float, budget: Budget, *, method: str, backend: Backend
 ) -> Iterator[Candidate]:
     scaled = Scaled.of(problem)
-    yield from map(scaled.restore, _METHODS[method](scaled.problem, tol, budget, backend))
+    propose = {"socp": socp, "fixed_norm": fixed_norm, "bisection": bisection}[method]
+    yield from map(scaled.restore, propose(scaled.problem, tol, budget, backend))
+
+
+def socp(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Iterator[Candidate]:
+    """Program (6), or its soft margin, as one second-order cone program."""
+    return (_hard if problem.loss.hard else _soft)(problem, tol, budget, backend)
+
+
+def _hard(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Iterator[Candidate]:
+    builder = Builder(problem)
+    yield from attempts(builder, builder.direct(), backend, tol, budget)
+    if not budget.exhausted:
+        # A back end's "infeasible" proves nothing: get a certificate from the always-feasible form.
+        for candidate in fixed_norm(problem, tol, budget, backend):
+            yield replace(candidate, w=None)
+
+
+def _soft(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Iterator[Candidate]:
+    """Back ends' tolerances are partly absolute, so the objective must be of moderate size.
+
+    It is scaled by a ceiling on the optimum: first the objective of w = 0, then the best so far.
+    """
+    n, ceiling = problem.shape[0], constant(problem).nominal
+    for _ in range(_MOST_ROUNDS):
+        scale, best = n / ceiling, ceiling
+        loss, penalty = problem.loss.with_costs(problem.costs * scale), problem.penalty.times(scale)
+        builder = Builder(replace(problem, loss=loss, penalty=penalty), _units(problem, ceiling))
+        for candidate in attempts(builder, builder.direct(n), backend, tol, budget):
+            yield replace(candidate, alpha=candidate.alpha / scale)
+            if (primal := fitted(problem, candidate.w, tol)) is not None:
+                best = min(best, primal.nominal)
+            if best < _FAR_BELOW * ceiling:
+                break
+        if budget.exhausted or not 0 < best < ceiling / 2:
+            return
+        ceiling = best
+
+
+def _units(problem: Problem, ceiling: float) -> Floats:
+    """The size of each weight that moves a margin by 1, or whose penalty is a row's share."""
+    X, (n, _), penalty = problem.rows.whole(), problem.shape, problem.penalty
+    sizes = np.sqrt((X * X).sum(axis=0) / n) + problem.sets.total_extent(np.full(n, 1 / n))
+    share = ceiling / n
+    return 1 / np.maximum(sizes, np.sqrt(penalty.ridge / share) + penalty.lasso / share)
+
+
+def fixed_norm(
+    problem: Problem, tol: float, budget: Budget, backend: Backend
+) -> Iterator[Candidate]:
+    """Maximise the least margin γ over ‖u‖ ≤ 1. RM exists just if γ > 0, and is u/γ.
+
+    This is always feasible, so its multipliers also serve as the certificate when γ ≤ 0.
+    """
+    builder, least = Builder(problem), cp.Variable(name="gamma")
+    model = cp.Problem(cp.Maximize(least), builder.constraints(1.0, at_least=least))
+    yield from attempts(builder, model, backend, tol, budget)
+
+
+def bisection(
+    problem: Problem, tol: float, budget: Budget, backend: Backend
+) -> Iterator[Candidate]:
+    """Bisect on t = ‖w‖: the t for which program (6) is feasible form a ray [t*, ∞).
+
+    Each SOCP maximises the least slack at a trial norm, and all share one compilation.
+    Near t*, back ends call infeasible trials optimal. So every trial is feasible by design, and
+    the bracket moves only by the judge's bounds, which usually cut far more than half of it.
+    """
+    builder, trial, slack = Builder(problem), cp.Parameter(nonneg=True), cp.Variable()
+    model = cp.Problem(cp.Maximize(slack), builder.constraints(trial, at_least=1 + slack))
+    bracket = _Bracket(problem, tol)
+    if not problem.sets.is_zero:
+        # Lemma 1: the max-margin classifier bounds t* below and, if it stays feasible, above.
+        baseline = fixed_norm(problem.with_eps_times(0), tol, budget, backend)
+        if (first := next(baseline, None)) is not None:
+            bracket.narrow(first)
+            yield bracket.best
+    stalls = 0
+    while stalls < _MOST_STALLS and not budget.exhausted:
+        trial.value = bracket.next_trial(stalls)
+        before = bracket.width
+        if run(model, backend, tol * 0.03**stalls, budget):
+            bracket.narrow(builder.candidate())
+            yield bracket.best
+        stalls += not bracket.width < before / 2
+
+
+class _Bracket:
+    """Proved bounds on t*, with the w behind the upper one and the α behind the lower."""
+
+    def __init__(self, problem: Problem, tol: float) -> None:
+        self._problem, self._tol = problem, tol
+        self._lower, self._upper = 0.0, np.inf
+        self.best = Candidate(None, np.zeros(problem.shape[0]))
+
+    @property
+    def width(self) -> float:
+        return self._upper - self._lower
+
+    def narrow(self, candidate: Candidate) -> None:
+        lower, upper, _ = (verdict := judge(self._problem, candidate, self._tol)).bounds
+        lower = np.inf if verdict.infeasible else lower
+        if lower > self._lower:
+            self._lower, self.best = lower, replace(candidate, w=self.best.w)
+        if upper < self._upper:
+            self._upper, self.best = upper, replace(self.best, w=candidate.w)
+
+    def next_trial(self, stalls: int) -> float:
+        """The geometric midpoint, or a doubling while there is no upper bound."""
+        lower = min(self._lower, 1e8) or min(1.0, self._upper)
+        return float(
+            np.sqrt(lower * self._upper) if self._upper < np.inf else lower * 2 ** (stalls + 1)
+        )

@@ -11,14 +11,14 @@ from ..._certificate.candidate import Candidate
 from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
-from ..coordinate.finish import core_size, finished
-from ..coordinate.primal_map import has_primal_map
-from ..interior.solver import solve_whole
-from ..reductions import band
+from ..coordinate_ascent.finish import core_size, finished
+from ..coordinate_ascent.primal_map import has_primal_map
+from ..interior_point import solve_whole
+from ..reductions import working_rows
+from ..reductions.starts import THINNING, stand_in, usable
 from ..solver import Solver
-from .curvature import typical_curvature
 from .path import Path
-from .starts import THINNING, stand_in, usable
+from .quadratic import typical_curvature
 from .sweep import Point
 
 _STRIDE, _FURTHEST = 1.2, 8.0  # in rescaling a start: one that is further off is no help
@@ -70,10 +70,14 @@ def _solve(
         if path.width < tried / _RETRY and (wanted := 2 * path.undecided()) <= room:
             exact = partial(_solve_band, path) if pivots and tried == np.inf else solve_whole
             tried, rows = path.width, max(size, 2 * wanted // 3)
-            yield from band.finish(problem, path.margins, rows, most, exact, tol, budget)
+            yield from working_rows.solve_soft(
+                problem, path.margins, rows, most, exact, tol, budget
+            )
     yield path.candidate()
     if tried == np.inf:
-        yield from band.finish(problem, path.margins, size, most, solve_whole, tol, budget)
+        yield from working_rows.solve_soft(
+            problem, path.margins, size, most, solve_whole, tol, budget
+        )
 
 
 def _solve_band(path: Path, part: Problem, tol: float, budget: Budget) -> Candidate:

@@ -16,9 +16,8 @@ from ..._certificate.fitting import constant
 from ..._certificate.verdict import relative_gap
 from ..._model.problem import Problem
 from ..._support.types import Floats
-from .line_search import level_length
-from .quadratic import Quadratic
-from .smoothing import Smoothing, Unsmoothed
+from .smooth import level_length
+from .smoothing import Quadratic, Smoothing, Unsmoothed
 from .sweep import Point, Sums, bars_of, sweep
 
 _NARROWING = 1 / 3  # of the band, once a step is short beside it

@@ -1,8 +1,8 @@
-"""The smooth losses by Newton's method, on dense, sparse or streamed rows."""
+"""The smooth losses by proximal Newton steps, on dense, sparse or streamed rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +11,12 @@ from ..._certificate.candidate import Candidate
 from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
-from ..._support.types import Floats
+from ..._support.types import ROUNDOFF, Floats, Indices
+from ..reductions.starts import stand_in, usable
+from ..reductions.working_rows import smallest
 from ..solver import Solver
-from .hessians import Hessians
-from .iterate import Iterate
-from .starts import stand_in, usable
-from .steps import step
+from .iterate import Hessians, Iterate
+from .quadratic import minimise
 from .sweep import Point, bars_of
 
 _MOST_STEPS = 200
@@ -24,6 +24,10 @@ _SMALL = 20_000  # entries of X, up to which one more step for the last digits i
 _PATIENCE = 3  # steps that improve neither the objective nor the gap, before giving up
 _ROUGH_GAP = 1e-2  # for a problem whose answer is only a start
 _BLOCKED = 0.05  # a step this much shorter than Newton's shows that the Hessian foresees little
+_FINE = 1e-4  # a looser solve would mend only the rows of most curvature
+_ENTERING = 100  # weights that may leave zero in one step, or as many as have already
+_SECANTS = 4  # they are enough where many rows are in the band
+_SECTIONS = 12  # they find the length to about a hundredth
 
 
 class SmoothNewtonSolver(Solver):
@@ -105,3 +109,96 @@ def _first(problem: Problem, w: Floats | None, budget: Budget) -> Iterate:
     if problem.rows.streamed:
         return Iterate.at(problem, point)
     return Iterate(problem, point, *np.zeros((2, problem.shape[0])))
+
+
+def step(here: Iterate, hessians: Hessians) -> tuple[Iterate | None, float]:
+    """A better iterate, if one is found, and the step's length as a share of Newton's own."""
+    x, gradient, kinks = np.append(here.point.w, here.point.b), here.gradient, here.kinks
+    kinked = kinks.above + kinks.below > 0
+    if here.is_at_apex:
+        to, slope = _off_apex(here, hessians)
+    else:
+        ids, to = _working_set(kinked & (x == 0), kinks.steepest(x, gradient)), x.copy()
+        curvature = hessians.at(here, ids)
+        accuracy = _FINE if hessians.blocked else curvature.accuracy(here.gap)
+        to[ids] = minimise(curvature, x[ids], gradient[ids], kinks.take(ids), accuracy)
+        slope = float(gradient @ (to - x)) + kinks.change(x, to)
+    if not -np.inf < slope < 0:
+        return None, 0.0
+    full = Iterate.at(here.problem, replace(here.point, w=to[:-1], b=float(to[-1])))
+    return line_search(here, full, slope, not kinks.stop(x, to))
+
+
+def _off_apex(here: Iterate, hessians: Hessians) -> tuple[Floats, float]:
+    """Steepest descent. Every later iterate is better than w = 0, and so stays clear of it."""
+    d = np.append(here.residual, 0.0)
+    bend = float(d @ hessians.at(here, np.arange(len(d))).times(d))
+    length = float(d @ d) / bend if bend > 0 else 0.0
+    return np.append(length * d[:-1], here.point.b), -length * float(d @ d)
+
+
+def _working_set(held: np.ndarray, steepest: Floats) -> Indices:
+    """The coordinates that may move, the intercept's last. Those ``held`` sit on a kink."""
+    p, moving = len(held) - 1, np.flatnonzero(~held[:-1])
+    if p <= _ENTERING or 2 * len(moving) > p:
+        return np.arange(p + 1)
+    violations = (np.abs(steepest) * held)[:-1]
+    ids = np.union1d(moving, smallest(-violations, max(_ENTERING, len(moving)), below=0.0))
+    return np.append(ids, p) if 0 < 2 * len(ids) <= p else np.arange(p + 1)
+
+
+def line_search(
+    here: Iterate, full: Iterate, slope: float, extends: bool
+) -> tuple[Iterate | None, float]:
+    """Armijo's rule. Near the optimum values are rounding noise, and the full step stands."""
+    problem, best, length = here.problem, full, 1.0
+    noise = 100 * ROUNDOFF * here.value
+    while not best.value <= here.value + 1e-2 * length * slope + noise:
+        excess = best.value - here.value - length * slope
+        length *= float(np.clip(np.nan_to_num(-length * slope / (2 * excess)), 0.1, 0.5))
+        if length < 1e-12:
+            return None, length
+        best = here.toward(full, length)
+    if length < 1:
+        best, length = _least(here, full, length, best)
+    # A parabola falls by half its slope. Much more shows a loss that flattens out ahead.
+    if extends and length == 1 and full.value + noise < here.value + 0.58 * slope:
+        while (further := here.toward(full, 2 * length)).value < best.value:
+            best, length = further, 2 * length
+    if not problem.rows.streamed or best is full:
+        return best, length
+    return full if length == 2 else Iterate.at(problem, best.point), length
+
+
+def _least(here: Iterate, full: Iterate, length: float, best: Iterate) -> tuple[Iterate, float]:
+    """Golden section. The least value lies past the rows that stop the step, which then bend."""
+    low, high = 0.0, min(1.0, 10 * length)
+    for _ in range(_SECTIONS):
+        trial = length + 0.382 * max(high - length, low - length, key=abs)
+        if (other := here.toward(full, trial)).value < best.value:
+            best, length, trial = other, trial, length
+        low, high = (trial, high) if trial < length else (low, trial)
+    return best, length
+
+
+def level_length(slope: Callable[[float], float], furthest: float) -> float:
+    """A length at which a convex function's slope has nearly vanished."""
+    first = slope(0.0)
+    if not first < 0:
+        return 0.0
+    low, low_slope, high, high_slope, length = 0.0, first, np.inf, 0.0, 1.0
+    for trial in range(60):
+        here = slope(length)
+        if here < -0.05 * first and (0.2 * first < here or length == furthest):
+            return length
+        if here < 0:
+            low, low_slope = length, here
+        else:
+            high, high_slope = length, here
+        if high - low < 0.01 * low:  # the least value is at a kink
+            break
+        secant = min(0.95, max(0.1, low_slope / (low_slope - high_slope)))
+        if trial >= _SECANTS:  # the slope is nearly a step, along which secants crawl
+            secant = 0.5 if low else 0.1
+        length = 2 * length if high == np.inf else low + (high - low) * secant
+    return low

@@ -7,17 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..._certificate.candidate import Candidate
 from ..._certificate.compensated import column_sums
 from ..._certificate.verdict import Verdict
+from ..._data.rows import ArrayRows, Rows
 from ..._model.penalty import Penalty
 from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
-from ..._support.types import ROUNDOFF, Floats
-from .moved_rows import moved
+from ..._support.types import ROUNDOFF, Floats, Indices, Matrix
 
 # From a problem, and whether any classifier will do, to the best verdict on it.
 Solve = Callable[[Problem, bool], Verdict | None]
@@ -26,6 +28,7 @@ _MOST_ENTRIES = 2**25  # of X, which is copied
 _COARSE = 1e-4  # a column's rounding error over its range, from which it may do better left out
 _SPARE = 0.1  # of ``tol``, by which the heavier penalty may raise the objective
 _SWING = 10.0  # a generous guess at how far one column changes the margins that matter
+T = TypeVar("T")
 
 
 def restated(problem: Problem, best: Verdict | None, solve: Solve) -> Iterator[Candidate]:
@@ -79,3 +82,49 @@ def _penalty(problem: Problem, best: Verdict | None, factors: Floats) -> Penalty
         return problem.penalty
     w = best.primal.w / factors
     return replace(problem.penalty, ridge=_SPARE * best.tol * best.primal.nominal / float(w @ w))
+
+
+def moved(rows: Rows, centre: Floats, factors: Floats) -> Rows:
+    """(X − centre) ⊙ factors. In sparse X, only a column without zeros may have a centre."""
+    if rows.streamed:
+        return _MovedRows(rows, partial(_move, centre, factors))
+    if not rows.sparse:
+        return ArrayRows(_move(centre, factors, rows.whole()))
+    X = rows.whole().copy()
+    X.sum_duplicates()
+    X.data = _move(centre[X.indices], factors[X.indices], X.data)
+    return ArrayRows(X)
+
+
+class _MovedRows(Rows):
+    streamed = True
+
+    def __init__(self, rows: Rows, move: Callable[[Matrix], Matrix]) -> None:
+        self._rows, self._move = rows, move
+        self.shape, self.capacity = rows.shape, rows.capacity
+
+    def fold(self, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any) -> T:
+        return self._rows.fold(partial(_on_moved, task, self._move), merge, *vectors)
+
+    def take(self, ids: Indices) -> Matrix:
+        return self._move(self._rows.take(ids))
+
+    def sample(self, signs: Floats, count: int) -> tuple[Indices, Matrix]:
+        ids, block = self._rows.sample(signs, count)
+        return ids, self._move(block)
+
+    def subset(self, ids: Indices) -> Rows:
+        return _MovedRows(self._rows.subset(ids), self._move)
+
+    def whole(self) -> Matrix:
+        return self._move(self._rows.whole())
+
+
+def _move(centre: Floats, factors: Floats, block: Matrix) -> Matrix:
+    return (block - centre) * factors
+
+
+def _on_moved(
+    task: Callable[..., T], move: Callable[[Matrix], Matrix], block: Matrix, *rest: Any
+) -> T:
+    return task(move(block), *rest)

@@ -139,7 +139,7 @@ def move_multipliers(
     alpha: Floats,
     curvatures: Floats,
 ) -> float:
-    """Move the margins and ``trial``, and write the α and curvatures there: returns the residual."""
+    """Move the margins and ``trial``, write the α and curvatures, and return the residual."""
     # ``trial`` is not taken from the margins, whose rounding error the sigma would magnify.
     for i in range(len(trial)):
         margins[i] += length * change[i]

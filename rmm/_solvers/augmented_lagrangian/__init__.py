@@ -13,11 +13,10 @@ from ..._data.rows import sample_ids
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
-from ..newton.starts import THINNING, usable
-from ..reductions import band
+from ..reductions import working_rows
+from ..reductions.starts import THINNING, usable
 from ..solver import Solver
-from .rounds import Rounds
-from .small import MOST_COLUMNS, MOST_ROWS
+from .rounds import MOST_COLUMNS, MOST_ROWS, Rounds
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
@@ -173,7 +172,10 @@ class _Bands:
         self.open, self._w, self._width = False, w, width
         most = n // 2 if problem.sets.is_additive else n - 1
         return next(
-            band.finish(problem, margins, size, most, self._exact, self._tol, self._budget), None
+            working_rows.solve_soft(
+                problem, margins, size, most, self._exact, self._tol, self._budget
+            ),
+            None,
         )
 
     def _exact(self, problem: Problem, tol: float, budget: Budget) -> Candidate:

@@ -13,14 +13,12 @@ from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
 from ..._support.budget import Budget
 from ..._support.types import Floats
-from ..reductions.scan import smallest
+from ..reductions.working_rows import smallest
 from . import kernels
-from .columns import WorkingColumns
+from .columns import Correlations, WorkingColumns
 from .curves import Curves
 from .lagrangian import CurvedLagrangian, Lagrangian
 from .multipliers import HingeMultipliers, Multipliers, SmoothMultipliers, SquaredHingeMultipliers
-from .prices import Correlations
-from .small import is_small, settle
 
 _FEWEST = 30  # columns that a round may add, or else as many as are in use
 _CHEAP = 2**15  # entries: so many columns cost less than a round does
@@ -36,6 +34,9 @@ _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a 
 _MILD = 0.25  # a smooth loss is not augmented if σ would start at this share of its curvature
 _NEAR = 1e-4  # a gap within which the rows that bear a loss seldom change
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
+MOST_ROWS = 2000
+MOST_COLUMNS = 64  # beyond these, BLAS makes up for the cost of calling it
+_MOST_STEPS = 400
 
 
 def _middle(values: Floats) -> float:
@@ -193,3 +194,23 @@ class Rounds:
             self.width /= share
         kind = SquaredHingeMultipliers if loss.dual_curvature else HingeMultipliers
         return kind(loss, margins, costs * (warm and not eased) / 2, costs / self.width)
+
+
+def is_small(problem: Problem) -> bool:
+    (n, p), loss = problem.shape, problem.loss
+    hinge = not loss.hard and not loss.smooth and not problem.penalty.lasso
+    return hinge and n <= MOST_ROWS and p <= MOST_COLUMNS
+
+
+def settle(
+    ridge: float,
+    columns: WorkingColumns,
+    multipliers: HingeMultipliers,
+    goal: float,
+    budget: Budget,
+) -> float:
+    """Run rounds until the gap is ``goal``: the factor by which σ has grown."""
+    held, most = (columns.matrix, columns.u, columns.floor), 0 if budget.exhausted else _MOST_STEPS
+    steps, growth = kernels.settle(held, ridge, multipliers.state(), goal, budget.allow(most))
+    budget.spend(steps)
+    return growth

@@ -10,8 +10,8 @@ from support import certified, overlapping, separable
 
 import rmm
 from rmm._model.posing import pose
-from rmm._solvers.boxes.solver import BoxSolver, WideBoxSolver
-from rmm._solvers.interior.solver import InteriorPointSolver
+from rmm._solvers.augmented_lagrangian import BoxSolver, WideBoxSolver
+from rmm._solvers.interior_point import InteriorPointSolver
 
 
 @pytest.fixture(autouse=True)

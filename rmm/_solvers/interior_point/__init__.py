@@ -1,6 +1,8 @@
-"""The interior-point method as the core of the tall solver, for sets other than ℓ2 radii."""
+"""The interior-point method as a solver, for any dense problem in memory that it has a form for."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,10 +11,35 @@ from ..._certificate.judge import judge
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Indices
-from . import interior_point
+from ..reductions import working_rows
+from ..reductions.scaling import Compact
+from ..solver import Solver
+from . import central_path
+from .conic_form import has_form
 
 _PRUNING_ROUNDS = 5
 _NEARLY_BINDING = 1.1  # rows with a margin below this are likely to bind in the next round
+
+
+class InteriorPointSolver(Solver):
+    def takes(self, problem: Problem) -> bool:
+        return not problem.rows.sparse and not problem.rows.streamed and has_form(problem)
+
+    def candidates(
+        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
+    ) -> Iterator[Candidate]:
+        if problem.loss.hard:
+            yield from working_rows.solve_hard(problem, InteriorCore(problem, tol), budget)
+            return
+        yield solve_whole(problem, tol, budget)
+
+
+def solve_whole(problem: Problem, tol: float, budget: Budget) -> Candidate:
+    """The interior-point method on every row, in as few columns as the problem allows."""
+    if not problem.is_round:
+        return central_path.solve(problem, tol, budget)
+    compact = Compact.of(problem)
+    return compact.restore(central_path.solve(compact.problem, tol, budget))
 
 
 class InteriorCore:
@@ -28,7 +55,7 @@ class InteriorCore:
     def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None:
         self._ids = np.union1d(self._kept, ids)
         part = self._problem.part(self._ids)
-        self._answer = interior_point.solve(part, self._tol, budget)
+        self._answer = central_path.solve(part, self._tol, budget)
         verdict = judge(part, self._answer, self._tol)
         if verdict.primal is None:
             self.stuck = True

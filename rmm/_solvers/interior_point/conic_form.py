@@ -18,7 +18,7 @@ from ..._certificate.candidate import Candidate
 from ..._model.losses import SoftLoss
 from ..._model.problem import Problem
 from ..._support.types import Floats
-from . import row_kernels as kernels
+from . import kernels
 from .normal_equations import Hessian, Solve, factorise
 from .parts import Parts
 from .reaches import FORMS

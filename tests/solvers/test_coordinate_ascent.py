@@ -11,9 +11,9 @@ from support import DUAL_ORDER, certified, outcome
 import rmm
 from rmm._certificate.judge import judge
 from rmm._model.posing import pose
-from rmm._solvers.coordinate.ascent import Ascent
-from rmm._solvers.coordinate.dense import DenseAscentSolver
-from rmm._solvers.coordinate.finish import finished
+from rmm._solvers.coordinate_ascent import DenseAscentSolver
+from rmm._solvers.coordinate_ascent.ascent import Ascent
+from rmm._solvers.coordinate_ascent.finish import finished
 from rmm._support.budget import Budget
 
 SHAPES = [("linf", "radii"), ("linf", "bars"), ("l2", "bars"), ("l2", "radii")]

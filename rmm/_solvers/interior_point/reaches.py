@@ -7,8 +7,7 @@ import numpy as np
 from ..._model.sets import Uncertainty
 from ..._support.types import Floats
 from .normal_equations import Hessian
-from .parts import Parts
-from .tails import Tails
+from .parts import Parts, Tails
 
 
 class LinearReach:

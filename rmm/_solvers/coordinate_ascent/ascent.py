@@ -12,8 +12,7 @@ from ..._support.budget import Budget
 from ..._support.types import Floats
 from . import ascent_kernels as k
 from .heavy_columns import HeavyColumns
-from .primal_map import PrimalMap
-from .starts import dual_value, scaled_start
+from .primal_map import PrimalMap, dual_value, scaled_start
 
 _INTERCEPT_SHARE = 0.05  # ρ, as a share of a typical row's curvature
 _FLATTEST = 20.0  # see PrimalMap

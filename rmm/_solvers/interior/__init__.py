@@ -1,1 +1,0 @@
-"""A primal–dual interior-point method for dense problems."""

@@ -1,0 +1,238 @@
+"""Solve on a working set of rows, and add those that the answer leaves on the wrong side.
+
+Under the hard margin it starts as a sample, and gains the rows of least margin.
+
+Under the hinge it is a band about the margin of a classifier that is already close. Rows well
+outside have no loss. Rows well inside have a loss that is linear in them, so each class's are
+merged into one mean row that carries their cost. That relaxes the problem, and is exact once every
+row is on the side assumed for it. Rows with ellipsoids of their own cannot be merged, and are held.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from ..._certificate.candidate import Candidate
+from ..._data.rows import ArrayRows
+from ..._model.problem import Problem
+from ..._support.budget import Budget
+from ..._support.types import Floats, Indices, Matrix
+
+_THINNING = 14
+Exact: TypeAlias = Callable[[Problem, float, Budget], Candidate]  # solves a problem of few rows
+
+_ON_THE_HINGE = 1e-11  # a margin this near to 1 may be taken for either side
+_Lowest = tuple[Indices, Floats, Matrix]
+
+
+class Core(Protocol):
+    """A solver for batches small enough to hold: the optimum over all the rows it has seen."""
+
+    margin: float
+    slack: float
+    stuck: bool
+
+    @property
+    def w(self) -> Floats: ...  # of unit length
+    @property
+    def b(self) -> float: ...
+    def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None: ...
+    def candidate(self, n: int) -> Candidate: ...
+
+
+def solve_hard(problem: Problem, core: Core, budget: Budget) -> Iterator[Candidate]:
+    _feed(problem, np.arange(problem.shape[0]), core, budget)
+    candidate = core.candidate(problem.shape[0])
+    if candidate.w is not None and not core.stuck and core.margin > core.slack:
+        candidate = replace(candidate, w=_at_unit_margin(core)[0])
+    yield candidate
+
+
+def _at_unit_margin(core: Core) -> tuple[Floats, float]:
+    """Scaled as the answer will be, so that the judge can reuse the last scan's X·w."""
+    level = core.margin - core.slack
+    return core.w / level, core.b / level
+
+
+def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
+    n, p = problem.shape
+    if n <= max(1000, 30 * p) and not problem.rows.streamed:
+        core.absorb(problem, ids, budget)
+        return
+    chosen, block = problem.rows.sample(problem.signs, max(n // _THINNING, 6 * p))
+    sample = problem.part(chosen, block)
+    _feed(sample, ids[chosen], core, budget)
+    # A sample's answer is violated by about p rows in every sample's worth of the rest.
+    count = int(max(200, 3 * p * n / len(chosen)))
+    if problem.rows.streamed:
+        count = max(len(chosen), 2 * p)  # passes are the cost, so take all that may be held
+    while not core.stuck and core.margin > core.slack and not budget.exhausted:
+        (w, b), cutoff = _at_unit_margin(core), np.inf
+        if problem.rows.streamed:  # blocks send only rows that the sample says may be among them
+            cutoff = np.quantile(sample.margins(w, b), min(1, 1.5 * count / n))
+        if (found := lowest_rows(problem, w, b, count, 1.0, max(cutoff, 1.0))) is None:
+            return
+        before = budget.used
+        core.absorb(found[1], ids[found[0]], budget)
+        if budget.used == before:  # the shortfall was rounding error in X·w
+            return
+
+
+def solve_soft(
+    problem: Problem,
+    margins: Floats,
+    size: int,
+    most: int,
+    exact: Exact,
+    tol: float,
+    budget: Budget,
+) -> Iterator[Candidate]:
+    """Start from the ``size`` rows with margins nearest to 1; give up beyond ``most`` rows."""
+    distance = np.abs(margins - 1)
+    band = _Band(problem, inside=(margins < 1) & problem.sets.is_additive)
+    wanted = smallest(distance, size)
+    if not problem.sets.is_additive:
+        held = margins < 1
+        held[wanted] = True
+        wanted = np.flatnonzero(held)
+    if problem.fit_intercept and abs(problem.signs[wanted].sum()) == len(wanted):
+        nearest = [np.argmin(np.where(problem.signs == y, distance, np.inf)) for y in (-1, 1)]
+        wanted = np.union1d(wanted, nearest)
+    while len(band.ids) + len(wanted) <= most and not budget.exhausted:
+        band.add(wanted)
+        candidate, b = band.solve(exact, tol, budget)
+        assert candidate.w is not None
+        margins = problem.margins(candidate.w, b)
+        wrong = (band.inside != (margins < 1)) & (np.abs(margins - 1) > _ON_THE_HINGE)
+        wrong[band.ids] = False
+        count = int(np.count_nonzero(wrong))
+        if not count or budget.exhausted:
+            yield candidate
+            return
+        distance[band.ids] = np.inf
+        if count > len(band.ids):  # the band was too narrow to hold the answer in place
+            wanted = smallest(distance, len(band.ids))
+        else:  # the rows that crossed, and those that now nearly do
+            near = np.where(wrong, -1.0, np.abs(margins - 1))
+            near[band.ids] = np.inf
+            wanted = np.union1d(np.flatnonzero(wrong), smallest(near, count + size // 4))
+
+
+class _Band:
+    """The rows that are held, and the sums over the rows that are merged."""
+
+    def __init__(self, problem: Problem, inside: np.ndarray) -> None:
+        self._problem, self.inside = problem, inside
+        positive = problem.signs > 0
+        self._merged = problem.costs * np.array([inside & ~positive, inside & positive])  # by class
+        self.ids = np.empty(0, dtype=np.intp)
+        self._blocks: list[Matrix] = []
+        self._sums: Floats | None = None
+
+    def add(self, ids: Indices) -> None:
+        block = self._problem.rows.take(ids)
+        if self._sums is None:
+            self.inside[ids], self._merged[:, ids] = False, 0
+            self._sums = np.zeros((2, self._problem.shape[1]))
+            if self.inside.any():
+                self._sums = self._problem.rows.weighted_sum(self._merged.T)
+        else:
+            self._sums = self._sums - self._merged[:, ids] @ block
+            self.inside[ids], self._merged[:, ids] = False, 0
+        self.ids = np.concatenate([self.ids, ids])
+        self._blocks.append(block)
+
+    def solve(self, exact: Exact, tol: float, budget: Budget) -> tuple[Candidate, float]:
+        """The relaxation's answer, spread back over all rows, and its intercept."""
+        problem, k = self._problem, len(self.ids)
+        assert self._sums is not None
+        totals = self._merged.sum(axis=1)
+        present = totals > 0
+        shares = (self._merged if present.all() else self._merged[present]) / totals[present, None]
+        costs = np.concatenate([problem.costs[self.ids], totals[present]])
+        reduced = replace(
+            problem,
+            rows=ArrayRows(_stack([*self._blocks, self._sums[present] / totals[present, None]])),
+            signs=np.concatenate([problem.signs[self.ids], np.array([-1.0, 1.0])[present]]),
+            sets=problem.sets.with_means(self.ids, shares)
+            if len(shares)
+            else problem.sets.held(self.ids),
+            loss=problem.loss.with_costs(costs),
+        )
+        answer = exact(reduced, tol, budget)
+        assert answer.w is not None
+        alpha, moves = answer.alpha[k:] @ shares, answer.moves
+        alpha[self.ids] = answer.alpha[:k]
+        if moves is not None and len(moves) > 1:
+            moves = np.zeros((len(alpha), moves.shape[1]))
+            moves[self.ids] = answer.moves
+        b = reduced.best_intercept(answer.w)
+        return Candidate(answer.w, alpha, moves, answer.interior), b
+
+
+def _stack(blocks: list[Matrix]) -> Matrix:
+    if isinstance(blocks[0], np.ndarray):
+        return np.vstack(blocks)
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+
+
+def smallest(values: Floats, count: int, below: float = np.inf) -> Indices:
+    """The increasing indices of at most ``count`` smallest values, all less than ``below``."""
+    if len(values) > 16 * count and count >= 256:
+        # A threshold from a thinned copy spares partitioning the whole vector.
+        thinned = values[::13]
+        rank = count // 10
+        below = min(below, np.nextafter(np.partition(thinned, rank)[rank], np.inf))
+    ids = np.flatnonzero(values < below)
+    if len(ids) > count:
+        ids = ids[np.sort(np.argpartition(values[ids], count)[:count])]
+    return ids
+
+
+def lowest_rows(
+    problem: Problem, w: Floats, b: float, count: int, level: float, cutoff: float
+) -> tuple[Indices, Problem] | None:
+    """Up to ``count`` rows of least margin, below ``cutoff``; None if none is below ``level``."""
+    if not problem.rows.streamed:
+        margins = problem.margins(w, b)
+        if not (violated := int(np.count_nonzero(margins < level))):
+            return None
+        ids = smallest(margins, min(count, 8 * violated + 4 * len(w)), cutoff)
+        return ids, problem.part(ids)
+    task = partial(_in_block, b=b, length=float(np.linalg.norm(w)), count=count, cutoff=cutoff)
+    _, (ids, margins, block) = problem.rows.dot_and(
+        w, task, partial(_merge, count=count), problem.signs, problem.sets.radii
+    )
+    return (ids, problem.part(ids, block)) if margins.min(initial=np.inf) < level else None
+
+
+def _in_block(
+    block: Matrix,
+    first_row: int,
+    product: Floats,
+    signs: Floats,
+    radii: Floats,
+    *,
+    b: float,
+    length: float,
+    count: int,
+    cutoff: float,
+) -> _Lowest:
+    margins = signs * (product + b) - radii * length
+    ids = smallest(margins, count, cutoff)
+    return ids + first_row, margins[ids], block[ids]
+
+
+def _merge(parts: list[_Lowest], count: int) -> _Lowest:
+    ids, margins, block = (np.concatenate(column) for column in zip(*parts, strict=True))
+    if len(ids) <= count:
+        return ids, margins, block
+    keep = smallest(margins, count)
+    return ids[keep], margins[keep], block[keep]
