@@ -10,11 +10,9 @@ from .._certificate.floor import column_to_blame
 from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.posing import Posed
-from .._model.solution import HistoryRow, Solution
-from .._solvers.dispatch import exists
-from .._solvers.infeasibility import obvious
-from .._solvers.search import Route
-from .._support.budget import Budget
+from .._model.solution import Solution
+from .._solvers.dispatch import exists, obvious
+from .._solvers.search import Search
 from .._support.errors import (
     ConstantClassifierWarning,
     InaccurateWarning,
@@ -27,15 +25,17 @@ _CURES = {"iteration_limit": "Raise max_iter.", "time_limit": "Raise time_limit.
 
 
 def solution(
-    posed: Posed, verdict: Verdict | None, route: Route, history: list[HistoryRow], budget: Budget
+    posed: Posed, verdict: Verdict | None, search: Search
 ) -> tuple[Solution, list[RMWarning]]:
     """The solution and its warnings; ``SolverError`` unless the verdict has a usable classifier."""
+    route, budget = search.route, search.budget
     settings, limit = posed.settings, budget.exhausted
     if verdict is None or verdict.w is None or verdict.bounds.upper == np.inf:
         why = f" before its {limit.replace('_', ' ')}" if limit else ""
         soften = " If the classes may overlap, pass C." if settings.C is None else ""
+        name = route.method if search.method == "auto" else search.method
         raise SolverError(
-            f"Method {route.method!r} found neither a usable classifier nor a proof that none "
+            f"Method {name!r} found neither a usable classifier nor a proof that none "
             f"exists{why}. {_cure(posed, verdict, limit)}{soften}"
         )
     dual = verdict.dual
@@ -53,7 +53,7 @@ def solution(
         method=route.method,
         backend=None if route.backend is None else route.backend.name.lower(),
         algorithm=route.algorithm,
-        _history=tuple(history),
+        _history=tuple(search.history),
         n_iter=budget.used,
         solve_time=budget.elapsed,
         _settings=settings,
@@ -101,12 +101,10 @@ def _cure(posed: Posed, verdict: Verdict | None, limit: str | None) -> str:
     )
 
 
-def infeasibility(
-    posed: Posed, verdict: Verdict, routes: list[Route], budget: Budget
-) -> InfeasibleError:
+def infeasibility(posed: Posed, verdict: Verdict, search: Search) -> InfeasibleError:
     """The error for a proved non-existence, once it is known whether eps is to blame."""
     problem = posed.problem
-    dual, cause = _diagnose(posed, verdict.dual, routes, budget)
+    dual, cause = _diagnose(posed, verdict.dual, search)
     rows = posed.caller_rows(dual.ids)
     shown = ", ".join(map(str, rows[:8])) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")
     origin = "" if problem.fit_intercept else " through the origin"
@@ -135,7 +133,7 @@ def infeasibility(
     )
 
 
-def _diagnose(posed: Posed, dual: Dual, routes: list[Route], budget: Budget) -> tuple[Dual, str]:
+def _diagnose(posed: Posed, dual: Dual, search: Search) -> tuple[Dual, str]:
     """The plainest certificate, and whether it needs the radii."""
     exact = posed.with_eps_times(0)
     candidates = [] if exact.rows.streamed else list(obvious(exact))
@@ -146,7 +144,8 @@ def _diagnose(posed: Posed, dual: Dual, routes: list[Route], budget: Budget) -> 
             return verdict.dual, "data"
     if dual.problem.sets.is_zero:
         return dual, "data"
-    plain = None if budget.exhausted else exists(exact, routes, budget)
+    budget = search.budget
+    plain = None if budget.exhausted else exists(exact, budget, search.method, search.backend)
     if plain is not None and plain.infeasible:
         return plain.dual, "data"
     return dual, "unknown" if plain is None or plain.w is None else "radii"

@@ -12,7 +12,9 @@ from .._model.posing import Posed, pose
 from .._model.solution import Solution
 from .._model.streamable import check_method
 from .._solvers.conic.backends import Backend
-from .._solvers.dispatch import decide, plan
+from .._solvers.dispatch import decide
+from .._solvers.routing import check_route
+from .._solvers.search import Search
 from .._support.budget import Budget
 from .._support.errors import RMWarning, warn
 from .outcome import infeasibility, solution
@@ -165,11 +167,12 @@ def solve_posed(
     backend: str | Backend | None = None,
     start: Candidate | None = None,
 ) -> tuple[Solution, list[RMWarning]]:
-    routes = plan(posed.problem, method, backend)
-    verdict, route, history = decide(posed.problem, routes, posed.settings.tol, budget, start)
+    check_route(posed.problem, method, backend)
+    search = Search(posed.problem, method, backend, posed.settings.tol, budget, any_gap=False)
+    verdict = decide(search, start)
     if verdict is not None and verdict.infeasible:
-        raise infeasibility(posed, verdict, routes, budget)
-    return solution(posed, verdict, route, history, budget)
+        raise infeasibility(posed, verdict, search)
+    return solution(posed, verdict, search)
 
 
 def _start(posed: Posed, earlier: Any) -> Candidate | None:

@@ -79,6 +79,11 @@ class Rows(ABC):
         """The most products that are summed in a row's score."""
         return self.shape[1]
 
+    @property
+    def entries(self) -> int:
+        """How many numbers a pass reads."""
+        return int(self.whole().nnz) if self.sparse else self.shape[0] * self.shape[1]
+
     def gathers(self, count: int) -> bool:
         """Whether copying out this many rows beats a pass over them all."""
         return 8 * count <= self.shape[0] and 0 < count * self.width <= _GATHER

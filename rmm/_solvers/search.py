@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,111 +20,97 @@ from .._model.problem import Problem
 from .._model.solution import HistoryRow
 from .._support.budget import Budget
 from .._support.errors import SolverError
-from .conic.backends import Backend, resolve_backend
-from .solver import Propose, Solver
+from .._support.memory import require_memory
+from .routing import MODULES, Route, routes
 
 logger = logging.getLogger("rmm")
-Source = TypeVar("Source")
+
 _TIE = 1e-13  # objectives this close differ only by rounding
 
 
-@dataclass(frozen=True)
-class Route:
-    """A method, and its back end if it is a conic one."""
-
-    algorithm: str
-    backend: Backend | None = None
-    solver: Solver | None = None
-    on_dense_copy: Propose | None = None  # a solver for X as a dense array, in place of the usual
-
-    @property
-    def method(self) -> str:
-        return "native" if self.backend is None else self.algorithm
-
-    def candidates(
-        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
-    ) -> Iterator[Candidate]:
-        if self.on_dense_copy is not None:
-            return self.on_dense_copy(_densified(problem), tol, budget, start)
-        if self.solver is not None:
-            takes = self.solver.takes(problem)
-            return self.solver.candidates(problem, tol, budget, start) if takes else iter(())
-        from .conic.methods import solve
-
-        backend = resolve_backend(self.backend)
-        return solve(problem, tol, budget, method=self.method, backend=backend)
-
-
 class Search:
-    """One problem, the routes that may solve it, and how their candidates have fared."""
+    """One problem, and the best classifier and the best proof that its candidates have given.
+
+    Gaps cannot rank candidates whose proofs all fail, so the two may come from different ones.
+    With ``any_gap``, the first classifier that separates the rows decides.
+    """
 
     def __init__(
-        self, problem: Problem, routes: list[Route], tol: float, budget: Budget, any_gap: bool
+        self, problem: Problem, method: str, backend: Any, tol: float, budget: Budget, any_gap: bool
     ) -> None:
-        self.problem, self.routes, self.tol, self.budget = problem, routes, tol, budget
-        self.incumbent = Incumbent(problem, tol, routes[0], any_gap)
+        self.problem, self.tol, self.budget = problem, tol, budget
+        self.method, self.backend, self._any_gap = method, backend, any_gap
         self.history: list[HistoryRow] = []
-
-    def run(self, start: Candidate | None = None) -> None:
-        problem, incumbent = self.problem, self.incumbent
-        for route in self.routes:
-            if incumbent.is_decided:
-                return
-            if route.backend is not None and incumbent.is_at_floor:
-                continue
-            logger.info("Running %s on %s.", route.algorithm, problem.summary)
-            try:
-                for candidate in route.candidates(problem, self.tol, self.budget, start):
-                    if self.enter(candidate, route):
-                        return
-            except MemoryError:
-                # A fallback that does not fit must not cost the caller an answer already in hand.
-                if not incumbent.has_classifier:
-                    raise
-            except SolverError:
-                if problem.loss.hard and not incumbent.has_classifier:
-                    raise
-            if self.budget.exhausted:
-                return
-
-    def enter(self, candidate: Candidate, route: Route) -> bool:
-        """Whether the candidate decides the problem."""
-        verdict = judge(self.problem, candidate, self.tol)
-        decided = self.incumbent.enter(verdict, route)
-        lower, upper, _ = verdict.bounds
-        if self.history:
-            lower, upper = max(lower, self.history[-1][3]), min(upper, self.history[-1][4])
-        spent, gap = (self.budget.elapsed, self.budget.used), relative_gap(lower, upper)
-        self.history.append((*spent, route.algorithm, lower, upper, gap))
-        self.budget.show_gap(verdict.nominal_gap if decided else verdict.gap)
-        return decided
-
-
-def _densified(problem: Problem) -> Problem:
-    X = problem.rows.whole()
-    return replace(problem, rows=ArrayRows(X.toarray())) if problem.rows.sparse else problem
-
-
-class Incumbent(Generic[Source]):
-    """Gaps cannot rank candidates whose proofs all fail, so each side has its own ranking."""
-
-    def __init__(self, problem: Problem, tol: float, source: Source, any_gap: bool) -> None:
-        """With ``any_gap``, the first classifier that separates the rows decides."""
-        self.problem, self.tol, self._source, self._any_gap = problem, tol, source, any_gap
+        self._route: Route | None = None  # whose classifier is the best
         self._proved: Verdict | None = None
         self._primal: Verdict | None = None
         self._dual: Verdict | None = None
 
-    def enter(self, verdict: Verdict, source: Source) -> bool:
-        """Whether this verdict decides the problem."""
-        if (self._any_gap and verdict.separates) or verdict.settled:
-            self._proved, self._source = _no_worse_than_constant(verdict), source
-            return True
-        if self._primal is None or verdict.bounds.upper < self._primal.bounds.upper:
-            self._primal, self._source = verdict, source
-        if self._dual is None or verdict.bounds.lower > self._dual.bounds.lower:
-            self._dual = verdict
+    def run(self, start: Candidate | None = None) -> None:
+        for route in routes(self.problem, self.method, self.backend):
+            if route.backend is not None and self.is_at_floor:
+                continue
+            if self.follow(route, self._candidates(route, start)) or self.budget.exhausted:
+                return
+
+    def follow(self, route: Route, candidates: Iterable[Candidate]) -> bool:
+        """Whether one of a route's candidates decides the problem."""
+        problem, budget = self.problem, self.budget
+        if logger.isEnabledFor(logging.INFO):
+            what = f"{problem.shape[0]:,} × {problem.shape[1]:,}, {problem.summary}"
+            logger.info("Running %s on %s. Reason: %s.", route.algorithm, what, route.why)
+        budget.work_left = route.allowance
+        try:
+            for candidate in candidates:
+                if self.enter(judge(problem, candidate, self.tol), route):
+                    return True
+        except MemoryError:
+            # A fallback that does not fit must not cost the caller an answer already in hand.
+            if not self.has_classifier:
+                raise
+        except SolverError:
+            if problem.loss.hard and not self.has_classifier:
+                raise
+        finally:
+            budget.work_left = np.inf
+        gap = self.history[-1][-1] if self.history else np.inf
+        logger.info(
+            "%s hands over at iteration %d, with a gap of %.1e.", route.algorithm, budget.used, gap
+        )
         return False
+
+    def _candidates(self, route: Route, start: Candidate | None) -> Iterator[Candidate]:
+        problem = densified(self.problem) if route.on_dense_copy else self.problem
+        if route.backend is None:
+            yield from MODULES[route.algorithm].candidates(problem, self.tol, self.budget, start)
+        else:
+            from .conic.methods import solve  # it imports cvxpy
+
+            yield from solve(problem, self.tol, self.budget, route.algorithm, route.backend)
+
+    def enter(self, verdict: Verdict, route: Route) -> bool:
+        """Whether this verdict decides the problem."""
+        if verdict.infeasible or (self._any_gap and verdict.separates):
+            self._proved, self._route = verdict, route
+            return True
+        if verdict.settled:
+            verdict = self._proved = _no_worse_than_constant(verdict)
+        lower, upper, _ = verdict.bounds
+        if self._primal is None or upper < self._primal.bounds.upper or self._proved:
+            self._primal, self._route = verdict, route
+        if self._dual is None or lower > self._dual.bounds.lower or self._proved:
+            self._dual = verdict
+        if self.history:
+            lower, upper = max(lower, self.history[-1][3]), min(upper, self.history[-1][4])
+        budget, gap = self.budget, relative_gap(lower, upper)
+        self.history.append((budget.elapsed, budget.used, route.algorithm, lower, upper, gap))
+        budget.show_gap(gap)
+        return self._proved is not None
+
+    @property
+    def route(self) -> Route:
+        """That of the best classifier or, if there is none, the first."""
+        return self._route or next(routes(self.problem, self.method, self.backend))
 
     @property
     def is_decided(self) -> bool:
@@ -141,10 +127,10 @@ class Incumbent(Generic[Source]):
             return False
         return self.has_classifier and float(rounding_floor(self._primal).sum()) > self.tol
 
-    def best(self) -> tuple[Verdict | None, Source]:
+    def best(self) -> Verdict | None:
         """Under a soft margin there is always one, and it is no worse than w = 0."""
         if self._proved is not None:
-            return self._proved, self._source
+            return self._proved
         problem, best = self.problem, self._primal
         if best is not None and best.primal is not None and self._dual is not best:
             mixed = self._with_best_dual(best.primal)
@@ -153,13 +139,21 @@ class Incumbent(Generic[Source]):
             zero = self._with_best_dual(constant(problem))
             if best is None or not best.bounds.upper <= zero.bounds.upper:
                 best = zero
-        return best, self._source
+        return best
 
     def _with_best_dual(self, primal: Primal) -> Verdict:
         if self._dual is not None:
             return _with_weights(self._dual, primal)
         nothing = Candidate(None, np.zeros(self.problem.shape[0]))
         return judge_weights(self.problem, primal, nothing, self.tol)
+
+
+def densified(problem: Problem) -> Problem:
+    if not problem.rows.sparse:
+        return problem
+    n, p = problem.shape
+    require_memory(8.0 * n * p, f"A dense copy of {n:,} × {p:,} data", "Use method='socp'.")
+    return replace(problem, rows=ArrayRows(problem.rows.whole().toarray()))
 
 
 def _no_worse_than_constant(verdict: Verdict) -> Verdict:

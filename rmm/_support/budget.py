@@ -17,6 +17,7 @@ class Budget:
         self, max_iter: int | None = None, time_limit: float | None = None, progress: bool = False
     ) -> None:
         self.used = 0
+        self.work_left = np.inf  # before the running algorithm hands over to the next
         self._max_iter = max_iter
         self._time_limit = None if time_limit == np.inf else time_limit
         self._start = perf_counter()
@@ -52,10 +53,12 @@ class Budget:
 
     @property
     def exhausted(self) -> str | None:
-        """The status that names the limit reached, if one is."""
-        if self.iterations_left == 0:
+        """The name of the limit reached, if one is. The caller's two are also statuses."""
+        if self._max_iter is not None and self.used >= self._max_iter:
             return "iteration_limit"
-        return "time_limit" if self.seconds_left == 0 else None
+        if self._time_limit is not None and self.elapsed >= self._time_limit:
+            return "time_limit"
+        return "work_limit" if self.work_left < 0 else None
 
     def allow(self, wanted: int) -> int:
         """How many of the wanted iterations may run."""

@@ -193,7 +193,7 @@ def test_an_unreachable_tolerance_is_reported():
 def test_auto_falls_back_when_the_native_answer_does_not_certify(monkeypatch):
     X, y, eps = separable(30, 3)
     wrong = Candidate(np.zeros(3), np.ones(30))
-    for solver in ("active_set.ActiveSetSolver", "interior_point.InteriorPointSolver"):
+    for solver in ("active_set", "interior_point"):
         monkeypatch.setattr(f"rmm._solvers.{solver}.candidates", lambda *_: iter([wrong]))
     solution = certified(X, y, eps)
     assert (solution.method, solution.backend) == ("socp", "clarabel")

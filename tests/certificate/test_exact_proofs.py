@@ -20,8 +20,8 @@ from harness.oracle import Task, refutations
 
 import rmm
 from rmm._model.posing import pose
-from rmm._solvers.search import Search, Route
 from rmm._solvers.rescue import cuts
+from rmm._solvers.search import Search
 from rmm._support.budget import Budget
 
 STAMPS = {"ms": (1.7e12, 3e10), "µs": (1.7e15, 3e13), "ns": (1.7e18, 3e16)}
@@ -241,9 +241,9 @@ def test_cutting_planes_alone_agree_with_cvxpy(order, fit_intercept):
         eps = rmm.sets.Ball(bars[:, 0], order) if order == 3 else bars
         norm = {1: "l1", np.inf: "linf"}.get(order, "l2")
         problem = pose(X, y, eps, norm=norm, fit_intercept=fit_intercept).problem
-        search = Search(problem, [Route("active_set", None, None, cuts.solve)], 1e-6, Budget(), False)
-        search.run()
-        verdict = search.incumbent.best()[0]
+        search = Search(problem, "auto", None, 1e-6, Budget(), False)
+        cuts.run(search)
+        verdict = search.best()
         assert (verdict.settled, verdict.infeasible) == (True, not exists)
         if exists:
             conic = rmm.solve_rm(X, y, eps, norm=norm, fit_intercept=fit_intercept, method="socp")

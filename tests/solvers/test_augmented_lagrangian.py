@@ -1,4 +1,4 @@
-"""The method of multipliers with no other solver behind it."""
+"""The augmented Lagrangian with no other solver behind it."""
 
 import cvxpy as cp
 import numpy as np
@@ -10,17 +10,10 @@ from support import certified, overlapping, separable
 
 import rmm
 from rmm._model.posing import pose
-from rmm._solvers.augmented_lagrangian import BoxSolver, WideBoxSolver
-from rmm._solvers.interior_point import InteriorPointSolver
-
-
-@pytest.fixture(autouse=True)
-def no_fallback(monkeypatch):
-    monkeypatch.setattr("rmm._solvers.native.SOLVERS", (BoxSolver(),))
 
 
 def solved(X, y, eps, norm="linf", **options):
-    return certified(X, y, eps, norm=norm, method="native", **options)
+    return certified(X, y, eps, norm=norm, method="augmented_lagrangian", **options)
 
 
 def random_options(rng, n, p):
@@ -84,7 +77,7 @@ def test_ellipsoids_against_plain_cvxpy(seed):
 
 
 @pytest.mark.parametrize(("norm", "size"), [("linf", 0), ("linf", 1), ("l2", 1), ("l2", 30)])
-def test_many_rows_from_cold_and_from_any_start(norm, size, monkeypatch):
+def test_many_rows_from_cold_and_from_any_start(norm, size):
     X, y, _ = overlapping(17_000, 4)
     bars = size * np.random.default_rng(0).uniform(0, 0.1, X.shape)
     options = {"norm": norm, "C": 0.5, "fit_intercept": True}
@@ -95,8 +88,7 @@ def test_many_rows_from_cold_and_from_any_start(norm, size, monkeypatch):
         solved(X[:4000], y[:4000], bars[:4000], **options | {"C": 0.001}),
     ]
     warm = [solved(X, y, bars, warm_start=start, **options) for start in starts]
-    monkeypatch.setattr("rmm._solvers.native.SOLVERS", (InteriorPointSolver(),))
-    other = solved(X, y, bars, **options)
+    other = certified(X, y, bars, method="interior_point", **options)
     for solution in (cold, *warm):
         assert_allclose(solution.w, other.w, atol=1e-4)
     assert cold.w.any() == (size < 30)
@@ -164,8 +156,7 @@ def test_a_stiff_squared_hinge_on_few_rows_takes_few_steps(norm, l1_ratio, C):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_short_sparse_data_under_an_l1_penalty_against_plain_cvxpy(seed, monkeypatch):
-    monkeypatch.setattr("rmm._solvers.native.SOLVERS", (WideBoxSolver(),))
+def test_short_sparse_data_under_an_l1_penalty_against_plain_cvxpy(seed):
     rng = np.random.default_rng(seed)
     X, y = (
         sparse.random_array((60, 4000), density=0.03, random_state=rng).tocsr(),

@@ -1,5 +1,7 @@
 """Coordinate ascent and its finishes, against plain cvxpy."""
 
+import logging
+import re
 import tracemalloc
 
 import cvxpy as cp
@@ -11,7 +13,6 @@ from support import DUAL_ORDER, certified, outcome
 import rmm
 from rmm._certificate.judge import judge
 from rmm._model.posing import pose
-from rmm._solvers.coordinate_ascent import DenseAscentSolver
 from rmm._solvers.coordinate_ascent.ascent import Ascent
 from rmm._solvers.coordinate_ascent.finish import finished
 from rmm._support.budget import Budget
@@ -130,23 +131,20 @@ def test_dense_rows_agree_with_cvxpy_without_another_solver(kind, seed):
     y = np.sign(X @ rng.normal(size=p) + rng.normal(size=n))
     eps = np.zeros(n) if kind == "none" else sizes(kind, X.shape, 0.2, seed)
     options = {"C": rng.choice([0.01, 1, 10]), "fit_intercept": seed % 2 == 0, "norm": "l2"}
-    problem = pose(np.asfortranarray(X) if seed % 4 else X, y, eps, **options).problem
-    (answer,) = DenseAscentSolver().candidates(problem, 1e-9, Budget(), None)
-    verdict = judge(problem, answer, 1e-9)
-    assert verdict.settled
-    assert verdict.bounds.objective == pytest.approx(textbook(X, y, eps, **options)[0], rel=1e-6)
+    rows = np.asfortranarray(X) if seed % 4 else X
+    solution = certified(rows, y, eps, method="coordinate_ascent", tol=1e-9, **options)
+    assert solution.objective == pytest.approx(textbook(X, y, eps, **options)[0], rel=1e-6)
 
 
-def test_a_dense_ascent_that_crawls_hands_over_at_once():
+def test_a_dense_ascent_that_crawls_hands_over_at_once(caplog):
     rng = np.random.default_rng(0)
     X, y = rng.normal(100, 30, (800, 5)), rng.choice([-1.0, 1.0], 800)
     X[:, 0] += 10 * y
-    eps, options, budget = np.zeros(800), {"C": 1, "fit_intercept": True, "norm": "l2"}, Budget()
-    problem = pose(X, y, eps, **options).problem
-    assert not list(DenseAscentSolver().candidates(problem, 1e-6, budget, None))
-    assert budget.used <= 2
-    expected = textbook(X, y, eps, **options)[0]
-    assert outcome(X, y, eps, method="native", **options) == pytest.approx(expected, rel=1e-5)
+    eps, options = np.zeros(800), {"C": 1, "fit_intercept": True, "norm": "l2"}
+    with caplog.at_level(logging.INFO, logger="rmm"):
+        solution = certified(X, y, eps, **options)
+    assert re.search("coordinate_ascent hands over at iteration [12],", caplog.text)
+    assert solution.objective == pytest.approx(textbook(X, y, eps, **options)[0], rel=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -12,19 +12,12 @@ from stated_sets import textbook
 from support import certified, overlapping, separable
 
 import rmm
-from rmm._solvers.newton.hinge import HingeNewtonSolver
-from rmm._solvers.newton.smooth import SmoothNewtonSolver
 
 SMOOTH = ["logistic", "squared_hinge"]
 
 
-@pytest.fixture(autouse=True)
-def no_fallback(monkeypatch):
-    monkeypatch.setattr("rmm._solvers.native.SOLVERS", (SmoothNewtonSolver(), HingeNewtonSolver()))
-
-
 def solved(X, y, eps, **options):
-    return certified(X, y, eps, method="native", **options)
+    return certified(X, y, eps, method="newton", **options)
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -92,10 +85,9 @@ def test_w_is_zero_exactly_when_the_radius_covers_the_mean_signed_row(loss, shar
 
 
 @pytest.mark.parametrize("loss", SMOOTH)
-def test_a_large_C_on_wide_data_nears_the_hard_margin(loss, monkeypatch):
+def test_a_large_C_on_wide_data_nears_the_hard_margin(loss):
     X, y, eps = separable(60, 250)
     w = solved(X + 5, y, eps, C=1e5, loss=loss, fit_intercept=True).w
-    monkeypatch.undo()
     hard = rmm.solve_rm(X, y, eps, fit_intercept=True).w
     assert w @ hard > 0.99 * np.linalg.norm(w) * np.linalg.norm(hard)
 

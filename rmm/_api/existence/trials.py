@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ..._certificate.verdict import Verdict
 from ..._model.problem import Problem
-from ..._solvers.dispatch import exists, plan
+from ..._solvers.dispatch import exists
 from ..._support.budget import Budget
 from ..._support.errors import SolverError
 
 
 def attempt(problem: Problem) -> Verdict | None:
-    return exists(problem, plan(problem), Budget())
+    return exists(problem, Budget())
 
 
 def settled(problem: Problem) -> Verdict:

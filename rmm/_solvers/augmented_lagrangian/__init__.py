@@ -1,4 +1,9 @@
-"""The method of multipliers as a solver: what it takes, where it starts, and on which rows."""
+"""The augmented Lagrangian method, on a working set of columns: for boxes and ellipsoids.
+
+Each round minimises the augmented Lagrangian by semismooth Newton steps, and then updates the
+multipliers α and the penalty parameter σ. See Li, Sun and Toh, "A highly efficient semismooth
+Newton augmented Lagrangian method for solving Lasso problems" (2018).
+"""
 
 from __future__ import annotations
 
@@ -15,8 +20,7 @@ from ..._support.budget import Budget
 from ..._support.types import Floats
 from ..reductions import working_rows
 from ..reductions.starts import THINNING, usable
-from ..solver import Solver
-from .rounds import MOST_COLUMNS, MOST_ROWS, Rounds
+from .rounds import MOST_ROWS, Rounds
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
@@ -31,65 +35,33 @@ _DOUBT = 0.25  # about how far the margins of a similar problem are from this on
 _BAND_SHARE = 4  # rows away from the hinge are set aside once one in this many is near it
 _MOST_COPIED = 2**21  # entries of X in such a band
 _HELD_SHARE = 0.7  # of the rows: the most that a band is worth where rows cannot be merged
-_TALL = 30_000  # rows, beyond which a copy of the columns costs more than it saves
-_WIDE = 500  # columns, beyond which a working set of them serves a smooth loss better
-_FEW_ROWS = 2  # a column, up to which the classes nearly separate and few rows bear any loss
-_SHORT = 600  # rows of a sparse X, beyond which steps on X itself are faster
-_NARROW = 50  # columns, up to which a working set of rows serves the hard margin better
 
 
-class BoxSolver(Solver):
-    def takes(self, problem: Problem) -> bool:
-        return not problem.rows.sparse and self._suits(problem)
-
-    @staticmethod
-    def _suits(problem: Problem) -> bool:
-        (n, p), sets, loss = problem.shape, problem.sets, problem.loss
-        if problem.rows.streamed or (loss.hard and p <= _NARROW):
-            return False
-        if problem.is_round:  # the other solvers win, except where a band of rows is small
-            hinge = not loss.hard and not loss.smooth
-            return sets.is_zero and hinge and MOST_ROWS < n <= _TALL and p <= MOST_COLUMNS
-        if sets.is_zero or sets.is_separable:
-            return True
-        few = p <= n or (problem.penalty.lasso > 0 and sets.axes.diagonal)  # weights in use
-        return sets.norm.order == 2 and not loss.hard and few
-
-    def candidates(
-        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
-    ) -> Iterator[Candidate]:
-        w, goal, answer = usable(problem, start), max(tol * _AIM, _FINEST), None
-        with np.errstate(all="ignore"):  # breakdown shows in the gap, and another solver follows
-            if w is not None and start is not None and _same_costs(problem, start):
-                answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
-            answer = answer or _solve(problem, goal, tol, budget, w)
-        yield from _with_exact_zeros(problem, answer)
-        yield answer
+def refusal(problem: Problem) -> str | None:
+    sets = problem.sets
+    if problem.rows.streamed:
+        return "it needs X in memory"
+    if sets.is_zero or sets.is_separable:
+        return None
+    if sets.norm.order != 2:
+        return "it needs boxes or ℓ2 sets"
+    return "under ℓ2 sets it needs a finite C" if problem.loss.hard else None
 
 
-class WideBoxSolver(BoxSolver):
-    """Under a smooth loss and a sparse w, where plain Newton steps are slow.
-
-    Either the columns are too many to read them all, or the rows are so few that augmenting helps.
-    """
-
-    def takes(self, problem: Problem) -> bool:
-        (n, p), loss, boxes = problem.shape, problem.loss, problem.sets.is_separable
-        wide = p > _WIDE and (boxes or p > n)
-        stiff = loss.dual_curvature > 0 and n <= _FEW_ROWS * p
-        lasso, sets = problem.penalty.lasso > 0, problem.sets
-        if problem.rows.sparse:  # the columns in use are held dense, so they must be few and short
-            sparse_w = lasso and n <= _SHORT and sets.shared and sets.axes.diagonal
-        else:
-            sparse_w = lasso or boxes
-        return loss.smooth and sparse_w and (wide or stiff) and self._suits(problem)
+def reads_sparse(problem: Problem) -> bool:
+    return True
 
 
-class OtherBoxSolver(BoxSolver):
-    """For what ``WideBoxSolver`` has not tried already, since the run would be the same."""
-
-    def takes(self, problem: Problem) -> bool:
-        return super().takes(problem) and not WideBoxSolver().takes(problem)
+def candidates(
+    problem: Problem, tol: float, budget: Budget, start: Candidate | None
+) -> Iterator[Candidate]:
+    w, goal, answer = usable(problem, start), max(tol * _AIM, _FINEST), None
+    with np.errstate(all="ignore"):  # breakdown shows in the gap, and another algorithm follows
+        if w is not None and start is not None and _same_costs(problem, start):
+            answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
+        answer = answer or _solve(problem, goal, tol, budget, w)
+    yield from _with_exact_zeros(problem, answer)
+    yield answer
 
 
 def _with_exact_zeros(problem: Problem, answer: Candidate) -> Iterator[Candidate]:

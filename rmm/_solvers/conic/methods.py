@@ -29,7 +29,7 @@ _MOST_STALLS = 3
 
 
 def solve(
-    problem: Problem, tol: float, budget: Budget, *, method: str, backend: Backend
+    problem: Problem, tol: float, budget: Budget, method: str, backend: Backend
 ) -> Iterator[Candidate]:
     require_model_memory(problem)  # before scaling copies X
     job = partial(_propose, problem, tol, method=method, backend=backend)
@@ -42,7 +42,7 @@ def _entries(problem: Problem) -> float:
 
 
 def _propose(
-    problem: Problem, tol: float, budget: Budget, *, method: str, backend: Backend
+    problem: Problem, tol: float, budget: Budget, method: str, backend: Backend
 ) -> Iterator[Candidate]:
     scaled = Scaled.of(problem)
     propose = {"socp": socp, "fixed_norm": fixed_norm, "bisection": bisection}[method]

@@ -10,6 +10,7 @@ from ..._certificate.candidate import Candidate
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
+from .. import costs
 from . import ascent_kernels as k
 from .heavy_columns import HeavyColumns
 from .primal_map import PrimalMap, dual_value, scaled_start
@@ -53,6 +54,7 @@ class Ascent:
         self._v, self._active, self.margins = np.zeros(p), np.arange(n), np.zeros(n)
         self.gap = np.inf  # as last estimated
         self.passes = 0.0  # the work done so far, in passes over X
+        self.pass_cost = 2 * costs.of_pass(problem)  # a row is read, and then added to v
         self._last_stride: tuple[Floats, float] | None = None  # its α and dual value
         self._streak = 0  # strides since the dual last fell
         if start is not None and start.alpha.any():
@@ -119,6 +121,7 @@ class Ascent:
                 state[k.TANGENT_AGE] = np.inf
             if finished or visits >= work or budget.exhausted:
                 self.passes += visits / len(self._table)
+                budget.work_left -= (1 + visits / len(self._table)) * self.pass_cost + costs.CALL
                 return
 
     def _left(self) -> Floats:

@@ -1,4 +1,8 @@
-"""The interior-point method as a solver, for any dense problem in memory that it has a form for."""
+"""A primal–dual interior-point method, for any dense problem that has a conic form.
+
+It takes Mehrotra's predictor–corrector steps in the scaling of Nesterov and Todd, as set out in
+Vandenberghe, "The CVXOPT linear and quadratic cone program solvers" (2010).
+"""
 
 from __future__ import annotations
 
@@ -13,24 +17,31 @@ from ..._support.budget import Budget
 from ..._support.types import Indices
 from ..reductions import working_rows
 from ..reductions.scaling import Compact
-from ..solver import Solver
 from . import central_path
-from .conic_form import has_form
+from .reaches import FORMS
 
 _PRUNING_ROUNDS = 5
 _NEARLY_BINDING = 1.1  # rows with a margin below this are likely to bind in the next round
 
 
-class InteriorPointSolver(Solver):
-    def takes(self, problem: Problem) -> bool:
-        return not problem.rows.sparse and not problem.rows.streamed and has_form(problem)
+def refusal(problem: Problem) -> str | None:
+    if problem.rows.streamed:
+        return "it needs X in memory"
+    if not any(form.takes(problem.sets) for form in FORMS):
+        return "it has a conic form only for boxes, ℓ2 sets, and ℓ1 sets of one shape"
+    return None
 
-    def candidates(
-        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
-    ) -> Iterator[Candidate]:
-        if problem.loss.hard:
-            yield from working_rows.solve_hard(problem, InteriorCore(problem, tol), budget)
-            return
+
+def reads_sparse(problem: Problem) -> bool:
+    return False
+
+
+def candidates(
+    problem: Problem, tol: float, budget: Budget, start: Candidate | None
+) -> Iterator[Candidate]:
+    if problem.loss.hard:
+        yield from working_rows.solve_hard(problem, InteriorCore(problem, tol), budget)
+    else:
         yield solve_whole(problem, tol, budget)
 
 

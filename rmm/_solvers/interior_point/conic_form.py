@@ -24,10 +24,6 @@ from .parts import Parts
 from .reaches import FORMS
 
 
-def has_form(problem: Problem) -> bool:
-    return any(form.takes(problem.sets) for form in FORMS)
-
-
 class ConicForm:
     """The operators of that form. A cone vector holds ξ, the bounded parts, the rows, the rest."""
 

@@ -11,12 +11,12 @@ from ..._certificate.candidate import Candidate
 from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
+from ..._support.memory import require_memory
 from ..coordinate_ascent.finish import core_size, finished
 from ..coordinate_ascent.primal_map import has_primal_map
 from ..interior_point import solve_whole
 from ..reductions import working_rows
 from ..reductions.starts import THINNING, stand_in, usable
-from ..solver import Solver
 from .path import Path
 from .quadratic import typical_curvature
 from .sweep import Point
@@ -33,24 +33,11 @@ _LEAST_EFFORT, _EFFORT_PER_GRAM = 2e7, 4  # multiplications, about an interior-p
 _WIDEST = 1.5  # at w = 0 every row is then in the band
 
 
-class HingeNewtonSolver(Solver):
-    def takes(self, problem: Problem) -> bool:
-        (n, p), sets, loss = problem.shape, problem.sets, problem.loss
-        if loss.hard or loss.smooth or problem.rows.sparse:
-            return False
-        # Rows can be merged into a mean row only where h_i is linear in their bars.
-        return (problem.rows.streamed or n > 8 * p + 1000) and not sets.needs_moves
-
-    def candidates(
-        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
-    ) -> Iterator[Candidate]:
-        return _solve(problem, tol, budget, start)
-
-
-def _solve(
+def solve(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:
     n, p = problem.shape
+    require_memory(64.0 * p * p, f"A Hessian of {p:,} features", "Use method='auto'.")
     size, most = 4 * p + 100 + n // 200, n
     if streamed := problem.rows.streamed:  # a pass costs more than a large band does
         size = max(3 * p + 100, min(n // 4, problem.rows.capacity // 4))

@@ -10,7 +10,9 @@ import numpy as np
 from ..._certificate.candidate import Candidate
 from ..._model.losses import SmoothLoss
 from ..._model.problem import Problem
+from ..._support.budget import Budget
 from ..._support.types import Floats, Indices
+from .. import costs
 from .quadratic import Curvature, Explicit, Implicit, Kinks, sampled_gram, typical_curvature
 from .sweep import Point, Sums, Tangent, bars_of, sweep
 
@@ -138,7 +140,8 @@ def _derivatives(loss: type[SmoothLoss], margins: Floats) -> tuple[Floats, Float
 class Hessians:
     """It remembers how the last steps went."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self._rows_a_column, self._products, self._gap = _ROWS_A_COLUMN, 0, np.inf
         self.blocked = False  # whether rows have stopped a step far short
         self._last: Curvature | None = None
@@ -158,13 +161,13 @@ class Hessians:
 
     def _choose(self, here: Iterate, ids: Indices) -> Curvature:
         if here.sums.gram is not None:
-            return Explicit(here.sums.gram[np.ix_(ids, ids)])
+            return Explicit(here.sums.gram[np.ix_(ids, ids)], self._budget)
         problem, columns, weights = here.problem, ids[:-1], here.weights
         (n, p), k = problem.shape, len(columns)
         steady = np.abs(weights - self._weights).sum() < _STEADY * weights.sum()
         slow, self._gap = steady and here.gap > self._gap / 5, here.gap
         if self._kept is not None and steady and not slow and np.array_equal(ids, self._ids):
-            return Explicit(self._kept)
+            return Explicit(self._kept, self._budget)
         if slow:
             self._rows_a_column = min(4 * self._rows_a_column, n)
         self._ids, self._weights, self._kept = ids, weights, None
@@ -174,8 +177,9 @@ class Hessians:
         count = self._rows_a_column * k * (4 if steady else 1) + int(_SMALL_WORK / (k + 10) ** 2)
         spent = _BLAS_GAIN * self._products * n * problem.rows.width
         if k > _FEW_COLUMNS and (k > _MOST_COLUMNS or (min(n, count) + k) * k * k > spent):
-            return Implicit(problem, *terms)
+            return Implicit(problem, *terms, self._budget)
+        self._budget.work_left -= min(n, count) * k * k / costs.BLAS_GAIN
         gram = sampled_gram(problem, *terms, count)
         if steady and n * k * k > _SMALL_WORK:
             self._kept = gram
-        return Explicit(gram)
+        return Explicit(gram, self._budget)

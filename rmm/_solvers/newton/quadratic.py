@@ -13,7 +13,9 @@ import numpy as np
 from ..._data.kinds import is_sparse
 from ..._data.rows import add
 from ..._model.problem import Problem
+from ..._support.budget import Budget
 from ..._support.types import Floats, Indices, Matrix
+from .. import costs
 from ..linalg import cholesky, solve_lower, solve_upper
 from .sweep import bars_of, gram_of
 
@@ -27,6 +29,7 @@ class Curvature(ABC):
 
     diagonal: Floats
     products = 0  # how many have been made with X
+    budget: Budget  # to which its work is charged
 
     def add(self, diagonal: Floats, less: Floats, damping: float, typical: Floats) -> None:
         """Complete the sum over rows with diag(diagonal) − outer(less, less), and damp it.
@@ -54,8 +57,8 @@ class Curvature(ABC):
 
 
 class Explicit(Curvature):
-    def __init__(self, gram: Floats) -> None:
-        self._matrix, self.diagonal = gram, gram.diagonal()
+    def __init__(self, gram: Floats, budget: Budget) -> None:
+        self._matrix, self.diagonal, self.budget = gram, gram.diagonal(), budget
 
     def _add(self, diagonal: Floats, less: Floats) -> None:
         self._matrix = self._matrix + np.diag(diagonal) - np.outer(less, less)
@@ -67,6 +70,7 @@ class Explicit(Curvature):
         return self._matrix @ d
 
     def solve(self, free: Indices, target: Floats, accuracy: float) -> Floats:
+        self.budget.work_left -= len(free) ** 3 / costs.BLAS_GAIN
         d = np.zeros(len(target))
         d[free] = _damped_solve(self._matrix.take(free, axis=0).take(free, axis=1), target[free])
         return d
@@ -75,10 +79,13 @@ class Explicit(Curvature):
 class Implicit(Curvature):
     """For many columns: conjugate gradients, preconditioned by the diagonal."""
 
-    def __init__(self, problem: Problem, weights: Floats, move: Floats, centre: Floats) -> None:
-        self._problem, self._weights = problem, weights
+    def __init__(
+        self, problem: Problem, weights: Floats, move: Floats, centre: Floats, budget: Budget
+    ) -> None:
+        self._problem, self._weights, self.budget = problem, weights, budget
         self._move, self._centre, self._bars = move, centre, bars_of(problem)
         self._signed_radii = problem.sets.radii * problem.signs
+        self._cost = 2 * costs.of_pass(problem) + costs.CALL / 2  # of one product
         self._extra = self._less = np.zeros(len(move) + 1)
         first, second = problem.rows.fold(_moments, add, weights)
         total = float(weights.sum())
@@ -93,6 +100,7 @@ class Implicit(Curvature):
 
     def times(self, d: Floats) -> Floats:
         self.products += 1
+        self.budget.work_left -= self._cost
         problem, dw = self._problem, d[:-1]
         change = problem.rows.dot(dw) + (d[-1] - self._centre @ dw)
         if moving := not problem.sets.is_zero:
@@ -121,7 +129,7 @@ class Implicit(Curvature):
             residual -= size / bend * image
             scaled = scale * residual
             size, before = float(residual @ scaled), size
-            if size <= accuracy**2 * first:
+            if size <= accuracy**2 * first or self.budget.work_left < 0:
                 break
             direction = scaled + size / before * direction
         return d
@@ -237,6 +245,8 @@ def minimise(
             break
         else:  # again, without those that would enter on the wrong side
             entering = free & (crossing > 0)
+        if curvature.budget.work_left < 0:
+            break
     return x
 
 

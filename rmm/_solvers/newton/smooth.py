@@ -14,10 +14,9 @@ from ..._support.budget import Budget
 from ..._support.types import ROUNDOFF, Floats, Indices
 from ..reductions.starts import stand_in, usable
 from ..reductions.working_rows import smallest
-from ..solver import Solver
 from .iterate import Hessians, Iterate
 from .quadratic import minimise
-from .sweep import Point, bars_of
+from .sweep import Point
 
 _MOST_STEPS = 200
 _SMALL = 20_000  # entries of X, up to which one more step for the last digits is worth its time
@@ -30,29 +29,20 @@ _SECANTS = 4  # they are enough where many rows are in the band
 _SECTIONS = 12  # they find the length to about a hundredth
 
 
-class SmoothNewtonSolver(Solver):
-    def takes(self, problem: Problem) -> bool:
-        """Boxes, and ℓ2 sets whose reach is smooth wherever w is not zero."""
-        sets = problem.sets
-        if not problem.loss.smooth or sets.is_separable:
-            return problem.loss.smooth
-        alike = sets.norm.order == 2 and sets.shared and sets.axes.diagonal
-        return alike and bool(bars_of(problem).whole().all())
-
-    def candidates(
-        self, problem: Problem, tol: float, budget: Budget, start: Candidate | None
-    ) -> Iterator[Candidate]:
-        first = _first(problem, usable(problem, start), budget)
-        small = problem.shape[0] * problem.rows.width <= _SMALL and not problem.rows.streamed
-        goal = min(tol / 10, 1e-12) if small else tol / 2
-        return (iterate.candidate() for iterate in _descend(first, goal, budget))
+def solve(
+    problem: Problem, tol: float, budget: Budget, start: Candidate | None
+) -> Iterator[Candidate]:
+    first = _first(problem, usable(problem, start), budget)
+    small = problem.shape[0] * problem.rows.width <= _SMALL and not problem.rows.streamed
+    goal = min(tol / 10, 1e-12) if small else tol / 2
+    return (iterate.candidate() for iterate in _descend(first, goal, budget))
 
 
 def _descend(
     here: Iterate, goal: float, budget: Budget, blocked: bool = False
 ) -> Iterator[Iterate]:
     """The iterates whose gaps seem to be within the goal, and the last."""
-    hessians, least, idle = Hessians(), np.inf, 0
+    hessians, least, idle = Hessians(budget), np.inf, 0
     hessians.blocked = blocked
     for _ in range(_MOST_STEPS):
         if offered := here.gap <= goal:
@@ -118,7 +108,7 @@ def step(here: Iterate, hessians: Hessians) -> tuple[Iterate | None, float]:
     if here.is_at_apex:
         to, slope = _off_apex(here, hessians)
     else:
-        ids, to = _working_set(kinked & (x == 0), kinks.steepest(x, gradient)), x.copy()
+        ids, to = _free_coordinates(kinked & (x == 0), kinks.steepest(x, gradient)), x.copy()
         curvature = hessians.at(here, ids)
         accuracy = _FINE if hessians.blocked else curvature.accuracy(here.gap)
         to[ids] = minimise(curvature, x[ids], gradient[ids], kinks.take(ids), accuracy)
@@ -137,7 +127,7 @@ def _off_apex(here: Iterate, hessians: Hessians) -> tuple[Floats, float]:
     return np.append(length * d[:-1], here.point.b), -length * float(d @ d)
 
 
-def _working_set(held: np.ndarray, steepest: Floats) -> Indices:
+def _free_coordinates(held: np.ndarray, steepest: Floats) -> Indices:
     """The coordinates that may move, the intercept's last. Those ``held`` sit on a kink."""
     p, moving = len(held) - 1, np.flatnonzero(~held[:-1])
     if p <= _ENTERING or 2 * len(moving) > p:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..._model.problem import Problem
+from ..._support.budget import Budget
 from ..._support.types import Floats
 from .quadratic import Explicit, Kinks, minimise, typical_curvature
 from .sweep import Point, Sums, Tangent
@@ -74,7 +75,7 @@ class Quadratic:
         hessian[:p, :p] += bend + (ridge or _DAMPING * typical_curvature(problem)[0]) * np.eye(p)
         # An empty band leaves b no curvature.
         hessian[p, p] = self.band_weight or abs(sums.imbalance) / 10 or 1.0
-        self._hessian = Explicit(hessian)
+        self._hessian = Explicit(hessian, Budget())  # its steps are few, and never hand over
 
     def optimum(self, share: float) -> Floats:
         """For a band that is this share as wide."""

@@ -8,7 +8,8 @@ from ..._certificate.judge import judge, judge_weights
 from ..._certificate.verdict import Verdict
 from ..._model.problem import Problem
 from ..._support.errors import SolverError
-from ..search import Search
+from ..search import Search, logger
+from . import cuts
 from .rebalance import rebalanced
 from .restate import restated
 
@@ -17,51 +18,51 @@ _MOST_ROUNDS = 3  # each restates the problem to suit a better classifier than t
 
 
 class Rescue:
-    """It uses the search's own routes, so a chosen method and back end are still the ones run."""
+    """It keeps to the caller's method and back end."""
 
     def __init__(self, search: Search) -> None:
-        self._search, self._source = search, search.routes[0]
+        self._search, self._route = search, search.route
         self._proved: list[bool] = []  # each of this round's problems, the closest first
 
     def run(self) -> bool:
         """Whether a problem with nearly the same optimum was solved and proved."""
-        search, incumbent = self._search, self._search.incumbent
-        ceiling = None
+        search, ceiling = self._search, None
         for _ in range(_MOST_ROUNDS):
-            if incumbent.is_decided or search.budget.exhausted:
+            if search.is_decided or search.budget.exhausted:
                 break
-            best, self._source = incumbent.best()
+            best, self._route = search.best(), search.route
             upper = float("inf") if best is None else best.bounds.upper
             if ceiling is not None and not upper < (1 - search.tol) * ceiling:
                 break
             ceiling, self._proved = upper, []
-            if best is None or not (incumbent.enter(best, self._source) or self._mend(best)):
-                self._restate(best)
+            if best is not None and self._mend(best):
+                break
+            for candidate in restated(search.problem, best, self._solve):
+                if self._mend(judge(search.problem, candidate, search.tol)):
+                    break
         return any(self._proved[:1])
-
-    def _restate(self, best: Verdict | None) -> None:
-        problem, tol = self._search.problem, self._search.tol
-        for candidate in restated(problem, best, self._solve):
-            decided = self._search.enter(candidate, self._source)
-            if decided or self._mend(judge(problem, candidate, tol)):
-                return
 
     def _solve(self, easier: Problem, any_gap: bool) -> Verdict | None:
         outer = self._search
         if outer.budget.exhausted:
             return None
-        inner = Search(easier, outer.routes, outer.tol * _FINER, outer.budget, any_gap)
+        logger.info("Solving again with the columns of X centred and rescaled.")
+        tol = outer.tol * _FINER
+        inner = Search(easier, outer.method, outer.backend, tol, outer.budget, any_gap)
         with suppress(MemoryError, SolverError):
             inner.run()
-        verdict, self._source = inner.incumbent.best()
-        self._proved.append(inner.incumbent.is_decided)
-        return verdict
+            if not inner.is_decided:
+                cuts.run(inner)
+        self._route = inner.route if inner.history or inner.is_decided else self._route
+        self._proved.append(inner.is_decided)
+        return inner.best()
 
     def _mend(self, verdict: Verdict) -> bool:
-        problem, incumbent = self._search.problem, self._search.incumbent
-        return any(
-            incumbent.enter(
-                judge_weights(problem, verdict.primal, proof, verdict.tol), self._source
+        """Whether the verdict decides the problem, as it stands or with better multipliers."""
+        search = self._search
+        return search.enter(verdict, self._route) or any(
+            search.enter(
+                judge_weights(search.problem, verdict.primal, proof, verdict.tol), self._route
             )
             for proof in rebalanced(verdict)
         )

@@ -17,8 +17,9 @@ from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices
-from .. import native
 from ..reductions.scaling import centre_of
+from ..routing import MODULES, Route
+from ..search import Search, densified
 
 _MOST_CELLS, _MOST_COLUMNS = 2**16, 150  # within which a round takes milliseconds
 _MOST_ROUNDS = 200
@@ -26,16 +27,22 @@ _MEMORY = 20  # rounds for which a point is kept after it last had weight
 _PATIENCE = 20  # rounds in which the shortfall of the worst margin must halve
 
 
-def takes(problem: Problem) -> bool:
+def run(search: Search) -> None:
+    """Under ``method="auto"``, on a small hard margin that every route has left unproved."""
+    problem, budget = search.problem, search.budget
+    if search.method != "auto" or search.backend is not None or budget.exhausted:
+        return
     (n, p), sets = problem.shape, problem.sets
-    small = n * p <= _MOST_CELLS and p <= _MOST_COLUMNS
-    return small and problem.loss.hard and sets.norm.has_formula and not sets.is_round
+    small = n * p <= _MOST_CELLS and p <= _MOST_COLUMNS and not problem.rows.streamed
+    if small and problem.loss.hard and sets.norm.has_formula and not sets.is_round:
+        name = "active_set" if problem.penalty.is_round else "interior_point"
+        route = Route(name, "cutting planes reach thinner margins")
+        search.follow(route, _candidates(densified(problem), name, search.tol, budget))
 
 
-def solve(
-    problem: Problem, tol: float, budget: Budget, start: Candidate | None
+def _candidates(
+    problem: Problem, algorithm: str, tol: float, budget: Budget
 ) -> Iterator[Candidate]:
-    """X must be dense."""
     X, (n, p), sets = problem.rows.whole(), problem.shape, problem.sets
     X = X - centre_of(X) if problem.fit_intercept else X
     rows, points, ages = np.arange(n), X, np.zeros(n)
@@ -45,7 +52,7 @@ def solve(
             ArrayRows(points), problem.signs[rows], Uncertainty.none(points.shape),
             problem.loss.take(rows), problem.fit_intercept, problem.penalty,
         )  # fmt: skip
-        found = next(native.solve(plain, tol, budget))
+        found = next(MODULES[algorithm].candidates(plain, tol, budget, None))
         yield _merged(found, rows, moves, n)
         primal = judge(plain, found, tol).primal
         if primal is None or budget.exhausted:

@@ -1,0 +1,80 @@
+"""Rough estimates of each algorithm's time, from which the routing table takes its thresholds.
+
+The unit is the time that a product with dense X takes over one entry, about 0.4 ns. Every number
+that decides a route is here. ``benchmarks/routing.py`` shows the effect of changing one.
+"""
+
+from __future__ import annotations
+
+from .._model.problem import Problem
+
+# The machine.
+CALL = 2e5  # the Python in one iteration, whatever the size of the problem
+ROW = 50  # handling a row, besides reading its entries
+BLAS_GAIN = 10  # multiplications of a Gram matrix or a factorisation, in one unit
+SPARSE_ENTRY = 4  # reading an entry of sparse X
+
+# The iterations that each algorithm usually needs. Those of coordinate ascent are passes over X.
+ITERATIONS = {
+    "interior_point": 20,
+    "newton": 20,
+    "augmented_lagrangian": 50,
+    "coordinate_ascent": 100,
+    "socp": 25,
+}
+HARD_MARGIN = 3  # times as many for the augmented Lagrangian, whose σ then has no C to go by
+FILL = 3.0  # the dense block in a sparse factor has this many rows for each √(entries of X)
+ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
+
+# An algorithm that can crawl hands over once it has used this share of the next one's estimate.
+PATIENCE = 0.5
+MOST_COPIED = 2**25  # cells in a dense copy of sparse X: 268 MB
+
+
+def of_pass(problem: Problem) -> float:
+    """One product with X."""
+    return (
+        problem.shape[0] * ROW + (SPARSE_ENTRY if problem.rows.sparse else 1) * problem.rows.entries
+    )
+
+
+def is_worth_copying(problem: Problem) -> bool:
+    """Whether sparse X is so small or so full that a dense copy is read as fast."""
+    n, p = problem.shape
+    return n * p <= SPARSE_ENTRY * problem.rows.entries + CALL / 2
+
+
+def estimate(algorithm: str, problem: Problem) -> float:
+    """The time of a whole solve. For the active set, that of the interior-point method stands."""
+    (n, p), loss = problem.shape, problem.loss
+    if algorithm == "socp":
+        return _sparse_factorisations(problem)
+    if algorithm == "coordinate_ascent":  # wide rows are nearly orthogonal, and need few passes
+        return ITERATIONS[algorithm] * n / (n + p) * 3 * n * (ROW + p)
+    if algorithm == "newton":
+        if loss.smooth:  # conjugate gradients take over from a Hessian that would cost more
+            return _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)
+        finish = _iterations("interior_point", 4 * p + 100, p, passes=10, products=4 * p**3)
+        return _iterations(algorithm, n, p, passes=3, products=4 * p**3) + finish
+    if algorithm == "augmented_lagrangian":
+        is_curved = not problem.sets.is_separable and not problem.sets.is_zero
+        held = p if is_curved and not problem.penalty.lasso else min(n, p) / 2  # columns
+        steps = _iterations(algorithm, n, held, passes=3, products=held**3)
+        return (HARD_MARGIN if loss.hard else 1) * (steps + 10 * n * p)
+    rows = min(n, 3 * max(1000, 30 * p)) if loss.hard else n  # over three working sets
+    width = p if problem.is_round else 2 * p  # a weight may be split by its sign
+    products = rows * width * min(rows, width)
+    return _iterations("interior_point", rows, width, passes=10, products=products)
+
+
+def _iterations(algorithm: str, n: float, p: float, passes: int, products: float) -> float:
+    """Each makes some passes over n × p numbers, and some multiplications in BLAS."""
+    return ITERATIONS[algorithm] * (2 * CALL + passes * n * (ROW + p) + products / BLAS_GAIN)
+
+
+def _sparse_factorisations(problem: Problem) -> float:
+    """A back end has no BLAS to gain from, and cvxpy must first build its model."""
+    (n, p), entries = problem.shape, problem.rows.entries
+    block = min(n, p, FILL * entries**0.5)
+    factor = entries**2 / max(n, p) + block**3 / 3
+    return ITERATIONS["socp"] * (10 * CALL + 2 * ROW * (entries + 4 * (n + p)) + factor)
