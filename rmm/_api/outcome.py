@@ -11,7 +11,8 @@ from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.posing import Posed
 from .._model.solution import Solution
-from .._solvers.dispatch import exists, obvious
+from .._solvers.dispatch import exists
+from .._solvers.infeasibility import obvious
 from .._solvers.search import Search
 from .._support.errors import (
     ConstantClassifierWarning,

@@ -13,6 +13,7 @@ CALL = 2e5  # the Python in one iteration, whatever the size of the problem
 ROW = 50  # handling a row, besides reading its entries
 BLAS_GAIN = 10  # multiplications of a Gram matrix or a factorisation, in one unit
 SPARSE_ENTRY = 4  # reading an entry of sparse X
+IN_CACHE = 2**20  # entries of X, up to which a copy by columns costs next to nothing
 
 # The iterations that each algorithm usually needs. Those of coordinate ascent are passes over X.
 ITERATIONS = {
@@ -59,7 +60,8 @@ def estimate(algorithm: str, problem: Problem) -> float:
     if algorithm == "augmented_lagrangian":
         is_curved = not problem.sets.is_separable and not problem.sets.is_zero
         held = p if is_curved and not problem.penalty.lasso else min(n, p) / 2  # columns
-        steps = _iterations(algorithm, n, held, passes=3, products=held**3)
+        rows = n if loss.hard or loss.smooth else min(n, 2000 + n / 4)  # a band takes over
+        steps = _iterations(algorithm, rows, held, passes=3, products=held**3)
         return (HARD_MARGIN if loss.hard else 1) * (steps + 10 * n * p)
     rows = min(n, 3 * max(1000, 30 * p)) if loss.hard else n  # over three working sets
     width = p if problem.is_round else 2 * p  # a weight may be split by its sign

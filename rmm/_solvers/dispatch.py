@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from .._certificate.candidate import Candidate, spread
+from .._certificate.candidate import Candidate
 from .._certificate.floor import is_beyond_float64
 from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.problem import Problem
 from .._support.budget import Budget
+from .infeasibility import obvious
 from .rescue import Rescue, cuts
 from .search import Search
 
@@ -43,17 +41,3 @@ def exists(
     """A verdict on existence alone: any classifier with a positive margin will do."""
     verdict = decide(Search(problem, method, backend, 1e-6, budget, any_gap=True))
     return None if verdict and verdict.primal and verdict.primal.is_noise else verdict
-
-
-def obvious(problem: Problem) -> Iterator[Candidate]:
-    """A zero row, or one point with both labels: the proofs that a user can act on at once."""
-    n, p = problem.shape
-    keys = problem.rows.dot(np.random.default_rng(0).uniform(1, 2, p))  # equal rows, equal keys
-    suspects = [] if problem.fit_intercept else [np.argmin(np.abs(keys), keepdims=True)]
-    order = np.argsort(keys)
-    changes = np.flatnonzero(np.diff(problem.signs[order]))
-    if len(changes):
-        closest = changes[np.argmin(np.diff(keys[order])[changes])]
-        suspects.append(order[closest : closest + 2])
-    for rows in suspects:
-        yield Candidate(None, spread(rows, np.ones(len(rows)), n))

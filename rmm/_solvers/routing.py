@@ -77,6 +77,12 @@ DENSE = (
         ("augmented_lagrangian", "interior_point"),
     ),
     Line(
+        "the plain SVM, on columns that stay in cache",
+        lambda p: p.is_round and p.sets.is_zero and p.rows.entries <= costs.IN_CACHE,
+        None,
+        ("coordinate_ascent", "augmented_lagrangian", "interior_point"),
+    ),
+    Line(
         "ℓ2 radii and a ridge alone",
         lambda p: p.is_round,
         None,

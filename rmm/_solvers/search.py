@@ -21,6 +21,7 @@ from .._model.solution import HistoryRow
 from .._support.budget import Budget
 from .._support.errors import SolverError
 from .._support.memory import require_memory
+from .infeasibility import sharpened
 from .routing import MODULES, Route, routes
 
 logger = logging.getLogger("rmm")
@@ -62,7 +63,7 @@ class Search:
         budget.work_left = route.allowance
         try:
             for candidate in candidates:
-                if self.enter(judge(problem, candidate, self.tol), route):
+                if self.offer(candidate, route):
                     return True
         except MemoryError:
             # A fallback that does not fit must not cost the caller an answer already in hand.
@@ -87,6 +88,15 @@ class Search:
             from .conic.methods import solve  # it imports cvxpy
 
             yield from solve(problem, self.tol, self.budget, route.algorithm, route.backend)
+
+    def offer(self, candidate: Candidate, route: Route) -> bool:
+        """Whether the candidate decides the problem, or leads to a proof that it has no answer."""
+        problem, verdict = self.problem, judge(self.problem, candidate, self.tol)
+        decided = self.enter(verdict, route)
+        if decided or not problem.loss.hard or verdict.separates or self.budget.exhausted:
+            return decided
+        proofs = (judge(problem, proof, self.tol) for proof in sharpened(problem, candidate))
+        return any(proof.infeasible and self.enter(proof, route) for proof in proofs)
 
     def enter(self, verdict: Verdict, route: Route) -> bool:
         """Whether this verdict decides the problem."""

@@ -153,7 +153,7 @@ def test_a_dense_ascent_that_crawls_hands_over_at_once(caplog):
 def test_a_warm_start_changes_only_the_work(norm, kind, dense):
     X, y = words(300, 200, 4)
     X, eps = X.toarray() if dense else X, sizes(kind, X.shape, 0.02, 4)
-    options = {"fit_intercept": True, "norm": norm, "method": "native"}
+    options = {"fit_intercept": True, "norm": norm, "method": "coordinate_ascent"}
     cold = certified(X, y, eps, C=1, **options)
     assert certified(X, y, eps, C=1, warm_start=cold, **options).n_iter <= cold.n_iter / 2
     others = [

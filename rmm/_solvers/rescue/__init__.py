@@ -35,10 +35,13 @@ class Rescue:
             if ceiling is not None and not upper < (1 - search.tol) * ceiling:
                 break
             ceiling, self._proved = upper, []
-            if best is not None and self._mend(best):
+            if best is not None and (
+                search.enter(best, self._route) if best.settled else self._mend(best)
+            ):
                 break
             for candidate in restated(search.problem, best, self._solve):
-                if self._mend(judge(search.problem, candidate, search.tol)):
+                decided = search.offer(candidate, self._route)
+                if decided or self._mend(judge(search.problem, candidate, search.tol)):
                     break
         return any(self._proved[:1])
 
@@ -58,9 +61,9 @@ class Rescue:
         return inner.best()
 
     def _mend(self, verdict: Verdict) -> bool:
-        """Whether the verdict decides the problem, as it stands or with better multipliers."""
+        """Whether the verdict decides the problem once its multipliers are corrected."""
         search = self._search
-        return search.enter(verdict, self._route) or any(
+        return any(
             search.enter(
                 judge_weights(search.problem, verdict.primal, proof, verdict.tol), self._route
             )

@@ -1,0 +1,83 @@
+"""Proposals for a proof of non-existence that need no solver of the problem itself."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._certificate.candidate import Candidate, spread
+from .._certificate.dual import Dual
+from .._model.problem import Problem
+from .._support.types import Floats
+
+_MOST_WORK = 2e9  # multiplications; the least-squares solve cannot be interrupted
+_NEAR = 1e-2  # weights further than this from cancelling are not worth the attempt
+
+
+def obvious(problem: Problem) -> Iterator[Candidate]:
+    """A zero row, or one point with both labels: the proofs that a user can act on at once."""
+    n, p = problem.shape
+    keys = problem.rows.dot(np.random.default_rng(0).uniform(1, 2, p))  # equal rows, equal keys
+    suspects = [] if problem.fit_intercept else [np.argmin(np.abs(keys), keepdims=True)]
+    order = np.argsort(keys)
+    changes = np.flatnonzero(np.diff(problem.signs[order]))
+    if len(changes):
+        closest = changes[np.argmin(np.diff(keys[order])[changes])]
+        suspects.append(order[closest : closest + 2])
+    for rows in suspects:
+        yield Candidate(None, spread(rows, np.ones(len(rows)), n))
+
+
+def sharpened(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
+    """Keep the candidate's moves, and find the weights with which its moved rows cancel.
+
+    Iterative solvers leave d(α) near 1e-9 where it should be 0. That is one non-negative
+    least-squares problem away from exact. No classifier is proposed, so none is improved.
+    """
+    for _ in range(3):  # a round leaves fewer rows, in which more columns may be exact
+        if (better := _cancel(problem, candidate)) is None:
+            return
+        yield (candidate := better)
+        if problem.sets.is_zero:
+            return
+
+
+def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
+    from scipy.optimize import nnls
+
+    alpha = np.nan_to_num(candidate.alpha, posinf=0.0)
+    ids = np.flatnonzero(alpha > max(0.0, 1e-14 * alpha.max()))
+    ids = np.sort(ids[np.argsort(-alpha[ids])[: 20 * problem.shape[1] + 200]])
+    entries = len(ids) * problem.shape[1]
+    if not 0 < entries * max(200, min(len(ids), problem.shape[1])) <= _MOST_WORK:
+        return None
+    part = problem.part(ids)
+    moves = candidate.moves_of(ids)
+    dual = Dual(part, np.arange(len(ids)), alpha[ids], None, moves)
+    X = part.rows.whole().toarray() if part.rows.sparse else part.rows.whole()
+    if not dual.nominal.length <= _NEAR * dual.total * np.linalg.norm(np.abs(X).max(axis=0)):
+        return None
+    if part.fit_intercept:
+        X = X - X[np.argmax(dual.weights)]
+    points = part.signs[:, None] * X - part.sets.steps(dual.moves)
+    sizes = np.abs(points).max(axis=0)
+    # Exact columns come first: in the others, the moves can still absorb what is left.
+    priority = np.where(part.sets.total_extent(dual.weights) > 1e-6 * dual.total * sizes, 1e-4, 1)
+    columns = (points * (priority / np.where(sizes > 0, sizes, 1))).T[sizes > 0]
+    system = np.vstack([columns, part.signs * part.fit_intercept, np.ones(len(ids))])
+    if (signs := problem.penalty.signs) is not None:  # a sum of forbidden sign need not be zero
+        spare = np.diag(signs)[np.ix_(sizes > 0, signs != 0)]
+        system = np.hstack([system, np.pad(spare, ((0, 2), (0, 0)))])
+    target = np.eye(1, len(system), len(system) - 1)[0]
+    try:
+        weights = nnls(system, target, maxiter=30 * system.shape[1])[0]
+    except RuntimeError:  # out of iterations
+        return None
+    weights = _refined(system, target, weights)[: len(ids)]
+    return Candidate.on_rows(ids, weights, dual.moves_to_state, len(alpha))
+
+
+def _refined(system: Floats, target: Floats, weights: Floats) -> Floats:
+    used = weights > 1e-14
+    weights[~used] = 0
+    weights[used] += np.linalg.lstsq(system[:, used], target - system @ weights)[0]
+    return weights
