@@ -7,10 +7,13 @@ import numpy as np
 from .._certificate.candidate import Candidate, spread
 from .._certificate.dual import Dual
 from .._model.problem import Problem
+from .._support.budget import Budget
+from .._support.roots import find_root
 from .._support.types import Floats
 
 _MOST_WORK = 2e9  # multiplications; the least-squares solve cannot be interrupted
 _NEAR = 1e-2  # weights further than this from cancelling are not worth the attempt
+_MOST_STEPS, _INNER = 150, 200  # of Newton's method, and of LSMR within each
 
 
 def obvious(problem: Problem) -> Iterator[Candidate]:
@@ -81,3 +84,47 @@ def _refined(system: Floats, target: Floats, weights: Floats) -> Floats:
     weights[~used] = 0
     weights[used] += np.linalg.lstsq(system[:, used], target - system @ weights)[0]
     return weights
+
+
+def by_least_squares(problem: Problem, budget: Budget) -> Iterator[Candidate]:
+    """Settle whether sparse rows are separable at all, which coordinate ascent shows only slowly.
+
+    Minimise ‖α‖² for α = max(0, 1 − Aw), by Newton steps that are least-squares problems on the
+    rows with α > 0. At the minimum Aᵀα = 0: so α is a certificate, or it is zero and w separates.
+    """
+    from scipy import sparse
+    from scipy.sparse.linalg import lsmr
+
+    X, (n, p) = problem.rows.whole(), problem.shape
+    A = sparse.hstack([X, np.ones((n, 1))], format="csr") if problem.fit_intercept else X
+    A = sparse.diags_array(problem.signs) @ A
+    w, shortfall = np.zeros(A.shape[1]), np.ones(n)
+    for _ in range(_MOST_STEPS):
+        if budget.exhausted:
+            return
+        budget.spend()
+        short = shortfall > 0
+        rows = A[short]
+        scale = np.sqrt(np.bincount(rows.indices, rows.data**2, len(w)))
+        scale[scale == 0] = 1
+        rows.data /= scale[rows.indices]
+        step = lsmr(rows, shortfall[short], atol=1e-15, btol=1e-15, maxiter=_INNER)[0] / scale
+        change = A @ step
+        length = _best_length(shortfall, change)
+        w, shortfall = w + length * step, shortfall - length * change
+        if shortfall.max() < 0.5:
+            yield Candidate(w[:p], np.zeros(n))
+            return
+        if length * np.abs(change[short]).max() < 1e-6:
+            yield Candidate(None, np.maximum(shortfall, 0))
+            if not length:
+                return
+
+
+def _best_length(shortfall: Floats, change: Floats) -> float:
+    def slope(length: float) -> tuple[float, float]:
+        left = np.maximum(shortfall - length * change, 0)
+        return -float(left @ change), float(change @ (change * (left > 0)))
+
+    first = slope(0.0)[0]
+    return find_root(slope, -1e-6 * first, furthest=2.0) if first < 0 else 0.0

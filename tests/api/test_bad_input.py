@@ -72,7 +72,10 @@ def spoiled(array, at, value):
         ({"method": "native", "backend": "scs"}, "uses no backend"),
         ({"method": "bisection", "C": 1}, "is for the hard margin"),
         ({"method": "fixed_norm", "C": 1}, "is for the hard margin"),
-        ({"method": "native", "X": sparse.csr_array(X), "norm": "l1"}, "does not take sparse X"),
+        (
+            {"method": "coordinate_ascent", "X": sparse.csr_array(X), "norm": "l1"},
+            "does not take sparse X",
+        ),
         ({"backend": "nonesuch"}, "not an installed cvxpy solver"),
         ({"backend": "scipy"}, "second-order cones"),
         ({"backend": 3}, "backend must be"),

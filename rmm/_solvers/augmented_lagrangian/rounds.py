@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._certificate.candidate import Candidate
 from ..._certificate.dual import feasible
+from ..._certificate.verdict import relative_gap
 from ..._model.losses import SmoothLoss
 from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
@@ -94,7 +95,7 @@ class Rounds:
         w, lower = self._columns.w, self._correlations.lower
         self._upper = problem.loss.objective(problem.penalty, w, multipliers.margins)
         imbalance = abs(float(multipliers.alpha @ problem.signs)) * problem.fit_intercept
-        self.gap = abs(1 - lower / self._upper) + imbalance / (
+        self.gap = relative_gap(lower, self._upper) + imbalance / (
             float(multipliers.alpha.sum()) or 1.0
         )
         self.waited = 0 if self.gap < self.least / 2 else self.waited + 1

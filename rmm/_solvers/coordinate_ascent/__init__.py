@@ -14,6 +14,7 @@ from ..._certificate.candidate import Candidate
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from .. import costs
+from ..infeasibility import by_least_squares
 from .ascent import Ascent
 from .finish import core_size, finished, most_rows
 from .primal_map import has_primal_map
@@ -87,7 +88,7 @@ def _in_stages(problem: Problem, ascent: Ascent, tol: float, budget: Budget) -> 
         yield from finished(problem, ascent.alpha, ascent.intercept, effort, budget)
         budget.work_left -= effort / costs.BLAS_GAIN
 
-    for passes in _STAGES:
+    for stage, passes in enumerate(_STAGES):
         tried = False
         for candidate in ascent.run(tol, passes, budget):
             may_exist = not problem.loss.hard or ascent.margins.min() > 0
@@ -97,6 +98,8 @@ def _in_stages(problem: Problem, ascent: Ascent, tol: float, budget: Budget) -> 
                 tried = True
                 yield from finish()
             yield candidate
+        if not stage and problem.rows.sparse and not may_exist and size > p:
+            yield from by_least_squares(problem, budget)
         if budget.exhausted:
             return
         is_cheap = size**3 <= _CUBE_PER_ENTRY * ascent.passes * problem.rows.entries

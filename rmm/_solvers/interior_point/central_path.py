@@ -16,6 +16,7 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.memory import require_memory
 from ..._support.types import Floats
+from ..coordinate_ascent.finish import core_size, finished, most_rows
 from ..reductions.scaling import Scaled
 from . import kernels
 from .conic_form import ConicForm
@@ -27,6 +28,7 @@ _GOOD_ENOUGH = 1e3  # times the aim: a run that gets this far is not started aga
 _NO_BETTER = 1e-9  # nor is one with this gap, where rounding is what stops it and not a jam
 _PATIENCE = 6  # judged iterations without a better gap
 _SIGN_FROM = 1e-4  # the scaled duality from which the sign of a hard margin may show
+_CLEAR = 1e-4  # a margin this far from 1 is on its side of the hinge for good
 _CONTRAST = 1e3  # the fall in duality over which a vanishing part is told from a small one
 _MOST_ITERATIONS = 200
 _TO_BOUNDARY = 0.99  # the share of the longest possible step that is taken
@@ -53,7 +55,21 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
             if best.gap <= max(_GOOD_ENOUGH * best.goal, _NO_BETTER) or budget.exhausted:
                 break
             form.careful = True
+        if problem.is_round and not problem.loss.hard and not problem.loss.smooth:
+            _finish(best, budget)
         return scaled.restore(best.candidate)
+
+
+def _finish(best: _Best, budget: Budget) -> None:
+    """A gap g fixes w only to √g. Under ℓ2 radii, the hinge's exact finish gives the other digits."""
+    problem, (n, p), near = best.problem, best.problem.shape, best.candidate
+    if near.w is None or not best.gap < _CLEAR**2:
+        return
+    margins = problem.margins(near.w, b := problem.best_intercept(near.w))
+    alpha = np.where(abs(margins - 1) < _CLEAR, near.alpha, problem.costs * (margins < 1))
+    if core_size(problem, alpha) <= most_rows(problem):
+        for exact in finished(problem, alpha, b, n * p * p, budget):
+            best.consider(exact)
 
 
 class _Best:
