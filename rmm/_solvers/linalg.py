@@ -5,10 +5,14 @@ alternate, and importing SciPy's is a third of a first solve. So factoring goes 
 the triangular solves that it lacks are kernels.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._support.jit import kernel
 from .._support.types import Floats
+
+_DAMPINGS = [10.0**power for power in range(-14, 3, 2)]  # shares of the diagonal
 
 
 def cholesky(matrix: Floats) -> Floats | None:
@@ -17,6 +21,19 @@ def cholesky(matrix: Floats) -> Floats | None:
         return np.asarray(np.linalg.cholesky(matrix), dtype=np.float64)
     except np.linalg.LinAlgError:
         return None
+
+
+def inverse(matrix: Floats) -> Callable[[Floats], Floats]:
+    """Products with the inverse, under the least damping that lets the matrix be factored.
+
+    The matrix is overwritten. ``LinAlgError`` is raised if no damping does.
+    """
+    diagonal = matrix.diagonal().copy()
+    for damping in _DAMPINGS:
+        np.fill_diagonal(matrix, diagonal + damping * np.abs(diagonal))
+        if (factor := cholesky(matrix)) is not None:
+            return lambda vector: solve_upper(factor, solve_lower(factor, vector))
+    raise np.linalg.LinAlgError
 
 
 @kernel

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..._support.roots import find_root
 from ..._support.types import Floats
 from ..penalty import Penalty
+
+_CLOSE = 1e-9  # from this near the best intercept, one step of Newton's reaches rounding error
 
 
 @dataclass(frozen=True)
@@ -112,27 +117,25 @@ class SmoothLoss(SoftLoss):
         """ℓ″ of each margin."""
 
     def best_intercept(self, margins: Floats, signs: Floats) -> float:
-        """Newton's method on the slope, kept within a bracket."""
+        """The root of the loss's slope in b."""
         plus, minus = least_by_class(margins, signs)
         if plus + minus >= 2 * self.free_from:  # a whole interval has no loss
             return (minus - plus) / 2
         start = -float((signs * margins).mean())
         margins, signed = margins + start * signs, self.costs * signs
-        b, low, high, stride = 0.0, -np.inf, np.inf, 1.0
-        for _ in range(200):
+
+        @cache
+        def newton_step(b: float) -> float:
             moved = margins + b * signs
             descent = float(signed @ self.slopes(moved))
-            bend = float(self.costs @ self.curvatures(moved))
-            if not abs(descent) > 1e-9 * bend:  # one more step of Newton's reaches rounding error
-                return start + b + (descent / bend if bend > 0 else 0.0)
-            low, high = (b, high) if descent > 0 else (low, b)
-            stride *= 4
-            b += descent / max(bend, abs(descent) / stride)
-            if not low < b < high:
-                b = (low + high) / 2
-                if not low < b < high:
-                    return start + (low if np.isfinite(low) else high)
-        return start + b
+            bend = max(float(self.costs @ self.curvatures(moved)), 1e-100 * abs(descent))
+            return descent / bend if bend else 0.0
+
+        b, first = 0.0, newton_step(0.0)
+        if abs(first) > _CLOSE:
+            side, trial = math.copysign(1, first), min(abs(first), 4.0)
+            b = side * find_root(lambda t: (-side * newton_step(side * t), 1.0), _CLOSE, trial)
+        return start + b + (newton_step(b) if abs(newton_step(b)) <= _CLOSE else 0.0)
 
 
 def least_by_class(values: Floats, signs: Floats) -> tuple[float, float]:

@@ -14,12 +14,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._data.rows import sample_ids
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
 from ..reductions import working_rows
-from ..reductions.starts import THINNING, usable
+from ..reductions.starts import THINNING, sample_of, usable
 from .rounds import MOST_ROWS, Rounds
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
@@ -93,8 +92,9 @@ def _solve(
     if w is None and n >= THINNING * _SMALLEST_SAMPLE:
         doubt = _DOUBT * np.sqrt(_AMPLE * p * THINNING / n)
         ample = bands.open and doubt < 2 * _DOUBT
-        w = _from_sample(problem, p * THINNING / n if ample else _SAMPLE_GAP, budget)
-        if ample and (answer := bands.finish_from(w, doubt)):
+        gap = p * THINNING / n if ample else _SAMPLE_GAP
+        w = _solve(sample_of(problem)[1], gap, gap, budget, None).w
+        if ample and w is not None and (answer := bands.finish_from(w, doubt)):
             return answer
     rounds = Rounds(problem, w if w is not None and w.any() else None, width)
     with suppress(np.linalg.LinAlgError):
@@ -155,14 +155,3 @@ class _Bands:
         assert answer.w is not None
         self._w = answer.w
         return answer
-
-
-def _from_sample(problem: Problem, gap: float, budget: Budget) -> Floats:
-    """A rough answer from some of the rows."""
-    n = problem.shape[0]
-    sample = problem.subset(sample_ids(problem.signs, n // THINNING))
-    if not problem.loss.hard:
-        costs = sample.costs * (problem.costs.sum() / sample.costs.sum())
-        sample = replace(sample, loss=sample.loss.with_costs(costs))
-    w = _solve(sample, gap, gap, budget, None).w
-    return np.zeros(problem.shape[1]) if w is None else w

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._support.jit import inner_kernel, kernel, strict_kernel
+from ..._support.roots import MOST_TRIALS
 from ..._support.types import Floats, Indices
 
 _TILE = 64  # rows transposed at a time, so that they stay in cache
@@ -11,7 +12,6 @@ _LEAST_PIVOT = 1e-14  # of its diagonal entry
 MOST_STEPS = 25  # between two updates of the multipliers
 MOST_PIVOTS = 12  # in finding which weights a step sends to zero
 _ENOUGH = 0.1  # of the residual: what a step may still gain when the multipliers are updated
-MOST_TRIALS = 60  # in a line search: enough halvings to exhaust float64
 _FLAT = 1e-3  # a line search ends at this share of its first slope
 
 
@@ -163,7 +163,7 @@ def line_search(
     bend: float,
     longest: float,
 ) -> float:
-    """The best length up to ``longest``, where each α is trial − length·sigma·change, clipped.
+    """``find_root`` compiled, for a step on which each α is trial − length·σ·change, clipped.
 
     ``slope`` is the objective's at length 0, and ``bend`` the curvature of the penalty alone.
     """

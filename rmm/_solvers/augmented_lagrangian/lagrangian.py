@@ -10,7 +10,7 @@ import numpy as np
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices
-from ..linalg import cholesky, solve_lower, solve_upper
+from ..linalg import inverse
 from . import kernels
 from .columns import WorkingColumns
 from .curves import Curves
@@ -22,7 +22,6 @@ _SHARPER = 30.0  # the most that the reach's corner sharpens in one round
 _Solve = Callable[[np.ndarray, Floats], Floats]
 
 _SMALL = 100  # slots, up to which plain loops beat the cost of calling LAPACK
-_DAMPINGS = (1e-14, 1e-11, 1e-8, 1e-5)  # shares of the diagonal, added until it factorises
 
 
 class Lagrangian:
@@ -168,9 +167,9 @@ def _by_slots(hessian: Floats, ridge: float, gradient: Floats, spare: float) -> 
 
     def solve(free: np.ndarray, held: Floats) -> Floats:
         if free.all():
-            return -_inverse(hessian.copy())(gradient)
+            return -inverse(hessian.copy())(gradient)
         step, part = held.copy(), hessian[free]
-        step[free] = -_inverse(part.compress(free, axis=1))(gradient[free] + part @ held)
+        step[free] = -inverse(part.compress(free, axis=1))(gradient[free] + part @ held)
         return step
 
     return solve
@@ -191,10 +190,10 @@ def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
         counted = free.copy()
         system = gram / ridge
         system.flat[:: len(system) + 1] += 1
-        inverse = _inverse(system)
+        divide = inverse(system)
         multipliers, coupling = (
-            inverse(np.where(free, -slopes / ridge, held[1:]) @ A),
-            inverse(border),
+            divide(np.where(free, -slopes / ridge, held[1:]) @ A),
+            divide(border),
         )
         step = np.empty(len(B))
         step[0] = -(gradient[0] + border @ multipliers) / (border @ coupling or spare)
@@ -204,12 +203,3 @@ def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
         return step
 
     return solve
-
-
-def _inverse(matrix: Floats) -> Callable[[Floats], Floats]:
-    """Overwrites the matrix."""
-    for damping in _DAMPINGS:
-        matrix.flat[:: len(matrix) + 1] *= 1 + damping
-        if (factor := cholesky(matrix)) is not None:
-            return lambda vector: solve_upper(factor, solve_lower(factor, vector))
-    raise np.linalg.LinAlgError

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._model.losses import MarginLoss, SmoothLoss
+from ..._support.roots import find_root
 from ..._support.types import Floats
 from . import kernels
 
@@ -43,20 +44,17 @@ class Multipliers(ABC):
 
     def follow(self, path: Path, slope: float, bend: float, longest: float) -> float:
         """``advance``, along any path."""
-        low, high, length, first_rate = 0.0, np.inf, min(1.0, longest), path(0.0)[1]
-        for _ in range(kernels.MOST_TRIALS):
-            shift, rate, concavity = path(taken := length)
+        first_rate = path(0.0)[1]
+
+        def derivatives(length: float) -> tuple[float, float]:
+            shift, rate, concavity = path(length)
             alpha, curvatures = self.probe(shift)
             here = slope + length * bend + float((self.alpha * first_rate - alpha * rate).sum())
-            if abs(here) <= -_FLAT * slope or (here < 0 and length == longest):
-                break
-            low, high = (length, high) if here < 0 else (low, length)
-            curvature = bend + float((curvatures * rate) @ rate + alpha @ concavity)
-            length = min(longest, length - here / max(curvature, abs(here) / (4 * length)))
-            if not low < length < high:
-                length = (low + high) / 2
-        self.move(shift)
-        return taken
+            return here, bend + float((curvatures * rate) @ rate + alpha @ concavity)
+
+        length = find_root(derivatives, -_FLAT * slope, furthest=longest)
+        self.move(path(length)[0])
+        return length
 
     def update(self, factor: float) -> None:
         """Make the present α the anchor, and multiply the penalty parameter σ by ``factor``."""

@@ -61,7 +61,7 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
 
 
 def _finish(best: _Best, budget: Budget) -> None:
-    """A gap g fixes w only to √g. Under ℓ2 radii, the hinge's exact finish gives the other digits."""
+    """A gap g fixes w only to √g. Under ℓ2 radii, the exact finish gives the other digits."""
     problem, (n, p), near = best.problem, best.problem.shape, best.candidate
     if near.w is None or not best.gap < _CLEAR**2:
         return

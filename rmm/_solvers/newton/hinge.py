@@ -16,7 +16,7 @@ from ..coordinate_ascent.finish import core_size, finished
 from ..coordinate_ascent.primal_map import has_primal_map
 from ..interior_point import solve_whole
 from ..reductions import working_rows
-from ..reductions.starts import THINNING, stand_in, usable
+from ..reductions.starts import THINNING, sample_of, usable
 from .path import Path
 from .quadratic import typical_curvature
 from .sweep import Point
@@ -82,7 +82,7 @@ def _from_sample(problem: Problem, budget: Budget) -> tuple[Point, float]:
     n, p = problem.shape
     if n < THINNING * (10 * p + 100) and not problem.rows.streamed:
         return Point.of(problem, np.zeros(p), 0.0), _WIDEST
-    sample = stand_in(problem)
+    sample = sample_of(problem)[1]
     path = Path(sample, *_from_sample(sample, budget), 0.0)
     for _ in range(_MOST_STEPS // 4):
         if budget.exhausted or path.width < _NARROWEST:

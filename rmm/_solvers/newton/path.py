@@ -15,11 +15,12 @@ from ..._certificate.candidate import Candidate
 from ..._certificate.fitting import constant
 from ..._certificate.verdict import relative_gap
 from ..._model.problem import Problem
+from ..._support.roots import find_root
 from ..._support.types import Floats
-from .smooth import level_length
 from .smoothing import Quadratic, Smoothing, Unsmoothed
 from .sweep import Point, Sums, bars_of, sweep
 
+_FLAT = 0.15  # a line search ends at this share of its first slope
 _NARROWING = 1 / 3  # of the band, once a step is short beside it
 _SETTLED = 0.5  # of the band's width: such a step is short
 _CONVERGED = 0.03  # the same, where rows stay in the band: narrowing then magnifies errors
@@ -103,7 +104,9 @@ class Path:
             change = product - self._product
         else:
             change = rows.dot(dw)
-        length = level_length(partial(self._slope, dw, db, change, reach, width), furthest)
+        slope, length = partial(self._slope, dw, db, change, reach, width), 0.0
+        if (first := slope(0.0)[0]) < 0:
+            length = find_root(slope, -_FLAT * first, furthest=furthest, resolution=0.01)
         if sums is not None and length > 0.6:
             self._arrive(full, width, product, reach, sums)
             return True
@@ -143,8 +146,8 @@ class Path:
 
     def _slope(
         self, dw: Floats, db: float, change: Floats, far: Floats, width: float, length: float
-    ) -> float:
-        """The objective's derivative along (dw, db), this far along it.
+    ) -> tuple[float, float]:
+        """The objective's derivative this far along (dw, db), and about its second one.
 
         Streamed bars are not read again: their reach is taken as linear, up to ``far`` at length 1.
         """
@@ -166,8 +169,12 @@ class Path:
             move = sides if sets.is_separable else tangent.move
             growth = (sets.total_extent(alpha) * move) @ dw
         growth += (penalty.ridge * point.w + penalty.lasso * sides) @ dw
+        band, shift = np.flatnonzero(abs(margins - 1) < width), db - point.centre @ dw
+        bend = (
+            self._costs[band] @ (change[band] + shift) ** 2 / (2 * width) + penalty.ridge * dw @ dw
+        )
         alpha *= self._problem.signs
-        return float(growth - alpha @ change - alpha.sum() * (db - point.centre @ dw))
+        return float(growth - alpha @ change - alpha.sum() * shift), float(bend)
 
     def _direction(self) -> tuple[Floats, float, float, float]:
         """The Newton step in w and b, the width that it is for, and how far it may be extended."""

@@ -6,6 +6,7 @@ Its Hessian is held as a matrix, or as products with X alone.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices, Matrix
 from .. import costs
-from ..linalg import cholesky, solve_lower, solve_upper
+from ..linalg import inverse
 from .sweep import bars_of, gram_of
 
 _MOST_PRODUCTS = 500  # in one run of conjugate gradients; the next step starts where it ends
@@ -72,7 +73,8 @@ class Explicit(Curvature):
     def solve(self, free: Indices, target: Floats, accuracy: float) -> Floats:
         self.budget.work_left -= len(free) ** 3 / costs.BLAS_GAIN
         d = np.zeros(len(target))
-        d[free] = _damped_solve(self._matrix.take(free, axis=0).take(free, axis=1), target[free])
+        with suppress(np.linalg.LinAlgError):  # a step of zero ends the run
+            d[free] = inverse(self._matrix.take(free, axis=0).take(free, axis=1))(target[free])
         return d
 
 
@@ -133,16 +135,6 @@ class Implicit(Curvature):
                 break
             direction = scaled + size / before * direction
         return d
-
-
-def _damped_solve(matrix: Floats, target: Floats) -> Floats:
-    """matrix⁻¹ target, with the least damping under which the matrix can be factored."""
-    damped, diagonal = matrix.copy(), matrix.diagonal()
-    for damping in 10.0 ** np.arange(-14, 3, 2):
-        np.fill_diagonal(damped, diagonal + damping * np.abs(diagonal))
-        if (factor := cholesky(damped)) is not None:
-            return solve_upper(factor, solve_lower(factor, target))
-    return np.zeros(len(target))
 
 
 def typical_curvature(problem: Problem) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import ROUNDOFF, Floats, Indices
-from ..reductions.starts import stand_in, usable
+from ..reductions.starts import sample_of, usable
 from ..reductions.working_rows import smallest
 from .iterate import Hessians, Iterate
 from .quadratic import minimise
@@ -25,7 +25,6 @@ _ROUGH_GAP = 1e-2  # for a problem whose answer is only a start
 _BLOCKED = 0.05  # a step this much shorter than Newton's shows that the Hessian foresees little
 _FINE = 1e-4  # a looser solve would mend only the rows of most curvature
 _ENTERING = 100  # weights that may leave zero in one step, or as many as have already
-_SECANTS = 4  # they are enough where many rows are in the band
 _SECTIONS = 12  # they find the length to about a hundredth
 
 
@@ -89,7 +88,7 @@ def _first(problem: Problem, w: Floats | None, budget: Budget) -> Iterate:
     """At w, or on streamed rows at a sample's optimum, if that is better than w = 0."""
     zero, point = constant(problem), None
     if problem.rows.streamed:
-        sample = stand_in(problem)
+        sample = sample_of(problem)[1]
         point = next(_descend(_first(sample, w, budget), _ROUGH_GAP, budget)).point
     elif w is not None:
         point = Point.of(problem, w, problem.best_intercept(w))
@@ -169,26 +168,3 @@ def _least(here: Iterate, full: Iterate, length: float, best: Iterate) -> tuple[
             best, length, trial = other, trial, length
         low, high = (trial, high) if trial < length else (low, trial)
     return best, length
-
-
-def level_length(slope: Callable[[float], float], furthest: float) -> float:
-    """A length at which a convex function's slope has nearly vanished."""
-    first = slope(0.0)
-    if not first < 0:
-        return 0.0
-    low, low_slope, high, high_slope, length = 0.0, first, np.inf, 0.0, 1.0
-    for trial in range(60):
-        here = slope(length)
-        if here < -0.05 * first and (0.2 * first < here or length == furthest):
-            return length
-        if here < 0:
-            low, low_slope = length, here
-        else:
-            high, high_slope = length, here
-        if high - low < 0.01 * low:  # the least value is at a kink
-            break
-        secant = min(0.95, max(0.1, low_slope / (low_slope - high_slope)))
-        if trial >= _SECANTS:  # the slope is nearly a step, along which secants crawl
-            secant = 0.5 if low else 0.1
-        length = 2 * length if high == np.inf else low + (high - low) * secant
-    return low

@@ -1,4 +1,4 @@
-"""Where Newton's method may start: from an earlier answer, or from that of a sample."""
+"""Where an algorithm may start: from an earlier answer, or from that of a sample."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..._certificate.candidate import Candidate
+from ..._data.rows import ArrayRows, sample_ids
 from ..._model.problem import Problem
-from ..._support.types import Floats
+from ..._support.types import Floats, Indices
 
 THINNING = 8
 
@@ -20,11 +21,18 @@ def usable(problem: Problem, start: Candidate | None) -> Floats | None:
     return w if (w := problem.penalty.allowed(start.w)).any() else None
 
 
-def stand_in(problem: Problem) -> Problem:
-    """A sample, held in memory, in which each class keeps its total cost."""
-    sample = problem.part(*problem.rows.sample(problem.signs, problem.shape[0] // THINNING))
+def sample_of(problem: Problem, count: int = 0) -> tuple[Indices, Problem]:
+    """Some rows, by default one in ``THINNING``, among which each class keeps its total cost."""
+    rows, count = problem.rows, count or problem.shape[0] // THINNING
+    if rows.streamed or isinstance(rows, ArrayRows):
+        ids, block = rows.sample(problem.signs, count)
+        sample = problem.part(ids, block)
+    else:  # features that are worked out as they are read stay so
+        sample = problem.subset(ids := sample_ids(problem.signs, count))
+    if problem.loss.hard:
+        return ids, sample
     costs = np.array(sample.costs)
     for side in (1, -1):
         if (here := sample.signs == side).any():
             costs[here] *= problem.costs.compress(problem.signs == side).sum() / costs[here].sum()
-    return replace(sample, loss=sample.loss.with_costs(costs))
+    return ids, replace(sample, loss=sample.loss.with_costs(costs))

@@ -22,6 +22,7 @@ from ..._data.rows import ArrayRows
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices, Matrix
+from .starts import sample_of
 
 _THINNING = 14
 Exact: TypeAlias = Callable[[Problem, float, Budget], Candidate]  # solves a problem of few rows
@@ -64,8 +65,7 @@ def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
     if n <= max(1000, 30 * p) and not problem.rows.streamed:
         core.absorb(problem, ids, budget)
         return
-    chosen, block = problem.rows.sample(problem.signs, max(n // _THINNING, 6 * p))
-    sample = problem.part(chosen, block)
+    chosen, sample = sample_of(problem, max(n // _THINNING, 6 * p))
     _feed(sample, ids[chosen], core, budget)
     # A sample's answer is violated by about p rows in every sample's worth of the rest.
     count = int(max(200, 3 * p * n / len(chosen)))
