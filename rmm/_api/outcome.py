@@ -15,12 +15,12 @@ from .._solvers.dispatch import exists
 from .._solvers.infeasibility import obvious
 from .._solvers.search import Search
 from .._support.errors import (
-    ConstantClassifierWarning,
     InaccurateWarning,
     InfeasibleError,
     RMWarning,
     SolverError,
 )
+from .constant import constant_warning
 
 _CURES = {"iteration_limit": "Raise max_iter.", "time_limit": "Raise time_limit."}
 
@@ -67,18 +67,7 @@ def solution(
         )
         return result, [InaccurateWarning(message)]
     if not result.w.any():
-        cause = "No direction in X lowers the loss, which has"
-        cure = "Check the features and the class balance."
-        if posed.problem.penalty.lasso:
-            cause, cure = "The ℓ1 penalty has", "Raise C, or lower l1_ratio."
-            if not posed.problem.sets.is_zero:
-                cause, cure = "The ℓ1 penalty and the radii have", f"{cure} Or shrink eps."
-        elif not posed.problem.sets.is_zero:
-            cause, cure = "The radii have", "Shrink eps, or balance the classes' weights."
-        if settings.monotonic_cst is not None:
-            cure += " Check the signs in monotonic_cst too."
-        message = f"{cause} made the classifier constant: w = 0. {cure}"
-        return result, [ConstantClassifierWarning(message)]
+        return result, [constant_warning(posed, budget)]
     return result, []
 
 

@@ -1,0 +1,95 @@
+"""Say why the best classifier is w = 0, by taking away each possible cause and looking again."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._certificate.fitting import constant, fitted
+from .._model.posing import Posed
+from .._model.problem import Problem
+from .._solvers.dispatch import decide
+from .._solvers.search import Search
+from .._support.budget import Budget
+from .._support.errors import ConstantClassifierWarning
+
+# Each cause with its cure, in the order in which they are cleared of blame.
+_CAUSES = {
+    "balance": (
+        "the imbalance of the classes",
+        'give the classes equal weight (class_weight="balanced", or sample_weight)',
+    ),
+    "signs": ("the signs in monotonic_cst", "loosen monotonic_cst"),
+    "lasso": ("the ℓ1 penalty", "raise C or lower l1_ratio"),
+    "sets": ("the radii", "shrink eps"),
+}
+_BETTER = 1e-11  # the share by which an objective must beat that of w = 0, beyond rounding
+_SHORT = 1e-3  # the largest score on a trial step away from w = 0
+
+
+def constant_warning(posed: Posed, budget: Budget) -> ConstantClassifierWarning:
+    """It names causes that would each have to go, and without which w is not zero."""
+    problem, own = posed.problem, Budget(None, budget.seconds_left)
+    plus, minus = _class_costs(problem)
+    present = {
+        "balance": plus > 0 and minus > 0 and not np.isclose(plus, minus),
+        "signs": problem.penalty.signs is not None,
+        "lasso": problem.penalty.lasso > 0,
+        "sets": not problem.sets.is_zero,
+    }
+    blamed = [cause for cause in _CAUSES if present[cause]]
+    if blamed and not _gains(_without(posed, blamed), own):
+        blamed = []
+    for cause in list(blamed):
+        others = [other for other in blamed if other != cause]
+        if others and _gains(_without(posed, others), own):
+            blamed = others
+    if own.exhausted:
+        return ConstantClassifierWarning(
+            "The best classifier is constant: w = 0. Raise time_limit to learn why."
+        )
+    if not blamed:
+        return ConstantClassifierWarning(
+            "No direction in X lowers the loss, so the classifier is constant: w = 0. Use other "
+            "features, or a map of these such as rmm.features.Ramps."
+        )
+    causes, cures = (" and ".join(_CAUSES[cause][k] for cause in blamed) for k in (0, 1))
+    verb = "has" if blamed in (["balance"], ["lasso"]) else "have"
+    return ConstantClassifierWarning(
+        f"{causes[0].upper()}{causes[1:]} {verb} made the classifier constant: w = 0. "
+        f"{cures[0].upper()}{cures[1:]}."
+    )
+
+
+def _class_costs(problem: Problem) -> tuple[float, float]:
+    positive = problem.signs > 0
+    return float(problem.costs[positive].sum()), float(problem.costs[~positive].sum())
+
+
+def _without(posed: Posed, causes: list[str]) -> Problem:
+    problem = posed.with_eps_times(0) if "sets" in causes else posed.problem
+    penalty, loss = problem.penalty, problem.loss
+    if "signs" in causes:
+        penalty = replace(penalty, signs=None)
+    if "lasso" in causes:
+        penalty = replace(penalty, ridge=1.0, lasso=0.0)
+    if "balance" in causes:
+        plus, minus = _class_costs(problem)
+        totals = np.where(problem.signs > 0, plus, minus)
+        loss = loss.with_costs(problem.costs * ((plus + minus) / (2 * totals)))
+    return replace(problem, penalty=penalty, loss=loss)
+
+
+def _gains(problem: Problem, budget: Budget) -> bool:
+    """Whether some w beats w = 0. A short step between the classes' means usually shows it."""
+    level, weights = constant(problem).nominal * (1 - _BETTER), problem.costs * problem.signs
+    if problem.fit_intercept:
+        weights = weights / np.where(problem.signs > 0, *_class_costs(problem))
+    step = problem.rows.weighted_sum(weights)
+    if size := float(np.linalg.norm(step)) * problem.rows.longest:
+        trial = fitted(problem, _SHORT / size * step, 1e-6)
+        if trial is not None and trial.nominal < level:
+            return True
+    best = decide(Search(problem, "auto", None, 1e-6, budget, any_gap=False))
+    return best is not None and best.primal is not None and best.primal.nominal < level
