@@ -1,0 +1,144 @@
+"""The routing grid: real data, cut to several sizes, crossed with sets, losses and penalties.
+
+Thresholds are set on the tuning half, and judged on the reporting half. MNIST and the SMS messages
+are in both, as other pairs of digits and under another weighting of the words.
+"""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from . import public_data
+
+SETS = ("none", "l2", "l2-bars", "l2-cells", "linf", "linf-cells", "l1")
+LOSSES = ("hinge", "hinge", "squared_hinge", "logistic")  # the default is drawn twice as often
+COSTS = (0.01, 1.0, 100.0, 1e4, 1e5, None)
+RADIUS = 0.03  # under ℓ2, as a share of a typical row's length
+
+Labelled = tuple[Any, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One problem of the grid."""
+
+    data: str
+    rows: int
+    sets: str
+    loss: str
+    C: float | None
+    l1_ratio: float = 0.0
+    signs: bool = False
+
+    @property
+    def name(self) -> str:
+        objective = "hard" if self.C is None else f"{self.loss} C={self.C:g}"
+        penalty = f" l1_ratio={self.l1_ratio:g}" if self.l1_ratio else ""
+        signs = " signs" if self.signs else ""
+        return f"{self.data}[{self.rows}] {self.sets} {objective}{penalty}{signs}"
+
+    def arguments(self, X: Any, y: np.ndarray) -> dict[str, Any]:
+        """The keywords of ``solve_rm``, from the whole data set."""
+        rng = np.random.default_rng(0)
+        rows = np.sort(rng.permutation(len(y))[: self.rows])
+        X, y = X[rows], y[rows]
+        if sparse.issparse(X):
+            X = X[:, np.unique(X.indices)]
+        (n, p), (norm, _, kind) = X.shape, self.sets.partition("-")
+        radius = RADIUS * np.sqrt((X * X).sum() / n) * (norm != "none")
+        if norm == "linf":  # a box of about the ball's size, in the cells that a row uses
+            radius /= np.sqrt((X != 0).sum() / n)
+        shape = {"": n, "bars": (1, p), "cells": (n, p)}[kind]
+        signs = np.sign(y @ X - y.mean() * X.sum(axis=0)) * (rng.random(p) < 0.5)
+        return {
+            "X": X,
+            "y": y,
+            "eps": radius * rng.uniform(0.5, 1.5, shape),
+            "norm": "l2" if norm == "none" else norm,
+            "C": self.C,
+            "loss": self.loss,
+            "l1_ratio": self.l1_ratio,
+            "monotonic_cst": signs if self.signs else None,
+            "fit_intercept": True,
+        }
+
+
+def _two_classes(X: Any, labels: np.ndarray) -> Labelled:
+    return X, np.where(labels == np.unique(labels)[-1], 1.0, -1.0)
+
+
+def _standardized(data: public_data.Data, columns: int | None = None) -> Labelled:
+    whole = np.isfinite(data.X).all(axis=1)
+    X = data.X[whole, :columns]
+    return _two_classes((X - X.mean(axis=0)) / X.std(axis=0), data.y[whole])
+
+
+def mnist(folder: Path | None, digits: tuple[int, int], form: Any = np.asarray) -> Labelled:
+    data = public_data.mnist(folder, digits)
+    return _two_classes(form(data.X), data.y)
+
+
+def _sms(folder: Path | None, counts: bool) -> Labelled:
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+    path = public_data.find(folder, "sms.tsv")
+    table = pd.read_csv(path, sep="\t", header=None, quoting=csv.QUOTE_NONE)
+    X = (CountVectorizer if counts else TfidfVectorizer)().fit_transform(table[1])
+    return _two_classes(sparse.csr_array(X, dtype=float), table[0].to_numpy(str))
+
+
+# For each data set: how it is read, and the numbers of rows to which it is cut.
+HALVES: dict[str, dict[str, tuple[Callable[[Path | None], Labelled], tuple[int, ...]]]] = {
+    "tuning": {
+        "sonar": (lambda folder: _standardized(public_data.sonar(folder)), (50, 208)),
+        "diabetes": (lambda folder: _standardized(public_data.diabetes(folder)), (200, 768)),
+        "quasars": (lambda folder: _standardized(public_data.quasars(folder)), (3000, 30_000)),
+        "mnist-3-8": (lambda folder: mnist(folder, (3, 8)), (100, 600, 3000)),
+        "sparse-mnist-1-7": (lambda folder: mnist(folder, (1, 7), sparse.csr_array), (1500,)),
+        "sms-tfidf": (lambda folder: _sms(folder, counts=False), (150, 700, 5574)),
+    },
+    "reporting": {
+        "cancer": (lambda folder: _standardized(public_data.breast_cancer()), (100, 569)),
+        "golub": (lambda folder: _standardized(public_data.golub(folder), 2000), (72,)),
+        "kepler": (lambda folder: _standardized(public_data.kepler(folder)), (1500, 6000)),
+        "mnist-4-9": (lambda folder: mnist(folder, (4, 9)), (200, 1000, 4000)),
+        "sparse-mnist-2-6": (lambda folder: mnist(folder, (2, 6), sparse.csr_array), (1000,)),
+        "sms-counts": (lambda folder: _sms(folder, counts=True), (300, 1000, 5574)),
+    },
+}
+# Text at a large C, on which the sparse algorithms stall.
+STALLING = [
+    Case("sms-counts", 5574, sets, loss, C, l1_ratio, signs)
+    for C in (1e4, 1e5)
+    for sets, loss, l1_ratio, signs in [
+        ("l2", "squared_hinge", 0.0, True),
+        ("l2", "squared_hinge", 0.5, False),
+        ("linf", "hinge", 0.5, False),
+    ]
+]
+
+
+def cases(half: str, draws: int) -> Iterator[Case]:
+    """So many seeded draws from the cross for each size of each data set. More only add to them."""
+    for data, (_, sizes) in HALVES[half].items():
+        # A bar for every cell of sparse X would be the dense matrix that sparsity avoids.
+        sets = [s for s in SETS if not (s.endswith("cells") and data.startswith(("sms", "sparse")))]
+        for rows, draw in product(sizes, range(draws)):
+            rng = np.random.default_rng([crc32(data.encode()), rows, draw])
+            kind, loss, C, l1_ratio, signs = (
+                options[rng.integers(len(options))]
+                for options in (sets, LOSSES, COSTS, (0.0, 0.0, 0.5, 1.0), (False, False, True))
+            )
+            loss, l1_ratio = ("hinge", 0.0) if C is None else (loss, l1_ratio)
+            yield Case(data, rows, kind, loss, C, l1_ratio, signs)
+    yield from (case for case in STALLING if case.data in HALVES[half])
