@@ -25,6 +25,7 @@ if _TYPE_CHECKING:
     from ._api.prove import prove
     from ._api.solve import solve_max_margin, solve_rm
     from ._api.verify import Certificate, verify
+    from ._decisions import certify, choose_threshold, explain, robust_report
     from ._descent import (
         DescentPath,
         Loss,
@@ -44,6 +45,7 @@ _old_names.register()
 _LAZY = {
     "_solvers.conic.backends": ("Backend",),
     "_api.model": ("Model", "build_problem"),
+    "_decisions": ("certify", "choose_threshold", "explain", "robust_report"),
     "_descent": (
         "DescentPath",
         "Loss",
@@ -80,7 +82,10 @@ __all__ = [
     "attack",
     "build_problem",
     "certified_radius",
+    "certify",
+    "choose_threshold",
     "datasets",
+    "explain",
     "features",
     "gradient_descent",
     "gradient_flow",
@@ -91,6 +96,7 @@ __all__ = [
     "robust_accuracy",
     "robust_gradient",
     "robust_loss",
+    "robust_report",
     "robust_scorer",
     "save_model",
     "sets",

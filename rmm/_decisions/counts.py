@@ -42,6 +42,8 @@ def count_by_class(
     eps: Any,
     norm: str | None,
     sample_weight: Any = None,
+    *,
+    multiple: float = 1.0,
     allow_unseen: bool = False,
 ) -> tuple[np.ndarray, Counts, Counts]:
     """The model's classes, then the clean and the certified counts, from one pass over X.
@@ -49,7 +51,7 @@ def count_by_class(
     With ``allow_unseen``, the labels that the model does not know are counted after its own.
     """
     fitted, X, y, stated, weights = read_inputs(model, X, y, eps, norm, sample_weight)
-    k = fitted.n_classes
+    k, stated = fitted.n_classes, multiple * stated
     table, y, weights = computed(_on_rows(_verdicts, fitted, X, stated, 2 + k), y, weights)
     n, predicted = len(table), table[:, 0].astype(np.intp)
     truth = fitted.class_indices(y, n, allow_unseen)

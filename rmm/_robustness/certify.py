@@ -15,13 +15,14 @@ from .verdicts import holds_at, radii
 def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
     """How far each row can move with no change in its prediction.
 
-    It is exact where ``robust_accuracy`` is, and a lower bound elsewhere.
+    It is exact where ``robust_accuracy`` is, and a lower bound elsewhere. See also ``certify``.
 
     Parameters
     ----------
     model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        Or a solved ``Model``, a ``DescentPath``, weights ``w`` or a pair ``(w, b)``. A multiclass
-        ``SVC`` is refused, since it predicts by vote.
+        Or a solved ``Model``, a ``DescentPath``, weights ``w``, a pair ``(w, b)``, or a search or
+        one of scikit-learn's threshold classifiers round an estimator. A multiclass ``SVC`` is
+        refused, since it predicts by vote.
     X : array-like, sparse matrix or Dask array of shape (n, p)
         The rows to certify.
     eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
@@ -65,8 +66,9 @@ def robust_accuracy(
     Parameters
     ----------
     model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        Or a solved ``Model``, a ``DescentPath``, weights ``w`` or a pair ``(w, b)``. A multiclass
-        ``SVC`` is refused, since it predicts by vote.
+        Or a solved ``Model``, a ``DescentPath``, weights ``w``, a pair ``(w, b)``, or a search or
+        one of scikit-learn's threshold classifiers round an estimator. A multiclass ``SVC`` is
+        refused, since it predicts by vote.
     X : array-like, sparse matrix or Dask array of shape (n, p)
         The rows to certify. On Dask they are read block by block.
     y : array-like of shape (n,)

@@ -7,17 +7,63 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import header_of
-from .._data.validation import is_sparse
+from .._data.kinds import is_a, is_sparse
 from .._fitted import FittedModel, model_class
 from .._maps import Chain
 from .._model.hyperplane import check_hyperplane, is_plain
 from .._support.types import Floats
+from .cuts import Cut, as_named, is_cut, require_sigmoid
 
 
-def read_model(model: Any) -> FittedModel:
-    model = getattr(model, "best_estimator_", model)
+def read_model(model: Any, *, thresholded: bool = True) -> FittedModel:
+    """Its intercepts include the threshold, unless that is left out."""
+    outer, model = _chosen(model), unwrapped(model)
+    if not is_cut(outer):
+        return _read_classifier(model, thresholded)
+    fitted = _read_classifier(model, thresholded=True)
+    cut = Cut.of(outer, fitted.classes)
+    if cut.on_probability and our_estimator(model) is None:
+        require_sigmoid(model, fitted)
+    elif cut.on_probability:  # our probabilities ignore our own threshold
+        fitted = model._fitted(thresholded=False)
+    return cut.applied(fitted) if thresholded else fitted
+
+
+def as_threshold(model: Any, score: float) -> float:
+    """The model's ``threshold`` that cuts its unthresholded score there."""
+    if not is_cut(outer := _chosen(model)):
+        return score
+    return Cut.of(outer, unwrapped(model).classes_).response(score)
+
+
+def unwrapped(model: Any) -> Any:
+    """The classifier inside any searches and threshold wrappers."""
+    model = _chosen(model)
+    return unwrapped(getattr(model, "estimator_", model.estimator)) if is_cut(model) else model
+
+
+def our_estimator(model: Any) -> Any:
+    """The RMClassifier or RMClassifierCV that a model is or wraps; None if there is none."""
+    model = unwrapped(model)
+    return model if hasattr(model, "_fitted") else None
+
+
+def own_norm(model: Any) -> str | None:
+    """The name of the norm under which a model was fitted, if it is one of ours."""
+    model = unwrapped(model)
+    return getattr(model, "_norm", getattr(model, "norm", None))
+
+
+def _chosen(model: Any) -> Any:
+    """What a search chose, or what is frozen; any other model is itself."""
+    if is_a(model, "sklearn.frozen", "FrozenEstimator"):
+        return _chosen(model.estimator)
+    return _chosen(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def _read_classifier(model: Any, thresholded: bool) -> FittedModel:
     if hasattr(model, "_fitted") and model.__sklearn_is_fitted__():
-        return model._fitted()
+        return model._fitted(thresholded=thresholded)
     if is_plain(model):
         w, b = check_hyperplane(model, "model")
         weights, intercepts = w[None], np.array([b])
@@ -27,17 +73,6 @@ def read_model(model: Any) -> FittedModel:
     kind = model_class(2 if classes is None else len(classes))
     chain, norm = Chain(weights.shape[1]), own_norm(model) or "l2"
     return kind(chain, weights, intercepts, classes, norm, header_of(model))
-
-
-def our_estimator(model: Any) -> Any:
-    """The RMClassifier or RMClassifierCV that a model is or wraps; None if there is none."""
-    model = getattr(model, "best_estimator_", model)
-    return model if hasattr(model, "_fitted") else None
-
-
-def own_norm(model: Any) -> str | None:
-    """The name of the norm under which a model was fitted, if it is one of ours."""
-    return getattr(model, "_norm", getattr(model, "norm", None))
 
 
 def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
@@ -82,9 +117,4 @@ def _is_multilabel(model: Any, weights: Floats) -> bool:
     """A multilabel RidgeClassifier has a multiclass one's attributes; only ``predict`` tells."""
     if len(weights) == 1 or not hasattr(model, "predict"):
         return False
-    probe = np.zeros_like(weights[:1])
-    if hasattr(model, "feature_names_in_"):  # it would warn of a probe without them
-        import pandas as pd
-
-        probe = pd.DataFrame(probe, columns=model.feature_names_in_)
-    return np.ndim(model.predict(probe)) != 1
+    return np.ndim(model.predict(as_named(np.zeros_like(weights[:1]), model))) != 1

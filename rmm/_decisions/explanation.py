@@ -1,0 +1,163 @@
+"""Why one row has its prediction, and which measurement puts that in doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._data.containers import as_table
+from .._data.validation import computed
+from .._fitted import FittedModel
+from .._maps.chain import dense
+from .._model.sets import Box, Set
+from .._model.sets.spelling import Bars
+from .._robustness.inputs import in_memory, read_inputs
+from .._robustness.roots import largest_multiples
+from .._robustness.verdicts import margins, radii
+from .._support.types import Floats, Indices
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CELLS = 2**20  # in one batch of copies of the row
+_TINY = 2.0**-200  # a factor that removes a finite bar, and leaves an infinite one
+_SLACK = 5e-7  # off a factor, so that the caller's own rounding cannot undo it
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    table: pd.DataFrame
+    fitted: FittedModel
+    values: Floats  # of the row, with NaN where one is missing
+    own: int  # the predicted class
+    rival: int  # the closest other
+    multiple: float  # as in ``certify``
+
+
+def explain(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> pd.DataFrame:
+    """What each column adds to one row's score, what its error can take, and what would cure that.
+
+    Parameters
+    ----------
+    model, eps, norm
+        As in ``robust_accuracy``.
+    X : array-like or sparse matrix of shape (1, p)
+        One row, such as ``table.iloc[[7]]``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A line for each column, then one named "intercept", which includes the threshold.
+
+        ``contribution`` sums to ``decision_function``; with more than two classes, to the lead of
+        the prediction over its closest rival. A term on several columns is shared equally.
+
+        ``at_risk`` is what that column's error alone can take from the prediction's lead.
+
+        ``bar_needed`` is the largest factor on that column's bar alone at which the row is safe,
+        to within 1e-6, and 1 if it is safe already. It is NaN if no factor will do, or if the set
+        has no bar for each column, as a ball or a correlated ellipsoid has not.
+
+    Examples
+    --------
+    >>> import pandas as pd, rmm
+    >>> star = pd.DataFrame({"parallax": [2.0], "motion": [1.0]})
+    >>> rmm.explain(([1.0, -1.0], 0.5), star, [[2.0, 0.25]], norm="linf").round(3)
+               contribution  at_risk  bar_needed
+    parallax            2.0     2.00       0.625
+    motion             -1.0     0.25         NaN
+    intercept           0.5     0.00         NaN
+    """
+    return explanation(model, X, eps, norm).table
+
+
+def explanation(model: Any, X: Any, eps: Any, norm: str | None) -> Explanation:
+    import pandas as pd
+
+    fitted, row, _, stated, _ = read_inputs(model, X, None, eps, norm)
+    if row.shape[0] == 1 or np.isnan(row.shape[0]):
+        (row,) = computed(row)
+    if row.shape[0] != 1:
+        raise ValueError(
+            f"explain takes one row, but X has {row.shape[0]}. Pass X[[i]] or X.iloc[[i]], with "
+            "that row's eps. For a verdict on every row, use rmm.certify."
+        )
+    chain, row, stated = fitted.chain, dense(row), in_memory(stated)
+    predicted, multiple = radii(fitted, row, stated)[0]
+    own, stated = int(predicted), chain.complete(stated, row)
+    leads = [(rival, w, b, chain.contributions(row, w)[0]) for rival, w, b in fitted.leads(own)]
+    rival, w, b, parts = min(leads, key=lambda lead: lead[2] + lead[3].sum())
+    at_risk, needed = _at_risk(fitted, row, stated, w), np.full(len(parts), np.nan)
+    if (bars := _with_bars(stated, chain.filled(row))) is not None and multiple > 1:
+        needed[:] = 1.0
+    elif bars is not None:
+        columns = np.arange(len(parts))
+        if chain.is_empty:  # a bar then gives back no more than it can take alone
+            columns = columns[at_risk >= -fitted.least(chain.region(row, stated), w, b)]
+        needed[columns] = _in_batches(lambda some: _factors(fitted, row, bars, some), columns, row)
+    sign = -1 if fitted.n_classes == 2 and own == 0 else 1
+    names = fitted.header.names or _own_names(X, len(parts))
+    table = {
+        "contribution": sign * np.append(parts, b) + 0.0,
+        "at_risk": np.append(at_risk, 0.0),
+        "bar_needed": np.append(needed, np.nan),
+    }
+    frame = pd.DataFrame(table, index=[*names, "intercept"])
+    return Explanation(frame, fitted, row[0], own, rival, float(multiple))
+
+
+def _own_names(X: Any, p: int) -> Any:
+    columns = as_table(X).columns
+    return columns if columns and len(columns) == p else range(p)
+
+
+def _at_risk(fitted: FittedModel, row: Floats, stated: Set, w: Floats) -> Floats:
+    """The most that a weighted sum can fall as each column moves alone, over all its range."""
+    chain, point = fitted.chain, fitted.chain.filled(row)
+    low, high = chain.head(0).region(row, stated).bounds
+    down, up = point - low, high - point
+    if chain.is_empty:
+        return abs(w) * np.select([w > 0, w < 0], [down[0], up[0]])
+    still = chain.basis.scores(chain.apply(row), w[None])[0, 0]
+
+    def falls(columns: Indices) -> Floats:
+        alone = columns[:, None] == np.arange(row.shape[1])
+        box = Box(np.where(alone, down, 0.0), np.where(alone, up, 0.0))
+        region = chain.region(np.repeat(point, len(columns), axis=0), box)
+        return np.where(region.is_still, 0.0, np.maximum(still - chain.basis.least(region, w), 0.0))
+
+    return _in_batches(falls, np.arange(row.shape[1]), row)
+
+
+def _with_bars(stated: Set, point: Floats) -> Set | None:
+    """The same set, in a form whose sizes can be changed cell by cell; None if it has none."""
+    if isinstance(stated, Box):
+        return stated
+    sets = stated._region(point).bars
+    if sets is None or not (sets.axes.stretches or sets.is_separable or point.size == 1):
+        return None
+    return Bars(sets.extents(), sets.norm)
+
+
+def _factors(fitted: FittedModel, row: Floats, stated: Set, columns: Indices) -> Floats:
+    """For a row that is not safe, the largest factor on each column's bar at which it is."""
+    scores = fitted.scores(row)
+
+    def margin(which: Indices, factors: Floats) -> Floats:
+        scale = np.where(columns[which, None] == np.arange(row.shape[1]), factors[:, None], 1.0)
+        sets = stated._resized({name: scale * bars for name, bars in stated._sizes.items()})
+        rows, repeated = (np.repeat(each, len(which), axis=0) for each in (row, scores))
+        return margins(fitted, rows, sets, repeated)
+
+    at_zero = margin(np.arange(len(columns)), np.full(len(columns), _TINY))
+    found = np.minimum(largest_multiples(margin, at_zero), 1) * (1 - _SLACK)
+    return np.where(at_zero > 0, found, np.nan)
+
+
+def _in_batches(function: Callable[[Indices], Floats], columns: Indices, row: Floats) -> Floats:
+    size = max(_CELLS // row.size, 1)
+    starts = range(0, len(columns), size)
+    return np.concatenate([[], *(function(columns[start : start + size]) for start in starts)])

@@ -1,0 +1,159 @@
+"""Recall and precision at every threshold, and the threshold that reaches a target."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.validation import computed, encode_labels
+from .._robustness.inputs import read_inputs, states_errors
+from .._robustness.model import as_threshold, read_model
+from .._robustness.verdicts import _on_rows
+from .._support.types import Floats
+from .counts import Counts
+from .intervals import check_share, lower_bound
+from .rows import score_bounds
+
+_SHORTEST_LIST = 10  # with confidence, precision is tested from lists of 10, 20, 40, … rows
+_TIE = 2.0**-40  # scores this near, for their size, may change places by rounding
+
+
+class Curve(NamedTuple):
+    """One class's counts at each threshold that gives it any rows, the shortest list first."""
+
+    label: Any
+    thresholds: Floats
+    counts: Counts
+
+
+def choose_threshold(
+    model: Any,
+    X: Any,
+    y: Any,
+    eps: Any = None,
+    *,
+    recall: float | None = None,
+    precision: float | None = None,
+    confidence: float | None = None,
+    label: Any = None,
+    norm: str | None = None,
+) -> float:
+    """The threshold that reaches a recall or a precision, and is best on the other of the two.
+
+    If eps is given, or the model states its errors, both are the certified ones of
+    ``robust_report``. Otherwise they are the clean ones. The model's present threshold is ignored.
+
+    Parameters
+    ----------
+    model, X, y, eps, norm
+        As in ``robust_accuracy``. The model has two classes.
+    recall, precision : float, optional
+        The target, above 0 and at most 1. Give one.
+    confidence : float, optional
+        The probability with which the population that X was drawn from must meet the target.
+        It holds only if the model was neither fitted nor tuned on X.
+    label : optional
+        The class that the target is for; by default the second.
+
+    Returns
+    -------
+    float
+        The value for the model's ``threshold``, midway between two neighbouring scores. For a model
+        that has no such parameter, it is a cut on the score that favours the second class.
+
+    Raises
+    ------
+    ValueError
+        If the target is out of reach. The message gives the best that can be had.
+
+    Notes
+    -----
+    With ``confidence``, a threshold must pass an exact binomial test. Precision is not monotone, so
+    it is tested on ever longer lists until one fails, from several starts that share the risk
+    (Angelopoulos and others, "Learn then Test", 2021).
+
+    Examples
+    --------
+    >>> import rmm
+    >>> X, y = [[-3.0], [-2.0], [-1.0], [2.0]], [0, 0, 1, 1]
+    >>> rmm.choose_threshold([1.0], X, y, recall=1.0)
+    -1.5
+    >>> rmm.choose_threshold([1.0], X, y, eps=0.75, precision=1.0)
+    0.0
+    """
+    if (recall is None) == (precision is None):
+        raise ValueError("Give one target: recall or precision, such as recall=0.9.")
+    name, other = ("recall", "precision") if precision is None else ("precision", "recall")
+    target = check_share(recall if precision is None else precision, name, allow_one=True)
+    risk = None if confidence is None else 1 - check_share(confidence, "confidence")
+    certified = eps is not None or states_errors(model)
+    label, thresholds, counts = curve(model, X, y, eps, norm, label, certified=certified)
+    if risk is None:
+        reached = getattr(counts, name)
+    elif name == "recall":
+        reached = lower_bound(counts.found, counts.rows - counts.found, risk)
+    else:
+        reached = _assured_precision(counts, risk)
+    if not len(enough := np.flatnonzero(reached >= target)):
+        kind = f"certified {name}" if certified else name
+        sure, cure = (
+            ("", "") if risk is None else (f" with confidence {confidence}", " or add rows,")
+        )
+        raise ValueError(
+            f"No threshold reaches a {kind} of {target} for class {label!r}{sure}. The best that "
+            f"can be had is {np.floor(reached.max() * 1e4) / 1e4}. Lower the target,{cure} or "
+            "improve the model."
+        )
+    best = np.lexsort((getattr(counts, name)[enough], getattr(counts, other)[enough]))[-1]
+    return as_threshold(model, float(thresholds[enough[best]]))
+
+
+def curve(
+    model: Any, X: Any, y: Any, eps: Any, norm: str | None, label: Any, *, certified: bool
+) -> Curve:
+    """A row of the class counts at its worst score for it, and any other row at its best."""
+    fitted = read_model(model, thresholded=False)
+    if fitted.n_classes != 2:
+        raise ValueError(
+            f"A threshold needs two classes, but the model has {fitted.n_classes}. Fit one class "
+            "against the rest, as in fit(X, y == label)."
+        )
+    _, X, y, stated, _ = read_inputs(model, X, y, *((eps, norm) if certified else (0.0, "l2")))
+    bounds = _on_rows(score_bounds, fitted, X, stated, 2) if certified else fitted.scores(X)[:, 1:]
+    bounds, y = computed(bounds, y)
+    truth = fitted.class_indices(y, len(bounds))
+    classes = (
+        encode_labels(y, len(truth))[1] if fitted.classes is None else fitted.classes
+    ).tolist()
+    if label is not None and label not in classes:
+        raise ValueError(f"label is {label!r}, but the model's classes are {classes}. Pass one.")
+    own = 1 if label is None else classes.index(label)
+    if not (is_own := truth == own).any():
+        raise ValueError(f"y has no row of class {classes[own]!r}. Pass rows of both classes.")
+    sign = 2 * own - 1
+    scores = sign * np.where(truth == 1, bounds[:, 0], bounds[:, -1])
+    order = np.argsort(-scores)
+    scores, found = scores[order], np.cumsum(is_own[order])
+    # A set without an end has an infinite bound, which no threshold can pass.
+    finite = scores[np.isfinite(scores)]
+    top, bottom = 1.01 * finite.max(initial=0) + 1, 1.01 * finite.min(initial=0) - 1
+    above, below = np.minimum(scores, top), np.clip(np.append(scores[1:], bottom), bottom, top)
+    rounding = _TIE * (abs(above) + abs(fitted.intercepts[0]))
+    rounding += 4 * fitted.chain.basis.rounding(fitted.weights[0])
+    if not len(ends := np.flatnonzero(above - below > rounding)):
+        raise ValueError("No row's score is bounded over its set. Make the bars finite.")
+    counts = Counts(found[-1:], found[ends], ends + 1 - found[ends])
+    return Curve(classes[own], sign * (above + below)[ends] / 2 + 0.0, counts)
+
+
+def _assured_precision(counts: Counts, risk: float) -> Floats:
+    """The highest target for which each list passes, as do all from some start up to it."""
+    sizes = counts.found + counts.wrong
+    n_starts = 1 + int(np.log2(max(sizes[-1] / _SHORTEST_LIST, 1)))
+    bounds = lower_bound(counts.found, counts.wrong, risk / n_starts)
+    starts = np.searchsorted(
+        sizes, np.minimum(_SHORTEST_LIST * 2 ** np.arange(n_starts), sizes[-1])
+    )
+    runs = np.split(bounds, starts)[1:]
+    return np.concatenate([np.zeros(starts[0]), *map(np.minimum.accumulate, runs)])
