@@ -21,7 +21,7 @@ ITERATIONS = {
     "newton": 20,
     "augmented_lagrangian": 50,
     "coordinate_ascent": 100,
-    "socp": 25,
+    "socp": 40,
 }
 HARD_MARGIN = 3  # times as many for the augmented Lagrangian, whose σ then has no C to go by
 FILL = 3.0  # the dense block in a sparse factor has this many rows for each √(entries of X)
@@ -55,16 +55,21 @@ def estimate(algorithm: str, problem: Problem) -> float:
     if algorithm == "newton":
         if loss.smooth:  # conjugate gradients take over from a Hessian that would cost more
             return _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)
-        finish = _iterations("interior_point", 4 * p + 100, p, passes=10, products=4 * p**3)
-        return _iterations(algorithm, n, p, passes=3, products=4 * p**3) + finish
+        band = _interior_point(problem, 6 * p + 100)
+        return _iterations(algorithm, n, p, passes=3, products=2 * p**3) + band
     if algorithm == "augmented_lagrangian":
-        is_curved = not problem.sets.is_separable and not problem.sets.is_zero
-        held = p if is_curved and not problem.penalty.lasso else min(n, p) / 2  # columns
+        is_sparse = problem.sets.is_separable or problem.penalty.lasso > 0
+        held = min(n, p) / 2 if is_sparse else p  # the columns that keep a weight
         rows = n if loss.hard or loss.smooth else min(n, 2000 + n / 4)  # a band takes over
-        steps = _iterations(algorithm, rows, held, passes=3, products=held**3)
+        size = min(n, held) if problem.sets.is_zero else held  # of the matrix that is factored
+        steps = _iterations(algorithm, rows, held, passes=3, products=held * size**2)
         return (HARD_MARGIN if loss.hard else 1) * (steps + 10 * n * p)
-    rows = min(n, 3 * max(1000, 30 * p)) if loss.hard else n  # over three working sets
-    width = p if problem.is_round else 2 * p  # a weight may be split by its sign
+    # A hard margin is solved on about three working sets of rows.
+    return _interior_point(problem, min(n, 3 * max(1000, 30 * p)) if loss.hard else n)
+
+
+def _interior_point(problem: Problem, rows: int) -> float:
+    width = problem.shape[1] * (1 if problem.is_round else 2)  # a weight may be split by its sign
     products = rows * width * min(rows, width)
     return _iterations("interior_point", rows, width, passes=10, products=products)
 

@@ -14,6 +14,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._certificate.candidate import Candidate
+from ..._certificate.dual import feasible
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
@@ -55,10 +56,12 @@ def candidates(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:
     w, goal, answer = usable(problem, start), max(tol * _AIM, _FINEST), None
+    alpha = None
     with np.errstate(all="ignore"):  # breakdown shows in the gap, and another algorithm follows
         if w is not None and start is not None and _same_costs(problem, start):
+            alpha = feasible(problem, np.arange(problem.shape[0]), start.alpha)
             answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
-        answer = answer or _solve(problem, goal, tol, budget, w)
+        answer = answer or _solve(problem, goal, tol, budget, w, alpha=alpha)
     yield from _with_exact_zeros(problem, answer)
     yield answer
 
@@ -86,6 +89,7 @@ def _solve(
     budget: Budget,
     w: Floats | None,
     width: float | None = None,
+    alpha: Floats | None = None,
 ) -> Candidate:
     """The best of the rounds, which stop at the gap ``goal``, or when they stall within ``tol``."""
     (n, p), bands = problem.shape, _Bands(problem, goal, tol, budget)
@@ -96,7 +100,7 @@ def _solve(
         w = _solve(sample_of(problem)[1], gap, gap, budget, None).w
         if ample and w is not None and (answer := bands.finish_from(w, doubt)):
             return answer
-    rounds = Rounds(problem, w if w is not None and w.any() else None, width)
+    rounds = Rounds(problem, w if w is not None and w.any() else None, width, alpha)
     with suppress(np.linalg.LinAlgError):
         for _ in range(_MOST_ROUNDS):
             w = rounds.run(goal, budget)

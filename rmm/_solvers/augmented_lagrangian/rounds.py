@@ -26,6 +26,7 @@ _CHEAP = 2**15  # entries: so many columns cost less than a round does
 _CURVED_ROWS = 256  # a curved reach has a dense Hessian, so a column costs at least this many rows
 _COLD_WIDTH = 2.0  # of the margins over which α rises from 0 to C, at first
 _WARM_WIDTH = 0.1  # the same, from the answer to a similar problem
+_ANCHORED_WIDTH = 0.5  # and from its multipliers too, which then do the work of a large σ
 _EASING = 4.0  # by which σ falls after two rounds in a row that did not finish
 _MOST_STALLS = 6  # such rounds in a row, after which easing is taken not to help
 _MOST_CURVED = 600  # weights in use under a curved reach, whose Hessian is dense, if rows are fewer
@@ -53,10 +54,14 @@ class Rounds:
     ``waited`` rounds.
     """
 
-    def __init__(self, problem: Problem, w: Floats | None, width: float | None) -> None:
-        """``width`` is the C/σ that led to ``w``, if that is known."""
+    def __init__(
+        self, problem: Problem, w: Floats | None, width: float | None, alpha: Floats | None
+    ) -> None:
+        """``width`` is the C/σ that led to ``w``, and ``alpha`` its multipliers, if known."""
         (n, p), sets, warm = problem.shape, problem.sets, w is not None
-        self.width = (width or _WARM_WIDTH) if warm else _COLD_WIDTH
+        self.width = (
+            (width or (_WARM_WIDTH if alpha is None else _ANCHORED_WIDTH)) if warm else _COLD_WIDTH
+        )
         w, self._curves = np.zeros(p) if w is None else w, None
         if not sets.is_separable and not sets.is_zero:  # the columns then hold only the scores
             self._curves = Curves.of(sets, w, _ROUNDING * min(1, self.width) ** 2)
@@ -68,9 +73,13 @@ class Rounds:
         )
         self._costs = np.ones(n) if problem.loss.hard else np.array(problem.costs)
         self._small = not self._curves and is_small(problem)
-        margins, square = self._first_columns(w, warm), self._columns.typical_square()
+        margins = self._first_columns(w, warm)
+        if alpha is not None:  # they show at once which of the unused columns are wanted
+            self._correlations.update(alpha)
+            self._add_columns()
+        square = self._columns.typical_square()
         self._multipliers = self._first_multipliers(
-            margins, square, warm, known=warm and bool(width)
+            margins, square, warm, alpha, known=warm and bool(width)
         )
         parts, curves = (problem, self._columns, self._multipliers), self._curves
         self._lagrangian = CurvedLagrangian(*parts, curves) if curves else Lagrangian(*parts)
@@ -178,7 +187,7 @@ class Rounds:
         return margins
 
     def _first_multipliers(
-        self, margins: Floats, square: float, warm: bool, known: bool
+        self, margins: Floats, square: float, warm: bool, alpha: Floats | None, known: bool
     ) -> Multipliers:
         """Unless the width is ``known`` to serve, it is widened as far as the ridge calls for."""
         loss, costs = self._problem.loss, self._costs
@@ -194,7 +203,9 @@ class Rounds:
         if eased := not known and (share < 1 or loss.hard):
             self.width /= share
         kind = SquaredHingeMultipliers if loss.dual_curvature else HingeMultipliers
-        return kind(loss, margins, costs * (warm and not eased) / 2, costs / self.width)
+        if alpha is None:
+            alpha = costs / 2 if warm and not eased else np.zeros(n)
+        return kind(loss, margins, alpha, costs / self.width)
 
 
 def is_small(problem: Problem) -> bool:
