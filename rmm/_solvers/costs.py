@@ -6,6 +6,7 @@ that decides a route is here. ``benchmarks/routing.py`` shows the effect of chan
 
 from __future__ import annotations
 
+from .._model.methods import CONIC_METHODS
 from .._model.problem import Problem
 
 # The machine.
@@ -28,7 +29,7 @@ FILL = 3.0  # the dense block in a sparse factor has this many rows for each √
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
 
 # An algorithm that can crawl hands over once it has used this share of the next one's estimate.
-PATIENCE = 0.5
+PATIENCE = 0.4
 MOST_COPIED = 2**25  # cells in a dense copy of sparse X: 268 MB
 
 
@@ -48,7 +49,7 @@ def is_worth_copying(problem: Problem) -> bool:
 def estimate(algorithm: str, problem: Problem) -> float:
     """The time of a whole solve. For the active set, that of the interior-point method stands."""
     (n, p), loss = problem.shape, problem.loss
-    if algorithm == "socp":
+    if algorithm in CONIC_METHODS:
         return _sparse_factorisations(problem)
     if algorithm == "coordinate_ascent":  # wide rows are nearly orthogonal, and need few passes
         return ITERATIONS[algorithm] * n / (n + p) * 3 * n * (ROW + p)

@@ -29,9 +29,9 @@ _CLARABEL = BUILT_IN["CLARABEL"]
 
 
 class Line(NamedTuple):
-    """The first line that fits a problem, and whose ``first`` can take it, is followed.
+    """A problem follows the first line that fits it, and whose ``first`` can take it.
 
-    Each of ``then`` runs in turn, unless it cannot or a later one is estimated to be cheaper.
+    After ``first``, each of ``then`` runs unless it cannot, or a later one is estimated cheaper.
     """
 
     kind: str
@@ -40,67 +40,64 @@ class Line(NamedTuple):
     then: tuple[str, ...] = ()
 
 
-# Sparse X follows SPARSE, unless a dense copy is as quick to read. Then, as a dense copy if need
-# be, it follows DENSE, with cvxpy ahead of that if it is estimated to be cheaper.
+def _is_hard(problem: Problem) -> bool:
+    return problem.loss.hard
+
+
+def _is_smooth(problem: Problem) -> bool:
+    return problem.loss.smooth
+
+
+def _has_few_weights(problem: Problem) -> bool:
+    return problem.sets.is_separable or problem.penalty.lasso > 0
+
+
+def _is_smooth_with_few(problem: Problem) -> bool:
+    return problem.loss.smooth and _has_few_weights(problem)
+
+
+def _is_short_lasso(problem: Problem) -> bool:
+    n, p = problem.shape
+    return problem.penalty.lasso > 0 and n <= costs.ROWS_A_COLUMN * p
+
+
+def _is_small_svm(problem: Problem) -> bool:
+    return problem.is_round and problem.sets.is_zero and problem.rows.entries <= costs.IN_CACHE
+
+
+def _is_one_ellipsoid(problem: Problem) -> bool:
+    return problem.penalty.is_round and not coordinate_ascent.refusal(problem)
+
+
+def _has_small_hessian(problem: Problem) -> bool:
+    return problem.shape[1] <= problem.shape[0] or problem.sets.is_zero
+
+
+ACTIVE_SET, INTERIOR, NEWTON, LAGRANGIAN, ASCENT = ALGORITHMS
 DASK = (
-    Line("the hard margin on Dask", lambda p: p.loss.hard, "active_set"),
-    Line("a soft margin on Dask", lambda p: not p.loss.hard, "newton"),
+    Line("the hard margin on Dask", _is_hard, ACTIVE_SET),
+    Line("a soft margin on Dask", lambda p: True, NEWTON),
 )
+# Sparse X follows SPARSE, unless a dense copy is as quick to read. It then follows DENSE, as a
+# dense copy if need be, with cvxpy ahead of that if it is estimated cheaper.
 SPARSE = (
-    Line("a smooth loss on sparse X", lambda p: p.loss.smooth, "newton"),
-    Line("the hinge or hard margin on sparse X", lambda p: True, "coordinate_ascent"),
+    Line("sparse X, a smooth loss, few weights", _is_smooth_with_few, NEWTON, (LAGRANGIAN,)),
+    Line("sparse X, few weights", _has_few_weights, ASCENT, (LAGRANGIAN,)),
+    Line("sparse X, a smooth loss", _is_smooth, NEWTON),
+    Line("sparse X", lambda p: True, ASCENT),
+    Line("sparse X, few weights, no ridge or a bar per cell", _has_few_weights, LAGRANGIAN),
 )
 DENSE = (
-    Line("the paper's problem", lambda p: p.loss.hard, "active_set", ("interior_point",)),
-    Line(
-        "another hard margin",
-        lambda p: p.loss.hard,
-        None,
-        ("augmented_lagrangian", "interior_point"),
-    ),
-    Line(
-        "boxes, which leave few columns a weight",
-        lambda p: p.sets.is_separable,
-        "augmented_lagrangian",
-        ("newton", "interior_point"),
-    ),
-    Line(
-        "an ℓ1 penalty on few rows",
-        lambda p: p.penalty.lasso > 0 and p.shape[0] <= costs.ROWS_A_COLUMN * p.shape[1],
-        "augmented_lagrangian",
-        ("newton", "interior_point"),
-    ),
-    Line(
-        "a smooth loss",
-        lambda p: p.loss.smooth,
-        "newton",
-        ("augmented_lagrangian", "interior_point"),
-    ),
-    Line(
-        "the plain SVM, on columns that stay in cache",
-        lambda p: p.is_round and p.sets.is_zero and p.rows.entries <= costs.IN_CACHE,
-        None,
-        ("coordinate_ascent", "augmented_lagrangian", "interior_point"),
-    ),
-    Line(
-        "ℓ2 radii and a ridge alone",
-        lambda p: p.is_round,
-        None,
-        ("coordinate_ascent", "newton", "interior_point"),
-    ),
-    Line(
-        "ℓ2 sets with a bar per feature, and a ridge alone",
-        lambda p: p.penalty.is_round and coordinate_ascent.refusal(p) is None,
-        None,
-        ("coordinate_ascent", "augmented_lagrangian", "interior_point"),
-    ),
-    Line(
-        "other ℓ2 sets or penalties, with a small Hessian",
-        lambda p: p.shape[1] <= p.shape[0] or p.sets.is_zero,
-        "augmented_lagrangian",
-        ("newton", "interior_point"),
-    ),
-    Line("any other problem", lambda p: True, None, ("newton", "interior_point")),
+    Line("the paper's problem", _is_hard, ACTIVE_SET, (INTERIOR,)),
+    Line("another hard margin", _is_hard, None, (LAGRANGIAN, INTERIOR)),
+    Line("boxes", lambda p: p.sets.is_separable, LAGRANGIAN, (NEWTON, INTERIOR)),
+    Line("an ℓ1 penalty on few rows", _is_short_lasso, LAGRANGIAN, (NEWTON, INTERIOR)),
+    Line("a smooth loss", _is_smooth, NEWTON, (LAGRANGIAN, INTERIOR)),
+    Line("a plain SVM that fits in cache", _is_small_svm, None, (ASCENT, LAGRANGIAN, INTERIOR)),
+    Line("ℓ2 radii and a ridge", lambda p: p.is_round, None, (ASCENT, NEWTON, INTERIOR)),
+    Line("ℓ2 bars by feature and a ridge", _is_one_ellipsoid, None, (ASCENT, LAGRANGIAN, INTERIOR)),
+    Line("other ℓ2 sets or penalties", _has_small_hessian, LAGRANGIAN, (NEWTON, INTERIOR)),
+    Line("any other problem", lambda p: True, None, (NEWTON, INTERIOR)),
 )
 
 
@@ -186,16 +183,17 @@ def _follow(table: tuple[Line, ...], problem: Problem) -> Iterator[Route]:
 
 
 def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Route]:
-    """Only the two algorithms that can crawl count their work, so only those look ahead."""
-    route = next(planned, None)
-    while route is not None:
-        if route.algorithm in ("coordinate_ascent", "newton") and (after := next(planned, None)):
-            cost = costs.estimate(after.algorithm, problem)
+    """An algorithm that can crawl gets a share of the cost of the cheapest one after it."""
+    for route in planned:
+        if route.algorithm in (ASCENT, NEWTON) or (
+            route.algorithm == LAGRANGIAN and problem.rows.sparse
+        ):
+            later = list(planned)
+            cost = min((costs.estimate(r.algorithm, problem) for r in later), default=np.inf)
             yield route._replace(allowance=costs.PATIENCE * cost)
-            route = after
+            yield from _with_allowances(iter(later), problem)
         else:
             yield route
-            route = next(planned, None)
 
 
 def _route(algorithm: str, why: str, problem: Problem) -> Route:

@@ -10,6 +10,7 @@ import numpy as np
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices
+from .. import costs
 from ..linalg import inverse
 from . import kernels
 from .columns import WorkingColumns
@@ -54,6 +55,9 @@ class Lagrangian:
             if not len(slots) or slots[0]:  # the intercept's slot is free unless a step overflowed
                 return count + 1
             B = kernels.curved_part(matrix, slots, multipliers.curvatures)
+            # A Gram matrix and a few factorisations, each of the smaller of B's two sizes.
+            products = min(B.shape) ** 2 * (max(B.shape) + min(B.shape))
+            budget.work_left -= 2 * costs.CALL + 2 * matrix.size + products / costs.BLAS_GAIN
             step.fill(0)
             step[slots] = self._direction(B, slots, ridge, gradient[slots], least[slots])
             if not (gain := -float(gradient @ step)) > 0:

@@ -20,6 +20,7 @@ from .finish import core_size, finished, most_rows
 from .primal_map import has_primal_map
 
 _STAGES = (75, 75, 150, 300, 600, 1200, 2400, 4800)  # passes; each stage doubles the work done
+_STALLED = 0.5  # a gap that outlasts a stage where α has risen so unevenly that the sets cancel w
 _SMALL_CORE = 300  # rows: a finish on so few costs no more than the ascent
 _CUBE_PER_ENTRY = 300  # a core of k rows costs about as much as reading k³/300 entries of X
 _PRODUCTS_PER_ENTRY = 40  # the finish's multiplications in the time that the ascent reads an entry
@@ -100,7 +101,8 @@ def _in_stages(problem: Problem, ascent: Ascent, tol: float, budget: Budget) -> 
             yield candidate
         if not stage and problem.rows.sparse and not may_exist and size > p:
             yield from by_least_squares(problem, budget)
-        if budget.exhausted:
+        is_stalled = not problem.loss.hard and not problem.is_round and ascent.gap > _STALLED
+        if budget.exhausted or (is_stalled and budget.work_left < np.inf):
             return
         is_cheap = size**3 <= _CUBE_PER_ENTRY * ascent.passes * problem.rows.entries
         if not tried and is_cheap and size <= most_rows(problem):
