@@ -66,7 +66,7 @@ def solution(
             f"not tol={settings.tol:g}. {_cure(posed, verdict, limit)}"
         )
         return result, [InaccurateWarning(message)]
-    if not result.w.any():
+    if not np.count_nonzero(result.w):
         return result, [constant_warning(posed, budget)]
     return result, []
 

@@ -18,7 +18,7 @@ from .verdict import Verdict, relative_gap
 @np.errstate(over="ignore", invalid="ignore")  # a candidate that overflows proves nothing
 def judge(problem: Problem, candidate: Candidate, tol: float) -> Verdict:
     """What the candidate proves, once its w is made feasible and given its best intercept."""
-    return judge_weights(problem, fitted(problem, candidate.w, tol), candidate, tol)
+    return _best_verdict(problem, fitted(problem, candidate.w, tol), candidate, tol)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -26,7 +26,13 @@ def judge_weights(
     problem: Problem, primal: Primal | None, candidate: Candidate, tol: float
 ) -> Verdict:
     """``judge`` for a classifier that is already fitted, which fitting again would round anew."""
-    ids = np.flatnonzero(candidate.alpha > 0)
+    return _best_verdict(problem, primal, candidate, tol)
+
+
+def _best_verdict(
+    problem: Problem, primal: Primal | None, candidate: Candidate, tol: float
+) -> Verdict:
+    (ids,) = (candidate.alpha > 0).nonzero()
     if not candidate.interior or primal is None or not len(ids) or problem.loss.free_from > 1:
         return _weigh(problem, primal, candidate, ids, tol)
     # Complementarity: of a row's multiplier and its slack, the smaller is the one that is 0.
@@ -67,7 +73,7 @@ def _dual(problem: Problem, primal: Primal | None, candidate: Candidate, ids: In
     if problem.loss.hard and (total := weights.sum()) > 0:
         # Eq. (20), multiplied by w, says that the hard margin's multipliers sum to ‖w‖².
         weights *= (1.0 if primal is None else primal.length**2) / total
-    if not (used := weights > 0).all():
+    if np.count_nonzero(used := weights > 0) < len(ids):
         ids, weights = ids[used], weights[used]
     return Dual(
         problem, ids, weights, None if primal is None else primal.w, candidate.moves_of(ids)

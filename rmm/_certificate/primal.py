@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from .._data.rows import ArrayRows
 from .._model.problem import Problem
-from .._support.types import ROUNDOFF, Floats, sum_error
+from .._support.types import ROUNDOFF, Floats, least, sum_error
 from .compensated import row_scores
 
 
@@ -26,7 +27,7 @@ class Primal:
 
     def __init__(self, problem: Problem, w: Floats, b: float) -> None:
         self.problem, self.w, self.b = problem, w, b
-        self.length = float(np.sqrt(w @ w))
+        self.length = math.sqrt(w.dot(w))
         self.margins = problem.margins(w, b) if self.length else b * problem.signs
         self.nominal = problem.loss.objective(problem.penalty, w, self.margins)
 
@@ -36,7 +37,8 @@ class Primal:
         rows, sets = self.problem.rows, self.problem.sets
         error = sum_error(rows.width) * (rows.longest * self.length + abs(self.b))
         if self.length and not sets.is_zero:
-            error += sets.precision * float(sets.gross_reach(self.w).max())
+            reach = sets.gross_reach(self.w)
+            error += sets.precision * float(reach[reach.argmax()])
         return Margins(self.margins, error, 4 * error)
 
     @cached_property
@@ -76,7 +78,7 @@ class Primal:
     def upper(self, margins: Margins) -> float:
         """No optimum is above this; inf if w breaks a constraint by more than rounding."""
         problem = self.problem
-        if problem.loss.hard and not (margins.values >= 1 - margins.noise).all():
+        if problem.loss.hard and not least(margins.values - (1 - margins.noise)) >= 0:
             return np.inf
         bound = problem.loss.objective(problem.penalty, self.w, margins.values - margins.error)
         # The loss is a pairwise sum, whose error grows with the logarithm of its length.

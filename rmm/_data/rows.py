@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -29,7 +30,7 @@ class Rows(ABC):
     capacity = 0  # if streamed, how many rows may be held at a time
     sparse = False
     _norms: tuple[float, float] | None = None  # ``size`` and ``longest``
-    _last_dot: tuple[Floats, Floats] | None = None
+    _last_dot: tuple[bytes, Floats] | None = None
 
     @abstractmethod
     def fold(self, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any) -> T:
@@ -95,7 +96,7 @@ class Rows(ABC):
         return self._norms
 
     def _keep_norms(self, squares: float, most: float) -> None:
-        self._norms = float(np.sqrt(squares)), float(np.sqrt(most))
+        self._norms = math.sqrt(squares), math.sqrt(most)
 
     def _accept_size(self, squares: float, most: float) -> None:
         """``most`` is the largest sum of squares in any one stretch of rows."""
@@ -113,9 +114,9 @@ class Rows(ABC):
 
     def dot(self, w: Floats) -> Floats:
         """X·w, not to be written to. Asking again for the last w costs no pass."""
-        last = self._last_dot  # read once, since threads may share these rows
-        if last is None or not np.array_equal(last[0], w):
-            last = self._last_dot = w.copy(), self._product(w)
+        last, key = self._last_dot, w.tobytes()  # read once, since threads may share these rows
+        if last is None or last[0] != key:
+            last = self._last_dot = key, self._product(w)
         return last[1]
 
     def _product(self, w: Floats) -> Floats:
@@ -127,7 +128,7 @@ class Rows(ABC):
         """X·w and, in the same pass, a fold of ``task(block, first_row, block·w, *slices)``."""
         both = partial(_dot_and, w=w, task=task)
         product, result = self.fold(both, partial(_merge_both, merge=merge), *vectors)
-        self._last_dot = w.copy(), product
+        self._last_dot = w.tobytes(), product
         return product, result
 
     def weighted_sum(self, weights: Floats) -> Floats:
@@ -198,8 +199,7 @@ def sample_ids(signs: Floats, count: int) -> Indices:
 def sum_of_squares(block: Matrix, first_row: int) -> float:
     """Σ x², which is finite only if every entry is: so validation is one BLAS call."""
     entries = block.data if is_sparse(block) else block.ravel(order="K")
-    with np.errstate(all="ignore"):
-        squares = float(entries @ entries)
+    squares = float(np.vdot(entries, entries))  # which, unlike @, does not warn of overflow
     if not squares < np.inf:
         check_finite(block, "X", first_row)
     return 5e-324 if squares == 0 and entries.any() else squares

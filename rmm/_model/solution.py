@@ -114,7 +114,7 @@ class Solution:
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray):
                 frozen = value.view()
-                frozen.flags.writeable = False
+                frozen.setflags(write=False)
                 object.__setattr__(self, name, frozen)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

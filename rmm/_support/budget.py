@@ -21,7 +21,7 @@ class Budget:
         self._max_iter = max_iter
         self._time_limit = None if time_limit == np.inf else time_limit
         self._start = perf_counter()
-        self._cleanups = ExitStack()
+        self._cleanups: ExitStack | None = None  # most solves have none, and it is slow to make
         self._bar: Any = None
         if progress:
             from tqdm import tqdm
@@ -33,10 +33,12 @@ class Budget:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._cleanups.close()
+        if self._cleanups is not None:
+            self._cleanups.close()
 
     def close_at_exit(self, close: Callable[[], object]) -> None:
         """Have ``close`` called when the ``with`` block ends, however it ends."""
+        self._cleanups = self._cleanups or ExitStack()
         self._cleanups.callback(close)
 
     @property

@@ -23,3 +23,8 @@ def sum_error(k: int) -> float:
     It leaves room for the few operations before and after the sum.
     """
     return (k + 4) * ROUNDOFF
+
+
+def least(values: Floats) -> float:
+    """``values.min()``, NaN included, at a fifth of its fixed cost."""
+    return float(values[values.argmin()])

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..._support.roots import find_root
-from ..._support.types import Floats
+from ..._support.types import Floats, least
 from ..penalty import Penalty
 
 _CLOSE = 1e-9  # from this near the best intercept, one step of Newton's reaches rounding error
@@ -141,4 +141,4 @@ class SmoothLoss(SoftLoss):
 def least_by_class(values: Floats, signs: Floats) -> tuple[float, float]:
     """The least value among the positive rows, and among the negative ones."""
     positive = signs > 0
-    return float(values.compress(positive).min()), float(values.compress(~positive).min())
+    return least(values.compress(positive)), least(values.compress(~positive))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
-from ..._support.types import Floats, repeated
+from ..._support.types import Floats, least, repeated
 from ..penalty import Penalty
 from .base import MarginLoss, least_by_class
 
@@ -22,8 +23,8 @@ class HardMargin(MarginLoss):
 
     def objective(self, penalty: Penalty, w: Floats, margins: Floats) -> float:
         """Any w whose least margin is positive becomes feasible when divided by it."""
-        least = float(margins.min())
-        return float(np.sqrt(w @ w)) / min(1.0, least) if least > 0 else np.inf
+        margin = least(margins)
+        return math.sqrt(w.dot(w)) / min(1.0, margin) if margin > 0 else np.inf
 
     def lower_bound(
         self, penalty: Penalty, alpha: Floats, length: float, largest: float, spare: float

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from ..._certificate.candidate import Candidate, spread
@@ -31,7 +33,8 @@ class ActiveSet:
         self._local = np.zeros(room, dtype=np.intp)  # the support, as rows of the current batch
         self._alpha = np.zeros(room)
         self._u = np.zeros(width)
-        Q, R, (P, work) = np.empty((room, width)), np.empty((room, room)), np.empty((2, 3, room))
+        Q, R = np.empty((room, width)), np.empty((room, room))
+        P, work = np.empty((3, room)), np.empty((3, room))
         self._support = kernels.Support(Q, R, P, self._local, self._alpha, self._u, work)
         self._size = 0
         self._A, self._eps = np.empty((0, width)), np.empty(0)
@@ -50,10 +53,10 @@ class ActiveSet:
     def b(self) -> float:
         return float(self._u[-1] * self._lift - self._centre @ self.w) if self._intercept else 0.0
 
-    def candidate(self, n: int) -> Candidate:
+    def candidate(self, n: int, w: Floats | None) -> Candidate:
         support = self._ids[self._local[: self._size]]
         alpha = spread(support, self._alpha[: self._size], n)
-        return Candidate(self.w if self.margin > 0 else None, alpha)
+        return Candidate(self.w if w is None and self.margin > 0 else w, alpha)
 
     def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None:
         """Solve over the present support and a batch, whose rows are known by ``ids``."""
@@ -67,7 +70,7 @@ class ActiveSet:
             else:
                 shortfall = self.margin - (A @ self._u - eps)
                 shortfall[self._local[: self._size]] = 0
-                pool = np.flatnonzero(shortfall > slack)
+                (pool,) = (shortfall > slack).nonzero()
                 if not len(pool):
                     return
                 if len(pool) > _POOL:
@@ -92,7 +95,6 @@ class ActiveSet:
         X, k, held = batch.rows.whole(), self._size, self._local[: self._size]
         X = X.toarray() if batch.rows.sparse else X
         A = np.empty((k + len(X), len(self._u)))
-        A[:k] = self._A[held]
         if self._intercept:
             self._centre = self._centre if k else centre_of(X)
             np.subtract(X, self._centre, out=A[k:, :-1])
@@ -103,15 +105,18 @@ class ActiveSet:
             A[k:] *= batch.signs[:, None]
         else:
             np.multiply(X, batch.signs[:, None], out=A[k:])
-        self._eps = np.concatenate([self._eps[held], batch.sets.radii])
-        self._A, self._ids = A, np.concatenate([self._ids[held], ids])
-        self._local[:k] = np.arange(k)
+        eps = batch.sets.radii.copy()
+        if k:
+            A[:k], eps = self._A[held], np.concatenate([self._eps[held], eps])
+            ids = np.concatenate([self._ids[held], ids])
+            self._local[:k] = np.arange(k)
+        self._A, self._eps, self._ids = A, eps, ids
 
     def _first_pool(self, batch: Problem) -> Indices:
         """The rows nearest to the boundary of the class means, led by the starters."""
-        guess = self._A[:, : self._p].sum(axis=0)
-        guess /= np.linalg.norm(guess) or 1.0
-        order = np.argsort(self._A[:, : self._p] @ guess - self._eps)
+        rows = self._A[:, : self._p]
+        guess = np.add.reduce(rows)
+        order = (rows @ guess - (math.sqrt(guess.dot(guess)) or 1.0) * self._eps).argsort()
         if self._intercept:
             other = int(np.argmax(batch.signs[order] != batch.signs[order[0]]))
             order[[1, other]] = order[[other, 1]]

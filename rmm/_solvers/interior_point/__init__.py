@@ -14,7 +14,7 @@ from ..._certificate.candidate import Candidate, spread
 from ..._certificate.judge import judge
 from ..._model.problem import Problem
 from ..._support.budget import Budget
-from ..._support.types import Indices
+from ..._support.types import Floats, Indices
 from ..reductions import working_rows
 from ..reductions.scaling import Compact
 from . import central_path
@@ -81,9 +81,10 @@ class InteriorCore:
         self._kept = self._ids[binding] if self._rounds <= _PRUNING_ROUNDS else self._ids
         self.margin, self.slack = margin, margin * self._tol / 10
 
-    def candidate(self, n: int) -> Candidate:
+    def candidate(self, n: int, w: Floats | None) -> Candidate:
         answer, moves = self._answer, self._answer.moves
         if moves is not None and len(moves) > 1:
             moves = np.zeros((n, moves.shape[1]))
             moves[self._ids] = answer.moves
-        return Candidate(answer.w, spread(self._ids, answer.alpha, n), moves, answer.interior)
+        w = answer.w if w is None else w
+        return Candidate(w, spread(self._ids, answer.alpha, n), moves, answer.interior)

@@ -43,15 +43,13 @@ class Core(Protocol):
     @property
     def b(self) -> float: ...
     def absorb(self, batch: Problem, ids: Indices, budget: Budget) -> None: ...
-    def candidate(self, n: int) -> Candidate: ...
+    def candidate(self, n: int, w: Floats | None) -> Candidate: ...  # w: in place of its own
 
 
 def solve_hard(problem: Problem, core: Core, budget: Budget) -> Iterator[Candidate]:
     _feed(problem, np.arange(problem.shape[0]), core, budget)
-    candidate = core.candidate(problem.shape[0])
-    if candidate.w is not None and not core.stuck and core.margin > core.slack:
-        candidate = replace(candidate, w=_at_unit_margin(core)[0])
-    yield candidate
+    separates = not core.stuck and core.margin > core.slack
+    yield core.candidate(problem.shape[0], _at_unit_margin(core)[0] if separates else None)
 
 
 def _at_unit_margin(core: Core) -> tuple[Floats, float]:
