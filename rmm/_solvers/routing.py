@@ -24,6 +24,7 @@ MODULES = {
     "augmented_lagrangian": augmented_lagrangian,
     "coordinate_ascent": coordinate_ascent,
 }
+CHEAPEST = ", where it is estimated to be the cheapest"
 _ASKED = "it was asked for"
 _CLARABEL = BUILT_IN["CLARABEL"]
 
@@ -179,7 +180,7 @@ def _follow(table: tuple[Line, ...], problem: Problem) -> Iterator[Route]:
     estimates = [costs.estimate(name, problem) for name in able]
     for i, name in enumerate(able):
         if estimates[i] == min(estimates[i:]):
-            yield _route(name, f"{line.kind}, where it is estimated to be the cheapest", problem)
+            yield _route(name, line.kind + CHEAPEST, problem)
 
 
 def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Route]:

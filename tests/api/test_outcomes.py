@@ -281,3 +281,38 @@ def test_concurrent_calls_agree_and_leave_the_threads_alone():
         found = list(pool.map(lambda job: rmm.solve_rm(*job[0], **job[1]).w, jobs))
     assert_allclose(found, expected, atol=1e-9)
     assert threadpool_info() == before
+
+
+def rare_and_weak():
+    rng = np.random.default_rng(0)
+    y = np.where(np.arange(600) < 30, 1, -1)
+    return rng.normal(size=(600, 3)) + 0.3 * (y > 0)[:, None], y
+
+
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 0.1}, {"monotonic_cst": [1, 1, 0]}], ids=str)
+@pytest.mark.parametrize("eps", [0, 0.001])
+def test_a_rare_class_is_blamed_on_the_imbalance_and_balancing_cures_it(eps, options):
+    (X, y), options = rare_and_weak(), {"C": 1, "fit_intercept": True, **options}
+    with pytest.warns(rmm.ConstantClassifierWarning, match="^The imbalance of the classes has"):
+        rmm.solve_rm(X, y, eps, **options)
+    balanced = np.where(y > 0, 10, 10 / 19)
+    assert (rmm.solve_rm(X, y, eps, sample_weight=balanced, **options).predict(X) > 0).any()
+
+
+@pytest.mark.parametrize(
+    ("eps", "options", "cause"),
+    [
+        (5, {}, "The imbalance of the classes and the radii have"),
+        (5, {"loss": "logistic", "l1_ratio": 0.01}, "The radii have"),
+        (0.001, {"loss": "logistic", "l1_ratio": 1, "C": 1e-3}, "The ℓ1 penalty has"),
+        (0.001, {"loss": "logistic", "monotonic_cst": [-1] * 3}, "The signs in monotonic_cst have"),
+    ],
+)
+def test_a_constant_classifier_is_blamed_only_on_what_has_to_go(eps, options, cause):
+    with pytest.warns(rmm.ConstantClassifierWarning, match=f"^{cause}"):
+        rmm.solve_rm(*rare_and_weak(), eps, **{"C": 1, "fit_intercept": True, **options})
+
+
+def test_classes_with_one_mean_are_blamed_on_the_features():
+    with pytest.warns(rmm.ConstantClassifierWarning, match="^No direction in X"):
+        rmm.solve_rm([[-1], [0], [0], [1]], [1, -1, -1, 1], 0.1, C=1, fit_intercept=True)
