@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -151,13 +150,10 @@ class Model:
 def _run(problem: cp.Problem, backend: Backend) -> None:
     wanted = backend.options(_TOL, None, None)
     options = {name: value for name, value in wanted.items() if value is not None}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Solution may be inaccurate")  # said below, with a cure
-        warnings.filterwarnings("ignore", "pnorm with p=")  # advises cones that ECOS lacks
-        try:
-            problem.solve(solver=backend.name.upper(), **options)
-        except cp.SolverError as error:
-            raise SolverError(f"Back end {backend.name!r} failed: {error}") from error
+    try:
+        problem.solve(solver=backend.name.upper(), **options)
+    except cp.SolverError as error:
+        raise SolverError(f"Back end {backend.name!r} failed: {error}") from error
     said = f"Back end {backend.name!r} reports the status {problem.status!r}"
     cure = _CURES.get(problem.status.split("_")[0], "Scale X, or try another backend or options.")
     if problem.status == cp.OPTIMAL_INACCURATE:
