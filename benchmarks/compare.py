@@ -1,18 +1,20 @@
 """Compare the solvers: time, peak memory, and accuracy as judged independently.
 
-python benchmarks/compare.py --quick
-python benchmarks/compare.py --quick --data DIR --add-solver my_solver.py
-python benchmarks/compare.py --workloads boxes svm --solvers native cvxpy LinearSVC
+python benchmarks/compare.py --add-solver my_solver.py
+python benchmarks/compare.py --full --workloads boxes svm --solvers native newton cvxpy LinearSVC
 python benchmarks/compare.py --file stars.csv --label kind --error-suffix _err --C 1 --intercept
+python benchmarks/compare.py --redraw results/compare.csv --format pdf
 """
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Sequence
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from harness import race
 from harness.judge import Judge
@@ -20,11 +22,31 @@ from harness.own_file import add_file_options, read_instance
 from harness.own_solver import add_solver_option, own_solvers
 from harness.plans import NAMES, Plan, Work, choose_work
 from harness.public_data import add_data_option
+from harness.records import read_records
 from harness.report import Row, Table, count, duration, parser_for, positive, progress, size
-from harness.solvers import NATIVE, SOLVERS, Answer, Solver
+from harness.solvers import AUTO, SOLVERS, Answer, Solver
 from harness.speedups import speedups
-from harness.worker import Run, Worker
+from harness.summary import Summary
+from harness.worker import WARM_UP_ROWS, Run, Worker
 from harness.workloads import Instance
+
+
+class Workers(ExitStack):
+    """A process for each solver, so that its memory and its caches owe nothing to another's."""
+
+    def __init__(self, solvers: Sequence[Solver]) -> None:
+        super().__init__()
+        self.solvers = solvers
+        self._workers: dict[Solver, Worker] = {}
+
+    @contextmanager
+    def on(self, instance: Instance, solver: Solver) -> Iterator[Worker]:
+        if solver not in self._workers:
+            self._workers[solver] = self.enter_context(Worker(instance))
+        worker = self._workers[solver]
+        worker.hold(instance)
+        yield worker
+        worker.hold(instance.sample(WARM_UP_ROWS))  # so that one copy of X exists at a time
 
 
 def choose_solvers(words: Sequence[str] | None) -> list[Solver]:
@@ -38,28 +60,42 @@ def choose_solvers(words: Sequence[str] | None) -> list[Solver]:
     return [solver for solver in SOLVERS if keys[solver] & {word.lower() for word in words}]
 
 
-def measure(instance: Instance, solver: Solver, plan: Plan, tol: float) -> Run:
-    """In a new process, so that the first call and the memory owe nothing to another solver."""
-    with Worker(instance) as worker:
-        return worker.repeat(worker.measure(solver, tol, plan.cap, memory=True), plan.budget)
+def measure(worker: Worker, solver: Solver, plan: Plan, judge: Judge) -> Run:
+    """After one warm-up, at the loosest tolerance that is accurate."""
+    instance, firsts = worker.instance, []
+
+    def attempt(tol: float) -> Run:
+        warm_up: Literal["full", None] = None if firsts else "full"
+        run = worker.measure(solver, tol, plan.cap, warm_up=warm_up, memory=True)
+        firsts.append(run.first_call)
+        return replace(run, first_call=firsts[0])
+
+    ladder = [instance.tol] if solver.ladder is None else solver.ladder(instance)
+    return worker.repeat(race.climb(attempt, ladder, judge)[-1], plan.budget)
+
+
+def not_run(instance: Instance, solver: Solver, claim: str, why: str) -> Run:
+    return Run(solver, instance.tol, Answer(claim, message=why), 0.0, calls=0)
 
 
 def outcome(run: Run, error: float) -> str:
     if run.answer.w is not None:
         return "accurate" if error <= race.RIVAL_GOAL else "inaccurate"
-    return run.answer.claim if run.answer.claim in ("capped", "skipped", "infeasible") else "failed"
+    claim = run.answer.claim
+    return claim if claim in ("capped", "skipped", "declined", "infeasible") else "failed"
 
 
-def add_row(table: Table, instance: Instance, sweep: str, run: Run, judge: Judge) -> Row:
+def add_row(table: Table, instance: Instance, sweep: str, seed: int, run: Run, judge: Judge) -> Row:
     error = judge.error(judge.hear(run.answer))
     result = outcome(run, error)
-    answered, skipped = run.answer.w is not None, result == "skipped"
+    answered, skipped = run.answer.w is not None, result in ("skipped", "declined")
     record = {
         "workload": instance.name,
         "n": instance.X.shape[0],
         "p": instance.X.shape[1],
         "intercept": instance.fit_intercept,
         "sweep": sweep,
+        "seed": seed,
         "solver": run.solver.name,
         "tol": run.tol,
         "outcome": result,
@@ -73,6 +109,7 @@ def add_row(table: Table, instance: Instance, sweep: str, run: Run, judge: Judge
     }
     shown = {
         "Workload": instance.label,
+        "Seed": seed,
         "Solver": run.solver.name,
         "Tolerance": f"{run.tol:.0e}",
         "Time": "–" if skipped else ("> " if run.capped else "") + duration(run.seconds),
@@ -85,54 +122,65 @@ def add_row(table: Table, instance: Instance, sweep: str, run: Run, judge: Judge
     return record
 
 
-def run_workload(work: Work, solvers: Sequence[Solver], table: Table, bar: Any) -> Iterator[Row]:
+def run_workload(work: Work, workers: Workers, table: Table, bar: Any) -> Iterator[Row]:
     plan = work.plan
-    capped_at: dict[Solver, list[tuple[int, int]]] = {solver: [] for solver in solvers}
-    for sweep, (n, p) in work.points():
-        instance = work.instance(n, p)
-        judge = Judge(instance)
-        if NATIVE not in solvers or instance.tol >= race.RIVAL_GOAL:
-            with Worker(instance) as worker:
-                race.hear_reference(worker, judge)
-        runs = []
-        for solver in solvers:
+    capped_at: dict[Solver, list[tuple[int, int]]] = {solver: [] for solver in workers.solvers}
+    for (sweep, (n, p)), seed in product(work.points(), range(plan.seeds)):
+        instance = work.instance(n, p, seed)
+        judge, runs = Judge(instance), []
+        with workers.on(instance, AUTO) as worker:
+            race.hear_reference(worker, judge)
+        for solver in workers.solvers:
             bar.set_description(f"{instance.label}: {solver.name}")
-            if solver.takes(instance):
-                attempt = partial(measure, instance, solver, plan)
-                if any(n >= rows and p >= columns for rows, columns in capped_at[solver]):
-                    why = Answer("skipped", message="capped on a smaller problem")
-                    run = Run(solver, instance.tol, why, 0.0, calls=0)
-                elif solver.ladder is None:
-                    run = attempt(instance.tol)
-                else:
-                    run = race.climb(attempt, solver.ladder(instance), judge)[-1]
-                judge.hear(run.answer)
+            smaller = [shape for shape in capped_at[solver] if shape != (n, p)]
+            if not solver.takes(instance):
+                runs.append(
+                    (sweep, not_run(instance, solver, "declined", f"It needs {solver.needs}"))
+                )
+            elif any(n >= rows and p >= columns for rows, columns in smaller):
+                runs.append(
+                    (sweep, not_run(instance, solver, "skipped", "Capped on a smaller problem"))
+                )
+            else:
+                with workers.on(instance, solver) as worker:
+                    runs.append((sweep, run := measure(worker, solver, plan, judge)))
+                    if (
+                        work.swept
+                        and (sweep, seed) == ("base", 0)
+                        and run.answer.claim != "declined"
+                    ):
+                        for tol in plan.tolerances:
+                            other = worker.measure(solver, tol, plan.cap, memory=True)
+                            runs.append(("tol", worker.repeat(other, plan.budget)))
                 if run.capped:
                     capped_at[solver].append((n, p))
-                runs.append((sweep, run))
-                if work.swept and sweep == "base":
-                    runs += [("tol", attempt(tol)) for tol in plan.tolerances]
             bar.update()
         for _, run in runs:  # every bound is heard before any answer is judged
             judge.hear(run.answer)
         for kind, run in runs:
-            if run.answer.claim != "declined":
-                yield add_row(table, instance, kind, run, judge)
+            yield add_row(table, instance, kind, seed, run, judge)
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = parser_for(__doc__)
-    parser.add_argument("--quick", action="store_true", help="small sizes: a few minutes")
-    parser.add_argument("--workloads", nargs="+", choices=NAMES, help="default: all at hand")
+    sizes = parser.add_mutually_exclusive_group()
+    sizes.add_argument("--quick", action="store_true", help="one seed, with sweeps and real data")
+    sizes.add_argument("--full", action="store_true", help="larger, with sweeps and real data")
+    parser.add_argument("--seeds", type=count, metavar="N", help="draws of each problem (3)")
+    parser.add_argument("--format", choices=("png", "pdf"), default="png", help="of the pictures")
+    parser.add_argument("--redraw", type=Path, metavar="CSV", help="report on an earlier run")
+    parser.add_argument("--workloads", nargs="+", choices=NAMES, help="default: the synthetic ones")
     add_data_option(parser)
-    parser.add_argument("--solvers", nargs="+", help="such as native socp/scs cvxpy ecos SVC")
+    parser.add_argument(
+        "--solvers", nargs="+", help="such as native newton socp/scs cvxpy ecos SVC"
+    )
     add_solver_option(parser)
-    sweep = "the workloads on which n, p and the tolerance vary (default: the first)"
+    sweep = "the workloads on which n, p and the tolerance vary (default: the first's tolerance)"
     parser.add_argument("--sweep", nargs="*", choices=NAMES, help=sweep)
     parser.add_argument("--rows", nargs="+", type=count, metavar="N", help="the sweep over n")
     parser.add_argument("--columns", nargs="+", type=count, metavar="P", help="the sweep over p")
     parser.add_argument("--intercept", action="store_true", help="fit one on every workload")
-    parser.add_argument("--cap", type=positive, help="seconds for one call (10; 1 if quick)")
+    parser.add_argument("--cap", type=positive, help="seconds for one call (2; 10 if full)")
     add_file_options(parser)
     return parser
 
@@ -141,35 +189,40 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = make_parser()
     args, others = parser.parse_known_args(argv)
     try:
+        if args.redraw is not None:
+            plain = vars(parser.parse_args([])) | {
+                k: vars(args)[k] for k in ("redraw", "out", "format")
+            }
+            if others or vars(args) != plain:
+                raise ValueError("--redraw runs nothing, so it takes only --out and --format")
+            report(read_records(args.redraw), args.out, args.format, [])
+            return
         solvers = [*choose_solvers(args.solvers), *own_solvers(args.add_solver)]
         works = choose_work(args, read_instance(args, others))
+        table = Table(args.out, "compare")
     except (ValueError, TypeError, OSError) as error:
         parser.error(str(error))
 
-    table = Table(args.out, "compare")
-    steps = len(solvers) * sum(len(list(work.points())) for work in works)
+    steps = len(solvers) * sum(len(list(work.points())) * work.plan.seeds for work in works)
     records: list[Row] = []
-    with progress(total=steps, unit="run") as bar:
+    with progress(total=steps, unit="run") as bar, Workers(solvers) as workers:
         for work in works:
-            records += run_workload(work, solvers, table, bar)
-    if not records:
-        parser.error("none of these solvers takes these problems; see docs/benchmarks.md")
-    report(records, table, args.out, brief=args.quick)
+            records += run_workload(work, workers, table, bar)
+    report(records, args.out, args.format, ["compare.csv", "compare.md"])
 
 
-def report(records: Sequence[Row], table: Table, folder: Path, brief: bool) -> None:
-    """Draw the plots, and print the speed-ups: after every run's row, unless ``brief``."""
+def report(records: Sequence[Row], folder: Path, format: str, written: list[str]) -> None:
+    """Write the tables and the pictures, and print the tables."""
     from harness.plots import draw_all  # here, or every worker process would import matplotlib
 
-    written = ["compare.csv", "compare.md", *draw_all(records, folder)]
-    summary, saved = speedups(records), folder / "speedups.md"
+    summary, ratios, saved = Summary(records), speedups(records), folder / "speedups.md"
+    written = [*written, *summary.write(folder), *draw_all(records, folder, format)]
+    print(f"{summary}\n")
     saved.unlink(missing_ok=True)
-    if not (brief and summary):
-        print(f"{table}\n")
-    if summary:
-        saved.write_text(f"{summary}\n", encoding="utf-8")
+    if ratios:
+        saved.write_text(f"{ratios}\n", encoding="utf-8")
         written.append(saved.name)
-        print(f"{summary}\n")
+        print(f"{ratios}\n")
     print(f"Written to {folder}: {', '.join(written)}")
 
 

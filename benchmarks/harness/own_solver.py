@@ -51,8 +51,8 @@ def _load(path: Path) -> Callable[..., Any]:
 def _solve(path: Path, instance: Instance, tol: float) -> Answer:
     try:
         found = _load(path)(instance.X, instance.y, instance.eps, **instance.options | {"tol": tol})
-    except NotImplementedError:
-        return Answer("declined")
+    except NotImplementedError as error:
+        return Answer("declined", message=str(error) or "It raised NotImplementedError")
     p = instance.X.shape[1]
     if not (isinstance(found, tuple) and len(found) == 2 and np.size(found[0]) == p):
         raise ValueError(f"solve must return (w, b), with {p} weights in w")

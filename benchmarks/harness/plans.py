@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from .real_workloads import BUNDLED, REAL
 from .workloads import WORKLOADS, Instance, svm
 
-Maker = Callable[[int, int], Instance]
+Maker = Callable[..., Instance]  # of n, p and a keyword, seed
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,13 @@ class Plan:
     cap: float
     budget: float
     most_cells: float = math.inf
+    seeds: int = 1
 
 
-FULL = Plan((1000, 30), (100, 10_000, 100_000), (10, 100, 1000), (1e-2, 1e-4, 1e-6, 1e-9), 10, 0.5)
+DEFAULT = Plan((400, 20), (100, 3000), (5, 100), (1e-1, 1e-3, 1e-5), 2.0, 0.02, seeds=3)
+FULL = Plan(
+    (1000, 30), (100, 10_000, 100_000), (10, 100, 1000), (1e-2, 1e-4, 1e-6, 1e-9), 10, 0.5, seeds=3
+)
 QUICK = Plan((400, 20), (100, 3000), (5, 100), (1e-2, 1e-5), 1.0, 0.05, 50_000)
 TOY = Plan((20, 3), (40,), (6,), (1e-2,), 20.0, 0.001, 0)
 FEWEST_ROWS = 40  # of a sample of real data
@@ -39,15 +45,19 @@ TEXT_WIDTH = 20  # a vocabulary is this many times as wide as the dense workload
 
 MAKERS: dict[str, Maker] = {
     **WORKLOADS,
-    "text-like": lambda n, p: WORKLOADS["text-like"](n, TEXT_WIDTH * p),
+    "text-like": lambda n, p, seed: WORKLOADS["text-like"](n, TEXT_WIDTH * p, seed=seed),
     "svm": svm,
-    "svm-intercept": lambda n, p: replace(svm(n, p).with_intercept(), name="svm-intercept"),
+    "svm-intercept": lambda n, p, seed: replace(
+        svm(n, p, seed=seed).with_intercept(), name="svm-intercept"
+    ),
 }
 NAMES = [*MAKERS, *REAL]
 
 
-def part_of(whole: Instance, n: int, p: int) -> Instance:
-    """A sample of the rows, and the first p columns."""
+def part_of(whole: Instance, n: int, p: int, seed: int) -> Instance:
+    """A sample of the rows, and the first p columns. Any seed but 0 shuffles the rows first."""
+    if seed:
+        whole = whole.take(np.random.default_rng(seed).permutation(len(whole.y)))
     part = whole.sample(n)
     return replace(part, X=part.X[:, :p], eps=part.eps if part.eps.ndim == 1 else part.eps[:, :p])
 
@@ -61,8 +71,9 @@ class Work:
     swept: bool
     intercept: bool
 
-    def instance(self, n: int, p: int) -> Instance:
-        return self.make(n, p).with_intercept() if self.intercept else self.make(n, p)
+    def instance(self, n: int, p: int, seed: int) -> Instance:
+        made = self.make(n, p, seed=seed)
+        return made.with_intercept() if self.intercept else made
 
     def points(self) -> Iterator[tuple[str, tuple[int, int]]]:
         n, p = self.plan.shape
@@ -73,13 +84,17 @@ class Work:
 
 
 def choose_work(args: argparse.Namespace, own_file: Instance | None) -> list[Work]:
-    plan = TOY if args.toy else QUICK if args.quick else FULL
-    plan = replace(plan, cap=args.cap or plan.cap)
+    plan = TOY if args.toy else QUICK if args.quick else FULL if args.full else DEFAULT
+    brief = plan is DEFAULT  # only the tolerance varies, and real data run only if asked for
+    plan = replace(plan, cap=args.cap or plan.cap, seeds=args.seeds or plan.seeds)
     if own_file is not None:
         if args.workloads or args.sweep:
             raise ValueError("--file replaces the workloads: leave out --workloads and --sweep")
         return [_real_work(own_file, plan, args, swept=args.sweep is None)]
-    names = args.workloads or args.sweep or [*MAKERS, *(REAL if args.data else BUNDLED)]
+    real = REAL if args.data else {} if brief else BUNDLED
+    names = args.workloads or args.sweep or [*MAKERS, *real]
+    if brief and args.sweep is None:
+        plan = replace(plan, rows=(), columns=())
     swept = names[:1] if args.sweep is None else args.sweep
     drawn = replace(plan, rows=args.rows or plan.rows, columns=args.columns or plan.columns)
     return [

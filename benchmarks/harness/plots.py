@@ -1,13 +1,15 @@
-"""The comparison's plots: time against n, against p and against accuracy.
+"""The comparison's pictures, a page wide: a performance profile, gap against time, and the sweeps.
 
-A panel holds one method on its three back ends, or the other libraries, beside the native solver.
+A panel holds one family of solvers, such as a method on its three back ends, beside rmm's default.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import cycle
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -15,134 +17,232 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from rmm.plotting._style import RM
+from rmm._experiments.output import new_figure, write_picture
 
+from .records import label_of
 from .report import Row, duration
+from .solvers import ALGORITHMS, BACKENDS, CONIC_METHODS, NATIVE
 
 LEAST_ERROR, MOST_ERROR = 1e-12, 1.0  # smaller errors are rounding, and are drawn at the edge
 
-_NATIVE = "native"
-_PANELS = {
+_FAMILIES = {
+    **dict.fromkeys((NATIVE.name, *ALGORITHMS), "rmm's own algorithms"),
+    **{method: f'rmm, method="{method}"' for method in CONIC_METHODS},
     "cvxpy": "Hand-written cvxpy",
-    "socp": 'rmm, method="socp"',
-    "fixed_norm": 'rmm, method="fixed_norm"',
-    "bisection": 'rmm, method="bisection"',
 }
-_COLOURS = {_NATIVE: RM.color, "ecos": "#009E73", "scs": "#CC79A7", "clarabel": "#E69F00"}
-_SPARE_COLOURS = ("#D55E00", "#000000", "#56B4E9", "#8C564B", "#7F7F7F")
+# Okabe and Ito's colours, with dashes for grey print.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_DASHES = ("--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), "-")
 _MARKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "accurate": ("within 1e-6", {"marker": "o", "markersize": 4}),
-    "inaccurate": ("not within 1e-6", {"marker": "o", "markersize": 5, "markerfacecolor": "white"}),
-    "capped": ("stopped at the cap", {"marker": "^", "markersize": 7}),
-    "infeasible": ("said infeasible", {"marker": "s", "markersize": 6, "markerfacecolor": "white"}),
-    "failed": ("failed", {"marker": "x", "markersize": 7}),
+    "accurate": ("within $10^{-6}$", {"marker": "o", "markersize": 3}),
+    "inaccurate": ("not within $10^{-6}$", {"marker": "o", "markersize": 3, "mfc": "white"}),
+    "capped": ("stopped at the cap", {"marker": "^", "markersize": 4.5}),
+    "infeasible": ("said infeasible", {"marker": "s", "markersize": 4, "mfc": "white"}),
+    "failed": ("failed", {"marker": "x", "markersize": 4.5}),
 }
-_X_LABELS = {"n": "rows, n", "p": "columns, p", "tol": "relative error (more accurate →)"}
+
+Style = dict[str, Any]
+Draw = Callable[[Any, Sequence[Row], Style], None]  # one solver's runs, on one panel
 
 
-def draw_all(records: Sequence[Row], folder: Path) -> list[str]:
-    """One file for each sweep that was run; returns their names."""
-    written = []
-    for sweep, name in (("n", "n"), ("p", "p"), ("tol", "accuracy")):
-        workloads = {record["workload"] for record in records if record["sweep"] == sweep}
-        path = folder / f"time_against_{name}.png"
-        path.unlink(missing_ok=True)  # an earlier run's plot would pass for this one's
-        shown = [r for r in records if r["sweep"] in (sweep, "base") and r["outcome"] in _MARKS]
-        if shown := [record for record in shown if record["workload"] in workloads]:
-            _draw(shown, sweep).savefig(path, dpi=150)
-            written.append(path.name)
-    return written
-
-
-def _draw(records: Sequence[Row], sweep: str) -> Figure:
-    spare = cycle(_SPARE_COLOURS)
-    colours = {
-        line: _COLOURS.get(line) or next(spare) for line in dict.fromkeys(map(_line_of, records))
+def draw_all(records: Sequence[Row], folder: Path, format: str = "png") -> list[str]:
+    """The profile, and the pictures of each sweep that was run; returns their names."""
+    ran = [record for record in records if record["outcome"] in _MARKS]
+    base = [record for record in ran if record["sweep"] == "base"]
+    pictures: dict[str, Callable[[], Figure] | None] = {"profile": None}
+    if any(record["outcome"] == "accurate" for record in base):
+        pictures["profile"] = partial(_profile, base)
+    sweeps: dict[str, tuple[str, Draw]] = {
+        "gap_against_time": ("tol", _gap_against_time),
+        "time_against_accuracy": ("tol", _time_against_accuracy),
+        "time_against_n": ("n", partial(_time_against_size, "n")),
+        "time_against_p": ("p", partial(_time_against_size, "p")),
     }
-    panels = _panels(records, sweep)
-    across = len(panels) if len(panels) < 4 else 2 if len(panels) == 4 else 3
-    down = -(-len(panels) // across)
-    figure = Figure(figsize=(3.8 * across + 1.9, 3.1 * down), layout="constrained")
-    first = None
-    for at, (title, shown) in enumerate(panels.items()):
-        axes = figure.add_subplot(down, across, at + 1, sharey=first)
-        first = first or axes
-        axes.set_title(title, fontsize="medium", parse_math=False)  # a file's name may hold a $
-        _draw_panel(axes, shown, sweep, colours)
-    outcomes = {record["outcome"] for record in records}
-    handles = [Line2D([], [], color=colour, linewidth=2) for colour in colours.values()]
-    labels = ["rmm, native" if line == _NATIVE else line for line in colours]
-    for label, mark in (_MARKS[outcome] for outcome in _MARKS if outcome in outcomes):
-        handles.append(Line2D([], [], color="grey", linestyle="", **mark))
-        labels.append(label)
-    labels = [label.replace("$", r"\$") for label in labels]
-    figure.legend(handles, labels, loc="outside right upper", frameon=False)
+    for name, (sweep, draw) in sweeps.items():
+        swept = {(r["workload"], r["seed"]) for r in ran if r["sweep"] == sweep}
+        shown = [
+            r for r in ran if r["sweep"] in (sweep, "base") and (r["workload"], r["seed"]) in swept
+        ]
+        pictures[name] = partial(_sweep, shown, sweep, draw) if shown else None
+    for name, picture in pictures.items():
+        path = folder / f"{name}.{format}"
+        path.unlink(missing_ok=True)  # an earlier run's picture would pass for this one's
+        if picture is not None:
+            write_picture(path, picture)
+    return [f"{name}.{format}" for name, picture in pictures.items() if picture is not None]
+
+
+def profile_ratios(base: Sequence[Row]) -> dict[str, np.ndarray]:
+    """Each solver's time over the best on each problem, sorted; inf where it was not accurate."""
+    times: dict[tuple[str, int], dict[str, float]] = {(label_of(r), r["seed"]): {} for r in base}
+    for record in base:
+        if record["outcome"] == "accurate":
+            times[label_of(record), record["seed"]][record["solver"]] = record["seconds"]
+    return {
+        solver: np.sort(
+            [t.get(solver, np.inf) / min(t.values(), default=1) for t in times.values()]
+        )
+        for solver in _grouped(base, lambda record: record["solver"])
+    }
+
+
+def _profile(base: Sequence[Row]) -> Figure:
+    """Dolan and Moré's performance profile."""
+    ratios = profile_ratios(base)
+    every = np.array(list(ratios.values()))
+    end, problems = max(10, 2 * every[every < np.inf].max()), every.shape[1]
+
+    def draw(axes: Any, runs: Sequence[Row], style: Style) -> None:
+        own = ratios[runs[0]["solver"]]
+        factors = np.array([1, *own[own < np.inf], end])
+        shares = 100 * np.searchsorted(own, factors, "right") / problems
+        axes.step(factors, shares, where="post", **style)
+        axes.set(xscale="log", xlim=(0.9, end), ylim=(-3, 103))
+        axes.set(xlabel="time, relative to the fastest", ylabel="problems solved (%)")
+        axes.xaxis.set_major_formatter("{x:,g}×")
+
+    figure = _panels(_families(base), draw)
+    figure.suptitle(
+        f"Problems solved to a relative error of $10^{{-6}}$, out of {problems}. "
+        "One that a solver does not take counts as unsolved."
+    )
     return figure
 
 
-def _panels(records: Sequence[Row], sweep: str) -> dict[str, list[Row]]:
-    """The records of each panel, by its title."""
-    panels = {}
-    for workload in dict.fromkeys(record["workload"] for record in records):
-        own = [record for record in records if record["workload"] == workload]
+def _sweep(records: Sequence[Row], sweep: str, draw: Draw) -> Figure:
+    panels, abouts = {}, []
+    workloads = _grouped(records, lambda record: record["workload"])
+    for workload, own in workloads.items():
         fixed = ", ".join(f"{name} = {own[0][name]:,}" for name in "np" if name != sweep)
-        about = f"{workload}{' +b' if own[0]['intercept'] else ''}, {fixed}"
-        native = [record for record in own if record["solver"] == _NATIVE]
-        rest = [record for record in own if record["solver"] != _NATIVE]
-        for title in dict.fromkeys(map(_panel_of, rest or native)):
-            panels[f"{title}\n{about}"] = [r for r in rest if _panel_of(r) == title] + native
-    return panels
-
-
-def _panel_of(record: Row) -> str:
-    if record["solver"] == _NATIVE:
-        return "rmm"
-    return _PANELS.get(record["solver"].partition("/")[0], "Other solvers")
-
-
-def _line_of(record: Row) -> str:
-    return record["solver"].rpartition("/")[2]
-
-
-def _draw_panel(axes: Any, records: Sequence[Row], sweep: str, colours: dict[str, str]) -> None:
-    for line in dict.fromkeys(map(_line_of, records)):
-        own = [record for record in records if _line_of(record) == line]
-        timed = [(_x(r, sweep), r["seconds"]) for r in own if r["outcome"] != "failed"]
-        points = _staircase(timed) if sweep == "tol" else sorted(timed)
-        width = 2.4 if line == _NATIVE else 1.4
-        axes.plot(*np.reshape(points, (-1, 2)).T, color=colours[line], linewidth=width)
-        for record in own:
-            mark = _MARKS[record["outcome"]][1]
-            axes.plot(_x(record, sweep), record["seconds"], color=colours[line], **mark)
-    axes.set(xscale="log", yscale="log", xlabel=_X_LABELS[sweep])
-    axes.yaxis.set_major_formatter(lambda seconds, _: duration(seconds))
-    axes.yaxis.set_minor_locator(NullLocator())
-    if sweep == "tol":
-        ticks = [MOST_ERROR, 1e-3, 1e-6, 1e-9, LEAST_ERROR]
-        axes.set_xlim(3 * MOST_ERROR, LEAST_ERROR / 3)
-        axes.set_xticks(ticks, ["≥ 1", "1e-3", "1e-6", "1e-9", "≤ 1e-12"])
-    else:
-        ticks = sorted({record[sweep] for record in records})
-        axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    axes.xaxis.set_minor_locator(NullLocator())
-    times = [record["seconds"] for record in records]
-    decades = 10.0 ** np.array([np.floor(np.log10(min(times))), np.ceil(np.log10(max(times)))])
-    axes.update_datalim([(ticks[0], seconds) for seconds in decades])  # so that two ticks show
-    axes.grid(alpha=0.25)
-
-
-def _staircase(runs: Sequence[tuple[float, float]]) -> list[tuple[float, float]]:
-    """From (error, seconds) of each run: the least time in which each error was reached."""
-    corners, least = [], MOST_ERROR
-    for error, seconds in sorted(runs, key=lambda run: run[1]):
-        if error < least:
-            corners += [(least, seconds), (error, seconds)]
-            least = error
-    return corners
-
-
-def _x(record: Row, sweep: str) -> float:
+        abouts.append(f"{workload}{' with an intercept' if own[0]['intercept'] else ''}, {fixed}")
+        for title, shown in _families(own).items():
+            panels[title if len(workloads) == 1 else f"{title}\n{abouts[-1]}"] = shown
+    figure = _panels(panels, draw)
+    method = "Each mark is a run at one tolerance, and a line the least gap by that time."
     if sweep != "tol":
-        return record[sweep]
-    error = np.inf if record["error"] is None else record["error"]
-    return float(np.clip(error, LEAST_ERROR, MOST_ERROR))
+        method = "Lines are medians over the seeds, and bands their range."
+    about = f"Workload {abouts[0]}. " if len(workloads) == 1 else ""
+    figure.suptitle(fill(about + method, 115), parse_math=False)  # a file's name may hold a $
+    outcomes = {record["outcome"] for record in records}
+    marks = [
+        Line2D([], [], color="grey", linestyle="", label=label, **mark)
+        for outcome, (label, mark) in _MARKS.items()
+        if outcome in outcomes
+    ]
+    figure.legend(handles=marks, loc="outside lower center", ncols=len(marks))
+    return figure
+
+
+def _families(records: Sequence[Row]) -> dict[str, list[Row]]:
+    """The records of each panel, by its title. Every panel has the native solver's."""
+    native = [record for record in records if record["solver"] == NATIVE.name]
+    rest = [record for record in records if record["solver"] != NATIVE.name]
+    groups = _grouped(rest, lambda r: _FAMILIES.get(r["solver"].split("/")[0], "Other solvers"))
+    return {title: native + own for title, own in groups.items()} or {"rmm": native}
+
+
+def _panels(panels: dict[str, list[Row]], draw: Draw) -> Figure:
+    across = 2 if len(panels) == 4 else min(len(panels), 3)
+    down = -(-len(panels) // across)
+    figure = new_figure(0.5 + 2.45 * down)
+    grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
+    for unused in grid[len(panels) :]:
+        unused.remove()
+    for at, (axes, (title, records)) in enumerate(zip(grid, panels.items(), strict=False)):
+        handles, by_solver = [], _grouped(records, lambda record: record["solver"])
+        for solver, runs in by_solver.items():
+            style = _style(solver, list(by_solver))
+            draw(axes, runs, style)
+            handles.append(Line2D([], [], label=solver.rpartition("/")[2], **style))
+        labels = [str(handle.get_label()) for handle in handles]
+        place: Style = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.8}
+        legend = axes.legend(handles, labels, ncols=2, fontsize=6.5, columnspacing=0.8, **place)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+        axes.set_title(title, parse_math=False)
+        axes.tick_params(labelbottom=True, labelsize=6.5)
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.yaxis.set_minor_locator(NullLocator())
+        axes.grid(alpha=0.25, linewidth=0.5)
+        if at % across:
+            axes.set_ylabel("")
+    return figure
+
+
+def _style(solver: str, in_panel: Sequence[str]) -> Style:
+    """A back end, or one of rmm's algorithms, looks the same in every panel."""
+    if solver == NATIVE.name:
+        return {"color": "black", "linestyle": "-"}
+    name = solver.rpartition("/")[2]
+    others = [other for other in in_panel if other != NATIVE.name]
+    at = next(group.index(name) for group in (BACKENDS, ALGORITHMS, others) if name in group)
+    return {"color": _COLOURS[at % len(_COLOURS)], "linestyle": _DASHES[at % len(_DASHES)]}
+
+
+def _gap_against_time(axes: Any, runs: Sequence[Row], style: Style) -> None:
+    axes.plot(*_staircase(runs).T, **style)
+    for run in runs:
+        axes.plot(run["seconds"], _error(run), color=style["color"], **_MARKS[run["outcome"]][1])
+    axes.set(xscale="log", yscale="log", ylim=(LEAST_ERROR / 3, 3 * MOST_ERROR))
+    _as_time(axes, "x", runs)
+    _as_error(axes.yaxis)
+
+
+def _time_against_accuracy(axes: Any, runs: Sequence[Row], style: Style) -> None:
+    axes.plot(*_staircase(runs).T[::-1], **style)
+    for run in runs:
+        axes.plot(_error(run), run["seconds"], color=style["color"], **_MARKS[run["outcome"]][1])
+    axes.set(xscale="log", yscale="log", xlim=(3 * MOST_ERROR, LEAST_ERROR / 3))
+    _as_time(axes, "y", runs)
+    _as_error(axes.xaxis)
+
+
+def _time_against_size(size: str, axes: Any, runs: Sequence[Row], style: Style) -> None:
+    by_size = _grouped(sorted(runs, key=lambda run: run[size]), lambda run: run[size])
+    times = [[run["seconds"] for run in own] for own in by_size.values()]
+    least, middle, most = np.array([np.percentile(own, [0, 50, 100]) for own in times]).T
+    axes.plot(list(by_size), middle, **style)
+    axes.fill_between(list(by_size), least, most, color=style["color"], alpha=0.15, linewidth=0)
+    for (value, own), time in zip(by_size.items(), middle, strict=True):
+        worst = max((run["outcome"] for run in own), key=list(_MARKS).index)
+        axes.plot(value, time, color=style["color"], **_MARKS[worst][1])
+    axes.set(xscale="log", yscale="log", xlabel={"n": "rows, n", "p": "columns, p"}[size])
+    axes.update_datalim([(10.0 ** np.floor(np.log10(min(by_size))), 1)], updatey=False)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    _as_time(axes, "y", runs)
+
+
+def _as_time(axes: Any, name: str, runs: Sequence[Row]) -> None:
+    powers = np.log10([run["seconds"] for run in runs])
+    decades = [(10.0**power,) * 2 for power in (np.floor(powers.min()), np.ceil(powers.max()))]
+    axes.update_datalim(decades, name == "x", name == "y")  # so that two ticks show
+    axis = getattr(axes, f"{name}axis")
+    axis.set_major_formatter(lambda seconds, _: duration(seconds))
+    axis.set_label_text("time")
+
+
+def _as_error(axis: Any) -> None:
+    labels = ["≥ 1", "$10^{-3}$", "$10^{-6}$", "$10^{-9}$", "≤ $10^{-12}$"]
+    axis.set_ticks([MOST_ERROR, 1e-3, 1e-6, 1e-9, LEAST_ERROR], labels)
+    axis.set_label_text("relative gap")
+
+
+def _staircase(runs: Sequence[Row]) -> np.ndarray:
+    """Corners (seconds, error) of the least error that any run had reached by each time."""
+    corners, least = [], MOST_ERROR
+    for run in sorted(runs, key=lambda run: run["seconds"]):
+        if (error := _error(run)) < least:
+            corners += [(run["seconds"], least), (run["seconds"], error)]
+            least = error
+    return np.reshape(corners, (-1, 2))
+
+
+def _error(run: Row) -> float:
+    return float(np.clip(np.inf if run["error"] is None else run["error"], LEAST_ERROR, MOST_ERROR))
+
+
+def _grouped(records: Sequence[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[key(record)].append(record)
+    return groups

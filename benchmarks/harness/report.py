@@ -24,6 +24,7 @@ import rmm
 Row = Mapping[str, Any]
 
 INTERCEPTS = {"no": [False], "yes": [True], "both": [False, True]}
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _PACKAGES = (
     "numpy",
     "scipy",
@@ -116,18 +117,19 @@ def size(nbytes: float | None) -> str:
 
 def markdown(rows: Sequence[Row]) -> str:
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    return "\n".join("| " + " | ".join(map(_markdown_cell, line)) + " |" for line in lines)
+    return "\n".join("| " + " | ".join(map(escaped, line)) + " |" for line in lines)
 
 
-def write_csv(path: Path, records: Sequence[Row]) -> None:
-    """One line for each record, followed by the machine and the versions."""
+def write_csv(path: Path, records: Sequence[Row], facts: Row | None = None) -> None:
+    """One line for each record, followed by the machine and the versions: by default, these."""
+    facts = facts or machine()
     path.parent.mkdir(parents=True, exist_ok=True)
     names = dict.fromkeys(name for record in records for name in record)
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, [*names, *machine()])
+        writer = csv.DictWriter(file, [*names, *facts])
         writer.writeheader()
         for record in records:
-            writer.writerow({name: _csv_cell(v) for name, v in {**record, **machine()}.items()})
+            writer.writerow({name: _csv_cell(v) for name, v in {**record, **facts}.items()})
 
 
 class Table:
@@ -154,15 +156,19 @@ class Table:
 
 def with_machine(rows: Sequence[Row]) -> str:
     """A Markdown table, and under it the hardware and the versions."""
-    facts = "; ".join(f"{name} {value}" for name, value in machine().items())
-    return f"{markdown(rows)}\n\nMeasured with: {facts}."
+    return f"{markdown(rows)}\n\n{measured_with(machine())}"
 
 
-def _markdown_cell(value: Any) -> str:
-    return re.sub(r"([|<*`$\[\\])", r"\\\1", " ".join(str(value).split()))
+def measured_with(facts: Row) -> str:
+    return f"Measured with: {'; '.join(f'{name} {value}' for name, value in facts.items())}."
+
+
+def escaped(value: Any) -> str:
+    """One line that Markdown shows as it is. An underscore inside a word means nothing there."""
+    return re.sub(r"([|<*`$~\[\\]|\b_|_\b)", r"\\\1", " ".join(str(value).split()))
 
 
 def _csv_cell(value: Any) -> Any:
     # A spreadsheet would run a file's name, or a message, that begins like a formula.
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    is_formula = isinstance(value, str) and value.startswith(FORMULA_STARTS)
     return f"'{value}" if is_formula else value

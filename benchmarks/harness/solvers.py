@@ -5,6 +5,7 @@ Libraries are imported where they are used: only the worker process needs them.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,8 @@ import rmm
 from .workloads import Instance
 
 BACKENDS = ("ecos", "scs", "clarabel")
+# Written out, because a baseline's rmm imports this file too.
+ALGORITHMS = ("active_set", "interior_point", "newton", "augmented_lagrangian", "coordinate_ascent")
 CONIC_METHODS = ("socp", "fixed_norm", "bisection")
 
 _TOLERANCE_NAMES = {
@@ -49,10 +52,11 @@ def _any_problem(instance: Instance) -> bool:
 class Solver:
     """A way to solve an instance.
 
-    ``takes`` says which problems it can pose. ``ladder`` gives a rival's tolerances, loosest first:
-    they promise no gap, so the one that is enough has to be found by trial. ``compile_allowance``
-    lengthens the warm-up's cap, in seconds. ``judged`` is False for an estimator whose problem is
-    not the instance's own, so that only its own duality gap speaks for it.
+    ``takes`` says which problems it can pose, and ``needs`` says so in words. ``ladder`` gives a
+    rival's tolerances, loosest first: they promise no gap, so the one that is enough has to be
+    found by trial. ``compile_allowance`` lengthens the warm-up's cap, in seconds. ``judged`` is
+    False for an estimator whose problem is not the instance's own, so that only its own duality
+    gap speaks for it.
     """
 
     name: str
@@ -61,6 +65,7 @@ class Solver:
     ladder: Callable[[Instance], tuple[float, ...]] | None = None
     compile_allowance: float = 0.0
     judged: bool = True
+    needs: str = ""
 
 
 def toolkit(instance: Instance, tol: float, *, method: str, backend: str | None = None) -> Answer:
@@ -70,6 +75,15 @@ def toolkit(instance: Instance, tol: float, *, method: str, backend: str | None 
     except rmm.InfeasibleError as error:
         return Answer("infeasible", witness=error.rows, message=str(error))
     return Answer(found.status, found.w, found.b, found.alpha, found.gap, method=found.method)
+
+
+def one_algorithm(instance: Instance, tol: float, *, method: str) -> Answer:
+    try:
+        return toolkit(instance, tol, method=method)
+    except ValueError as error:
+        if not (refusal := re.match(r"method='\w+' (does not take .*?)(\. |\.?$)", str(error))):
+            raise
+        return Answer("declined", message=f"It {refusal[1]}")
 
 
 def hand_written(instance: Instance, tol: float, *, backend: str) -> Answer:
@@ -188,11 +202,15 @@ def fine_ladder(instance: Instance) -> tuple[float, ...]:
 
 AUTO = Solver("auto", partial(toolkit, method="auto"), compile_allowance=60)
 NATIVE = Solver("native", partial(toolkit, method="native"), compile_allowance=60)
+OWN = tuple(
+    Solver(name, partial(one_algorithm, method=name), compile_allowance=60) for name in ALGORITHMS
+)
 CONIC = tuple(
     Solver(
         f"{method}/{backend}",
         partial(toolkit, method=method, backend=backend),
         _any_problem if method == "socp" else _is_hard,
+        needs="a hard margin",
     )
     for method in CONIC_METHODS
     for backend in BACKENDS
@@ -201,10 +219,20 @@ CVXPY = tuple(
     Solver(f"cvxpy/{backend}", partial(hand_written, backend=backend), ladder=_cvxpy_ladder)
     for backend in BACKENDS
 )
-LINEAR_SVC = Solver("LinearSVC", linear_svc, partial(_is_svm, intercept=False), fine_ladder)
-SVC = Solver("SVC", svc, partial(_is_svm, intercept=True), fine_ladder)
-REHLINE = Solver("ReHLine", rehline, _is_soft_svm, fine_ladder)
-SOLVERS = (NATIVE, *CONIC, *CVXPY, LINEAR_SVC, SVC, REHLINE)
+LINEAR_SVC = Solver(
+    "LinearSVC",
+    linear_svc,
+    partial(_is_svm, intercept=False),
+    fine_ladder,
+    needs="eps = 0 and no intercept",
+)
+SVC = Solver(
+    "SVC", svc, partial(_is_svm, intercept=True), fine_ladder, needs="eps = 0 and an intercept"
+)
+REHLINE = Solver(
+    "ReHLine", rehline, _is_soft_svm, fine_ladder, needs="eps = 0, a soft margin and no intercept"
+)
+SOLVERS = (NATIVE, *OWN, *CONIC, *CVXPY, LINEAR_SVC, SVC, REHLINE)
 
 LOGISTIC_REGRESSION = tuple(
     Solver(

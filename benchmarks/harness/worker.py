@@ -47,7 +47,7 @@ class Run:
 
     @property
     def returned(self) -> bool:
-        return self.answer.claim not in ("capped", "error", "crashed")
+        return self.answer.claim not in ("capped", "error", "crashed", "declined")
 
 
 class Worker:
@@ -73,6 +73,15 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def hold(self, instance: Instance) -> None:
+        """Go on to another instance, in the same process if that is still running."""
+        self.instance = instance
+        if self._process is not None:
+            try:
+                self._pipe.send(instance)
+            except OSError:
+                self.stop()
 
     def stop(self) -> None:
         if self._process is not None:
@@ -166,10 +175,14 @@ def _serve(
     gc.freeze()  # no call should pay for a sweep through the libraries' objects
     while True:
         try:
-            solver, tol, how = pipe.recv()
+            request = pipe.recv()
         except EOFError:
             return
-        pipe.send(_time_calls(pipe, instance, solver, tol, **how))
+        if isinstance(request, Instance):
+            instance, request = prepare(request), None
+        else:
+            solver, tol, how = request
+            pipe.send(_time_calls(pipe, instance, solver, tol, **how))
 
 
 def _time_calls(

@@ -115,9 +115,9 @@ def text_like(n: int, p: int, *, seed: int = 0) -> Instance:
     return Instance("text-like", X, y, rng.uniform(0, 0.005, n), C=1.0, tol=TOL, truth=truth)
 
 
-def svm(n: int, p: int) -> Instance:
+def svm(n: int, p: int, *, seed: int = 0) -> Instance:
     """The overlapping rows at eps = 0, where LinearSVC and ReHLine compete."""
-    return replace(overlapping(n, p).without_eps(), name="svm")
+    return replace(overlapping(n, p, seed=seed).without_eps(), name="svm")
 
 
 def logistic(n: int, p: int) -> Instance:

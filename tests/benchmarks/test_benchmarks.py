@@ -199,8 +199,9 @@ def test_compare_runs_every_solver(tmp_path):
     options = ["--workloads", "separable", "svm", "svm-intercept", "--sweep"]
     rows = run_toy(compare, tmp_path, *options)
     assert {row["solver"] for row in rows} == {solver.name for solver in solvers.SOLVERS}
-    assert len({row["solver"] for row in rows}) == 16
-    for row in rows:
+    ran = [row for row in rows if row["outcome"] != "declined"]
+    assert len({row["solver"] for row in ran}) == 21
+    for row in ran:
         if "ecos" in row["solver"] and row["ecos"] == "not installed":
             assert row["outcome"] == "failed"
             continue
@@ -236,7 +237,8 @@ def test_compare_shows_capped_and_skipped_runs(tmp_path, capsys):
     rows = run_toy(compare, tmp_path, *options, "--rows", "20000", "40000", "--columns", "3")
     assert [row["outcome"] for row in rows if row["sweep"] == "n"][-1] == "skipped"
     assert any(row["outcome"] == "capped" and not row["error"] for row in rows)
-    assert "| > 0.001 ms |" in capsys.readouterr().out
+    assert "| > 0.001 ms |" in (tmp_path / "compare.md").read_text(encoding="utf-8")
+    assert "| cvxpy/scs | capped (note 1) |" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,8 @@ def test_the_documented_solver_is_compared_and_plotted(tmp_path, capsys):
     work = ["--workloads", "overlapping", "digits", "--solvers", "native"]
     compare.main(["--toy", "--quick", "--out", str(tmp_path), *work, "--add-solver", str(mine)])
     rows = [row for row in read(tmp_path / "compare.csv") if row["solver"] == "mine"]
-    assert {row["workload"] for row in rows} == {"overlapping"}  # it declines the ℓ∞ digits
-    assert rows[0]["outcome"] == "accurate"
-    table = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")]
+    assert (rows[0]["outcome"], rows[-1]["outcome"]) == ("accurate", "declined")  # ℓ∞ digits
+    table = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")][4:]
     assert table[0] == "| Workload | rmm's time | mine |" and len(table) == 4
     assert table[2].endswith("× |") and table[3].endswith("– |")
     assert len(list(tmp_path.glob("time_against_*.png"))) == 3
