@@ -3,7 +3,10 @@
 import re
 from pathlib import Path
 
+import pytest
 from matplotlib import pyplot
+
+from rmm import theory
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,3 +27,28 @@ def test_adversarial_training_examples_run():
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     pyplot.close(names["ax"].figure)
     assert names["path"].steps[-1] == 1000
+
+
+@pytest.mark.parametrize("name", ["theory", "modelling"])
+def test_the_examples_hold_their_own_assertions(name):
+    page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    assert "assert" in code
+    exec(code, {})
+
+
+def test_rm_starts_to_win_at_the_shifts_that_the_table_gives():
+    def wins(ratio, radius, share):
+        radii, shifts = ([size] * 2 + [0] * 3 for size in (radius, share * radius))
+        if ratio >= theory.capacity(radii, shifts=shifts):
+            return None
+        rm, plain = (theory.limit(ratio, each, shifts=shifts).error for each in (radii, 0))
+        return rm < plain
+
+    page = (ROOT / "docs/theory.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| ([\d.]+) \| (.*) \|$", page, re.MULTILINE)
+    assert len(rows) == 4
+    for ratio, cells in rows:
+        for radius, cell in zip((0.1, 0.5, 1), cells.split(" | "), strict=True):
+            below, above = (wins(float(ratio), radius, float(cell[:4]) + d) for d in (-0.01, 0.01))
+            assert (below, above) == (None if cell.endswith("*") else False, True)
