@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .._decisions.counts import count_by_class
+from .._decisions.report import figures
 from .._io.model_file import load_model, recipe_of
 from .._io.tables import FileData
 from .._io.tables.writing import write_atomically
 from .._model.sets import Set
-from .._robustness.certify import certified_rows
 from .._robustness.model import own_norm
 from .inputs import (
     RADIUS_FLAGS,
@@ -32,16 +33,17 @@ from .output import (
 )
 from .wording import in_the_files_terms
 
+_CONFIDENCE = 0.95
+_CELLS = (
+    *("{recall:.2%}", "{precision:.2%}"),
+    *("{recall_low:.1%}-{recall_high:.1%}", "{precision_low:.1%}-{precision_high:.1%}"),
+)
+
 
 def run(args: Namespace) -> None:
     check_endings("--curve", args.curve, (".csv", *PICTURES), args.file, args.model)
     model = load_model(args.model)
-    data = read_new_file(args, model, classes_of(model))
-    if data.eps is None and (recipe_of(model).has_radii or args.at != [1.0]):
-        raise ValueError(
-            f"There are no radii to certify {args.file} against. Add the columns that the model "
-            f"was fitted with, or pass {RADIUS_FLAGS}."
-        )
+    data = read_to_certify(args, model, classes_of(model), needs_radii=args.at != [1.0])
     with in_the_files_terms(data):
         result = _result(args, model, data)
         if args.curve:
@@ -52,36 +54,48 @@ def run(args: Namespace) -> None:
         _print(result, data)
 
 
+def read_to_certify(args: Namespace, model: Any, classes: Any, *, needs_radii: bool) -> FileData:
+    """A file must have radii if the model was fitted with columns of them."""
+    data = read_new_file(args, model, classes)
+    if data.eps is None and (needs_radii or recipe_of(model).has_radii):
+        raise ValueError(
+            f"There are no radii to certify {args.file} against. Add the columns that the model "
+            f"was fitted with, or pass {RADIUS_FLAGS}."
+        )
+    return data
+
+
 def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:
-    right = model.predict(data.X) == data.y
     # Even with no radii, a missing cell is something to certify against.
     eps = 0.0 if data.eps is None and getattr(model, "missing", None) == "range" else data.eps
-    multiples = [] if eps is None else args.at
-    holds = np.empty((len(right), 0))
-    if multiples:
-        holds = certified_rows(model, data.X, data.y, eps, multiples, args.norm)[0]
-
-    def certified(rows: Any, name: str) -> list[dict[str, float]]:
-        shares = holds[rows].mean(axis=0).tolist()
-        return [{"multiple": k, name: share} for k, share in zip(multiples, shares, strict=True)]
-
+    classes, clean, _ = count_by_class(model, data.X, data.y, 0.0, "l2")
+    certified = [
+        (k, count_by_class(model, data.X, data.y, eps, args.norm, multiple=k)[2])
+        for k in ([] if eps is None else args.at)
+    ]
+    n, seen = len(data.y), [(c, label) for c, label in enumerate(classes.tolist()) if clean.rows[c]]
     by_class = [
         {
             "class": label,
-            "rows": int(rows.sum()),
-            "clean_recall": float(right[rows].mean()),
-            "certified": certified(rows, "recall"),
+            "rows": int(clean.rows[c]),
+            "clean_recall": clean.recall[c],
+            "certified": [{"multiple": k, "recall": own.recall[c]} for k, own in certified],
         }
-        for label in classes_of(model).tolist()
-        if (rows := data.y == label).any()
+        for c, label in seen
     ]
+    levels = [(k, figures(own, _CONFIDENCE)) for k, own in [(None, clean), *certified]]
     return {
         **row_counts(data),
         "norm": eps._norm.name if isinstance(eps, Set) else args.norm or own_norm(model),
-        "clean_accuracy": float(right.mean()),
-        "certified": certified(slice(None), "accuracy"),
-        "majority_accuracy": max(own["rows"] for own in by_class) / len(right),
+        "clean_accuracy": clean.found.sum() / n,
+        "certified": [{"multiple": k, "accuracy": own.found.sum() / n} for k, own in certified],
+        "majority_accuracy": clean.rows.max() / n,
         "by_class": by_class,
+        "report": [
+            {"class": label, "multiple": k} | {name: column[c] for name, column in own.items()}
+            for c, label in seen
+            for k, own in levels
+        ],
     }
 
 
@@ -101,16 +115,27 @@ def _print(result: dict[str, Any], data: FileData) -> None:
             ("commonest class", f"{result['majority_accuracy']:.2%}"),
         ]
     )
-    several = len(result["certified"]) > 1
-    titles = [
-        f"certified at {own['multiple']:g}x" if several else "certified recall"
-        for own in result["certified"]
-    ]
-    rows = [["class", "rows", "clean recall", *titles]]
+    print_table(_class_table(result))
+
+
+def _class_table(result: dict[str, Any]) -> list[list[str]]:
+    """Two lines of titles. The columns of release 0.2 come first, where scripts expect them."""
+    multiples = [own["multiple"] for own in result["certified"]]
+    if len(multiples) > 1:
+        kinds = ["clean", *(f"at {k:g}x" for k in multiples)]
+        recalls = [f"certified {kind}" for kind in kinds[1:]]
+    else:
+        kinds = ["clean", *("certified" for _ in multiples)]
+        recalls = [f"{kind} recall" for kind in kinds[1:]]
+    added = ("precision", f"recall {_CONFIDENCE:.0%}", f"precision {_CONFIDENCE:.0%}")
+    titles = ["class", "rows", "clean recall", *recalls]
+    rows = [[""] * len(titles) + kinds * 3, titles + [title for title in added for _ in kinds]]
     for own in result["by_class"]:
-        recalls = [own["clean_recall"], *(level["recall"] for level in own["certified"])]
-        rows.append([shown(own["class"]), f"{own['rows']:,}", *(f"{r:.2%}" for r in recalls)])
-    print_table(rows)
+        levels = [line for line in result["report"] if line["class"] == own["class"]]
+        rows.append([shown(own["class"]), f"{own['rows']:,}"])
+        for cell in _CELLS:
+            rows[-1] += map(cell.format_map, levels)
+    return rows
 
 
 def _save_curves(args: Namespace, model: Any, data: FileData) -> None:

@@ -13,6 +13,7 @@ _EXAMPLES = {
   rmm fit stars.csv --label kind --error-suffix _err --out model.json
   rmm predict model.json new.csv > predictions.csv
   rmm evaluate model.json test.csv
+  rmm explain model.json new.csv --row 7
 
 exit codes:
   0 done, 2 bad input, 3 no RM classifier exists, 4 the solver failed""",
@@ -31,6 +32,11 @@ exit codes:
   rmm evaluate model.json test.csv
   rmm evaluate model.json test.csv --at 1,2,3 --curve curve.png
   rmm evaluate model.json test.libsvm --eps 0.1 --norm linf --json""",
+    "threshold": """\
+  rmm threshold model.json held-out.csv --recall 0.9 --confidence 0.95 --out strict.json
+  rmm threshold model.json held-out.csv --precision 0.8 --class member --out pure.json""",
+    "explain": """\
+  rmm explain model.json new.csv --row 7 --plot row7.png""",
     **experiments.EXAMPLES,
 }
 
@@ -70,7 +76,7 @@ def build_parser() -> ArgumentParser:
         "--probabilities", action="store_true", help="add each class's; needs --loss logistic"
     )
 
-    evaluate = command("evaluate", "MODEL FILE [options]", "print accuracy and recall")
+    evaluate = command("evaluate", "MODEL FILE [options]", "print accuracy, recall and precision")
     _add_model_and_input(evaluate)
     evaluate.add_argument(
         "--at",
@@ -81,8 +87,35 @@ def build_parser() -> ArgumentParser:
     )
     add_list(evaluate, "--curve", "PATH", "save accuracy against attack size: .csv .png .pdf .svg")
 
+    usage = "MODEL FILE (--recall R | --precision P) [options] --out MODEL"
+    _add_targets(command("threshold", usage, "set the threshold that reaches a target"))
+
+    explain = command("explain", "MODEL FILE --row N [options]", "say why a row is safe, or is not")
+    _add_model_and_input(explain)
+    explain.add_argument(
+        "--row", type=values.count, required=True, metavar="N", help="data rows count from 1"
+    )
+    add_list(explain, "--plot", "PATH", "draw the table: .png .pdf .svg")
+
     experiments.add_commands(command)
     return parser
+
+
+def _add_targets(parser: ArgumentParser) -> None:
+    _add_model_and_input(parser)
+    parser.add_argument("--out", required=True, metavar="MODEL", help="the JSON file to write")
+    group = parser.add_argument_group("target", "It is the certified one if there are radii.")
+    either = group.add_mutually_exclusive_group(required=True).add_argument
+    either("--recall", type=values.share, metavar="R", help="find this share of the class")
+    either("--precision", type=values.share, metavar="P", help="be right this often in naming it")
+    group.add_argument(
+        "--confidence",
+        type=values.share,
+        metavar="Q",
+        help="meet it on new rows with this probability, if the model was neither fitted nor "
+        "tuned on FILE",
+    )
+    group.add_argument("--class", dest="own_class", metavar="LABEL", help="(default: the second)")
 
 
 def _page(name: str, description: str) -> dict[str, Any]:

@@ -32,9 +32,14 @@ class Explanation:
     table: pd.DataFrame
     fitted: FittedModel
     values: Floats  # of the row, with NaN where one is missing
-    own: int  # the predicted class
-    rival: int  # the closest other
+    own: Any  # the predicted class
+    rival: Any  # the closest other
+    favoured: Any  # whichever of the two a positive contribution speaks for
     multiple: float  # as in ``certify``
+
+    def meaning(self, show: Callable[[Any], str]) -> str:
+        other = self.rival if self.favoured == self.own else self.own
+        return f"above 0 favours {show(self.favoured)} over {show(other)}"
 
 
 def explain(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> pd.DataFrame:
@@ -106,7 +111,9 @@ def explanation(model: Any, X: Any, eps: Any, norm: str | None) -> Explanation:
         "bar_needed": np.append(needed, np.nan),
     }
     frame = pd.DataFrame(table, index=[*names, "intercept"])
-    return Explanation(frame, fitted, row[0], own, rival, float(multiple))
+    labels = [-1, 1] if fitted.classes is None else fitted.classes.tolist()
+    classes = labels[own], labels[rival], labels[own if sign > 0 else rival]
+    return Explanation(frame, fitted, row[0], *classes, float(multiple))
 
 
 def _own_names(X: Any, p: int) -> Any:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .counts import count_by_class
+from .counts import Counts, count_by_class
 from .intervals import check_share, interval
 
 if TYPE_CHECKING:
@@ -55,10 +55,15 @@ def robust_report(
 
     confidence = check_share(confidence, "confidence")
     classes, clean, certified = count_by_class(model, X, y, eps, norm)
-    columns: dict[str, Any] = {"rows": clean.rows.astype(np.int64)}
-    for prefix, own in (("", clean), ("certified_", certified)):
-        for name, misses in (("recall", own.rows - own.found), ("precision", own.wrong)):
-            key, (low, high) = prefix + name, interval(own.found, misses, confidence)
-            columns |= {key: getattr(own, name), f"{key}_low": low, f"{key}_high": high}
-        columns[f"{prefix}f1"] = own.f1
+    columns = {"rows": clean.rows.astype(np.int64), **figures(clean, confidence)}
+    columns |= {f"certified_{key}": own for key, own in figures(certified, confidence).items()}
     return pd.DataFrame(columns, index=pd.Index(classes.tolist(), name="class"))
+
+
+def figures(counts: Counts, confidence: float) -> dict[str, Any]:
+    """Recall and precision, each followed by the ends of its interval, and then F1."""
+    found = {}
+    for name, misses in (("recall", counts.rows - counts.found), ("precision", counts.wrong)):
+        low, high = interval(counts.found, misses, confidence)
+        found |= {name: getattr(counts, name), f"{name}_low": low, f"{name}_high": high}
+    return found | {"f1": counts.f1}

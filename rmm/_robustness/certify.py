@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.validation import check_weights, computed
-from .._support.types import Floats, Indices
+from .._support.types import Floats
 from .inputs import read_inputs
 from .verdicts import holds_at, radii
 
@@ -111,28 +111,11 @@ def accuracy_curve(
 
     With ``allow_unseen``, a label that the model does not know is a mistake, not an error.
     """
-    right, _, sample_weight = certified_rows(
-        model, X, y, eps, multiples, norm, sample_weight, allow_unseen
-    )
-    weights = None if sample_weight is None else check_weights(sample_weight, len(right))
-    return np.array([np.average(column, weights=weights) for column in right.T])
-
-
-def certified_rows(
-    model: Any,
-    X: Any,
-    y: Any,
-    eps: Any,
-    multiples: Any,
-    norm: str | None = None,
-    sample_weight: Any = None,
-    allow_unseen: bool = False,
-) -> tuple[np.ndarray, Indices, Any]:
-    """Whether each row is right at each multiple, shape (n, m); its class; and its weight."""
     fitted, X, y, stated, sample_weight = read_inputs(model, X, y, eps, norm, sample_weight)
     found, y, sample_weight = computed(holds_at(fitted, X, stated, multiples), y, sample_weight)
-    truth = fitted.class_indices(y, len(found), allow_unseen)
-    return (found[:, 0] == truth)[:, None] & (found[:, 1:] > 0), truth, sample_weight
+    right = found[:, 0] == fitted.class_indices(y, len(found), allow_unseen)
+    weights = None if sample_weight is None else check_weights(sample_weight, len(right))
+    return np.array([np.average(right & (own > 0), weights=weights) for own in found.T[1:]])
 
 
 def radii_if_right(model: Any, X: Any, y: Any, eps: Any, norm: str | None) -> Floats:

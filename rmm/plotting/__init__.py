@@ -4,5 +4,14 @@ from ._accuracy import plot_certified_accuracy
 from ._boundary import plot_boundary
 from ._convergence import plot_convergence
 from ._effects import plot_effects
+from ._explanation import plot_explanation
+from ._precision_recall import plot_precision_recall
 
-__all__ = ["plot_boundary", "plot_certified_accuracy", "plot_convergence", "plot_effects"]
+__all__ = [
+    "plot_boundary",
+    "plot_certified_accuracy",
+    "plot_convergence",
+    "plot_effects",
+    "plot_explanation",
+    "plot_precision_recall",
+]

@@ -11,9 +11,9 @@ from .._data.gate import label_column
 from .._data.validation import check_labels, computed
 from .._model.sets import Set, as_set
 from .._robustness.certify import radii_if_right
-from .._robustness.model import own_norm
+from .._robustness.model import read_model
 from .._support.types import Floats
-from ._axes import by_name, check_axes, plain
+from ._axes import by_name, check_axes, common_norm, plain
 from ._style import REFERENCE, styles_of
 
 
@@ -66,7 +66,7 @@ def plot_certified_accuracy(
     """
     named = by_name(models, "models", type(models).__name__)
     if norm is None and not isinstance(eps, Set):
-        norm = _common_norm(list(named.values()))
+        norm = common_norm(list(named.values()))
     sizes = None if sizes is None else _check_sizes(sizes)
     radii = [
         radii_if_right(model, X, y, 1.0 if eps is None else eps, norm) for model in named.values()
@@ -85,20 +85,14 @@ def plot_certified_accuracy(
     commonest = counts.max() / counts.sum()
     ax.axhline(commonest, color=REFERENCE.color, ls="--", lw=1, label="constant classifier")
     label = as_set(eps if isinstance(eps, Set) else 1.0, norm)._norm.label
-    unit = "radius" if eps is None else "multiples of eps"
+    units = set(read_model(next(iter(named.values()))).header.units or [None])
+    radius = f"radius in {plain(*units)}" if len(units) == 1 and all(units) else "radius"
+    unit = radius if eps is None else "multiples of eps"
     ax.set(xlabel=f"{label} attack size ({unit})", ylabel="certified accuracy")
     ax.set_ylim(0, 1.02)
     ax.margins(x=0)
     ax.legend()
     return ax
-
-
-def _common_norm(models: list[Any]) -> str:
-    """Curves under different attacks would not be comparable."""
-    norms = sorted(filter(None, set(map(own_norm, models))))
-    if len(norms) > 1:
-        raise ValueError(f"The models have different norms, {norms}. Pass norm to choose one.")
-    return as_set(1.0, None, norms[0] if norms else "l2")._norm.name
 
 
 def _check_sizes(sizes: Any) -> Floats:

@@ -1,9 +1,17 @@
-"""What the plots share: where to draw, and legends that show text as it is."""
+"""What the plots share: where to draw, the axes' names and ranges, and text shown as it is."""
 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
+
+from .._data.gate import Header
+from .._model.sets import as_set
+from .._robustness.model import own_norm
+from .._support.types import Floats
+
+_TAIL = 0.02  # the most rows, at each end of an axis, that may count as outliers
 
 
 def check_axes(ax: Any) -> Axes:
@@ -24,6 +32,33 @@ def by_name(models: Any, argument: str, default_name: str) -> dict[str, Any]:
     if not models:
         raise ValueError(f"{argument} is empty. Pass at least one classifier.")
     return {str(name): getattr(model, "best_estimator_", model) for name, model in models.items()}
+
+
+def common_norm(models: list[Any]) -> str:
+    """Curves under different attacks would not be comparable."""
+    norms = sorted(filter(None, set(map(own_norm, models))))
+    if len(norms) > 1:
+        raise ValueError(f"The models have different norms, {norms}. Pass norm to choose one.")
+    return as_set(1.0, None, norms[0] if norms else "l2")._norm.name
+
+
+def unit_of(header: Header, column: int) -> str:
+    """Empty if the column has none."""
+    return (header.units[column % len(header.units)] or "") if header.units else ""
+
+
+def axis_label(name: Any, unit: str) -> str:
+    return plain(f"{name} ({unit})" if unit else name)
+
+
+def usual(values: Floats) -> np.ndarray:
+    """Which values may set an axis: those no further from the bulk than the bulk is wide."""
+    low, high = (
+        np.quantile(values, _TAIL, method="higher"),
+        np.quantile(values, 1 - _TAIL, method="lower"),
+    )
+    width = high - low if high > low and len(values) >= 20 else np.inf
+    return (low - width <= values) & (values <= high + width)
 
 
 def plain(text: Any) -> str:

@@ -7,14 +7,16 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
-from .._data.gate import admit
+from .._data.gate import Header, admit
 from .._data.validation import check_finite, computed, encode_labels, is_sparse
+from .._fitted import FittedModel
 from .._model.hyperplane import check_hyperplane, direction
 from .._model.sets import Region, as_set
 from .._model.solution import Solution
-from .._robustness.model import own_norm
+from .._robustness.cuts import is_cut
+from .._robustness.model import our_estimator, own_norm, read_model, unwrapped
 from .._support.types import Floats
-from ._axes import by_name, check_axes, plain
+from ._axes import axis_label, by_name, check_axes, plain, unit_of, usual
 from ._style import CLASSES, styles_of
 
 # A set's outline joins its furthest points in these directions, none of which is along an axis.
@@ -27,7 +29,8 @@ def plot_boundary(
 ) -> Axes:
     """Draw rows of two features, their uncertainty sets, and boundaries with their supports.
 
-    Both axes have the same scale, so that distances and balls look as they are.
+    Both axes have the same scale, so that distances and balls look as they are, unless their units
+    differ. Outliers and their sets do not widen the view; a note counts the rows beyond it.
 
     Parameters
     ----------
@@ -58,18 +61,18 @@ def plot_boundary(
     """
     named = by_name(models, "models", "boundary")
     for model in named.values():
-        admit(X, model=model)
-    table, y, eps, _ = admit(X, y, eps, model=next(iter(named.values())))
+        admit(X, model=unwrapped(model))
+    table, y, eps, _ = admit(X, y, eps, model=unwrapped(next(iter(named.values()))))
     feature_names = table.columns or ("feature 0", "feature 1")
     values, y, eps = computed(table.values, y, eps)
     points = _check_points(values)
     signs, classes = encode_labels(y, len(points))
     stated = as_set(eps, norm, own_norm(next(iter(named.values()))) or "l2")
     outlines = _outlines(stated._region(points))
-    planes = [
-        None if _bends(model) else check_hyperplane(model, f"The model {name!r}", 2)
-        for name, model in named.items()
-    ]
+    boundaries = [_boundary(model, f"The model {name!r}") for name, model in named.items()]
+    near = _usual_rows(points, signs)
+    fits = near & _usual_rows(np.hstack([outlines.min(axis=1), outlines.max(axis=1)]), signs)
+    seen = np.vstack([points[near], outlines[fits].reshape(-1, 2)])
 
     ax = check_axes(ax)
     for sign, label, (color, _, marker) in zip((-1, 1), classes, CLASSES, strict=True):
@@ -78,21 +81,30 @@ def plot_boundary(
         if rows.any():
             across, up = points[rows].T
             ax.scatter(across, up, s=9, c=color, marker=marker, label=plain(label), zorder=2)
-    for (name, model), plane, (color, dashes, ring) in zip(
-        named.items(), planes, styles_of(named), strict=True
+    for (name, model), boundary, (color, dashes, ring) in zip(
+        named.items(), boundaries, styles_of(named), strict=True
     ):
-        if plane is None:
-            _draw_curve(ax, model, outlines.reshape(-1, 2), plain(name), color, dashes)
+        if isinstance(boundary, FittedModel):
+            _draw_curve(ax, boundary, seen, plain(name), color, dashes)
         else:
-            _draw_line(ax, *plane, points.mean(axis=0), plain(name), color=color, linestyle=dashes)
+            centre = points[near].mean(axis=0)
+            _draw_line(ax, *boundary, centre, plain(name), color=color, linestyle=dashes)
         if isinstance(model, Solution) and len(model.alpha) == len(points):
             rings: dict[str, Any] = {"facecolors": "none", "edgecolors": color, "linewidths": 0.8}
             label = f"{plain(name)}: support"
             across, up = points[model.support].T
             ax.scatter(across, up, s=55, marker=ring, label=label, zorder=3, **rings)
-    ax.set(xlabel=plain(feature_names[0]), ylabel=plain(feature_names[1]))
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.legend(fontsize="small")
+    units = [unit_of(Header.of(table), column) for column in (0, 1)]
+    xlabel, ylabel = map(axis_label, feature_names, units)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    if not fits.all():
+        ax.ignore_existing_data_limits = True
+        ax.update_datalim(seen)
+        ax.autoscale_view()
+    if units[0] == units[1]:
+        ax.set_aspect("equal", adjustable="datalim")
+    beyond = None if near.all() else f"outliers, not all in view: {np.count_nonzero(~near):,}"
+    ax.legend(fontsize="small", title=beyond, title_fontsize="small")
     return ax
 
 
@@ -107,10 +119,22 @@ def _check_points(X: Any) -> Floats:
     return points
 
 
-def _bends(model: Any) -> bool:
-    """Whether it is a fitted two-class estimator of ours that is not linear in X."""
-    fitted = getattr(model, "_model", None)
-    return fitted is not None and not fitted.chain.is_linear and fitted.n_classes == 2
+def _boundary(model: Any, name: str) -> FittedModel | tuple[Floats, float]:
+    """The model if its boundary bends; else its weights and intercept, with any threshold."""
+    if is_cut(model) or our_estimator(model) is not None:
+        fitted = read_model(model)
+        if fitted.n_classes == 2 and not fitted.chain.is_linear:
+            return fitted
+        model = fitted.lead(1, 0) if fitted.n_classes == 2 else fitted.weights
+    return check_hyperplane(model, name, 2)
+
+
+def _usual_rows(table: Floats, signs: Floats) -> np.ndarray:
+    """Among all rows or within their class, so that a rare class is no outlier."""
+    found = np.all([usual(column) for column in table.T], axis=0)
+    for sign in np.unique(signs):
+        found[signs == sign] |= np.all([usual(column) for column in table[signs == sign].T], axis=0)
+    return found
 
 
 def _outlines(region: Region) -> Floats:
@@ -122,9 +146,11 @@ def _outlines(region: Region) -> Floats:
     return corners[:, is_new] if is_new.any() else corners[:, :1]
 
 
-def _draw_curve(ax: Axes, model: Any, seen: Floats, label: str, color: str, dashes: str) -> None:
+def _draw_curve(
+    ax: Axes, fitted: FittedModel, seen: Floats, label: str, color: str, dashes: str
+) -> None:
     across, up = np.meshgrid(*np.linspace(seen.min(axis=0), seen.max(axis=0), _GRID).T)
-    scores = model._fitted().scores(np.column_stack([across.ravel(), up.ravel()]))[:, 1]
+    scores = fitted.scores(np.column_stack([across.ravel(), up.ravel()]))[:, 1]
     if scores.min() < 0 < scores.max():
         lines: dict[str, Any] = {"colors": color, "linestyles": dashes, "linewidths": 1.3}
         ax.contour(across, up, scores.reshape(up.shape), [0.0], **lines)

@@ -205,7 +205,7 @@ def test_recall_shows_a_lost_class(run):
     run("fit line.csv --label y --eps-column r --C inf --out m.json")
     Path("new.csv").write_text("x,r,y\n0,1,-1\n2,1,-1\n1,1,-1\n1,1,-1\n2,0,1\n")
     line = "evaluate m.json new.csv --at 1,2"
-    assert [line.split() for line in run(line).out.splitlines()[-2:]] == [
+    assert [line.split()[:5] for line in run(line).out.splitlines()[-2:]] == [
         ["-1", "4", "100.00%", "75.00%", "25.00%"],
         ["1", "1", "0.00%", "0.00%", "0.00%"],
     ]

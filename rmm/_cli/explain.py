@@ -1,0 +1,93 @@
+"""``rmm explain``."""
+
+import math
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._decisions.explanation import Explanation, explanation
+from .._io.model_file import load_model
+from .._io.tables import FileData
+from .._model.sets import as_set
+from .._robustness.model import own_norm
+from .evaluate import read_to_certify
+from .output import (
+    PICTURES,
+    check_endings,
+    print_fields,
+    print_json,
+    print_table,
+    save_picture,
+    shown,
+)
+from .wording import in_the_files_terms
+
+
+def run(args: Namespace) -> None:
+    check_endings("--plot", args.plot, PICTURES, args.file, args.model)
+    model = load_model(args.model)
+    fills = getattr(model, "missing", None) == "range"  # a missing cell is itself an interval
+    data = _one_row(args, model, read_to_certify(args, model, None, needs_radii=not fills))
+    with in_the_files_terms(data):
+        found = explanation(model, data.X, data.eps, None)
+    if found.fitted.header.names is None:  # the library would count the columns from 0
+        found.table.index = [*map(data.recipe.title, range(len(found.values))), "intercept"]
+    if args.plot:
+        _save_plots(found, args.plot)
+    lines = found.table.rename_axis("column").reset_index().to_dict("records")
+    if args.json:
+        verdict = {"prediction": found.own, "rival": found.rival, "safe": found.multiple > 1}
+        lines = [line | {"bar_needed": None} if _is_beyond_cure(line) else line for line in lines]
+        print_json({"row": args.row, **verdict, "multiple": found.multiple, "columns": lines})
+    else:
+        _print(found, lines, args.row)
+
+
+def _one_row(args: Namespace, model: Any, data: FileData) -> FileData:
+    if args.row > len(data.kept):
+        raise ValueError(f"--row is {args.row}, but {args.file} has {len(data.kept):,} data rows.")
+    if not data.kept[args.row - 1]:
+        raise ValueError(
+            f"Row {args.row} has a bad cell, so it was dropped. Mend it, or choose another --row."
+        )
+    rows, kept = [np.count_nonzero(data.kept[: args.row - 1])], np.arange(len(data.kept))
+    stated = as_set(0.0 if data.eps is None else data.eps, args.norm, own_norm(model) or "l2")
+    return replace(data, X=data.X[rows], eps=stated[rows], kept=kept == args.row - 1)
+
+
+def _is_beyond_cure(line: dict[str, Any]) -> bool:
+    return math.isnan(line["bar_needed"])
+
+
+def _print(found: Explanation, lines: list[dict[str, Any]], row: int) -> None:
+    verdict = "yes" if found.multiple > 1 else "no"
+    print_fields(
+        [
+            ("row", f"{row:,}"),
+            ("prediction", shown(found.own)),
+            ("safe", f"{verdict}: it holds up to {found.multiple:.3g} x eps"),
+            ("score", f"{found.table.contribution.sum():.4g}, {found.meaning(shown)}"),
+        ]
+    )
+    rows = [["column", "contribution", "at risk", "bar needed"]]
+    for line in lines:
+        needed = (
+            "-" if _is_beyond_cure(line) else f"x {math.floor(line['bar_needed'] * 1e4) / 1e4:g}"
+        )
+        rows.append(
+            [shown(line["column"]), f"{line['contribution']:.4g}", f"{line['at_risk']:.4g}", needed]
+        )
+    print_table(rows)
+
+
+def _save_plots(found: Explanation, paths: list[str]) -> None:
+    from matplotlib.figure import Figure
+
+    from ..plotting._explanation import draw_explanation
+
+    figure = Figure(layout="constrained")
+    draw_explanation(found, figure.subplots())
+    for path in paths:
+        save_picture(figure, path)

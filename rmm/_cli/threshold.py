@@ -1,0 +1,71 @@
+"""``rmm threshold``."""
+
+from argparse import Namespace
+from typing import Any
+
+from .._decisions import choose_threshold
+from .._decisions.counts import count_by_class
+from .._io.model_file import load_model, save_model
+from .._io.tables.labels import class_finder
+from .._model.solution import Solution
+from .evaluate import read_to_certify
+from .inputs import describe_radii, describe_rows, row_counts
+from .output import check_output, print_fields, print_json, shown
+from .wording import in_the_files_terms
+
+_PROVISO = "provided that the model was neither fitted nor tuned on this file"
+
+
+def run(args: Namespace) -> None:
+    check_output(args.out, args.file)
+    model = load_model(args.model)
+    own = _own_class(args, model)
+    label = model.classes_.tolist()[own]
+    data = read_to_certify(args, model, model.classes_, needs_radii=False)
+    asked = {"recall": args.recall, "precision": args.precision, "confidence": args.confidence}
+    sets = (0.0, "l2") if data.eps is None else (data.eps, args.norm)
+    with in_the_files_terms(data):
+        model.threshold = choose_threshold(
+            model, data.X, data.y, data.eps, label=label, norm=args.norm, **asked
+        )
+        _, clean, certified = count_by_class(model, data.X, data.y, *sets)
+    save_model(model, args.out)
+    kinds = {"clean": clean} if data.eps is None else {"clean": clean, "certified": certified}
+    reached = {
+        f"{kind}_{name}": getattr(counts, name)[own]
+        for kind, counts in kinds.items()
+        for name in ("recall", "precision")
+    }
+    if args.json:
+        proviso = None if args.confidence is None else _PROVISO
+        chosen = {"class": label, "threshold": model.threshold, "target": asked, "proviso": proviso}
+        print_json({"model": args.out, **row_counts(data), **chosen, **reached})
+        return
+    name = "recall" if args.precision is None else "precision"
+    target = f"{list(kinds)[-1]} {name} of {asked[name]:.2%} for {shown(label)}"
+    if args.confidence is not None:
+        target += f" on new rows, with {100 * args.confidence:g}% confidence,\n{'':21}{_PROVISO}"
+    print_fields(
+        [
+            ("rows", describe_rows(data)),
+            ("eps", describe_radii(data)),
+            ("target", target),
+            ("threshold", f"{model.threshold:.6g}"),
+            *((key.replace("_", " "), f"{share:.2%}") for key, share in reached.items()),
+            ("saved", args.out),
+        ]
+    )
+
+
+def _own_class(args: Namespace, model: Any) -> int:
+    if isinstance(model, Solution):
+        raise ValueError(f"{args.model} holds a Solution, which has no threshold. Use `rmm fit`.")
+    if len(labels := model.classes_.tolist()) != 2:
+        raise ValueError(
+            f"A threshold needs two classes, but {args.model} has {len(labels)}. Fit on a label "
+            "that sets one class against the rest."
+        )
+    own = 1 if args.own_class is None else class_finder(model.classes_)(args.own_class)
+    if own is None:
+        raise ValueError(f"--class names {args.own_class!r}, but the classes are {labels}.")
+    return own

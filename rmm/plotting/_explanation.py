@@ -1,0 +1,77 @@
+"""One row's score, column by column."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._decisions.explanation import Explanation, explanation
+from ._axes import check_axes, plain, unit_of
+from ._style import CLASSES, REFERENCE, RM
+
+_MOST_COLUMNS = 12  # the others share one bar
+
+
+def plot_explanation(
+    model: Any, X: Any, eps: Any = None, *, norm: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw ``rmm.explain``: a bar for each contribution, with a whisker for what is at risk.
+
+    The twelve columns that matter most are named, with their values and any ``bar_needed``.
+
+    Parameters
+    ----------
+    model, X, eps, norm
+        As in ``rmm.explain``: X has shape (1, p).
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import rmm
+    >>> from matplotlib.figure import Figure
+    >>> ax = Figure().subplots()
+    >>> rmm.plotting.plot_explanation([1.0, -1.0], [[3.0, 1.0]], 0.5, ax=ax).get_title()
+    'Predicted 1: safe, up to 2.83 × eps'
+    """
+    return draw_explanation(explanation(model, X, eps, norm), check_axes(ax))
+
+
+def draw_explanation(found: Explanation, ax: Axes) -> Axes:
+    parts, at_risk, needed = found.table.to_numpy().T
+    order = np.lexsort((-(abs(parts) + at_risk)[:-1], ~(needed[:-1] < 1)))
+    named, others = order[:_MOST_COLUMNS], order[_MOST_COLUMNS:]
+    labels, widths = [_label(found, column) for column in named], list(parts[named])
+    if len(others):
+        labels.append(f"{len(others):,} other columns")
+        widths.append(parts[others].sum())
+    labels, widths = [*labels, "intercept", "total"], [*widths, parts[-1], parts.sum()]
+    colors = [CLASSES[1].color] * (len(labels) - 1) + [RM.color]
+    ax.barh(range(len(labels)), widths, 0.6, color=colors, tick_label=labels)
+    # An error that has no end is drawn as far as anything else reaches.
+    longest = np.minimum(at_risk, 2 * (abs(parts) + np.nan_to_num(at_risk, posinf=0)).max())[named]
+    ends = parts[named] + (-1 if found.favoured == found.own else 1) * longest
+    ax.hlines(range(len(named)), parts[named], ends, color="black", label="at risk")
+    ax.scatter(ends, range(len(named)), marker="|", color="black")
+    ax.axvline(0, color=REFERENCE.color, lw=0.8)
+    verdict = "safe, up to" if found.multiple > 1 else "not safe beyond"
+    ax.set_title(f"Predicted {plain(found.own)}: {verdict} {found.multiple:.3g} × eps")
+    ax.set(xlabel=f"contribution to the score ({found.meaning(plain)})", ylim=(len(labels), -1))
+    ax.use_sticky_edges = False
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _label(found: Explanation, column: int) -> str:
+    name, value = found.table.index[column], found.values[column]
+    name = name if isinstance(name, str) else f"feature {name}"
+    unit, needed = unit_of(found.fitted.header, column), found.table.bar_needed.iloc[column]
+    text = f"{name} is missing" if np.isnan(value) else f"{name} = {value:.4g} {unit}".rstrip()
+    cure = f"\nsafe if its bar is × {np.floor(needed * 1e3) / 1e3:g}" if needed < 1 else ""
+    return plain(text) + cure

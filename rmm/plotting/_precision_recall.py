@@ -1,0 +1,78 @@
+"""Precision against recall, over all thresholds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._decisions.threshold import curve
+from .._model.sets import Set
+from .._robustness.inputs import states_errors
+from ._axes import by_name, check_axes, common_norm, plain
+from ._style import REFERENCE, styles_of
+
+
+def plot_precision_recall(
+    models: Any,
+    X: Any,
+    y: Any,
+    eps: Any = None,
+    *,
+    label: Any = None,
+    norm: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot one class's precision (purity) against its recall (completeness), over all thresholds.
+
+    Each model has a clean curve, and a certified one if eps is given or it states its errors.
+    A dotted line marks the class's share of the rows, which is the precision of a guess.
+
+    Parameters
+    ----------
+    models : dict from name to model, or one model
+        Any two-class model that ``rmm.robust_accuracy`` takes.
+    X, y, eps, label
+        As in ``rmm.choose_threshold``.
+    norm : {"l2", "linf", "l1"}, optional
+        One attack for all models. By default that of the RM models among them, else "l2".
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import rmm
+    >>> from matplotlib.figure import Figure
+    >>> X, y = [[0.0], [1.0], [3.0], [4.0]], [0, 0, 1, 1]
+    >>> models = {"RM": rmm.RMClassifier().fit(X, y)}
+    >>> ax = rmm.plotting.plot_precision_recall(models, X, y, 1.5, ax=Figure().subplots())
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['RM, clean', 'RM, certified', 'guessing']
+    """
+    named = by_name(models, "models", type(models).__name__)
+    if norm is None and eps is not None and not isinstance(eps, Set):
+        norm = common_norm(list(named.values()))
+    ax = check_axes(ax)
+    styles = styles_of(named, taken={str(line.get_color()) for line in ax.lines})
+    for (name, model), style in zip(named.items(), styles, strict=True):
+        has_sets = eps is not None or states_errors(model)
+        for kind, dashes in (
+            {"clean": "--", "certified": "-"}.items() if has_sets else [("clean", "-")]
+        ):
+            own, _, counts = curve(model, X, y, eps, norm, label, certified=kind == "certified")
+            recall, precision = (
+                np.r_[0, counts.recall],
+                np.r_[counts.precision[0], counts.precision],
+            )
+            text = plain(f"{name}, {kind}")
+            ax.step(recall, precision, where="pre", color=style.color, ls=dashes, label=text)
+    ax.axhline(precision[-1], color=REFERENCE.color, ls=REFERENCE.linestyle, lw=1, label="guessing")
+    ax.set(xlabel=f"recall (completeness) of {plain(own)}", ylabel="precision (purity)")
+    ax.set(xlim=(0, 1.01), ylim=(0, 1.02))
+    ax.legend()
+    return ax
