@@ -8,14 +8,15 @@ from typing import Any, cast
 import numpy as np
 
 from .._data.gate import Header
-from .._data.validation import check_choice, check_flag
-from .._maps import Chain
+from .._data.validation import check_choice, check_flag, is_dask
+from .._maps import Chain, RuleBasis
 from .._maps.bases.base import AdditiveBasis
-from .._maps.choices import check_maps
+from .._maps.choices import Rules, check_maps
 from .._model.penalty import check_monotonic_cst
 from .._model.posing import Posed, pose_placed
 from .._model.sets import Placed, Region
 from .._support.types import Floats, Indices
+from .growing import Candidates, Growing
 from .multiclass import Reduction, Task, reduction_for
 from .scaling import Scaling
 from .training import TrainingSet, row_weights
@@ -43,6 +44,12 @@ class Design:
         placed = cast(AdditiveBasis, self.chain.basis).placed(region)
         return placed if self.scaling is None else self.scaling.apply(placed)
 
+    def with_rows(self, region: Region, indices: Indices) -> Prepared | Growing:
+        """The problems again, for checking their answers."""
+        if isinstance(self.chain.basis, RuleBasis):
+            return Growing(self, region, indices)
+        return Prepared(self, self.place(region), indices)
+
     def pose(self, placed: Placed, indices: Indices, task: Task, C: float | None) -> Posed:
         weights = task.weights(indices, self.weights)
         return pose_placed(placed, indices == task.own, weights, self.header, C=C, **self.options)
@@ -56,11 +63,15 @@ class Prepared:
     placed: Placed
     indices: Indices  # each row's class
 
-    def pose(self, task: Task, C: float | None) -> Posed:
+    @property
+    def streamed(self) -> bool:
+        return is_dask(self.placed.centres)
+
+    def pose(self, task: Task, C: float | None, found: object = None) -> Posed:
         return self.design.pose(self.placed, self.indices, task, C)
 
 
-def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
+def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared | Growing:
     classes, indices = np.unique(data.y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
@@ -89,6 +100,9 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
         Header(None if bounded else chain.names(names)),
         options,
     )
+    if isinstance(chain.basis, RuleBasis):
+        candidates = Candidates.of(cast(Rules, maps[-1]), region, indices, data.weights)
+        return Growing(design, region, indices, candidates)
     return Prepared(design, design.place(region), indices)
 
 
@@ -102,10 +116,9 @@ def is_pairwise(model: Any) -> bool:
 
 
 def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | None:
-    """A column's sign goes to every feature that rises with it."""
+    """A column's sign goes to every feature that rises with it. Rules take it as it is."""
     if given is None:
         return None
-    sources = cast(AdditiveBasis, chain.basis).sources(chain.n_columns)
     try:
         signs = check_monotonic_cst(given, chain.n_columns, chain.names(names))
     except ValueError as error:
@@ -116,4 +129,6 @@ def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | Non
             f"monotonic_cst needs two classes, but y has {n_classes}: a score that rises for one "
             "class falls for another. Fit two classes, or leave monotonic_cst out."
         )
-    return None if signs is None else signs[sources]
+    if signs is None or not isinstance(chain.basis, AdditiveBasis):
+        return signs
+    return signs[chain.basis.sources(chain.n_columns)]

@@ -12,13 +12,14 @@ from tqdm import tqdm
 from .._api.solve import budget_of, solve_posed
 from .._api.verify import Certificate, certify
 from .._certificate.candidate import Candidate, spread
-from .._data.validation import is_dask
 from .._maps import Chain
+from .._maps.rule_search.search import Found
 from .._model.posing import Posed
 from .._model.solution import Solution
 from .._support.errors import ConstantClassifierWarning, InfeasibleError, RMWarning, SolverError
 from .._support.types import Floats, Indices
 from .design import Design, Prepared
+from .growing import NO_RULE, Growing, gathered
 from .multiclass import Task
 from .parallel import in_parallel
 
@@ -34,14 +35,14 @@ class Answer:
     n_rows: int
     _moves: Floats | None
     figures: dict[str, Any]  # the objective, the gap, the status and n_iter
+    found: Found | None = None  # the rules that w weighs, if the problem has its own
 
     @staticmethod
-    def of(solution: Solution) -> Answer:
+    def of(solution: Solution, found: Found | None) -> Answer:
         rows, n = np.flatnonzero(solution.alpha), len(solution.alpha)
         figures = {name: getattr(solution, name) for name in _UNSOLVED}
-        return Answer(
-            solution.w, solution.b, rows, solution.alpha[rows], n, solution._moves, figures
-        )
+        proof = rows, solution.alpha[rows], n, solution._moves
+        return Answer(solution.w, solution.b, *proof, figures, found)
 
     @property
     def alpha(self) -> Floats:
@@ -75,24 +76,32 @@ class Fit:
     def model(self) -> tuple[Chain, Floats, Floats]:
         """The shortest chain that predicts, with its weights and intercepts."""
         design, reduction = self.design, self.design.reduction
-        weights = np.zeros((reduction.n_rows, design.chain.width))
-        intercepts = np.zeros(reduction.n_rows)
+        chain, intercepts = design.chain, np.zeros(reduction.n_rows)
+        weights, grown = np.zeros((reduction.n_rows, chain.width)), {}
         for task, answer in self.answers.items():
-            weights[task.row], intercepts[task.row] = answer.w, answer.b
+            intercepts[task.row] = answer.b
+            if answer.found is None:
+                weights[task.row] = answer.w
+            else:
+                grown[task.row] = answer.found, answer.w
+        if grown:
+            chain, weights = gathered(chain, reduction.n_rows, grown)
         if design.scaling is not None:
             weights, intercepts = design.scaling.undone(weights, intercepts)
         if len(reduction.present) < len(reduction.classes):
             reduction.rule_out_the_absent(weights, intercepts)
-        return *design.chain.folded(weights), intercepts
+        return *chain.folded(weights), intercepts
 
-    def check(self, prepared: Prepared) -> list[Certificate]:
+    def check(self, prepared: Prepared | Growing) -> list[Certificate]:
         answers: Any = self.answers  # ``certify`` reads only what an Answer shares with a Solution
-        return [certify(answers[each], prepared.pose(each, self.C)) for each in answers]
+        return [
+            certify(own, prepared.pose(task, self.C, own.found)) for task, own in answers.items()
+        ]
 
 
 def solve_all(
     model: Any,
-    prepared: Prepared,
+    prepared: Prepared | Growing,
     C: float | None,
     starts: Mapping[Task, Answer] | None = None,
     *,
@@ -105,7 +114,7 @@ def solve_all(
     options = {key: getattr(model, key) for key in ("method", "backend", "max_iter", "time_limit")}
     alone = len(tasks) == 1  # the bar then follows the iterations of that one problem
     jobs = [(prepared, each, C, starts.get(each), options, progress and alone) for each in tasks]
-    serial = n_jobs is None or alone or is_dask(prepared.placed.centres)
+    serial = n_jobs is None or alone or prepared.streamed
     running = in_parallel(_solve, jobs, 1 if serial else n_jobs)
     if progress and not alone:
         running = tqdm(running, desc="Fitting", total=len(jobs), unit="problem")
@@ -125,7 +134,7 @@ def solve_all(
 
 
 def _solve(
-    prepared: Prepared,
+    prepared: Prepared | Growing,
     task: Task,
     C: float | None,
     start: Answer | None,
@@ -134,12 +143,18 @@ def _solve(
 ) -> tuple[Answer, list[RMWarning]]:
     try:
         with budget_of(options["max_iter"], options["time_limit"], progress) as budget:
-            posed = prepared.pose(task, C)
-            first = None if start is None else start.as_start(posed)
-            found, cautions = solve_posed(
+            if isinstance(prepared, Growing):
+                found, first = prepared.search(task, C, budget, progress)
+                posed = prepared.pose(task, C, found)
+            else:
+                found, posed = None, prepared.pose(task, C)
+                first = None if start is None else start.as_start(posed)
+            solution, cautions = solve_posed(
                 posed, budget, options["method"], options["backend"], first
             )
     except (InfeasibleError, SolverError) as error:
         error.args = (f"{prepared.design.reduction.prefix(task)}{error}",)
         raise
-    return Answer.of(found), cautions
+    if found is not None and not solution.w.any() and solution.status == "optimal":
+        cautions = [ConstantClassifierWarning(NO_RULE)]
+    return Answer.of(solution, found), cautions

@@ -9,7 +9,6 @@ import numpy as np
 from .._api.verify import Certificate
 from .._model.sets.streamed import in_step_with
 from .._robustness.inputs import read_inputs
-from .design import Prepared
 
 _WORST_FIRST = ("invalid", "inaccurate", "optimal")
 _ROUNDING = 1e-12  # another machine may round the way back to the caller's units differently
@@ -30,7 +29,7 @@ def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
             "training data."
         )
     region = design.chain.region(X, design.chain.complete(design.eps_scale * stated, X))
-    found = fit.check(Prepared(design, design.place(region), fitted.class_indices(y, X.shape[0])))
+    found = fit.check(design.with_rows(region, fitted.class_indices(y, X.shape[0])))
     (_, weights, intercepts), fitted = fit.model(), model._fitted(thresholded=False)
     if not (_same(fitted.weights, weights) and _same(fitted.intercepts, intercepts)):
         return Certificate("invalid", sum(each.lower for each in found), np.inf, np.inf, np.inf)

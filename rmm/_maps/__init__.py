@@ -5,21 +5,23 @@ features that the weights multiply. Pickles of fitted estimators name these clas
 a move needs a line in ``rmm._old_names``.
 """
 
-from .bases import Basis, Identity, RampBasis
+from .bases import Basis, Identity, RampBasis, RuleBasis
 from .chain import Chain, Map, Sample
 from .missing import Fill
-from .transforms import LinearTransform, LogTransform, Names, Transform
+from .transforms import Label, LinearTransform, LogTransform, Names, Transform
 
 __all__ = [
     "Basis",
     "Chain",
     "Fill",
     "Identity",
+    "Label",
     "LinearTransform",
     "LogTransform",
     "Map",
     "Names",
     "RampBasis",
+    "RuleBasis",
     "Sample",
     "Transform",
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -26,6 +26,7 @@ class Sample:
     names: Names
     classes: Indices  # of each row
     counted: Indices | slice  # the rows of positive weight
+    carried_by: Callable[[Chain], Region]  # the region that another chain would give
 
 
 class Map(ABC):
@@ -73,7 +74,7 @@ class Chain:
         check_finite(np.where(np.isnan(X), 0.0, X) if fills else X)
         if fills:
             chain = replace(chain, fill=Fill.fit(X, stated, weights))
-        region = chain.region(X, chain.complete(stated, X))
+        region = chain.region(X, stated := chain.complete(stated, X))
         if fills and not region.is_box and not (maps and maps[-1]._is_basis):
             raise ValueError(
                 'missing="range" needs boxes, eps = 0 or Ramps, because a missing cell is an '
@@ -81,7 +82,9 @@ class Chain:
             )
         counted = slice(None) if weights is None else np.flatnonzero(weights)
         for each in maps:
-            sample = Sample(region, chain.names(names), classes, counted)
+            sample = Sample(
+                region, chain.names(names), classes, counted, lambda own: own.region(X, stated)
+            )
             chain, region = each._extend(chain, sample)
         return chain, region
 

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 
 from .._data.containers import as_table
 from .._data.validation import check_count, check_finite, check_matrix, real_array
 from .._model.sets import Region
 from .._support.public import public
 from .._support.types import Floats
-from .bases import RampBasis
+from .bases import RampBasis, RuleBasis
 from .chain import Chain, Map, Sample, dense
-from .transforms import LinearTransform, LogTransform, Names
+from .transforms import LinearTransform, LogTransform, Names, Transform
 
 
 @public("rmm.features")
@@ -74,6 +75,69 @@ class Ramps(Map, BaseEstimator):
         n_ramps = check_count(self.n_ramps, "n_ramps")
         basis = RampBasis.fit(sample.region, sample.counted, n_ramps, groups, given)
         return replace(chain, basis=basis), sample.region
+
+
+@public("rmm.features")
+class Rules(Map, BaseEstimator):
+    """A score that is a weighted sum of rules, such as ``radius > 17.3 and snr <= 25``.
+
+    Rules express interactions between columns, and need no scaling. ``rmm.terms`` prints them. They
+    come last in a list of maps, and need a finite C.
+
+    They are found by a heuristic search, which stops early if held-out training rows show that more
+    rules do harm. ``status_`` and ``verify`` prove the weights optimal for the rules that were
+    found. The objective also charges 2C for each unit of a rule's weight.
+
+    A missing cell, an infinite bar and a clipped box are all intervals, and need nothing special.
+    Any other set is replaced by the least box about it, in training and in certificates, so an
+    ``Ellipsoid``'s correlations are used only by a ``Linear`` that comes first. Certificates are
+    lower bounds, usually within a few tenths of a point.
+
+    Parameters
+    ----------
+    max_rules : int, default=1000
+        The most rules with a non-zero weight, for each pair of classes or each class. Ten fit in a
+        paper. The limit is 10,000.
+    max_depth : int, default=6
+        The most thresholds in a rule. The limit is 32.
+    random_state : int, RandomState or None, default=0
+        Seeds the search. The same integer gives the same rules, whatever the number of cores.
+
+    Examples
+    --------
+    >>> import numpy as np, rmm
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+    >>> y = X[:, 0] * X[:, 1] > 0  # no sum of one function of each column does this
+    >>> model = rmm.RMClassifier(features=rmm.features.Rules(), eps=0.02, norm="linf").fit(X, y)
+    >>> model.predict([[0.5, 0.5], [-0.5, 0.5], [-0.5, -0.5]]).tolist()
+    [True, False, True]
+    """
+
+    _is_basis = True
+
+    def __init__(self, max_rules: int = 1000, max_depth: int = 6, *, random_state: Any = 0) -> None:
+        self.max_rules = max_rules
+        self.max_depth = max_depth
+        self.random_state = random_state
+        self._check()
+
+    def _check(self) -> None:
+        for name, most in (("max_rules", 10_000), ("max_depth", 32)):
+            if (value := check_count(getattr(self, name), name)) > most:
+                raise ValueError(f"{name} is {value:,}, and the limit is {most:,}. Lower it.")
+
+    def _seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
+        """A threshold on a logarithm is one on the column, and is kept in the column's units."""
+        self._check()
+        kept: list[Transform] = []
+        for each in reversed(chain.transforms):
+            if not isinstance(each, LogTransform) or any(type(t) is LinearTransform for t in kept):
+                kept.insert(0, each)
+        chain = replace(chain, transforms=tuple(kept), basis=RuleBasis.of([]))
+        return chain, sample.carried_by(chain)
 
 
 @public("rmm.features")

@@ -93,15 +93,15 @@ def _attack_class(fitted: FittedModel, X: Floats, own: int, stated: Set) -> Floa
         lower = found <= lowest[rows]
         best[rows[lower]], lowest[rows[lower]] = points[lower], found[lower]
 
-    def attack_lead(rows: Indices, w: Floats) -> None:
-        for points in chain.basis.attacks(chain.region(X[rows], stated[rows]), w):
+    def attack_lead(rows: Indices, w: Floats, b: float) -> None:
+        for points in chain.basis.attacks(chain.region(X[rows], stated[rows]), w, b):
             offer(rows, points)
 
     for rival, rows in by_held_class(first := least.argmin(axis=1)):
-        attack_lead(rows, leads[rival][1])
-    for rival, (_, w, _) in enumerate(leads):
+        attack_lead(rows, *leads[rival][1:])
+    for rival, (_, w, b) in enumerate(leads):
         if len(rows := np.flatnonzero((least[:, rival] <= 0) & (lowest > 0) & (first != rival))):
-            attack_lead(rows, w)
+            attack_lead(rows, w, b)
     # Every row gets the same draws, so its result does not depend on the others.
     random = np.random.default_rng(0)
     for _ in range(_STEPS):

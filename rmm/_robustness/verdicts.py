@@ -8,11 +8,14 @@ import numpy as np
 
 from .._data.validation import is_dask
 from .._fitted import FittedModel, by_held_class, score_leads
+from .._maps import RuleBasis
 from .._maps.chain import dense
 from .._model.sets import Set, Uncertainty
 from .._support.types import Floats, Indices, Matrix
 from .inputs import in_memory, map_rows
 from .roots import largest_multiples
+
+_TINY, _SMALL = 2.0**-200, 2.0**-8  # multiples at which sets have no size, and few have met a clip
 
 
 def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Any:
@@ -109,4 +112,17 @@ def _search(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
     at_zero = score_leads(scores, predicted)
     if not fitted.leads_decide:  # a class's score is then its least lead
         at_zero = np.where(scores.max(axis=1) > 0, scores.max(axis=1), at_zero)
-    return np.column_stack([predicted, largest_multiples(margin, at_zero)])
+    guesses = _guesses(fitted, X, stated, predicted)
+    return np.column_stack([predicted, largest_multiples(margin, at_zero, guesses)])
+
+
+def _guesses(fitted: FittedModel, X: Matrix, stated: Set, predicted: Indices) -> Floats | None:
+    """At the radii, where the margins fall in steps."""
+    if not isinstance(basis := fitted.chain.basis, RuleBasis):
+        return None
+    guesses = np.empty(len(predicted))
+    for own, rows in by_held_class(predicted):
+        start, later = (fitted.chain.region(X[rows], k * stated[rows]) for k in (_TINY, _SMALL))
+        flips = [basis.first_flips(start, later, w, b) for _, w, b in fitted.leads(own)]
+        guesses[rows] = _SMALL * np.min(flips, axis=0)
+    return guesses

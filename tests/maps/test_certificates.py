@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import any_features
 
 import rmm
-from rmm.features import Linear, Log, Ramps
+from rmm.features import Linear, Log, Ramps, Rules
 from rmm.sets import Ball, Box, Ellipsoid
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
@@ -25,6 +25,8 @@ MAPS = {
     "log, linear": [Log(), Linear(MIX)],
     "linear, ramps": [Linear(MIX), Ramps(3)],
     "log, linear, ramps": [Log([0]), Linear(MIX), Ramps(3)],
+    "rules": Rules(6, 3),
+    "log, linear, rules": [Log([0]), Linear(MIX), Rules(6, 3)],
 }
 BOXES = ["box", "lopsided", "clipped"]
 OTHERS = ["bars", "diamond", "ball", "covariances", "custom"]
@@ -60,7 +62,7 @@ def stated(kind, X, rng):
 
 
 def is_exact(maps, kind, n_classes, multi_class):
-    if n_classes > 2 and multi_class == "ovo":
+    if "rules" in maps or (n_classes > 2 and multi_class == "ovo"):
         return False
     return maps in ("none", "linear") or (kind in BOXES and "linear, r" not in maps)
 

@@ -5,12 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from ..._maps import Basis, Chain, Fill, Identity, LinearTransform, LogTransform, RampBasis
+from ..._maps import (
+    Basis,
+    Chain,
+    Fill,
+    Identity,
+    LinearTransform,
+    LogTransform,
+    RampBasis,
+    RuleBasis,
+)
 from .fields import Fields, digest
 from .values import decode, encode
 
 _STAGES: dict[str, Any] = {
-    stage.kind: stage for stage in (LinearTransform, LogTransform, RampBasis)
+    stage.kind: stage for stage in (LinearTransform, LogTransform, RampBasis, RuleBasis)
 }
 
 

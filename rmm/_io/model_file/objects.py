@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..._data.containers import as_table
-from ..._maps.choices import Linear, Log, Ramps
+from ..._maps.choices import Linear, Log, Ramps, Rules
 from ..._model.sets import Ball, Box, Ellipsoid, Set
 from .values import decode, encode
 
 _SETS: dict[str, Any] = {kind.__name__: kind for kind in (Ball, Box, Ellipsoid)}
-_MAPS: dict[str, Any] = {kind.__name__: kind for kind in (Linear, Log, Ramps)}
+_MAPS: dict[str, Any] = {kind.__name__: kind for kind in (Linear, Log, Ramps, Rules)}
 
 
 def encode_set(eps: Any) -> Any:
@@ -52,7 +52,9 @@ def encode_maps(features: Any) -> Any:
 def has_format_3_maps(features: Any) -> bool:
     if isinstance(features, list | tuple):
         return any(map(has_format_3_maps, features))
-    return isinstance(features, Ramps) and features.knots != "quantile"
+    if isinstance(features, Ramps):
+        return features.knots != "quantile"
+    return isinstance(features, Rules)
 
 
 def decode_maps(content: Any) -> Any:

@@ -3,5 +3,6 @@
 from .base import Basis
 from .identity import Identity
 from .ramps import RampBasis
+from .rules import RuleBasis
 
-__all__ = ["Basis", "Identity", "RampBasis"]
+__all__ = ["Basis", "Identity", "RampBasis", "RuleBasis"]

@@ -36,8 +36,8 @@ class Basis(ABC):
         """A lower bound on the weighted sum over each row's set: shape (n,)."""
 
     @abstractmethod
-    def attacks(self, region: Region, w: Floats) -> Iterator[Floats]:
-        """Allowed rows, in the caller's units, at which the weighted sum may be least."""
+    def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
+        """Allowed rows, in the caller's units, where the weighted sum may be least, or below −b."""
 
     @abstractmethod
     def terms(self, X: Floats, w: Floats) -> tuple[Floats, Any]:

@@ -28,7 +28,7 @@ class Identity(AdditiveBasis):
     def least(self, region: Region, w: Floats) -> Floats:
         return region.least(w)
 
-    def attacks(self, region: Region, w: Floats) -> Iterator[Floats]:
+    def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         yield region.lowest(w)
 
     def placed(self, region: Region) -> Placed:

@@ -124,7 +124,7 @@ class RampBasis(AdditiveBasis):
             total += _minimum(region, column, knots, values)[1]
         return total
 
-    def attacks(self, region: Region, w: Floats) -> Iterator[Floats]:
+    def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         X = region.points
         targets = np.array([X] * (1 if region.ball is None else 2), dtype=np.float64)
         if region.ball is None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from ..._model.sets import Placed, Region, Uncertainty
 from ..._support.errors import UnmappableError
 from ..._support.types import Floats
-from .base import Names, Transform
+from .base import Label, Names, Transform
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,17 @@ class LinearTransform(Transform):
 
     def names(self, names: Names) -> Names:
         return None if self.outputs is None else tuple(self.outputs.tolist())
+
+    def labels(self, labels: list[Label]) -> list[Label]:
+        """A column that has no name is written as its formula."""
+        made = []
+        for row, name in zip(self.matrix, self.names(None) or repeat(None), strict=False):
+            parts = [(float(row[j]), labels[j]) for j in np.flatnonzero(row)]
+            formula = " + ".join(f"{factor!r} * {own.text}" for factor, own in parts) or "0"
+            formula = re.sub(r"(^-?| -?)1\.0 \* ", r"\1", formula).replace("+ -", "- ")
+            units = {own.unit for _, own in parts}
+            made.append(Label(name or formula, units.pop() if len(units) == 1 else None))
+        return made
 
     def dependence(self, p: int) -> Any:
         from scipy.sparse import csr_array

@@ -11,7 +11,7 @@ from ..._data.validation import LARGEST
 from ..._model.sets import Placed, Region, Uncertainty
 from ..._support.errors import UnmappableError
 from ..._support.types import Floats, Indices
-from .base import Transform
+from .base import Label, Transform
 
 _MOST_CANCELLED = 1e6  # a bar that ends nearer than this to zero stands for one that reaches it
 
@@ -39,6 +39,13 @@ class LogTransform(Transform):
                 f"them from 0 to {p - 1}."
             )
         return p
+
+    def labels(self, labels: list[Label]) -> list[Label]:
+        labels = list(labels)
+        for column in self.columns:
+            text, unit = labels[column].text, labels[column].unit
+            labels[column] = Label(f"log({text})", unit and f"log({unit})")
+        return labels
 
     def require_finite(self, X: Floats) -> None:
         self.require_positive(X, "X is")

@@ -1,0 +1,1 @@
+"""The search for rules, by column generation. It is a heuristic, and no proof rests on it."""

@@ -1,0 +1,63 @@
+"""The thresholds that rules may use: short decimals between the ends of the rows' intervals."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._model.sets import Region
+from ..._support.types import Floats, Indices
+
+# Tall data gain from fine cuts, and images lose nothing by coarse ones. A bin must fit in a byte.
+_CUTS_IN_ALL, _LEAST_CUTS, _MOST_CUTS = 20_000, 24, 200
+_RANKS = 2000  # of a class's distinct ends, which is enough to place the cuts
+_SAME = 1e-13  # ends that are relatively this close differ only by rounding
+
+
+def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -> Floats:
+    """A row for each column: its cuts, rising, and then infinities."""
+    n, p = region.points.shape
+    most = int(np.clip(_CUTS_IN_ALL // p, _LEAST_CUTS, _MOST_CUTS))
+    rows = np.arange(n)[counted]
+    by_class = [rows[classes[rows] == own] for own in np.unique(classes[rows])]
+    cuts, (low, high) = np.full((p, most), np.inf), region.bounds
+    for column in range(p):
+        seen = region.points[rows, column]
+        ends = np.array([low[:, column], high[:, column]]).clip(seen.min(), seen.max())
+        own = _column_cuts([np.unique(ends[:, each]) for each in by_class], most)
+        cuts[column, : len(own)] = own
+    return cuts
+
+
+def _column_cuts(by_class: list[Floats], most: int) -> Floats:
+    """In every gap if there are few, and otherwise at quantiles in which each class has one say."""
+    ends = np.unique(np.concatenate(by_class))
+    gaps = np.flatnonzero(np.diff(ends) > _SAME * abs(ends[1:]))
+    left, right = ends[gaps], ends[gaps + 1]
+    if len(gaps) > most:
+        pooled = np.sort(
+            [own[np.arange(_RANKS) * len(own) // _RANKS] for own in by_class], axis=None
+        )
+        # A cut may go anywhere in the middle half of its share of the ranks, to be short.
+        levels = (np.arange(most) + np.array([[0.25], [0.75]])) / most
+        first, last = np.searchsorted(left, pooled[(levels * len(pooled)).astype(np.intp)])
+        first, last = np.minimum([first, last], len(gaps) - 1)
+        found = _shortest(left[first], right[last])
+        near = np.minimum(np.searchsorted(right, found + _SAME * abs(found)), len(gaps) - 1)
+        left, right = left[near], right[near]
+        is_clear = (first < last) & (np.minimum(found - left, right - found) > _SAME * abs(found))
+        found[~is_clear] = _shortest(left[~is_clear], right[~is_clear])
+        return np.unique(found)
+    return np.unique(_shortest(left, right))
+
+
+def _shortest(left: Floats, right: Floats) -> Floats:
+    """The decimal of fewest digits in the middle half of each interval."""
+    slacks = right / 4 - left / 4
+    places = -np.floor(np.log10(2 * slacks)).astype(int)
+    found = []
+    for middle, slack, place in zip(
+        (left / 2 + right / 2).tolist(), slacks.tolist(), places.tolist(), strict=True
+    ):
+        coarse = round(middle, place - 1)
+        found.append(coarse if abs(coarse - middle) <= slack else round(middle, place))
+    return np.array(found) + 0.0

@@ -1,0 +1,122 @@
+"""The rules that one run of the search holds, with rough weights for them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._support.types import Floats, Indices
+from ..bases.rules import CHARGE, feature_scale
+from .kernels import KNEE, WIDTH, Bins, grow, refit
+
+EPOCHS = 3  # of coordinate descent in a round. The weights only guide the search.
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the caller asked for."""
+
+    max_rules: int
+    max_depth: int
+    C: float
+    l1_ratio: float
+    fit_intercept: bool
+    signs: Floats | None  # of the columns, as in ``monotonic_cst``
+
+    def penalty(self, n_rules: int) -> tuple[float, float]:
+        """Its curvature and its slope in a rule's weight, in units of C."""
+        scale = feature_scale(n_rules)
+        ridge = (1 - self.l1_ratio) / scale**2 / self.C
+        return max(ridge, 1.0), CHARGE + self.l1_ratio / scale / self.C
+
+
+class Ensemble:
+    """Rows of zero cost are held out: they are scored, but have no say."""
+
+    def __init__(self, bins: Bins, costs: Floats, goal: Goal, seed: int) -> None:
+        self._bins, self._costs, self._goal = bins, costs.astype(np.float32), goal
+        self._random, n = np.random.default_rng(seed), len(costs)
+        self._scores = np.zeros(n, dtype=np.float32)
+        # A rule that covers no row moves only the intercept.
+        self.rules = np.full((1, goal.max_depth, 3), -1, dtype=np.int32)
+        self.votes, self.weights = np.ones(1, dtype=np.intp), np.zeros(1)
+        self.covers = np.zeros((1, n), dtype=np.uint8)
+        self._refit(epochs=10)
+
+    @property
+    def losses(self) -> Floats:
+        """Each row's, at its worst-case score."""
+        depth = np.maximum(KNEE - self._bins.y * self._scores, 0)
+        return np.where(depth < WIDTH, depth**2 / (2 * WIDTH), depth - WIDTH / 2)
+
+    def requests(self, count: int) -> list[tuple[Any, ...]]:
+        """The arguments of ``grow`` for each vote. The two calls share nothing that they change."""
+        ridge, charge = self._goal.penalty(len(self.rules))
+        return [
+            (
+                *(self._bins, vote, self.rules[self.votes == vote], count),
+                *(self._scores.copy(), self._costs, ridge, charge, self._random.integers(2**31)),
+            )
+            for vote in (1, -1)
+        ]
+
+    def add(self, found: list[tuple[np.ndarray, np.ndarray, Floats, np.ndarray]]) -> None:
+        """Go to the mean of the two votes' models, refit, and drop the rules that do least."""
+        rules, covers, weights, scores = zip(*found, strict=True)
+        self._scores = (scores[0] + scores[1]) / 2
+        self.rules = np.concatenate([self.rules, *rules])
+        self.covers = np.concatenate([self.covers, *covers])
+        self.votes = np.r_[self.votes, np.repeat([1, -1], len(rules[0]))]
+        self.weights = np.r_[self.weights, np.concatenate(weights) / 2]
+        seen: dict[tuple[int, bytes], int] = {}
+        for r, cover in enumerate(np.packbits(self.covers, axis=1)):
+            if (first := seen.setdefault((self.votes[r], cover.tobytes()), r)) != r:
+                self.weights[first] += self.weights[r]
+                self.weights[r] = 0
+        self._keep(self.weights > 0)
+        self._refit(EPOCHS)
+        while (spare := len(self.rules) - self._goal.max_rules) > 0:
+            self._eliminate(min(spare, max(spare // 2, self._goal.max_rules // 4, 1)))
+            self._refit(EPOCHS)
+
+    def _refit(self, epochs: int) -> None:
+        m = len(self.rules)
+        order = self._random.permuted(np.tile(np.arange(m), (epochs, 1)), axis=1).ravel()
+        model = self.covers, self.votes, self.weights, self._scores
+        refit(self._bins, *model, self._costs, *self._goal.penalty(m), order)
+        self._keep(self.weights > 0)
+
+    def _eliminate(self, count: int) -> None:
+        """Backward elimination, on a quadratic model of the loss in which the others adjust."""
+        rows = np.flatnonzero((self._bins.y * self._scores < KNEE) & (self._costs > 0))
+        step = 1 + len(rows) // 4000
+        costs = step * self._costs[rows[::step]]
+        features = self.covers[:, rows[::step]] * self.votes[:, None].astype(np.float32)
+        features -= (features @ costs / max(costs.sum(), 1e-30))[:, None]
+        hessian = ((features * costs) @ features.T).astype(np.float64) / WIDTH
+        hessian[np.diag_indices(len(hessian))] += self._goal.penalty(self._goal.max_rules)[0]
+        inverse, weights = np.linalg.inv(hessian), self.weights.copy()
+        kept = np.ones(len(weights), dtype=bool)
+        for _ in range(count):
+            live = np.flatnonzero(kept)
+            r = live[np.argmin(np.maximum(weights[live], 0) ** 2 / inverse[live, live])]
+            column = inverse[r] / inverse[r, r]
+            weights -= weights[r] * column
+            inverse -= np.outer(column, inverse[r])
+            kept[r] = False
+        weights = np.where(kept, np.maximum(weights, 0), 0.0)
+        for cover, change in zip(self.covers, self.votes * (weights - self.weights), strict=True):
+            self._scores += np.float32(change) * cover
+        self.weights = weights
+        self._keep(kept)
+
+    def _keep(self, kept: Indices | np.ndarray) -> None:
+        self.rules, self.covers = self.rules[kept], self.covers[kept]
+        self.votes, self.weights = self.votes[kept], self.weights[kept]
+
+
+def grown(request: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray, Floats, np.ndarray]:
+    """The new rules, their covers and weights, and the scores that they lead to."""
+    return *grow(*request), request[4]

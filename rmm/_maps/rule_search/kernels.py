@@ -1,0 +1,280 @@
+"""The compiled parts of the search: binning, greedy growth of rules, and coordinate descent.
+
+A rule is an array of conditions (column, side, cut), ended by a column of −1. Side 0 means that the
+bin is above the cut's number, and side 1 that it is not. A rule counts for a row of the class that
+it votes for if the row's box is wholly inside it, and against any other row that touches it. So the
+two bins of a cell are stored as a vote of +1 reads them on each side; a vote of −1 swaps them.
+
+Weights are fitted under Huber's smoothing of the hinge, in single precision, with each row's cost
+in units of C.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._support.jit import inner_kernel, kernel
+from ..._support.types import Floats, Indices
+
+KNEE, WIDTH = 1.5, 1.0  # the loss is zero above the knee, and quadratic for this far below it
+_OUTER_CURVATURE = 0.3  # stands in for none where the loss is linear, and so damps the steps
+_ZERO, _ONE = np.float32(0), np.float32(1)
+SAMPLED_SHARE, MOST_SAMPLED = 0.5, 8000  # of the rows with a multiplier, for each rule
+COLUMN_SHARE, MOST_COLUMNS = 0.7, 100  # tried for each condition
+FROM_A_PARENT = 0.7  # the share of rules that start from some conditions of an earlier one
+
+
+class Bins(NamedTuple):
+    """One problem's rows, in both layouts, with what the rules may do."""
+
+    by_row: np.ndarray  # (n, p, 2), of bytes
+    by_column: np.ndarray  # (p, 2, n)
+    y: np.ndarray  # ±1
+    n_cuts: Indices  # (p,)
+    signs: Floats  # (p,), as in ``monotonic_cst``
+    fit_intercept: bool
+
+
+@kernel
+def binned(low: Floats, high: Floats, cuts: Floats) -> np.ndarray:
+    """How many cuts lie below each end of each cell: shape (n, p, 2)."""
+    bins = np.empty((*low.shape, 2), dtype=np.uint8)
+    for i in range(low.shape[0]):
+        for j in range(low.shape[1]):
+            own, a, b, below_a, below_b = cuts[j], low[i, j], high[i, j], 0, 0
+            for k in range(len(own)):
+                below_a += own[k] < a
+                below_b += own[k] < b
+            bins[i, j, 0], bins[i, j, 1] = below_a, below_b
+    return bins
+
+
+@kernel
+def refit(
+    bins: Bins,
+    covers: np.ndarray,
+    votes: Indices,
+    weights: Floats,
+    scores: np.ndarray,
+    costs: np.ndarray,
+    ridge: float,
+    charge: float,
+    order: Indices,
+) -> None:
+    """Coordinate descent on the weights in this order. It updates them, and the scores."""
+    for r in order:
+        weights[r] = _step(bins, covers[r], votes[r], weights[r], scores, costs, ridge, charge)
+
+
+@kernel
+def _step(
+    bins: Bins,
+    cover: np.ndarray,
+    vote: int,
+    weight: float,
+    scores: np.ndarray,
+    costs: np.ndarray,
+    ridge: float,
+    charge: float,
+) -> float:
+    """A damped Newton step in one weight, which stays at zero or above, and in the intercept."""
+    y, slope, curvature, all_slope, all_curvature = bins.y, _ZERO, _ZERO, _ZERO, _ZERO
+    for i in range(len(scores)):
+        depth = _depth(y[i], scores[i])
+        g = costs[i] * y[i] * min(max(depth, _ZERO), _ONE)
+        h = costs[i] * (_ONE if depth < 1 else np.float32(_OUTER_CURVATURE)) * np.float32(depth > 0)
+        all_slope += g
+        all_curvature += h
+        slope += g * np.float32(cover[i])
+        curvature += h * np.float32(cover[i])
+    own = curvature / WIDTH
+    inverse = 1 / (all_curvature / WIDTH + 1) if bins.fit_intercept else 0.0
+    gain = vote * (slope - all_slope * own * inverse) - charge - ridge * weight
+    change = max(min(gain / (own * (1 - own * inverse) + ridge), WIDTH / 2), -WIDTH / 2, -weight)
+    shift = min(max((all_slope - vote * change * own) * inverse, -WIDTH / 2), WIDTH / 2)
+    on_covered, on_all = np.float32(vote * change), np.float32(shift)
+    for i in range(len(scores)):
+        scores[i] += on_covered * np.float32(cover[i]) + on_all
+    return weight + change
+
+
+@inner_kernel
+def _depth(y: float, score: float) -> float:
+    """How far a margin is below the knee, in widths. Clipped to [0, 1], it is the multiplier."""
+    return (np.float32(KNEE) - y * score) * np.float32(1 / WIDTH)
+
+
+@kernel
+def grow(
+    bins: Bins,
+    vote: int,
+    parents: np.ndarray,
+    count: int,
+    scores: np.ndarray,
+    costs: np.ndarray,
+    ridge: float,
+    charge: float,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray, Floats]:
+    """New rules, whom each covers, and their weights. Each updates the scores for the next."""
+    np.random.seed(seed)  # noqa: NPY002 (numba keeps this state for each thread)
+    n, p = bins.by_row.shape[:2]
+    rules = np.full((count, parents.shape[1], 3), -1, dtype=np.int32)
+    covers, weights = np.zeros((count, n), dtype=np.uint8), np.zeros(count)
+    n_tried = min(int(np.ceil(COLUMN_SHARE * p)), MOST_COLUMNS)
+    sums = np.empty((n_tried, 2, bins.n_cuts.max() + 1, 2), dtype=np.float32)
+    sample, gains = np.empty(n + 1, dtype=np.uint32), np.empty(n, dtype=np.float32)
+    for r in range(count):
+        size = _draw_rows(bins.y, vote, scores, costs, sample, gains)
+        if len(parents) and _uniform() < FROM_A_PARENT:
+            parent = parents[int(_uniform() * len(parents))]
+            length = 0
+            for slot in range(len(parent)):
+                if parent[slot, 0] >= 0 and length < len(parent) - 1 and _uniform() < 0.6:
+                    for part in range(3):
+                        rules[r, length, part] = parent[slot, part]
+                    length += 1
+        _improve(bins, vote, rules[r], sample[:size], gains, sums, ridge, charge)
+        if rules[r, :, 0].max() >= 0:
+            _cover(bins, vote, rules[r], covers[r])
+            weights[r] = _step(bins, covers[r], vote, 0.0, scores, costs, ridge, charge)
+    return rules, covers, weights
+
+
+@inner_kernel
+def _uniform() -> float:
+    return np.random.random()  # noqa: NPY002
+
+
+@inner_kernel
+def _draw_rows(
+    y: np.ndarray,
+    vote: int,
+    scores: np.ndarray,
+    costs: np.ndarray,
+    sample: np.ndarray,
+    gains: np.ndarray,
+) -> int:
+    """Draw rows in proportion to their multipliers, and set what each would gain a rule."""
+    total, active = _ZERO, _ZERO
+    for i in range(len(y)):
+        gains[i] = costs[i] * min(max(_depth(y[i], scores[i]), _ZERO), _ONE)
+        total += gains[i]
+        active += np.float32(gains[i] > 0)
+    unit = np.float32(total / min(SAMPLED_SHARE * active + 10, MOST_SAMPLED))
+    state, size = np.uint32(_uniform() * 2.0**32), 0
+    for i in range(len(y)):
+        state = np.uint32(state * np.uint32(1664525) + np.uint32(1013904223))
+        sample[size] = i
+        size += gains[i] > unit * np.float32(state) * np.float32(2.0**-32)
+        gains[i] = np.float32(vote) * y[i] * max(gains[i], unit)
+    return size
+
+
+@inner_kernel
+def _improve(
+    bins: Bins,
+    vote: int,
+    rule: np.ndarray,
+    sample: np.ndarray,
+    gains: np.ndarray,
+    sums: np.ndarray,
+    ridge: float,
+    charge: float,
+) -> None:
+    """Add the best condition while one helps. Then choose each again, given all the others."""
+    depth, columns = len(rule), np.arange(len(bins.n_cuts))
+    rows, is_full = np.empty(len(sample) + 1, dtype=np.uint32), False
+    for turn in range(2 * depth):
+        slot = turn % depth
+        is_new = rule[slot, 0] < 0
+        if (is_new and is_full) or (turn < depth and not is_new):
+            continue
+        size = len(sample)
+        for t in range(size):
+            rows[t] = sample[t]
+        for other in range(depth):
+            if other != slot and rule[other, 0] >= 0:
+                size = _filter(bins, vote, rule[other], rows, size)
+        for q in range(len(sums)):
+            pick = q + int(_uniform() * (len(columns) - q))
+            columns[q], columns[pick] = columns[pick], columns[q]
+        tried = columns[: len(sums)].copy()
+        tried[0] = tried[0] if is_new else rule[slot, 0]
+        rule[slot, 0] = -1
+        _choose(bins, vote, rule, slot, rows[:size], gains, tried, sums, ridge, charge)
+        is_full = is_full or (is_new and rule[slot, 0] < 0)
+
+
+@inner_kernel
+def _filter(bins: Bins, vote: int, condition: np.ndarray, rows: np.ndarray, size: int) -> int:
+    side, cut, kept = condition[1], condition[2], 0
+    own = bins.by_column[condition[0], side if vote > 0 else 1 - side]
+    for t in range(size):
+        rows[kept] = rows[t]
+        kept += (own[rows[t]] > cut) != side
+    return kept
+
+
+@kernel
+def _choose(
+    bins: Bins,
+    vote: int,
+    rule: np.ndarray,
+    slot: int,
+    rows: np.ndarray,
+    gains: np.ndarray,
+    tried: Indices,
+    sums: np.ndarray,
+    ridge: float,
+    charge: float,
+) -> None:
+    """Fill a slot with the condition of greatest gain over the root of the curvature, if any helps.
+
+    The sum of the multipliers stands in for the curvature.
+    """
+    sums.fill(0)
+    first, gain, mass = 0 if vote > 0 else 1, 0.0, 0.0
+    for i in rows:
+        row, g = bins.by_row[i], gains[i]
+        gain, mass, agrees = gain + g, mass + abs(g), np.uintp(g > 0)
+        for q in range(len(tried)):
+            sums[q, 0, row[np.uintp(tried[q]), first], agrees] += g
+            sums[q, 1, row[np.uintp(tried[q]), 1 - first], agrees] += g
+    best = _merit(gain, mass, ridge, charge) if rule[:, 0].max() >= 0 else -np.inf
+    for q in range(len(tried)):
+        n_cuts = bins.n_cuts[tried[q]]
+        for side in range(2):
+            if bins.signs[tried[q]] * vote * (1 - 2 * side) < 0:
+                continue
+            agreeing, opposed, run = 0.0, 0.0, 0
+            for t in range(n_cuts):
+                own = sums[q, side, t if side else n_cuts - t]
+                if own[0] == 0 and own[1] == 0:  # put the best cut midway across empty bins
+                    run += run > 0
+                    rule[slot, 2] += (2 * side - 1) * (run % 2)
+                    continue
+                opposed, agreeing, run = opposed + own[0], agreeing + own[1], 0
+                merit = _merit(agreeing + opposed, agreeing - opposed, ridge, charge)
+                if merit > best and agreeing - opposed < 0.99999 * mass:
+                    best, run = merit, 1
+                    rule[slot, 0], rule[slot, 1] = tried[q], side
+                    rule[slot, 2] = t if side else n_cuts - 1 - t
+
+
+@inner_kernel
+def _merit(gain: float, mass: float, ridge: float, charge: float) -> float:
+    return (gain - charge) * abs(gain - charge) / (mass + ridge)
+
+
+@inner_kernel
+def _cover(bins: Bins, vote: int, rule: np.ndarray, cover: np.ndarray) -> None:
+    cover.fill(1)
+    for c in range(len(rule)):
+        if rule[c, 0] >= 0:
+            side, cut = np.uint8(rule[c, 1]), np.uint8(rule[c, 2])
+            own = bins.by_column[rule[c, 0], side if vote > 0 else 1 - side]
+            for i in range(len(cover)):
+                cover[i] &= np.uint8(own[i] > cut) ^ side

@@ -1,0 +1,129 @@
+"""Rounds of column generation, for as long as held-out rows bear them out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._support.types import Floats, Indices
+from ..bases.rules import RuleBasis
+from .ensemble import Ensemble, Goal, grown
+from .kernels import Bins
+
+IN_A_ROUND = 25  # new rules for each vote, once the first few rounds have worked up to that
+LEAST_TRIED = 600  # rules; under a small max_rules, the later ones replace the earlier
+_FOLDS, _ENOUGH_HELD_OUT = 5, 1000  # one fold is held out at a time, until so many rows have been
+_PATIENCE = 3  # rounds that are clearly worse than the best
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """Rules for one problem. A rule may count only towards the class that it votes for."""
+
+    basis: RuleBasis
+    votes: Indices  # ±1
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedRows:
+    """The rows of one problem, as the search sees them."""
+
+    bins: np.ndarray  # (n, p, 2): how many cuts lie below each end of each cell
+    y: np.ndarray  # ±1
+    costs: Floats  # in units of C
+    copies: Floats  # how many rows each stands for
+
+    def merged(self, random: np.random.Generator) -> BinnedRows:
+        """Rows that are alike as one, class by class in a random order of their own.
+
+        So the rules depend neither on the order of the rows, nor on how a weight is stated.
+        """
+        flat = self.bins.reshape(len(self.y), -1)
+        keys = np.einsum(
+            "ij,j->i", flat, random.integers(2**64, size=flat.shape[1], dtype=np.uint64)
+        )
+        keys = (keys >> np.uint64(1)) | ((self.y > 0).astype(np.uint64) << np.uint64(63))
+        _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        costs, copies = (np.bincount(places, each) for each in (self.costs, self.copies))
+        return BinnedRows(self.bins[first], self.y[first], costs, copies)
+
+    def held_out(self) -> Floats:
+        """For each fold that is used, how many copies of each row it holds out."""
+        total, ends = self.copies.sum(), np.r_[0, np.cumsum(self.copies)]
+        folds = int(np.clip(total // _ENOUGH_HELD_OUT, _FOLDS, 2 * _FOLDS))
+        used = int(min(_FOLDS, np.ceil(_ENOUGH_HELD_OUT * folds / total)))
+        return np.diff((ends + np.arange(used)[:, None]) // folds, axis=1)
+
+
+def round_sizes(goal: Goal) -> list[int]:
+    """How many rules each round tries for each vote."""
+    first = [IN_A_ROUND // k for k in (12, 6, 3, 2)]
+    return first + [IN_A_ROUND] * (max(LEAST_TRIED, goal.max_rules) // (2 * IN_A_ROUND) - 1)
+
+
+def find_rules(
+    rows: BinnedRows,
+    cuts: Floats,
+    goal: Goal,
+    seed: int,
+    goes_on: Callable[[], bool],
+) -> tuple[Found, Floats]:
+    """The rules, and rough weights for them. ``goes_on`` is asked after each round.
+
+    The rules are those of the last round whose held-out loss is within a standard error of the
+    least. Where one fold holds out enough rows, they are that fold's own.
+    """
+    random = np.random.default_rng(seed)
+    rows = rows.merged(random)
+    bins, held = _as_bins(rows, cuts, goal), rows.held_out()
+    unit = rows.costs / rows.copies
+    all_costs = [*(rows.costs - unit * held)]
+    if len(held) > 1:
+        all_costs.append(rows.costs)
+    runs = [Ensemble(bins, costs, goal, int(random.integers(2**63))) for costs in all_costs]
+    least, worse = None, 0
+    for _ in _rounds(runs, goal):
+        losses = unit * np.array([run.losses for run in runs[: len(held)]])
+        if least is None or (held * (losses - least)).sum() < 0:
+            least = losses
+        excess = losses - least
+        worse = worse + 1 if (held * excess).sum() > np.sqrt((held * excess**2).sum()) else 0
+        if not worse:
+            rules, votes, weights = runs[-1].rules, runs[-1].votes, runs[-1].weights.copy()
+        if worse == _PATIENCE or not goes_on():
+            break
+    return Found(_as_basis(rules, cuts), votes), weights
+
+
+def _rounds(runs: list[Ensemble], goal: Goal) -> Iterator[None]:
+    """Pause before the first round and after each. No result depends on the threads' timing."""
+    yield
+    with ThreadPoolExecutor(2) as pool:
+        for count in round_sizes(goal):
+            found = list(pool.map(grown, [each for run in runs for each in run.requests(count)]))
+            list(pool.map(Ensemble.add, runs, [found[k : k + 2] for k in range(0, len(found), 2)]))
+            yield
+
+
+def _as_bins(rows: BinnedRows, cuts: Floats, goal: Goal) -> Bins:
+    by_row = np.array(rows.bins)
+    by_row[rows.y < 0] = by_row[rows.y < 0, :, ::-1]
+    by_column = np.ascontiguousarray(by_row.transpose(1, 2, 0))
+    signs = np.zeros(len(cuts)) if goal.signs is None else np.array(goal.signs)
+    n_cuts = np.isfinite(cuts).sum(axis=1)
+    return Bins(by_row, by_column, rows.y.astype(np.float32), n_cuts, signs, goal.fit_intercept)
+
+
+def _as_basis(rules: np.ndarray, cuts: Floats) -> RuleBasis:
+    """Of two conditions on one side of a column, only the stricter is kept."""
+    conditions = []
+    for rule in rules.tolist():
+        own: dict[tuple[int, int], float] = {}
+        for column, side, cut in sorted(each for each in rule if each[0] >= 0):
+            if side == 0 or (column, -1) not in own:
+                own[column, 1 - 2 * side] = cuts[column, cut]
+        conditions.append([(*key, cut) for key, cut in own.items()])
+    return RuleBasis.of(conditions)
