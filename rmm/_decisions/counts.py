@@ -11,7 +11,7 @@ from .._data.validation import check_labels, check_weights, computed, encode_lab
 from .._fitted import FittedModel
 from .._model.sets import Region, Set
 from .._robustness.inputs import read_inputs
-from .._robustness.verdicts import _on_rows, checked, holds_at
+from .._robustness.verdicts import checked, holds_at, on_rows
 from .._support.types import Floats, Matrix
 
 
@@ -52,7 +52,7 @@ def count_by_class(
     """
     fitted, X, y, stated, weights = read_inputs(model, X, y, eps, norm, sample_weight)
     k, stated = fitted.n_classes, multiple * stated
-    table, y, weights = computed(_on_rows(_verdicts, fitted, X, stated, 2 + k), y, weights)
+    table, y, weights = computed(on_rows(_verdicts, fitted, X, stated, 2 + k), y, weights)
     n, predicted = len(table), table[:, 0].astype(np.intp)
     truth = fitted.class_indices(y, n, allow_unseen)
     unseen, places = np.unique(check_labels(y, n)[truth < 0], return_inverse=True)

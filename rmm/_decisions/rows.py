@@ -12,7 +12,7 @@ from .._data.kinds import is_dask, is_dask_frame
 from .._fitted import FittedModel
 from .._model.sets import Set
 from .._robustness.inputs import is_shared, read_inputs
-from .._robustness.verdicts import _on_rows, radii
+from .._robustness.verdicts import on_rows, radii
 from .._support.types import Floats, Matrix
 
 
@@ -50,7 +50,7 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     classes = np.array([-1, 1]) if fitted.classes is None else fitted.classes
     width = 4 if fitted.n_classes == 2 else 2
     if not is_dask(rows):
-        return _frame(_on_rows(_verdicts, fitted, rows, stated, width), row_index(X), classes)
+        return _frame(on_rows(_verdicts, fitted, rows, stated, width), row_index(X), classes)
     import dask
     import dask.dataframe as dd
 
@@ -58,7 +58,7 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     if index is not None and (eps is None or (not is_dask(eps) and is_shared(eps))):
         fitted.scores(rows)  # refuses a wrong number of features now; reads nothing
         return X.map_partitions(partial(_partition, model, eps, norm, meta), meta=meta)
-    found = _on_rows(_verdicts, fitted, rows, stated, width)
+    found = on_rows(_verdicts, fitted, rows, stated, width)
     if index is None:
         return dd.from_dask_array(found).map_partitions(_numbered, classes, meta=meta)
     blocks, labels = (each.to_delayed(optimize_graph=False).ravel() for each in (found, index))

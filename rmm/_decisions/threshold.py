@@ -9,7 +9,7 @@ import numpy as np
 from .._data.validation import computed, encode_labels
 from .._robustness.inputs import read_inputs, states_errors
 from .._robustness.model import as_threshold, read_model
-from .._robustness.verdicts import _on_rows
+from .._robustness.verdicts import on_rows
 from .._support.types import Floats
 from .counts import Counts
 from .intervals import check_share, lower_bound
@@ -120,7 +120,7 @@ def curve(
             "against the rest, as in fit(X, y == label)."
         )
     _, X, y, stated, _ = read_inputs(model, X, y, *((eps, norm) if certified else (0.0, "l2")))
-    bounds = _on_rows(score_bounds, fitted, X, stated, 2) if certified else fitted.scores(X)[:, 1:]
+    bounds = on_rows(score_bounds, fitted, X, stated, 2) if certified else fitted.scores(X)[:, 1:]
     bounds, y = computed(bounds, y)
     truth = fitted.class_indices(y, len(bounds))
     classes = (

@@ -141,6 +141,7 @@ def _solve(
     options: dict[str, Any],
     progress: bool,
 ) -> tuple[Answer, list[RMWarning]]:
+    first: Candidate | None
     try:
         with budget_of(options["max_iter"], options["time_limit"], progress) as budget:
             if isinstance(prepared, Growing):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
@@ -103,9 +103,9 @@ class Growing:
         X, (low, high) = np.zeros(shape), self.region.bounds
         for sign in (1, -1) if len(found.votes) else ():
             own = rows[y == sign]
-            X[y == sign] = found.basis.values(low[own], high[own], sign * found.votes * 1.0)
+            X[y == sign] = found.basis.values(low[own], high[own], sign * found.votes.astype(float))
         X[:, : len(found.votes)] *= scale * found.votes
-        options = self.design.options | {"monotonic_cst": np.ones(shape[1])}
+        options: dict[str, Any] = self.design.options | {"monotonic_cst": np.ones(shape[1])}
         posed = pose_placed(Placed(X, Uncertainty.none(shape)), y > 0, weights, C=C, **options)
         penalty = posed.problem.penalty
         penalty = replace(penalty, lasso=penalty.lasso + CHARGE * scale * C)

@@ -102,8 +102,8 @@ class OneVsRestReduction(Reduction):
     def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
         return ConstantClassifierWarning(
             f"The classes {[self._label(each.own) for each in found]} have a constant score "
-            'against the rest: w = 0. Pass multi_class="ovo", which fits each pair of classes on '
-            "its own, or shrink eps."
+            'against the rest. Pass multi_class="ovo", which fits each pair of classes on its own. '
+            f"For the first of them: {next(iter(found.values()))}"
         )
 
 
@@ -128,8 +128,8 @@ class OneVsOneReduction(Reduction):
     def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
         named = [(self._label(each.own), self._label(each.rival)) for each in found]
         return ConstantClassifierWarning(
-            f"The pairs of classes {named} are not told apart: w = 0. Shrink eps, raise C, or "
-            'pass class_weight="balanced".'
+            f"The pairs of classes {named} are not told apart. For the first of them: "
+            f"{next(iter(found.values()))}"
         )
 
 

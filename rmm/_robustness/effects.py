@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._fitted import FittedModel
 from .._maps.bases.base import AdditiveBasis
 from .._support.types import Floats
 from .model import read_model
+from .terms import column_labels
 
 _POINTS = 200  # on each curve, besides its corners
 
@@ -20,6 +21,7 @@ _POINTS = 200  # on each curve, besides its corners
 @dataclass(frozen=True, eq=False)
 class Effect:
     name: str
+    unit: str
     column: int
     grid: Floats  # (m,), in the feature's own units
     curves: (
@@ -39,6 +41,7 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
     chain, basis = fitted.chain, cast(AdditiveBasis, fitted.chain.basis)
     before, after = chain.head(chain.n_mixed), chain.transforms[chain.n_mixed :]
     names, is_straight = before.names(fitted.header.names), not after and not basis.saturates
+    labels = column_labels(replace(fitted, chain=before)) if fitted.header.units else None
     values = None
     if X is not None:
         (X,) = computed(for_prediction(X, model))
@@ -50,6 +53,7 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
         columns = np.argsort(-sizes, kind="stable")[:most]
     for column in columns.tolist():
         name = names[column] if names else f"feature {column}"
+        unit = labels[column].unit or "" if labels else ""
         seen = None if values is None else _column(values, column)
         corners = basis.corners(column)
         for transform in reversed(after):
@@ -60,7 +64,9 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
         grid = np.unique(grid if corners is None else np.concatenate([grid, corners]))
         at_rows, curves = (_curves(after, basis, column, x, fitted.weights) for x in (spread, grid))
         curves -= at_rows.mean(axis=1, keepdims=True)
-        found.append(Effect(name, column, grid, curves, seen, float(at_rows.std(axis=1).max())))
+        found.append(
+            Effect(name, unit, column, grid, curves, seen, float(at_rows.std(axis=1).max()))
+        )
     return fitted, sorted(found, key=lambda effect: -effect.importance)[:most]
 
 

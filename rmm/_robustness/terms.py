@@ -74,7 +74,7 @@ def column_labels(fitted: FittedModel) -> list[Label]:
     """Of the columns that reach the basis."""
     p, (names, units) = fitted.chain.n_features, (fitted.header.names, fitted.header.units)
     names = names or tuple(f"feature {column}" for column in range(p))
-    units = np.broadcast_to(np.array(units or [None], dtype=object), p)
+    units = units if units and len(units) == p else (units or (None,)) * p
     labels = [Label(str(name), unit or None) for name, unit in zip(names, units, strict=True)]
     for transform in fitted.chain.transforms:
         labels = transform.labels(labels)
@@ -102,7 +102,7 @@ def _rule_lines(
     lines, own = [], np.flatnonzero(w)
     spreads = abs(w[own]) * np.sqrt(basis.shares[own] * (1 - basis.shares[own]))
     for rule in own[np.argsort(-spreads, kind="stable")]:
-        conditions = [(labels[column], *rest) for column, *rest in basis.conditions(rule)]
+        conditions = [(labels[j], side, cut) for j, side, cut in basis.conditions(rule)]
         text = " and ".join(label.condition(side, cut) for label, side, cut in conditions)
         units = {f"{label.text}: {label.unit}": None for label, _, _ in conditions if label.unit}
         line = {"term": text, "weight": w[rule], "rows": basis.rows[rule]}

@@ -21,7 +21,7 @@ _TINY, _SMALL = 2.0**-200, 2.0**-8  # multiples at which sets have no size, and 
 def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Any:
     """Shape (n, 2): the class, and the radius in multiples of the set. Lazy if X is on Dask."""
     if not _has_ratios(fitted, stated):
-        return _on_rows(_search, fitted, X, stated, width=2)
+        return on_rows(_search, fitted, X, stated, width=2)
 
     def on_scores(scores: Floats, own: Set, first_row: int = 0) -> Floats:
         shape = len(scores), fitted.chain.n_features
@@ -44,7 +44,7 @@ def holds_at(fitted: FittedModel, X: Matrix, stated: Set, multiples: Any) -> Any
         found = [margins(fitted, X, checked(fitted, X, k * stated), scores) for k in multiples]
         return np.column_stack([scores.argmax(axis=1), *found])
 
-    return _on_rows(on_block, fitted, X, stated, width=1 + len(multiples))
+    return on_rows(on_block, fitted, X, stated, width=1 + len(multiples))
 
 
 def checked(fitted: FittedModel, X: Matrix, stated: Set) -> Set:
@@ -59,7 +59,7 @@ def _has_ratios(fitted: FittedModel, stated: Set) -> bool:
     return fitted.chain.is_empty and fitted.leads_decide and stated._proportional
 
 
-def _on_rows(function: Any, fitted: FittedModel, X: Matrix, stated: Set, width: int) -> Any:
+def on_rows(function: Any, fitted: FittedModel, X: Matrix, stated: Set, width: int) -> Any:
     if not is_dask(X):
         return function(fitted, X, in_memory(stated))
     fitted.scores(X)  # refuses a wrong number of features now; reads nothing

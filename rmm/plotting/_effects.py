@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._data.validation import check_count
+from .._maps import RuleBasis
 from .._robustness.effects import Effect, effects
-from ._axes import plain
+from .._robustness.model import read_model
+from .._robustness.terms import terms
+from ._axes import axis_label, plain, usual
+from ._style import CLASSES
 
 _COLUMNS = 4
 _MOST_TICKS = 300  # rows marked under each curve
 _MOST_IN_LEGEND = 12
+_LINE = 70  # characters, at which a rule is wrapped
 _SKEWED = 30  # an axis is logarithmic if its largest value is this many times its median
 
 
@@ -25,17 +31,17 @@ def plot_effects(
 
     The score is the sum of these functions and a constant. With more than two classes there is a
     curve for each class, or for each pair. After ``Linear`` and ``Ramps``, the features are those
-    that ``Linear`` makes.
+    that ``Linear`` makes. For ``Rules``, one panel shows the weights of the most important rules.
 
     Parameters
     ----------
     model : fitted estimator, or anything else that ``rmm.robust_accuracy`` takes
     X : array-like of shape (n, p), optional
-        Rows to mark along each axis. They also set its range, and rank the features by how much
-        their contribution varies. Without X, ramps are drawn over their training range, and
-        straight lines from -1 to 1.
+        Rows to mark along each axis. They also set its range, outliers apart, and rank the features
+        by how much their contribution varies. Without X, ramps are drawn over their training
+        range, and straight lines from -1 to 1.
     max_features : int, default=12
-        The most panels to draw.
+        The most panels, or rules, to draw.
     figure : matplotlib.figure.Figure, optional
         Where to draw; a new figure by default.
 
@@ -53,14 +59,13 @@ def plot_effects(
     ['feature 0', 'feature 1']
     """
     most = check_count(max_features, "max_features")
+    if isinstance(read_model(model).chain.basis, RuleBasis):
+        return _plot_rules(model, most, figure)
     fitted, shown = effects(model, X, most)
     labels = fitted.row_names()
     columns = min(_COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
-    if figure is None:
-        from matplotlib import pyplot  # starts a GUI back end, which a caller's figure never needs
-
-        figure = pyplot.figure(figsize=(1 + 2.6 * columns, 0.7 + 2.1 * rows), layout="constrained")
+    figure = figure or _new_figure(1 + 2.6 * columns, 0.7 + 2.1 * rows)
     axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for ax, effect in zip(axes, shown, strict=False):
         _draw(ax, effect, labels)
@@ -79,14 +84,46 @@ def plot_effects(
     return axes[: len(shown)]
 
 
+def _new_figure(width: float, height: float) -> Figure:
+    from matplotlib import pyplot  # starts a GUI back end, which a caller's figure never needs
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def _plot_rules(model: Any, most: int, figure: Figure | None) -> np.ndarray:
+    """With several scores, they take turns, so that each shows its best."""
+    table, scores = terms(model).query("term != 'intercept'"), read_model(model).row_names()
+    if "score" in table:
+        table = table.iloc[np.argsort(table.groupby("score").cumcount().to_numpy(), kind="stable")]
+        table = table.assign(term=table["score"] + ": " + table["term"])
+    table = table[:most]
+    labels = [plain(textwrap.fill(text, _LINE, break_long_words=False)) for text in table["term"]]
+    lines = max((label.count("\n") for label in labels), default=0)
+    ax = (figure or _new_figure(9, 1 + (0.3 + 0.12 * lines) * len(table))).subplots()
+    colours = [CLASSES[int(weight > 0)].color for weight in table["weight"]]
+    ax.barh(range(len(table)), table["weight"], color=colours)
+    ax.set_yticks(range(len(table)), labels, fontsize="small")
+    ax.axvline(0, color="0.3", lw=0.8)
+    ax.invert_yaxis()
+    towards = f" (higher favours {plain(scores[0])})" if len(scores) == 1 else ""
+    ax.set_xlabel(f"weight{towards}")
+    return np.array([ax])
+
+
 def _draw(ax: Axes, effect: Effect, labels: list[str]) -> None:
+    grid = effect.grid
+    is_skewed = grid[0] >= 0 and grid[-1] > _SKEWED * np.median(grid) > 0
+    shown = np.ones(len(grid), dtype=bool)
+    if effect.seen is not None:
+        seen = effect.seen
+        seen = seen[usual(np.log(seen) if is_skewed and grid[0] > 0 else seen)]
+        shown = (seen.min() <= grid) & (grid <= seen.max())
+        grid = grid[shown]
     for curve, label in zip(effect.curves, labels, strict=True):
-        ax.plot(effect.grid, curve, label=plain(label))
+        ax.plot(grid, curve[shown], label=plain(label))
     ax.axhline(0, color="0.8", lw=0.8, zorder=0)
     if effect.seen is not None:
-        ticks = np.quantile(
-            effect.seen, np.linspace(0, 1, min(_MOST_TICKS, len(effect.seen))), method="nearest"
-        )
+        ticks = np.quantile(seen, np.linspace(0, 1, min(_MOST_TICKS, len(seen))), method="nearest")
         on_axis = ax.get_xaxis_transform()
         ax.scatter(
             ticks,
@@ -97,7 +134,6 @@ def _draw(ax: Axes, effect: Effect, labels: list[str]) -> None:
             lw=0.6,
             transform=on_axis,
         )
-    grid = effect.grid
     if grid[0] >= 0 and grid[-1] > _SKEWED * np.median(grid) > 0:
         if grid[0] > 0:
             ax.set_xscale("log")
@@ -105,4 +141,4 @@ def _draw(ax: Axes, effect: Effect, labels: list[str]) -> None:
             ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(grid[grid > 0][0])))
             ax.set_xlim(left=0)
         ax.locator_params(axis="x", numticks=5)
-    ax.set_xlabel(plain(effect.name))
+    ax.set_xlabel(axis_label(effect.name, effect.unit))

@@ -57,3 +57,23 @@ def test_each_set_is_drawn_out_to_its_reach(kind):
     assert_allclose([(each @ w).max() for each in drawn] - rows[:3] @ w, expected, rtol=0.02)
     curve = plot_certified_accuracy(w, rows, signs, eps, sizes=[1, 2], ax=Figure().subplots())
     assert curve.lines[0].get_ydata()[1] == rmm.robust_accuracy(w, rows, signs, 2 * eps)
+
+
+def test_rules_are_drawn_as_their_weights():
+    rows = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+    model = rmm.RMClassifier(features=rmm.features.Rules(6)).fit(rows, rows.prod(axis=1) > 0)
+    (ax,) = rmm.plotting.plot_effects(model, max_features=3, figure=Figure())
+    table = rmm.terms(model)[:3]
+    assert [bar.get_width() for bar in ax.patches] == table.weight.tolist()
+    assert [text.get_text().replace("\n", " ") for text in ax.get_yticklabels()] == [*table.term]
+
+
+def test_axes_carry_units_and_leave_out_outliers():
+    from astropy.table import Table
+
+    values = np.r_[np.random.default_rng(0).normal(size=200), 1e4]
+    table = Table({"parallax": values}, units={"parallax": "mas"})
+    model = rmm.RMClassifier().fit(table, values > 0)
+    (ax,) = rmm.plotting.plot_effects(model, table, figure=Figure())
+    assert ax.get_xlabel() == "parallax (mas)"
+    assert 2 < ax.get_xlim()[1] < 4

@@ -47,7 +47,7 @@ class BinnedRows:
         )
         keys = (keys >> np.uint64(1)) | ((self.y > 0).astype(np.uint64) << np.uint64(63))
         _, first, places = np.unique(keys, return_index=True, return_inverse=True)
-        costs, copies = (np.bincount(places, each) for each in (self.costs, self.copies))
+        costs, copies = (np.bincount(places, a).astype(float) for a in (self.costs, self.copies))
         return BinnedRows(self.bins[first], self.y[first], costs, copies)
 
     def held_out(self) -> Floats:
