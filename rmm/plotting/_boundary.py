@@ -80,7 +80,8 @@ def plot_boundary(
         _draw_sets(ax, outlines[rows], color)
         if rows.any():
             across, up = points[rows].T
-            ax.scatter(across, up, s=9, c=color, marker=marker, label=plain(label), zorder=2)
+            layer = 2 - rows.mean() / 2  # the rarer class on top
+            ax.scatter(across, up, s=9, c=color, marker=marker, label=plain(label), zorder=layer)
     for (name, model), boundary, (color, dashes, ring) in zip(
         named.items(), boundaries, styles_of(named), strict=True
     ):

@@ -51,9 +51,11 @@ def test_the_scikit_learn_examples_choose_a_robust_model(run):
     assert names["search"].best_params_["eps_scale"] == 1
 
 
-def test_the_robustness_examples_draw_both_models(run):
-    ax = run("docs/robustness.md")["ax"]
-    assert [line.get_label() for line in ax.lines] == ["RM", "LinearSVC", "constant classifier"]
+def test_the_decisions_examples_find_the_rare_class_and_a_bar_to_shrink(run):
+    names = run("docs/decisions.md")
+    assert names["report"].certified_f1["member"] > 0.4
+    assert (names["y_new"][names["sure_members"].index] == "member").mean() > 0.5
+    assert names["why"].bar_needed.min() < 1
 
 
 def test_the_contributors_set_works_as_a_custom_one_does(run):
