@@ -85,5 +85,8 @@ def _plot_gaps(solutions: dict[str, Solution], ax: Axes | None) -> Axes:
             rows["seconds"], rows["gap"].clip(ROUNDOFF), where="post", label=plain(name), **line
         )
     ax.set(xscale="log", yscale="log", xlabel="seconds", ylabel="relative duality gap")
+    ax.tick_params(which="minor", labelbottom=False)  # they collide, so show whole decades instead
+    powers = np.log10(ax.dataLim.intervalx)
+    ax.set_xlim(10 ** np.floor(powers[0] - 0.05), 10 ** np.ceil(powers[1] + 0.05))
     ax.legend(fontsize="small")
     return ax
