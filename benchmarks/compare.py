@@ -62,7 +62,8 @@ def choose_solvers(words: Sequence[str] | None) -> list[Solver]:
 
 def measure(worker: Worker, solver: Solver, plan: Plan, judge: Judge) -> Run:
     """After one warm-up, at the loosest tolerance that is accurate."""
-    instance, firsts = worker.instance, []
+    instance = worker.instance
+    firsts: list[float | None] = []
 
     def attempt(tol: float) -> Run:
         warm_up: Literal["full", None] = None if firsts else "full"

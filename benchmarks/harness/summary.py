@@ -102,7 +102,7 @@ class Summary:
         note, outcome = self._notes.get(_reason(runs)), runs[0]["outcome"]
         if not (times := _times(runs)):
             return "–" if outcome == "declined" else outcome, "", note
-        middle, least, most = (figure(1e3 * f(times)) for f in (statistics.median, min, max))
+        middle, least, most = (figure(1e3 * seconds) for seconds in _spread(times))
         return middle, f"({least}–{most})" if len(times) > 1 else "", note
 
 
@@ -110,9 +110,13 @@ def _times(runs: Sequence[Row]) -> list[float]:
     return [run["seconds"] for run in runs if run["outcome"] == "accurate"]
 
 
+def _spread(times: Sequence[float]) -> tuple[float, float, float]:
+    return statistics.median(times), min(times), max(times)
+
+
 def _figures(runs: Sequence[Row]) -> Row:
-    times, spread = _times(runs), {"median": statistics.median, "least": min, "most": max}
-    seconds = {f"{name}_seconds": f(times) if times else None for name, f in spread.items()}
+    times, names = _times(runs), ("median_seconds", "least_seconds", "most_seconds")
+    seconds = dict(zip(names, _spread(times) if times else [None] * 3, strict=True))
     return {"seeds": len(runs), "accurate": len(times), **seconds, "reason": _reason(runs)}
 
 
