@@ -135,10 +135,8 @@ def cases(half: str, draws: int) -> Iterator[Case]:
         sets = [s for s in SETS if not (s.endswith("cells") and data.startswith(("sms", "sparse")))]
         for rows, draw in product(sizes, range(draws)):
             rng = np.random.default_rng([crc32(data.encode()), rows, draw])
-            kind, loss, C, l1_ratio, signs = (
-                options[rng.integers(len(options))]
-                for options in (sets, LOSSES, COSTS, (0.0, 0.0, 0.5, 1.0), (False, False, True))
-            )
+            axes: list[Any] = [sets, LOSSES, COSTS, (0.0, 0.0, 0.5, 1.0), (False, False, True)]
+            kind, loss, C, l1_ratio, signs = (axis[rng.integers(len(axis))] for axis in axes)
             loss, l1_ratio = ("hinge", 0.0) if C is None else (loss, l1_ratio)
             yield Case(data, rows, kind, loss, C, l1_ratio, signs)
     yield from (case for case in STALLING if case.data in HALVES[half])

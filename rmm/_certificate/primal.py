@@ -37,7 +37,7 @@ class Primal:
         rows, sets = self.problem.rows, self.problem.sets
         error = sum_error(rows.width) * (rows.longest * self.length + abs(self.b))
         if self.length and not sets.is_zero:
-            reach = sets.gross_reach(self.w)
+            reach = sets.radii * self.length if sets.is_round else sets.gross_reach(self.w)
             error += sets.precision * float(reach[reach.argmax()])
         return Margins(self.margins, error, 4 * error)
 

@@ -146,7 +146,7 @@ def test_zeros_are_exact_where_most_rows_tie_on_the_margin(seed):
 
 @pytest.mark.parametrize("norm, l1_ratio", [("linf", 0), ("linf", 1), ("l2", 0.3), ("l2", 1)])
 @pytest.mark.parametrize("C", [100, 1e5])
-def test_a_stiff_squared_hinge_on_few_rows_takes_few_steps(norm, l1_ratio, C):
+def test_a_squared_hinge_with_a_large_C_on_few_rows_takes_few_steps(norm, l1_ratio, C):
     X, y, _ = overlapping(80, 200)
     options = {"C": C, "loss": "squared_hinge", "l1_ratio": l1_ratio, "fit_intercept": True}
     solution = solved(X, y, 0.05, norm, max_iter=120, **options)

@@ -162,7 +162,7 @@ class Correlations:
         self._sum = np.zeros(problem.shape[1])
 
     def update(self, alpha: Floats, reach_gradient: Floats | float = 0.0) -> None:
-        """``reach_gradient`` is what sets other than the problem's own cancel of Σ α y x."""
+        """``reach_gradient`` is Σ α_i ∇h_i, for a reach that is not the problem's own."""
         problem, (n, p) = self._problem, self._problem.shape
         changed = np.flatnonzero(alpha != self._alpha)
         if 0 < len(changed) <= min(n // _FEW, _MOST_COPIED // p):

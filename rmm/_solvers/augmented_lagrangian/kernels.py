@@ -1,4 +1,4 @@
-"""The compiled loops of the method of multipliers."""
+"""The compiled loops of the augmented Lagrangian method."""
 
 import numpy as np
 
@@ -140,7 +140,7 @@ def move_multipliers(
     curvatures: Floats,
 ) -> float:
     """Move the margins and ``trial``, write the α and curvatures, and return the residual."""
-    # ``trial`` is not taken from the margins, whose rounding error the sigma would magnify.
+    # ``trial`` is not taken from the margins, whose rounding error σ would magnify.
     for i in range(len(trial)):
         margins[i] += length * change[i]
         trial[i] -= length * (sigma[i] * change[i])
