@@ -128,7 +128,7 @@ def bisection(
         before = bracket.width
         if run(model, backend, tol * 0.03**stalls, budget):
             bracket.narrow(builder.candidate())
-            yield bracket.best
+        yield bracket.best  # even if unchanged, so that every SOCP is a row of the history
         stalls += not bracket.width < before / 2
 
 
