@@ -70,7 +70,7 @@ def _weigh(
 def _dual(problem: Problem, primal: Primal | None, candidate: Candidate, ids: Indices) -> Dual:
     """The weights as they will be returned: feasible, positive, and on their proper scale."""
     weights = feasible(problem, ids, candidate.alpha[ids])
-    if problem.loss.hard and (total := weights.sum()) > 0:
+    if problem.loss.hard and (total := float(np.add.reduce(weights))) > 0:
         # Eq. (20), multiplied by w, says that the hard margin's multipliers sum to ‖w‖².
         weights *= (1.0 if primal is None else primal.length**2) / total
     if np.count_nonzero(used := weights > 0) < len(ids):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -59,10 +60,10 @@ class Problem:
 
     def margins(self, w: Floats, b: float = 0.0) -> Floats:
         """Each row's worst-case margin m_i."""
-        margins = self.rows.dot(w) + b
+        margins, sets = self.rows.dot(w) + b, self.sets
         margins *= self.signs
-        if not self.sets.is_zero:
-            margins -= self.sets.reach(w)
+        if not sets.is_zero:
+            margins -= sets.radii * math.sqrt(w.dot(w)) if sets.is_round else sets.reach(w)
         return margins
 
     def best_intercept(self, w: Floats) -> float:

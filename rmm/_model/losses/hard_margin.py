@@ -29,7 +29,7 @@ class HardMargin(MarginLoss):
     def lower_bound(
         self, penalty: Penalty, alpha: Floats, length: float, largest: float, spare: float
     ) -> float:
-        total = float(alpha.sum()) * (1 - spare)
+        total = float(np.add.reduce(alpha)) * (1 - spare)
         return total / length if length > 0 else np.inf if total else 0.0
 
     def best_intercept(self, margins: Floats, signs: Floats) -> float:

@@ -68,7 +68,7 @@ class ActiveSet:
             if self._size == 0:
                 pool = self._first_pool(batch)
             else:
-                shortfall = self.margin - (A @ self._u - eps)
+                shortfall = self.margin - (A.dot(self._u) - eps)
                 shortfall[self._local[: self._size]] = 0
                 (pool,) = (shortfall > slack).nonzero()
                 if not len(pool):
