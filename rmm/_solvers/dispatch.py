@@ -18,9 +18,8 @@ from .search import Search
 def decide(search: Search, start: Candidate | None = None) -> Verdict | None:
     """The first verdict that settles the problem, or else the best."""
     problem = search.problem
-    if (
-        problem.loss.hard and problem.rows.sparse
-    ):  # text repeats itself, and an ascent diverges slowly
+    # Text repeats itself under both labels, on which an ascent would only diverge slowly.
+    if problem.loss.hard and problem.rows.sparse:
         for candidate in obvious(problem):
             if (verdict := judge(problem, candidate, search.tol)).infeasible:
                 return verdict

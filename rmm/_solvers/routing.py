@@ -79,8 +79,8 @@ DASK = (
     Line("the hard margin on Dask", _is_hard, ACTIVE_SET),
     Line("a soft margin on Dask", lambda p: True, NEWTON),
 )
-# Sparse X follows SPARSE, unless a dense copy is as quick to read. It then follows DENSE, as a
-# dense copy if need be, with cvxpy ahead of that if it is estimated cheaper.
+# Sparse X follows SPARSE, unless a dense copy is as quick to read. It then follows DENSE too, if a
+# copy is small enough and that is estimated cheaper than cvxpy, which comes last everywhere.
 SPARSE = (
     Line("sparse X, a smooth loss, few weights", _is_smooth_with_few, NEWTON, (LAGRANGIAN,)),
     Line("sparse X, few weights", _has_few_weights, ASCENT, (LAGRANGIAN,)),
@@ -153,19 +153,19 @@ def routes(problem: Problem, method: str = "auto", backend: Any = None) -> Itera
 
 
 def _in_memory(problem: Problem, conic: bool) -> Iterator[Route]:
-    native, forms = (
-        _follow(DENSE, problem),
-        ["socp", "fixed_norm"] if problem.loss.hard else ["socp"],
-    )
-    if problem.rows.sparse and not costs.is_worth_copying(problem):
-        yield from (own := list(_follow(SPARSE, problem)))
-        rest = [r for r in native if r.algorithm not in [first.algorithm for first in own]]
-        native, cost = iter(rest), costs.estimate(rest[0].algorithm, problem) if rest else 0.0
-        if conic and costs.estimate("socp", problem) < cost:
-            yield Route(forms.pop(0), "sparse factors cost less than dense ones", _CLARABEL)
-    yield from native
+    if not problem.rows.sparse or costs.is_worth_copying(problem):
+        yield from _follow(DENSE, problem)
+    else:
+        own = {route.algorithm: route for route in _follow(SPARSE, problem)}
+        yield from own.values()
+        rest = [route for route in _follow(DENSE, problem) if route.algorithm not in own]
+        if rest and problem.shape[0] * problem.shape[1] <= costs.MOST_COPIED:
+            rival = costs.estimate("socp", problem) if conic else np.inf
+            if costs.estimate(rest[0].algorithm, problem) < rival:
+                yield from rest
     if conic:
-        yield from (Route(form, "nothing else is left", _CLARABEL) for form in forms)
+        for form in ("socp", "fixed_norm") if problem.loss.hard else ("socp",):
+            yield Route(form, "no algorithm that is left would be cheaper", _CLARABEL)
 
 
 def _follow(table: tuple[Line, ...], problem: Problem) -> Iterator[Route]:
@@ -185,14 +185,15 @@ def _follow(table: tuple[Line, ...], problem: Problem) -> Iterator[Route]:
 
 def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Route]:
     """An algorithm that can crawl gets a share of the cost of the cheapest one after it."""
+    crawlers = (ASCENT, NEWTON, LAGRANGIAN) if problem.rows.sparse else (ASCENT, NEWTON)
     for route in planned:
-        if route.algorithm in (ASCENT, NEWTON) or (
-            route.algorithm == LAGRANGIAN and problem.rows.sparse
-        ):
-            later = list(planned)
-            cost = min((costs.estimate(r.algorithm, problem) for r in later), default=np.inf)
+        if route.algorithm in crawlers and (later := list(planned)):
+            cost = min(costs.estimate(other.algorithm, problem) for other in later)
             yield route._replace(allowance=costs.PATIENCE * cost)
             yield from _with_allowances(iter(later), problem)
+            # On large sparse X, those may all have run out of memory.
+            if problem.rows.sparse and not route.on_dense_copy and route.algorithm != LAGRANGIAN:
+                yield route._replace(why="none after it finished, so it now has no allowance")
         else:
             yield route
 

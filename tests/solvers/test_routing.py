@@ -78,11 +78,11 @@ PINNED = [
     ((100, 784), "ℓ2, a bar per cell", HINGE, "dense", "IP socp"),
     ((100, 20), "ℓ1, a bar per cell", HINGE, "dense", "socp"),
     ((100, 50), BALL, HARD, "sparse", "AS IP socp fixed_norm"),
-    ((5574, 8713), BALL, HINGE, "sparse", "CA socp"),
-    ((5574, 8713), BOX, HINGE, "sparse", "CA AL socp"),
+    ((5574, 8713), BALL, HINGE, "sparse", "CA socp CA"),
+    ((5574, 8713), BOX, HINGE, "sparse", "CA AL socp CA"),
     ((5574, 8713), BALL, HINGE | {"l1_ratio": 1}, "sparse", "AL socp"),
-    ((5574, 8713), BALL, SMOOTH, "sparse", "N socp AL"),
-    ((5574, 8713), BALL, SMOOTH | {"l1_ratio": 0.5}, "sparse", "N AL socp"),
+    ((5574, 8713), BALL, SMOOTH, "sparse", "N socp N"),
+    ((5574, 8713), BALL, SMOOTH | {"l1_ratio": 0.5}, "sparse", "N AL socp N"),
     ((1000, 10), BALL, HARD, "dask", "AS"),
     ((1000, 10), BOX, HINGE, "dask", "N"),
 ]
@@ -103,7 +103,7 @@ def test_every_line_of_the_table_is_pinned():
 
 
 def test_native_is_auto_without_cvxpy():
-    assert route((5574, 8713), BOX, HINGE, "sparse", method="native") == "CA AL"
+    assert route((5574, 8713), BOX, HINGE, "sparse", method="native") == "CA AL CA"
 
 
 @pytest.mark.parametrize("p", [10, 100, 400])

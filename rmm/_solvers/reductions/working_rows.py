@@ -24,11 +24,11 @@ from ..._support.budget import Budget
 from ..._support.types import Floats, Indices, Matrix
 from .starts import sample_of
 
-_THINNING = 14
 Exact: TypeAlias = Callable[[Problem, float, Budget], Candidate]  # solves a problem of few rows
-
-_ON_THE_HINGE = 1e-11  # a margin this near to 1 may be taken for either side
 _Lowest = tuple[Indices, Floats, Matrix]
+
+_THINNING = 14  # one row in this many is in a hard margin's sample
+_ON_THE_HINGE = 1e-11  # a margin this near to 1 may be taken for either side
 
 
 class Core(Protocol):
