@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,7 +81,7 @@ def guarantees(folder: Path, seed: int, draws: int) -> None:
             for draw in range(draws):
                 rows = random.choice(test, size)
                 for column, confidence in enumerate((CONFIDENCE, None)):
-                    asked = {name: target, "confidence": confidence}
+                    asked: dict[str, Any] = {name: target, "confidence": confidence}
                     try:
                         model.threshold = rmm.choose_threshold(
                             model, X[rows], y[rows], bars[rows], **asked

@@ -37,6 +37,7 @@ if _TYPE_CHECKING:
     from ._estimator import RMClassifier, RMClassifierCV, robust_scorer
     from ._io.model_file import load_model, save_model
     from ._robustness import attack, certified_radius, robust_accuracy
+    from ._robustness.terms import terms
     from ._solvers.conic.backends import Backend
 
 _old_names.register()
@@ -102,6 +103,7 @@ __all__ = [
     "sets",
     "solve_max_margin",
     "solve_rm",
+    "terms",
     "theory",
     "verify",
 ]

@@ -31,7 +31,7 @@ def signatures():
 
 def flags():
     found = {}
-    for command in ("fit", "predict", "evaluate", "demo", "reproduce"):
+    for command in ("fit", "predict", "evaluate", "threshold", "explain", "demo", "reproduce"):
         with contextlib.redirect_stdout(io.StringIO()) as shown:
             main([command, "--help"])
         found[command] = sorted(set(re.findall(r"(?:^  |, )(--?\w[\w-]*)", shown.getvalue(), re.M)))

@@ -59,7 +59,7 @@ def count_by_class(
     truth[truth < 0] = k + places
     weights = np.ones(n) if weights is None else check_weights(weights, n)
 
-    def total(classes: np.ndarray, counted: Any) -> Floats:
+    def total(classes: np.ndarray, counted: Any) -> np.ndarray:
         return np.bincount(classes, weights * counted, k + len(unseen))
 
     rows, right = total(truth, True), predicted == truth

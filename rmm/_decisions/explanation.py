@@ -82,6 +82,8 @@ def explain(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
 def explanation(model: Any, X: Any, eps: Any, norm: str | None) -> Explanation:
     import pandas as pd
 
+    if isinstance(X, pd.Series):
+        raise ValueError("X is a Series. Pass a table of one row, as X.iloc[[i]] is.")
     fitted, row, _, stated, _ = read_inputs(model, X, None, eps, norm)
     if row.shape[0] == 1 or np.isnan(row.shape[0]):
         (row,) = computed(row)
@@ -144,9 +146,9 @@ def _with_bars(stated: Set, point: Floats) -> Set | None:
     if isinstance(stated, Box):
         return stated
     sets = stated._region(point).bars
-    if sets is None or not (sets.axes.stretches or sets.is_separable or point.size == 1):
-        return None
-    return Bars(sets.extents(), sets.norm)
+    if sets and (sets.axes.stretches or sets.is_separable or sets.is_zero or point.size == 1):
+        return Bars(sets.extents(), sets.norm)
+    return None
 
 
 def _factors(fitted: FittedModel, row: Floats, stated: Set, columns: Indices) -> Floats:

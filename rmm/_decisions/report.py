@@ -62,7 +62,7 @@ def robust_report(
 
 def figures(counts: Counts, confidence: float) -> dict[str, Any]:
     """Recall and precision, each followed by the ends of its interval, and then F1."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, misses in (("recall", counts.rows - counts.found), ("precision", counts.wrong)):
         low, high = interval(counts.found, misses, confidence)
         found |= {name: getattr(counts, name), f"{name}_low": low, f"{name}_high": high}

@@ -55,9 +55,12 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     import dask.dataframe as dd
 
     meta = _frame(np.empty((0, width)), None if index is None else X._meta.index, classes)
-    if index is not None and (eps is None or (not is_dask(eps) and is_shared(eps))):
+    if index is not None and _needs_no_count(X, eps):
         fitted.scores(rows)  # refuses a wrong number of features now; reads nothing
-        return X.map_partitions(partial(_partition, model, eps, norm, meta), meta=meta)
+        bound = partial(_partition, model, norm, meta)
+        if is_dask_frame(eps):
+            return X.map_partitions(bound, eps, meta=meta, align_dataframes=False)
+        return X.map_partitions(partial(bound, eps=eps), meta=meta)
     found = on_rows(_verdicts, fitted, rows, stated, width)
     if index is None:
         return dd.from_dask_array(found).map_partitions(_numbered, classes, meta=meta)
@@ -93,7 +96,16 @@ def _frame(found: Floats, index: Any, classes: np.ndarray, like: Any = None) -> 
     return pd.DataFrame(columns, index=index)
 
 
-def _partition(model: Any, eps: Any, norm: str | None, empty: Any, rows: Any) -> Any:
+def _needs_no_count(frame: Any, eps: Any) -> bool:
+    """Whether each partition can be certified alone, with no pass to line its rows up with eps."""
+    if not is_dask_frame(eps):
+        return eps is None or is_shared(eps)
+    from .._data.dask_steps import reordering_steps
+
+    return frame.divisions == eps.divisions and not reordering_steps(frame)
+
+
+def _partition(model: Any, norm: str | None, empty: Any, rows: Any, eps: Any) -> Any:
     try:
         return certify(model, rows, eps, norm=norm) if len(rows) else empty
     except ValueError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class Cut:
                 "another response_method."
             )
         kind = _TiesToSecond if self.sign > 0 else BinaryModel
-        return kind(**vars(fitted) | {"intercepts": fitted.intercepts - score})
+        return replace(kind(**vars(fitted)), intercepts=fitted.intercepts - score)
 
     def response(self, score: float) -> float:
         """The threshold that would cut at this score."""

@@ -35,10 +35,8 @@ def plot_precision_recall(
         Any two-class model that ``rmm.robust_accuracy`` takes.
     X, y, eps, label
         As in ``rmm.choose_threshold``.
-    norm : {"l2", "linf", "l1"}, optional
-        One attack for all models. By default that of the RM models among them, else "l2".
-    ax : matplotlib.axes.Axes, optional
-        Where to draw; a new figure by default.
+    norm, ax
+        As in ``plot_certified_accuracy``: all models face one attack.
 
     Returns
     -------

@@ -136,6 +136,8 @@ def test_bad_input_is_named():
     model, _, _, X, y, _ = draw(0, 2)
     with pytest.raises(ValueError, match="takes one row, but X has 40"):
         rmm.explain(model, X, 0.1)
+    with pytest.raises(ValueError, match="X is a Series"):
+        rmm.explain(model, pd.Series(X[0]), 0.1)
     with pytest.raises(ValueError, match="confidence must be above 0 and below 1"):
         rmm.robust_report(model, X, y, 0.1, confidence=95)
     with pytest.raises(ValueError, match="y is 'z' in row 0"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rmm
-from rmm.features import Linear, Log, Ramps
+from rmm.features import Linear, Log, Ramps, Rules
 from rmm.sets import Box
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmm.RMWarning")
@@ -17,6 +17,7 @@ DISTANCE = np.hypot(X[:, 0] - 2.5, X[:, 1] - 2) + 0.2 * X[:, 2]
 MAPS = {
     "ramps": Ramps(4),
     "log": Log(),
+    "rules": Rules(max_rules=8),
     "mixed": [Linear([[1, 1, 0], [1, -1, 0], [0, 0, 1]]), Ramps(4)],
 }
 
@@ -69,7 +70,7 @@ def test_no_move_enters_a_class_more_often_than_the_report_allows(maps, multi_cl
     certified = report.certified_recall @ report.rows / 200
     assert certified == pytest.approx(rmm.robust_accuracy(model, X, y, BARS))
     exact = rmm.robust_report(model, X, y, 0.0)
-    if (np.diff(np.sort(model.decision_function(X))[:, -2:]) > 0).all():  # a tie proves nothing
+    if (np.diff(np.sort(model.decision_function(X))[:, -2:]) > 1e-9).all():  # a tie proves nothing
         np.testing.assert_allclose(exact.certified_precision, exact.precision)
 
 

@@ -33,10 +33,12 @@ def test_certify_is_lazy_and_keeps_the_index(model):
     frame, bars = dd.from_pandas(TABLE, 4), TABLE[BARS].to_numpy()
     with dask.config.set(scheduler=refuse):
         on_frame = rmm.certify(model, frame[frame.index > "star 40"][FEATURES])
+        with_bars = rmm.certify(model, frame[FEATURES], frame[BARS])
         on_array = rmm.certify(model, da.from_array(X.to_numpy(), 25), da.from_array(bars, 40))
     assert isinstance(on_frame, dd.DataFrame)
     assert isinstance(on_array, dd.DataFrame)
     same(on_frame.compute(), rmm.certify(model, X[41:]))
+    same(with_bars.compute(), rmm.certify(model, X, bars))
     same(on_array.compute(), rmm.certify(model, X.to_numpy(), bars))
 
 

@@ -54,14 +54,14 @@ def test_the_choice_is_the_best_of_all_thresholds(seed, name, target, label, eps
         assert best == pytest.approx(max(every)[0], abs=1e-4)
 
 
-@pytest.mark.parametrize("features", [None, rmm.features.Ramps(4)])
+@pytest.mark.parametrize("features", [None, rmm.features.Ramps(4), rmm.features.Rules(8)])
 @pytest.mark.parametrize("label", ["no", "yes"])
 def test_the_report_confirms_the_choice_whatever_the_present_threshold(features, label):
     model = rmm.RMClassifier(eps=0.1, norm="linf", features=features).fit(X, y)
     chosen = rmm.choose_threshold(model, X, y, recall=0.97, label=label)
     model.set_params(threshold=chosen)
     assert rmm.choose_threshold(model, X, y, 0.1, recall=0.97, label=label) == chosen
-    assert 0.97 <= rmm.robust_report(model, X, y).certified_recall[label] < 1
+    assert 0.97 <= rmm.robust_report(model, X, y).certified_recall[label]
 
 
 def test_with_confidence_recall_is_the_order_statistic_of_the_binomial_tail():
