@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import csv
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,6 +90,17 @@ def sms(folder: Path | None) -> Data:
 
     table = pd.read_csv(find(folder, "sms.tsv"), sep="\t", header=None, quoting=csv.QUOTE_NONE)
     return Data(TfidfVectorizer().fit_transform(table[1]), table[0].to_numpy(str))
+
+
+def cod_rna(folder: Path | None, part: str = "train") -> Data:
+    """Eight features of pairs of RNA sequences, scaled to [0, 1] on the training rows."""
+    from sklearn.datasets import load_svmlight_file
+
+    with zipfile.ZipFile(find(folder, "cod-rna.zip")) as archive:
+        seen, y = load_svmlight_file(archive.open("cod-rna.txt"))
+        X, y = (seen, y) if part == "train" else load_svmlight_file(archive.open("cod-rna.t"))
+    X, seen = X.toarray(), seen.toarray()
+    return Data((X - seen.min(axis=0)) / np.ptp(seen, axis=0), y)
 
 
 def golub(folder: Path | None) -> Data:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 import rmm
-from rmm.features import Linear, Ramps
+from rmm.features import Linear, Ramps, Rules
 from rmm.sets import Box
 
 from . import public_data
@@ -20,6 +20,7 @@ from . import public_data
 Split = tuple[np.ndarray, np.ndarray]
 
 TUNED_UP_TO = 1000  # rows. Smaller tables search the default grid; larger ones take the default C.
+# Rules are never tuned.
 N_RAMPS = 16
 
 
@@ -36,8 +37,9 @@ class Study:
     above: Any = 0.0
     clip: tuple[float, float] | None = None
     standardize: bool = True  # for the linear model; pixels are on one scale already
-    mix: np.ndarray | None = None  # makes the features of the additive model and of boosting
-    kinds: Sequence[str] = ("linear", "additive")
+    mix: np.ndarray | None = None  # makes the features of every model but the linear one
+    kinds: Sequence[str] = ("linear", "additive", "rules", "boosting")
+    rules: Rules = field(default_factory=Rules)
 
     @property
     def held_out(self) -> np.ndarray:
@@ -58,12 +60,12 @@ class Study:
 
     def model(self, kind: str) -> Any:
         options: dict[str, Any] = {"multi_class": "ovo", "standardize": self.standardize}
-        if kind == "additive":
+        if kind != "linear":
             first = [] if self.mix is None else [Linear(self.mix)]
-            options["features"] = [*first, Ramps(N_RAMPS)]
+            options["features"] = [*first, self.rules if kind == "rules" else Ramps(N_RAMPS)]
         if np.isnan(self.X).any():
             options["missing"] = "range"
-        if len(self.y) > TUNED_UP_TO:
+        if kind == "rules" or len(self.y) > TUNED_UP_TO:
             return rmm.RMClassifier(**options)
         return rmm.RMClassifierCV(cv=_folds(), **options)
 
@@ -88,13 +90,30 @@ def mnist(folder: Path | None, digits: Sequence[int], radius: float) -> Study:
     X, y = np.vstack([train.X, test.X]), np.concatenate([train.y, test.y])
     title = "MNIST, {} against {}".format(*digits) if len(digits) == 2 else "MNIST, ten classes"
     splits = _first(len(train.y), len(y))
-    return Study(title, f"ℓ∞ {radius}", X, y, splits, radius, radius, standardize=False)
+    return Study(title, f"ℓ∞ {radius}", X, y, splits, radius, radius, (0, 1), standardize=False)
 
 
-def all_digits(folder: Path | None, clip: tuple[float, float] | None) -> Study:
-    study = mnist(folder, range(10), 0.1)
-    words = study.uncertainty + ", clipped" * (clip is not None)
-    return replace(study, uncertainty=words, clip=clip, kinds=("linear",))
+def cod_rna(folder: Path | None) -> Study:
+    train, test = (public_data.cod_rna(folder, part) for part in ("train", "test"))
+    X, y = np.vstack([train.X, test.X]), np.concatenate([train.y, test.y])
+    splits = _first(len(train.y), len(y))
+    return Study("cod-rna", "ℓ∞ 0.025", X, y, splits, 0.025, 0.025, standardize=False)
+
+
+def small_tables(folder: Path | None) -> list[Study]:
+    """Vos and Verwer's, with their folds and radii."""
+    studies = []
+    with np.load(public_data.find(folder, "small_tables.npz")) as arrays:
+        for name in sorted({key.split("/")[0] for key in arrays}):
+            X, y, fold, eps = (arrays[f"{name}/{key}"] for key in ("X", "y", "fold", "eps"))
+            splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
+            study = Study("Mean of 14 small tables", "ℓ∞", X, y, splits, float(eps), float(eps))
+            studies.append(replace(study, kinds=("additive", "rules", "boosting")))
+    return studies
+
+
+def changed(make: Callable[[Path | None], Study], **changes: Any) -> Callable[..., Study]:
+    return lambda folder: replace(make(folder), **changes)
 
 
 def as_published(title: str, read: Callable, radius: float, folder: Path | None) -> Study:
@@ -120,20 +139,30 @@ def diabetes_with_gaps(folder: Path | None) -> Study:
     return Study("Diabetes", "missing cells", X, data.y, _five(X, data.y))
 
 
-STUDIES: dict[str, Callable[[Path | None], Study]] = {
-    "kepler-2": partial(kepler, classes=2),
+_KEPLER, _DIGITS = partial(kepler, classes=2), partial(mnist, digits=range(10))
+_EXACT = {"uncertainty": "none", "below": 0.0, "above": 0.0, "kinds": ("rules", "boosting")}
+
+# Several studies under one name make one line, of their means.
+STUDIES: dict[str, Callable[[Path | None], Study | list[Study]]] = {
+    "kepler-2": _KEPLER,
+    "kepler-ten-rules": changed(
+        _KEPLER, title="Kepler, ten rules", kinds=["rules"], rules=Rules(10)
+    ),
+    "kepler-exact": changed(_KEPLER, **_EXACT),
     "kepler-3": partial(kepler, classes=3),
     "quasars": quasars,
+    "quasars-exact": changed(quasars, **_EXACT),
     "horse-colic": horse_colic,
     "diabetes-missing": diabetes_with_gaps,
     "diabetes": partial(as_published, "Diabetes", public_data.diabetes, 0.05),
     "breast-cancer": partial(
         as_published, "Breast cancer, original", public_data.original_breast_cancer, 0.3
     ),
+    "small-tables": small_tables,
+    "cod-rna": cod_rna,
     "mnist-1-5": partial(mnist, digits=(1, 5), radius=0.3),
     "mnist-2-6": partial(mnist, digits=(2, 6), radius=0.3),
-    "mnist": partial(all_digits, clip=None),
-    "mnist-clipped": partial(all_digits, clip=(0.0, 1.0)),
+    "mnist": changed(partial(_DIGITS, radius=0.3), kinds=("rules", "boosting")),
 }
 
 

@@ -51,10 +51,11 @@ def test_the_script_reports_draws_and_says_what_it_skips(study, tmp_path, monkey
     picture = tmp_path / "bars.png"
     accuracy.main(["--data", str(tmp_path), "--only", "band", "mnist", "--picture", str(picture)])
     band, mnist = capsys.readouterr().out.splitlines()[2:]
-    linear, additive, boosting = (
-        [float(share) for share in cell.split("/")] for cell in band.split("|")[5:8]
+    linear, additive, rules, boosting = (
+        [float(share) for share in cell.split("/")] for cell in band.split("|")[4:8]
     )
     assert linear[0] < 75 < additive[1] < additive[0]
+    assert 75 < rules[1] <= rules[2] < rules[0]
     assert boosting[1] < boosting[0]
     assert "skipped: mnist.npz is not in" in mnist
     assert imread(picture).std() > 0

@@ -188,8 +188,8 @@ def test_the_objective_is_the_documented_one_and_is_least(loss, l1_ratio, fit_in
     losses = {"hinge": cp.pos(1 - margins), "logistic": cp.logistic(-margins)}
     losses["squared_hinge"] = cp.square(losses["hinge"])
     (answer,) = model._proofs.answers.values()
-    w = 2 * len(answer.w) ** 0.25 * u
-    penalty = (1 - l1_ratio) / 2 * cp.sum_squares(w) + l1_ratio * cp.norm1(w) + 2 * C * cp.norm1(u)
+    w = 2 * len(answer.w) ** (1 / 3) * u
+    penalty = (1 - l1_ratio) / 2 * cp.sum_squares(w) + l1_ratio * cp.norm1(w) + 3 * C * cp.norm1(u)
     least = cp.Problem(cp.Minimize(penalty + C * (weights * (1 + y)) @ losses[loss])).solve(
         "CLARABEL"
     )

@@ -19,7 +19,7 @@ from .base import Basis
 
 Condition: TypeAlias = tuple[int, int, float]  # a column, +1 for > or −1 for ≤, and a cut
 
-CHARGE = 2.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
+CHARGE = 3.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
 
 
 def feature_scale(n_rules: int) -> float:
@@ -28,7 +28,7 @@ def feature_scale(n_rules: int) -> float:
     Rules that overlap share a weight, and so a penalty. This keeps C = 1 right for one rule, and
     for hundreds.
     """
-    return 0.5 * max(n_rules, 1) ** -0.25
+    return 0.5 * max(n_rules, 1) ** (-1 / 3)
 
 
 @dataclass(frozen=True, eq=False)
