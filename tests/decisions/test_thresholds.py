@@ -61,7 +61,7 @@ def test_the_report_confirms_the_choice_whatever_the_present_threshold(features,
     chosen = rmm.choose_threshold(model, X, y, recall=0.97, label=label)
     model.set_params(threshold=chosen)
     assert rmm.choose_threshold(model, X, y, 0.1, recall=0.97, label=label) == chosen
-    assert 0.97 <= rmm.robust_report(model, X, y).certified_recall[label]
+    assert rmm.robust_report(model, X, y).certified_recall[label] >= 0.97
 
 
 def test_with_confidence_recall_is_the_order_statistic_of_the_binomial_tail():
