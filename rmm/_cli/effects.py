@@ -1,32 +1,50 @@
 """Which features matter most to a fitted model."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from .._io.tables import Recipe
 from .._robustness.effects import effects
+from .._robustness.terms import terms
 from .output import print_table, save_picture, shown
 
 _PANELS_IN_A_ROW = 4  # as ``plot_effects`` lays them out
 _LISTED = 3 * _PANELS_IN_A_ROW
 
 
-def largest_effects(model: Any, X: Any, recipe: Recipe) -> list[dict[str, Any]]:
-    """Those that the score does not depend on are left out."""
-    return [
-        {"feature": _name(recipe, effect.column), "effect": effect.importance}
+def what_it_learned(
+    model: Any, X: Any, recipe: Recipe, pictures: Sequence[str], *, has_rules: bool
+) -> dict[str, list[dict[str, Any]]]:
+    """The rules as "terms", or else the largest "effects" that are not zero. Saves the pictures."""
+    if has_rules:
+        _save_pictures(model, X, recipe, None, pictures)
+        table = terms(model).astype(object)
+        lines = table.where(table.notna(), None).to_dict("records")
+        return {"terms": [line | {"term": _in_file(line["term"], recipe)} for line in lines]}
+    largest = [
+        {"feature": _in_file(effect.name, recipe), "effect": effect.importance}
         for effect in effects(model, X, _LISTED)[1]
         if effect.importance > 0
     ]
+    _save_pictures(model, X, recipe, len(largest) or 1, pictures)
+    return {"effects": largest}
 
 
-def print_effects(largest: list[dict[str, Any]]) -> None:
-    if largest:
-        rows = [[shown(own["feature"]), f"{own['effect']:#.3g}"] for own in largest]
-        print_table([["feature", "effect"], *rows])
+def print_learned(learned: dict[str, list[dict[str, Any]]]) -> None:
+    for lines in filter(None, learned.values()):
+        titles = sorted(lines[0], key=lambda title: title not in ("term", "feature"))
+        print_table([titles, *([_cell(line[title]) for title in titles] for line in lines)])
 
 
-def save_effects(model: Any, X: Any, largest: list[dict[str, Any]], paths: Sequence[str]) -> None:
+def _cell(value: Any) -> str:
+    return f"{value:#.3g}" if isinstance(value, float) else "" if value is None else shown(value)
+
+
+def _save_pictures(
+    model: Any, X: Any, recipe: Recipe, count: int | None, paths: Sequence[str]
+) -> None:
+    """``count`` is the number of panels, or None for rules, which share one."""
     if not paths:
         return
     from matplotlib.figure import Figure
@@ -34,15 +52,22 @@ def save_effects(model: Any, X: Any, largest: list[dict[str, Any]], paths: Seque
     from ..plotting import plot_effects
 
     figure = Figure(layout="constrained")
-    axes = plot_effects(model, X, max_features=len(largest) or 1, figure=figure)
-    rows, columns = -(-len(axes) // _PANELS_IN_A_ROW), min(len(axes), _PANELS_IN_A_ROW)
-    figure.set_size_inches(max(1 + 2.6 * columns, 5), 0.9 + 2.1 * rows)
-    for ax, own in zip(axes, largest, strict=False):  # the library counts features, and from 0
-        ax.set_xlabel(shown(own["feature"]), parse_math=False)
+    axes = plot_effects(model, X, max_features=count or _LISTED, figure=figure)
+    if count is None:
+        labels = [_in_file(label.get_text(), recipe) for label in axes[0].get_yticklabels()]
+        axes[0].set_yticks(range(len(labels)), labels, fontsize="small")
+        figure.set_size_inches(9, 1.5 + 0.45 * len(labels))
+    else:
+        rows, columns = -(-len(axes) // _PANELS_IN_A_ROW), min(len(axes), _PANELS_IN_A_ROW)
+        figure.set_size_inches(max(1 + 2.6 * columns, 5), 0.9 + 2.1 * rows)
+    for ax in axes:
+        ax.set_xlabel(_in_file(ax.get_xlabel(), recipe))
     for path in paths:
         save_picture(figure, path)
 
 
-def _name(recipe: Recipe, feature: int) -> str:
-    key = recipe.key(feature)
-    return key if isinstance(key, str) else recipe.title(feature)
+def _in_file(text: str, recipe: Recipe) -> str:
+    """The library counts features that have no names from 0, and among themselves."""
+    if recipe.feature_names:
+        return text
+    return re.sub(r"\bfeature (\d+)", lambda match: recipe.title(int(match[1])), text)

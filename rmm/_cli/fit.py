@@ -1,17 +1,18 @@
 """``rmm fit``."""
 
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._io.model_file import attach_recipe, save_model
+from .._io.model_file import attach_recipe, recipe_of, save_model
 from .._io.tables import FileData
 from .._io.tables.labels import listed
 from .._io.tables.text import log
 from .._robustness.inputs import is_shared
 from .._support.errors import InfeasibleError
-from .effects import largest_effects, print_effects, save_effects
+from .effects import print_learned, what_it_learned
 from .inputs import (
     RADIUS_FLAGS,
     describe_radii,
@@ -21,38 +22,48 @@ from .inputs import (
     row_counts,
 )
 from .output import PICTURES, check_endings, check_output, print_fields, print_json, shown
-from .settings import IF_GIVEN, build_estimator, is_tuned
+from .settings import IF_GIVEN, build_estimator, check_flags, is_tuned
 from .wording import in_the_files_terms
 
 
 def run(args: Namespace) -> None:
     check_output(args.out, args.file)
     check_endings("--effects", args.effects, PICTURES, args.file)
-    if args.scoring and not is_tuned(args):
-        raise ValueError("--scoring belongs to tuning. Add --cv 5, or leave it out.")
+    check_flags(args)
     data = read_training_file(args)
     if data.eps is None and args.missing != "range":
         log.warning(f"No {RADIUS_FLAGS} was given, so values are exact, as in a plain SVM.")
     model, X = build_estimator(args, data), named_rows(data)
+    # Neither errors nor the constructor's eps can state a radius a row, or clip a column's bars.
+    is_stated = not args.clip if model.errors else is_shared(data.eps)
     try:
         with in_the_files_terms(data):
-            model.fit(X, data.y, eps=None if is_shared(data.eps) else data.eps)
+            model.fit(X, data.y, eps=None if is_stated else data.eps)
     except InfeasibleError as error:
         raise InfeasibleError(_explain(error, args, data)) from None
     if not is_tuned(args):  # these say only how it ran, and would keep it out of format 1
         model.set_params(n_jobs=None, progress=False)
     if names := data.recipe.feature_names:  # a sparse X could not carry them
         model.feature_names_in_ = np.array(names, dtype=object)
-    attach_recipe(model, data.recipe)
-    save_model(model, args.out)
-    largest = largest_effects(model, X, data.recipe)
-    save_effects(model, X, largest, args.effects)
-    summary = _summary(args, data, model) | {"effects": largest}
+    attach_recipe(model, replace(data.recipe, categories=recipe_of(model).categories))
+    _save(model, args.out)
+    learned = what_it_learned(model, data.X, data.recipe, args.effects, has_rules=bool(args.rules))
+    summary = _summary(args, data, model) | learned
     if args.json:
         print_json(summary)
     else:
         _print(summary, data, args)
-        print_effects(largest)
+        print_learned(learned)
+
+
+def _save(model: Any, path: str) -> None:
+    """The recipe says all that ``errors`` does, so that setting alone is not worth format 3."""
+    from .._io.model_file.estimator import estimator_fields  # it imports scikit-learn
+
+    errors, model.errors = model.errors, None
+    if estimator_fields(model)[1] >= 3:
+        model.errors = errors
+    save_model(model, path)
 
 
 def _explain(error: InfeasibleError, args: Namespace, data: FileData) -> str:
@@ -78,7 +89,8 @@ def _summary(args: Namespace, data: FileData, model: Any) -> dict[str, Any]:
     tuned = is_tuned(args)
     tuning = None
     if tuned:
-        tuning = {"folds": model.cv, "scoring": model.scoring} | {
+        tuning = {"folds": model.cv, "scoring": model.scoring, "score": model.best_score_}
+        tuning |= {
             name: float(model.cv_results_[f"mean_test_{key}"][model.best_index_])
             for name, key in (("clean_accuracy", "accuracy"), ("certified_accuracy", "certified"))
         }
@@ -101,9 +113,9 @@ def _summary(args: Namespace, data: FileData, model: Any) -> dict[str, Any]:
 def _print(summary: dict[str, Any], data: FileData, args: Namespace) -> None:
     classes = zip(summary["classes"], summary["class_counts"], strict=True)
     settings = ["C {C:g}, eps scale {eps_scale:g}, norm {norm}".format(**summary)]
-    for name in ("ramps", *IF_GIVEN):
+    for name in ("ramps", "knots", "rules", "depth", *IF_GIVEN):
         if (value := getattr(args, name)) is not None:
-            settings.append(f"{name.replace('_', ' ')} {value}")
+            settings.append(name if value is True else f"{name.replace('_', ' ')} {value}")
     fields = [
         ("rows", describe_rows(data)),
         ("features", f"{summary['features']:,}"),
@@ -113,6 +125,8 @@ def _print(summary: dict[str, Any], data: FileData, args: Namespace) -> None:
     ]
     if summary["tuning"]:
         scores = "{clean_accuracy:.1%} clean, {certified_accuracy:.1%} certified, in {folds} folds"
+        if args.scoring not in (None, "certified", "accuracy"):
+            scores = "{scoring} {score:.3f}; " + scores
         fields.append(("best held-out score", scores.format(**summary["tuning"])))
     statuses = ", ".join(dict.fromkeys(summary["status"]))
     fields.append(("status", f"{statuses} (proved gap {max(summary['gap']):.1e})"))

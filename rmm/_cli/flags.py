@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from .._model.methods import METHODS
 from . import values
 
 NORMS = ("l2", "linf", "l1")
@@ -42,11 +43,12 @@ def _add_radii(parser: ArgumentParser) -> None:
     radii = parser.add_argument_group(
         "radii and error bars",
         "Give --eps, or --eps-column, or any mix of the flags for bars. In FEATURE=BAR,\n"
-        "a * stands for the same text on both sides, as in '*=e_*'.",
+        "a * stands for the same text on both sides, as in '*=e_*'. BAR may also be\n"
+        "a percentage of the value, as in kappa=10%, or a constant.",
     )
     radii.add_argument("--eps", type=values.size, metavar="R", help="one radius for all rows")
     radii.add_argument("--eps-column", metavar="COLUMN", help="a radius for each row")
-    add_list(radii, "--errors", "FEATURE=BAR", "the columns of error bars")
+    add_list(radii, "--errors", "FEATURE=BAR", "the error bars")
     add_list(radii, "--errors-below", "FEATURE=BAR", "bars that reach down from the value")
     add_list(radii, "--errors-above", "FEATURE=BAR", "bars that reach up; signs are ignored")
     add_list(radii, "--error-suffix", "SUFFIX", "short for --errors '*=*SUFFIX'")
@@ -75,12 +77,27 @@ def add_estimator(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("model")
     add = group.add_argument
     add("--ramps", type=values.count, metavar="N", help="fit a curve of N pieces to each feature")
+    add("--knots", choices=("quantile", "balanced"), help="of --ramps; balanced suits a rare class")
+    add(
+        "--rules",
+        type=values.count,
+        nargs="?",
+        const=True,
+        metavar="N",
+        help="fit a weighted sum of rules, at most N of them",
+    )
+    add("--depth", type=values.count, metavar="D", help="the most thresholds in one of the --rules")
+    add_list(group, "--categorical", "COLUMNS", "make a 0/1 feature of each of their values")
     add_list(group, "--log", "COLUMNS", "use the logarithms of these features")
-    add("--missing", choices=("error", "range"), help="range keeps rows that have missing cells")
+    add(
+        "--missing",
+        choices=("error", "range", "indicator"),
+        help="a missing cell lies anywhere in its column's range, or is marked by a 0/1 feature",
+    )
     add(
         "--multi-class",
         choices=("auto", "ovr", "ovo"),
-        help="each class against the rest, or each pair (auto: pairs with --ramps or --log)",
+        help="each class against the rest, or each pair (auto: pairs, unless linear)",
     )
     add("--loss", choices=("hinge", "squared_hinge", "logistic"), help="(default: hinge)")
     add("--l1-ratio", type=values.share, metavar="R", help="above 0, weights can be exactly zero")
@@ -99,6 +116,7 @@ def add_estimator(parser: ArgumentParser) -> None:
         help="train with K times eps; 0 is the plain SVM (default: 1)",
     )
     add("--norm", choices=NORMS, help="linf is a box (default: l2, unless the flags need a box)")
+    add("--threshold", type=values.finite, metavar="T", help="the second class's score is above T")
     add("--standardize", action="store_true", help="rescale the features and eps together")
     add("--no-intercept", dest="fit_intercept", action="store_false", help="fix b at 0")
     add(
@@ -112,12 +130,12 @@ def add_estimator(parser: ArgumentParser) -> None:
     about = "--cv, or a list for --C or --eps-scale, chooses them by cross-validation."
     add = parser.add_argument_group("tuning", about).add_argument
     add("--cv", type=values.folds, metavar="FOLDS", help="stratified folds (5 if not given)")
-    add("--scoring", choices=("certified", "accuracy"), help="(default: certified)")
+    scorings = ("certified", "accuracy", "certified_f1", "certified_balanced")
+    add("--scoring", choices=scorings, help="(default: certified)")
     add("--jobs", type=values.jobs, metavar="N", help="fits at once; -1 is one for each core")
 
     add = parser.add_argument_group("solver").add_argument
-    methods = ("auto", "native", "socp", "fixed_norm", "bisection")
-    add("--method", choices=methods, default="auto", help="(default: auto)")
+    add("--method", choices=METHODS, default="auto", help="(default: auto)")
     add("--backend", metavar="NAME", help="clarabel, ecos, scs or another cvxpy solver")
     add("--tol", type=values.positive, default=1e-6, help="the gap to prove (default: 1e-6)")
     add("--max-iter", type=values.count, metavar="N", help="for each solve")

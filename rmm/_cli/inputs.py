@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .._data.gate import TableBars
 from .._data.validation import is_sparse
 from .._io.model_file import recipe_of
 from .._io.tables import ColumnChoices, Dialect, FileData, read_dataset, read_for_model
-from .._model.sets import Box, Set
+from .._model.sets import Set
 from .._model.solution import Solution
-from .._robustness.inputs import is_shared
+from .._robustness.inputs import eps_of_bars, is_shared
 from .._robustness.model import read_model
 
 _GROUPS = ("log", "increasing", "decreasing")  # flags that name some of the features
@@ -44,13 +45,14 @@ def classes_of(model: Any) -> np.ndarray:
 
 
 def named_rows(data: FileData) -> Any:
-    """X under the features' names, if they have any, so that the library's messages use them."""
+    """The features and their bars as a table, as a caller in Python would pass them."""
     names = data.recipe.feature_names
     if names is None or is_sparse(data.X):
         return data.X
     import pandas as pd
 
-    return pd.DataFrame(data.X, columns=names, copy=False)
+    bars = pd.DataFrame(data.bar_cells)
+    return pd.concat([pd.DataFrame(data.X, columns=names, copy=False), bars], axis=1)
 
 
 def is_box(args: Namespace) -> bool:
@@ -76,18 +78,16 @@ def _with_box(data: FileData, args: Namespace) -> FileData:
         raise ValueError(f"The model's own set cannot be clipped anew. Add {RADIUS_FLAGS}.")
     if data.eps is None or isinstance(data.eps, Set):
         return data
-    # A model's range belongs to its box, so it lapses under an attack of another shape.
-    clip = data.recipe.clip if getattr(args, "norm", None) in (None, "linf") else None
-    if data.above is None and clip is None:
-        return data
-    return replace(data, eps=Box(data.eps, data.above, clip=clip), above=None)
+    norm = "linf" if data.above is not None else getattr(args, "norm", None)
+    eps = eps_of_bars(TableBars(data.eps, data.above), data.recipe, norm, "l2")
+    return replace(data, eps=eps, above=None)
 
 
 def describe_radii(data: FileData) -> str:
     recipe, eps = data.recipe, data.eps
     if eps is None:
         return "none"
-    if barred := {feature for _, feature, _ in recipe.bars}:
+    if barred := recipe.barred:
         kind = "asymmetric error bars" if recipe.is_asymmetric else "error bars"
         return f"{kind} on {len(barred):,} of {recipe.n_features:,} features"
     if recipe.eps_column is not None:
@@ -121,7 +121,8 @@ def _columns(args: Namespace, missing: str | None) -> ColumnChoices:
         errors_above=args.errors_above,
         clip=args.clip,
         na_values=args.na_values,
-        keep_missing=missing == "range",
+        keep_missing=missing in ("range", "indicator"),
+        categorical=getattr(args, "categorical", ()),
         groups={f"--{name}": specs for name in _GROUPS if (specs := getattr(args, name, ()))},
         copy=getattr(args, "copy", ()),
     )

@@ -23,11 +23,14 @@ exit codes:
       --standardize --cv 5 --out model.json
   rmm fit stars.fits --label kind --drop name --errors '*=e_*' --norm linf \\
       --ramps 8 --missing range --effects effects.png --out model.json
+  rmm fit patients.csv --label outcome --categorical sex --errors kappa=10% \\
+      --norm linf --missing indicator --rules 10 --out model.json
   rmm fit no-header.csv --label last --eps-column 1 --C inf --out model.json
   rmm fit train.libsvm.gz --eps 0.05 --C 0.1,1,10 --out model.json""",
     "predict": """\
   rmm predict model.json new.csv > predictions.csv
-  rmm predict model.json new.csv --copy name --scores --drop-bad-rows""",
+  rmm predict model.json new.csv --copy name --scores --drop-bad-rows
+  rmm predict model.json new.fits --copy source_id,ra,dec --out catalogue.fits""",
     "evaluate": """\
   rmm evaluate model.json test.csv
   rmm evaluate model.json test.csv --at 1,2,3 --curve curve.png
@@ -71,6 +74,9 @@ def build_parser() -> ArgumentParser:
     predict = command("predict", "MODEL FILE [options]", "write each row's class and radius as CSV")
     _add_model_and_input(predict)
     add_list(predict, "--copy", "COLUMNS", "copy these columns, such as a name, to the output")
+    predict.add_argument(
+        "--out", metavar="PATH", help="write a catalogue, with safe: .csv .parquet .fits .ecsv .vot"
+    )
     predict.add_argument("--scores", action="store_true", help="add the model's scores")
     predict.add_argument(
         "--probabilities", action="store_true", help="add each class's; needs --loss logistic"

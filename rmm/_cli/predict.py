@@ -1,28 +1,35 @@
 """``rmm predict``."""
 
 import csv
+import io
 import sys
 from argparse import Namespace
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._decisions.rows import certify
 from .._io.model_file import load_model
 from .._io.tables import FileData
+from .._io.tables.catalogue import TYPED_ENDINGS, write_catalogue
+from .._io.tables.table import TypedCells
 from .._io.tables.text import log
-from .._io.tables.writing import inert
+from .._io.tables.writing import inert, write_atomically
 from .._model.sets import Set
 from .._model.solution import Solution
 from .._robustness import certified_radius
 from .._robustness.model import own_norm
 from .flags import NORMS
-from .inputs import classes_of, read_new_file, row_counts
-from .output import as_text, print_json
+from .inputs import RADIUS_FLAGS, classes_of, read_new_file, row_counts
+from .output import as_text, check_endings, print_json
 from .wording import in_the_files_terms
 
 
 def run(args: Namespace) -> None:
+    if args.out is not None:
+        check_endings("--out", [args.out], (".csv", *TYPED_ENDINGS), args.file, args.model)
     model = load_model(args.model)
     if args.probabilities and not _is_logistic(model):
         raise ValueError("--probabilities needs a model that was fitted with --loss logistic.")
@@ -35,16 +42,30 @@ def run(args: Namespace) -> None:
         )
     with in_the_files_terms(data):
         results = _results(args, model, data)
-    columns = {name: _with_gaps(values, data.kept) for name, values in results.items()}
+        if args.out and data.eps is not None:
+            results["safe"] = certify(model, data.X, data.eps, norm=args.norm)["safe"].to_numpy()
+        elif args.out:
+            log.warning(f"No uncertainty is stated, so 'safe' is left out. Pass {RADIUS_FLAGS}.")
+    columns = {name: _with_gaps(values, data.kept, name) for name, values in results.items()}
+    names = [*(name for name, _ in data.copied), *columns]
+    if len(set(names)) < len(names) and (args.out or not args.json):
+        raise ValueError(f"--copy would give the output two columns of one name: {names}.")
+    lists = {name: column.tolist() for name, column in columns.items()}
+    if args.out and Path(args.out).suffix.lower() in TYPED_ENDINGS:
+        write_catalogue(args.out, data.typed | {k: TypedCells(v) for k, v in columns.items()})
+    elif args.out:
+        _write_csv(text := io.StringIO(), dict(data.copied) | lists)
+        write_atomically(args.out, text.getvalue().encode())
     if args.json:
-        print_json({**row_counts(data), **columns, "copied": dict(data.copied)})
-        return
-    names, cells = zip(*data.copied, *columns.items(), strict=True)
-    if len(set(names)) < len(names):
-        raise ValueError(f"--copy would give the output two columns of one name: {list(names)}.")
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(inert, names))
-    writer.writerows(map(_cell, row) for row in zip(*cells, strict=True))
+        print_json({**row_counts(data), **lists, "copied": dict(data.copied)})
+    elif not args.out:
+        _write_csv(sys.stdout, dict(data.copied) | lists)
+
+
+def _write_csv(stream: Any, table: dict[str, list[Any]]) -> None:
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(inert, table))
+    writer.writerows(map(_cell, row) for row in zip(*table.values(), strict=True))
 
 
 def _results(args: Namespace, model: Any, data: FileData) -> dict[str, np.ndarray]:
@@ -87,11 +108,11 @@ def _by_class(prefix: str, model: Any, values: np.ndarray) -> dict[str, np.ndarr
     return dict(zip(names, values.T, strict=True))
 
 
-def _with_gaps(values: np.ndarray, kept: np.ndarray) -> list[Any]:
-    """None for each dropped row, so that the output lines up with the input."""
-    spread = np.full(len(kept), None, dtype=object)
-    spread[kept] = values.tolist()
-    return spread.tolist()
+def _with_gaps(values: np.ndarray, kept: np.ndarray, name: str) -> np.ma.MaskedArray:
+    """A null for each dropped row, so that the output lines up with the input. It is not safe."""
+    spread = np.ma.MaskedArray(np.zeros(len(kept), values.dtype), name != "safe")
+    spread[kept] = values
+    return spread
 
 
 def _cell(value: Any) -> Any:

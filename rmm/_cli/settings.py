@@ -6,17 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from .._data.stated_columns import errors_of
 from .._io.tables import FileData
 from .._io.tables.labels import class_finder, listed
 from .._robustness.inputs import is_shared
 from .inputs import is_box
 
 _ALWAYS = ("fit_intercept", "standardize", "method", "backend", "tol", "max_iter", "time_limit")
-IF_GIVEN = ("missing", "multi_class", "loss", "l1_ratio")
+IF_GIVEN = ("missing", "multi_class", "loss", "l1_ratio", "threshold")
 
 
 def is_tuned(args: Namespace) -> bool:
     return bool(args.cv) or len(args.C or ()) > 1 or len(args.eps_scale or ()) > 1
+
+
+def check_flags(args: Namespace) -> None:
+    """Refuse, before the file is read, a flag that the others leave no use for."""
+    if args.scoring and not is_tuned(args):
+        raise ValueError("--scoring belongs to tuning. Add --cv 5, or leave it out.")
+    if args.rules and args.ramps:
+        raise ValueError("--rules and --ramps are different models. Choose one.")
+    if args.depth and not args.rules:
+        raise ValueError("--depth belongs to --rules. Add that, or leave it out.")
+    if args.knots and not args.ramps:
+        raise ValueError("--knots belongs to --ramps. Add --ramps 8, or leave it out.")
 
 
 def build_estimator(args: Namespace, data: FileData) -> Any:
@@ -30,10 +43,12 @@ def build_estimator(args: Namespace, data: FileData) -> Any:
         "class_weight": _class_weight(args.class_weight, classes),
         "features": _feature_maps(args, data),
         "monotonic_cst": _signs(data),
+        "errors": errors_of(data.recipe),
+        "categorical_features": _categorical(data),
         "n_jobs": args.jobs,
         "progress": sys.stderr.isatty(),
     }
-    if data.eps is not None and is_shared(data.eps):
+    if data.eps is not None and is_shared(data.eps) and options["errors"] is None:
         options["eps"] = data.eps  # a setting, so that it is saved
     if not is_tuned(args):
         return RMClassifier((args.C or [1.0])[0], eps_scale=(args.eps_scale or [1.0])[0], **options)
@@ -49,11 +64,20 @@ def build_estimator(args: Namespace, data: FileData) -> Any:
 
 
 def _feature_maps(args: Namespace, data: FileData) -> Any:
-    from ..features import Log, Ramps
+    from ..features import Log, Ramps, Rules
 
     maps: list[Any] = [Log(data.groups["--log"])] if args.log else []
-    maps += [Ramps(args.ramps)] if args.ramps else []
+    if args.ramps:
+        maps.append(Ramps(args.ramps, knots=args.knots or "quantile"))
+    if args.rules:
+        given = {"max_rules": None if args.rules is True else args.rules, "max_depth": args.depth}
+        maps.append(Rules(**{name: value for name, value in given.items() if value}))
     return maps[0] if len(maps) == 1 else maps or None
+
+
+def _categorical(data: FileData) -> list[Any] | None:
+    names = data.recipe.feature_names
+    return [names[at] if names else at for at in data.recipe.categories or ()] or None
 
 
 def _signs(data: FileData) -> list[int] | None:

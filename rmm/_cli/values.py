@@ -24,6 +24,7 @@ def _checked(convert: Callable[[str], T], is_fine: Callable[[T], bool], wanted: 
 
 positive = _checked(float, lambda value: value > 0, "a number above zero")
 size = _checked(float, lambda value: 0 <= value < math.inf, "a finite number, zero or above")
+finite = _checked(float, math.isfinite, "a finite number")
 share = _checked(float, lambda value: 0 <= value <= 1, "a number from 0 to 1")
 count = _checked(int, lambda value: value >= 1, "a whole number, 1 or more")
 folds = _checked(int, lambda value: value >= 2, "a whole number, 2 or more")

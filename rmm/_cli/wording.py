@@ -14,7 +14,7 @@ _PHRASES = {
     r"(?<=positive )class_weight": "--class-weight",
     r"balance the classes' weights": "pass --class-weight balanced",
     r"([Ss])hrink eps": lambda match: f"{'L' if match[1] == 'S' else 'l'}ower --eps-scale",
-    r"Raise C, or lower l1_ratio": "Raise --C, or lower --l1-ratio",
+    r"Raise C,? or lower l1_ratio": "Raise --C, or lower --l1-ratio",
     r"(?<=may overlap, )pass C": "pass a finite --C",
     r"For the hard margin, pass None": "For the hard margin, pass --C inf",
     r"\b(loss|l1_ratio)='?([\w.-]+)'? (needs a soft margin). .* out\.": lambda match: (

@@ -48,11 +48,46 @@ def from_fits(data: Any) -> Any:
     return masked_table(data) if is_a(data, "astropy.io.fits", "FITS_rec") else data
 
 
-def frames_as_tables(frames: dict[str, Any]) -> dict[str, Table]:
+def split_columns(X: Any) -> tuple[list[str] | None, list[Any]]:
+    """A table's names, if they are all text, and its columns, each still of its own type."""
+    X = from_fits(X)
+    fields = list(X.data_vars) if is_a(X, "xarray", "Dataset") else field_names(X) or _columns(X)
+    if fields and len(set(fields)) < len(fields):
+        twin = next(name for name in fields if list(fields).count(name) > 1)
+        raise ValueError(f"X has two columns named {twin!r}. Rename one.")
+    named: dict[Any, Any] = {}
+    for field in fields or ():
+        if len(getattr(column := X[field], "shape", ())) == 2:
+            named |= {f"{field}[{j}]": column[:, j] for j in range(column.shape[1])}
+        else:
+            named[field] = column
+    if not fields:
+        is_mixed = isinstance(X, list | tuple) and as_table(X).values.dtype.kind in "US"
+        table = as_table(np.array(X, dtype=object) if is_mixed else X)
+        if len(table.shape) != 2:
+            raise ValueError(f"X must be 2-D, one row per sample, but has shape {table.shape}.")
+        p, values = table.shape[1], table.values
+        units = (table.units or (None,)) * (p // len(table.units or [None]))
+        for j, key in enumerate(table.columns or range(p)):
+            column = np.empty(0) if is_sparse(values) else values[:, j]
+            named[key] = column if units[j] is None else Table(column, units=(units[j],))
+    is_named = all(isinstance(name, str) for name in named)
+    return list(named) if is_named else None, list(named.values())
+
+
+def unit_of(column: Any) -> Any:
+    """The unit that one of ``split_columns`` declares, or None."""
+    if not (isinstance(column, np.ndarray | Table) or is_a(column, "xarray", "DataArray")):
+        return None
+    return (as_table(column).units or [None])[0]
+
+
+def frames_as_tables(frames: dict[str, Any], read_X: Any = None) -> dict[str, Table]:
     """The records of Dask frames, by name, read in one graph. The one named y holds labels."""
     from .dask_frames import as_arrays
 
-    readers = [_partition_labels if name == "y" else _partition_values for name in frames]
+    special = {"X": read_X, "y": _partition_labels}
+    readers = [special.get(name) or _partition_values for name in frames]
     arrays = as_arrays(list(frames.values()), readers)
     return {
         name: Table(array, tuple(frame.columns) if frame.ndim == 2 else None)

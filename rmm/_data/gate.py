@@ -17,6 +17,9 @@ from .alignment import check_row_order
 from .containers import as_table, field_names, frames_as_tables, from_fits, row_index
 from .dask_order import check_same_order
 from .kinds import is_a, is_dask_frame
+from .reading import Reader, bars_of, features_of
+from .recipe import Recipe
+from .scores import check_width
 from .table import Table
 from .units import factors
 from .validation import check_matrix
@@ -31,6 +34,7 @@ class Header:
 
     names: tuple[str, ...] | None = None
     units: tuple[str | None, ...] | None = None
+    recipe: Recipe | None = None
 
     @staticmethod
     def of(X: Table) -> Header:
@@ -47,6 +51,14 @@ class Admitted(NamedTuple):
     sample_weight: Any
 
 
+class TableBars(NamedTuple):
+    """As eps, it asks the gate for the bars that a recipe states. The gate fills it in."""
+
+    below: Any = None
+    above: Any = None  # None if they are as those below
+    scale: Any = 1.0  # what brought X into the model's units
+
+
 def admit(
     X: Any,
     y: Any = None,
@@ -55,26 +67,39 @@ def admit(
     *,
     model: Any = None,
     check: Callable[[Any], Any] | None = None,
+    recipe: Recipe | None = None,
+    allows_missing: bool = True,
 ) -> Admitted:
     """Check the labels of all the data against X's, and X's against those of a fitted ``model``.
 
     An eps that has a method ``_admit(X)`` is a set, which checks and converts its own tables.
     ``check`` sees, and may convert, the plain values of X before our own checks do.
+    X is read by ``recipe``, or else by the model's, and only its features come out.
     """
+    if model is not None:
+        model = getattr(model, "best_estimator_", model)
+        recipe, allows_missing = header_of(model).recipe, _allows_missing(model)
+    reader = Reader.of(X, recipe, isinstance(eps, TableBars), allows_missing)
     given = {"X": X, "y": y, "eps": eps, "sample_weight": sample_weight}
     if frames := {name: data for name, data in given.items() if is_dask_frame(data)}:
-        X, y, eps, sample_weight = (given | frames_as_tables(frames)).values()
-    table = _matrix(X, check)
+        X, y, eps, sample_weight = (given | frames_as_tables(frames, reader)).values()
+    whole = _matrix(reader.table(X) if reader else X, check)
+    table, scale = features_of(whole, reader.recipe) if reader else whole, np.ones(1)
     if model is not None:
         table, scale = _as_fitted(table, model)
-        if (scale != 1).any():
+        if (scale != 1).any() and not isinstance(eps, TableBars):
             # Converting X would leave it unclear which units a plain eps, or a result, is in.
             raise ValueError(
                 f"X is in {_listed(table.units)}, but the model was fitted in "
                 f"{_listed(header_of(model).units)}, and distances depend on units. Convert X "
                 "first."
             )
-    if hasattr(eps, "_admit"):
+    if isinstance(eps, TableBars):
+        assert recipe is not None
+        check_width(table.values, recipe.n_features)
+        eps = TableBars(*bars_of(whole, recipe, scale), scale)
+        table = replace(table, values=table.converted(scale, "X"))
+    elif hasattr(eps, "_admit"):
         eps = eps._admit(table)
     elif eps is not None:
         eps = as_table(eps, "eps").against(table)
@@ -89,8 +114,21 @@ def admit(
 
 def for_prediction(X: Any, model: Any) -> Matrix:
     """The values of X, in the units in which the model was fitted."""
-    table, scale = _as_fitted(_matrix(X), model)
+    table, scale = _as_fitted(_matrix(read_features(X, model)), model)
     return table.converted(scale, "X")
+
+
+def read_features(X: Any, model: Any) -> Table:
+    """The record of the columns of X that the model's recipe, if it has one, calls features."""
+    model = getattr(model, "best_estimator_", model)
+    reader = Reader.of(X, header_of(model).recipe, False, _allows_missing(model))
+    if reader is None:
+        return as_table(X)
+    return reader.table(frames_as_tables({"X": X}, reader)["X"] if is_dask_frame(X) else X)
+
+
+def _allows_missing(model: Any) -> bool:
+    return getattr(model, "missing", "error") != "error"
 
 
 def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:

@@ -1,6 +1,5 @@
 """Convert between the units that columns declare: astropy's, pint's, unyt's, or plain text."""
 
-import sys
 from contextlib import suppress
 from typing import Any
 
@@ -33,6 +32,17 @@ def of_differences(units: Units) -> Units:
     return tuple(getattr(unit, "function_unit", unit) for unit in units)
 
 
+def parse_unit(unit: Any) -> Any:
+    """An astropy unit, from its own spelling, VizieR's or the Virtual Observatory's; or None."""
+    from astropy.units import Unit, UnrecognizedUnit
+
+    for spelling in ("generic", "cds", "vounit"):
+        found = Unit(unit, format=spelling, parse_strict="silent")
+        if not isinstance(found, UnrecognizedUnit):
+            return found
+    return None
+
+
 def plain_numbers(quantity: Any) -> Any:
     """The numbers in one of pint's or unyt's quantities."""
     return quantity.magnitude if is_a(quantity, "pint", "Quantity") else np.asarray(quantity)
@@ -48,10 +58,10 @@ def _factor(unit: Any, target: Any, name: str, target_name: str) -> float:
             if zero == 0:  # no factor turns Celsius into kelvins
                 return float(one)
     elif any(is_a(each, "astropy.units", "UnitBase") for each in (unit, target)):
-        parse = sys.modules["astropy.units"].Unit
         try:
-            ratio = parse(unit) / parse(target)
-            return float(ratio.to(""))
+            source, wanted = parse_unit(unit), parse_unit(target)
+            is_same = source is not None and source == wanted
+            return 1.0 if is_same else float((source / wanted).to(""))
         except (ValueError, TypeError):
             pass  # another kind of quantity, a logarithmic unit, or one that astropy does not know
     raise ValueError(

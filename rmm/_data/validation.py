@@ -47,7 +47,7 @@ def check_finite(values: Matrix, name: str = "X", first_row: int = 0) -> None:
     if is_sparse(values):
         spot = (np.searchsorted(values.indptr, spot[0], "right") - 1, values.indices[spot[0]])
     fillable = np.isnan(value) and name in ("X", "eps", "below", "above", "radius")
-    option = ' Or treat it as unknown, with RMClassifier(missing="range").' * bool(fillable)
+    option = ' Or treat it as unknown, with RMClassifier(missing="range").' if fillable else ""
     raise ValueError(
         f"{name} is {'NaN' if np.isnan(value) else value}{_where(spot, first_row)}. "
         f"Every entry must be finite, and not masked: drop that row or fill in the value.{option}"

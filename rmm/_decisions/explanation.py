@@ -125,20 +125,23 @@ def _own_names(X: Any, p: int) -> Any:
 
 def _at_risk(fitted: FittedModel, row: Floats, stated: Set, w: Floats) -> Floats:
     """The most that a weighted sum can fall as each column moves alone, over all its range."""
-    chain, point = fitted.chain, fitted.chain.filled(row)
+    every, encoding = np.arange(row.shape[1]), fitted.chain.encoding
+    sources = every if encoding is None else encoding.sources
+    chain, row, stated = fitted.chain.encoded(row, stated)
+    point = chain.filled(row)
     low, high = chain.head(0).region(row, stated).bounds
     down, up = point - low, high - point
-    if chain.is_empty:
+    if fitted.chain.is_empty:
         return abs(w) * np.select([w > 0, w < 0], [down[0], up[0]])
     still = chain.basis.scores(chain.apply(row), w[None])[0, 0]
 
     def falls(columns: Indices) -> Floats:
-        alone = columns[:, None] == np.arange(row.shape[1])
+        alone = columns[:, None] == sources
         box = Box(np.where(alone, down, 0.0), np.where(alone, up, 0.0))
         region = chain.region(np.repeat(point, len(columns), axis=0), box)
         return np.where(region.is_still, 0.0, np.maximum(still - chain.basis.least(region, w), 0.0))
 
-    return _in_batches(falls, np.arange(row.shape[1]), row)
+    return _in_batches(falls, every, row)
 
 
 def _with_bars(stated: Set, point: Floats) -> Set | None:

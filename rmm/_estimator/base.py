@@ -18,7 +18,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from .._api.verify import Certificate
 from .._data.containers import as_table
-from .._data.gate import Header, admit, for_prediction, header_of
+from .._data.gate import Header, TableBars, admit, for_prediction, header_of, read_features
+from .._data.reading import AS_CATEGORIES
+from .._data.recipe import Recipe
+from .._data.stated_columns import recipe_for
 from .._data.table import Table
 from .._data.validation import as_text, check_flag, check_labels, check_weights, computed, is_dask
 from .._fitted import FittedModel, model_class
@@ -27,7 +30,7 @@ from .._maps.choices import check_maps
 from .._model.sets import Set, as_set, chosen
 from .._model.sets.streamed import in_step_with
 from .._model.streamable import check_streamable
-from .._robustness.inputs import is_shared, shape_of
+from .._robustness.inputs import eps_of_bars, in_memory, is_shared, shape_of
 from .._support.errors import warn
 from .._support.types import Floats
 from .cautions import reviewed
@@ -35,7 +38,7 @@ from .design import fills, is_pairwise, prepare
 from .fitting import Fit, solve_all
 from .multiclass import check_class_count
 from .proofs import verify_estimator
-from .training import TrainingSet, check_class_weight, check_threshold
+from .training import TrainingSet, check_class_weight, check_not_bars, check_threshold
 
 
 def _is_logistic(model: BaseRM) -> bool:
@@ -71,10 +74,13 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     n_jobs: int | None = None
     progress: bool = False
     threshold: float = 0.0
+    errors: Any = None
+    categorical_features: Any = None
 
     _model: FittedModel | None = None  # read it through ``_fitted``
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
     _proofs: Fit | None = None
+    _recipe: Recipe | None = None  # from errors and categorical_features, or from ``rmm fit``
 
     @cached_property
     def coef_(self) -> Floats:
@@ -172,7 +178,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         table, y, _, sample_weight = admit(
-            X, y, sample_weight=sample_weight, check=self._check_array
+            X, y, None, sample_weight, check=self._check_array, recipe=self._recipe
         )
         predicted, y, sample_weight = computed(self.predict(table), y, sample_weight)
         labels = as_text(check_labels(y, len(predicted)))
@@ -184,7 +190,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing == "range"
+        tags.input_tags.allow_nan = self.missing in ("range", "indicator")
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -194,6 +200,9 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             kind = model_class(len(state["classes_"]), state.pop("_pairwise"))
             rest = state.get("_set_norm") or state["norm"], state.pop("_header", Header())
             state["_model"] = kind(chain, weights, state["intercept_"], state["classes_"], *rest)
+        if isinstance(tied := state.get("_recipe"), tuple):  # once kept beside its fit's array
+            is_current = any(tied[0] is state.get(name) for name in ("intercept_", "coef_"))
+            state["_recipe"] = tied[1] if is_current else None
         super().__setstate__(state)
 
     @property
@@ -202,7 +211,11 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     @property
     def _header(self) -> Header:
-        return Header() if self._model is None else self._model.header
+        header, recipe = Header() if self._model is None else self._model.header, self._recipe
+        units = header.units
+        if recipe is not None and recipe.units:
+            units = tuple(map(recipe.units.get, recipe.features or ()))
+        return Header(header.names, units, recipe)
 
     def _fitted(self, *, thresholded: bool = True) -> FittedModel:
         """The model, with whatever the caller has since assigned to its public attributes."""
@@ -219,7 +232,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any, *, thresholded: bool = True) -> Any:
         check_is_fitted(self)
-        rows = for_prediction(self._check_features(X, reset=False), self)
+        rows = for_prediction(self._check_features(read_features(X, self), reset=False), self)
         return self._fitted(thresholded=thresholded).scores(rows)
 
     def _probabilities(self, X: Any, log: bool) -> Any:
@@ -242,9 +255,14 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         """Refuse in scikit-learn's words. NaN is left to later checks, which name the row."""
         if is_dask(X):
             return X
-        return check_array(
-            X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X"
-        )
+        try:
+            return check_array(
+                X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X"
+            )
+        except ValueError as error:
+            if "string" in str(error):
+                raise ValueError(f"{error}. {AS_CATEGORIES}") from None
+            raise
 
     @contextmanager
     def _replacing_the_fit(self) -> Iterator[None]:
@@ -252,7 +270,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         before = dict(vars(self))
         try:
             fitted = [name for name in before if name.endswith("_") and name[0] != "_"]
-            for name in before.keys() & {*fitted, "_model", "_set_norm", "_proofs"}:
+            for name in before.keys() & {*fitted, "_model", "_set_norm", "_proofs", "_recipe"}:
                 delattr(self, name)
             yield
         except BaseException:
@@ -264,14 +282,34 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        from_constructor, eps = eps is None, self.eps if eps is None else eps
-        table, y, eps, sample_weight = admit(X, y, eps, sample_weight, check=self._check_array)
+        check_not_bars(sample_weight)
+        given, recipe = X, recipe_for(X, self.errors, self.categorical_features)
+        has_errors = recipe is not None and recipe.states_errors
+        if has_errors and self.eps is not None and not in_memory(as_set(self.eps, None))._is_zero:
+            raise ValueError(
+                "errors and the constructor's eps both say how far the rows may move. Leave eps "
+                "at 0, and give errors a constant for any column that needs one."
+            )
+        from_constructor = eps is None and not has_errors
+        if eps is None:
+            eps = TableBars() if has_errors else self.eps
+        table, y, eps, sample_weight = admit(
+            X,
+            y,
+            eps,
+            sample_weight,
+            check=self._check_array,
+            recipe=recipe,
+            allows_missing=fills(self),
+        )
+        if isinstance(eps, TableBars):
+            eps = eps_of_bars(eps, recipe, chosen(self.norm), self.norm)
         self._check_features(table, reset=True)
         X = table.values
         if is_dask(X) and (check_maps(self.features) or fills(self)):
             raise ValueError(
-                'features and missing="range" are not available on Dask. Fit on a sample in '
-                "memory; that model can predict and certify on Dask."
+                'features, missing="range" and "indicator" are not available on Dask. Fit on a '
+                "sample in memory; that model can predict and certify on Dask."
             )
         stated = as_set(eps, chosen(self.norm))
         check_streamable(X, stated, vars(self))
@@ -291,9 +329,11 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         check_class_weight(self.class_weight, classes)
         check_threshold(self.threshold, len(classes))
         weights = None if sample_weight is None else check_weights(sample_weight, n)
-        if not fills(self):  # there a NaN is allowed, so the sets are checked once they are filled
+        # Otherwise the sets are checked later, once cells are filled and categories encoded.
+        if not fills(self) and not (recipe and recipe.categories):
             stated._check(X)
-        return TrainingSet(X, labels, stated, weights, Header.of(table))
+        header = replace(Header.of(table), recipe=recipe)
+        return TrainingSet(X, labels, stated, weights, header, None if recipe is None else given)
 
     def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
         progress = check_flag(self.progress, "progress")
@@ -310,6 +350,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         self.objective_, self.gap_ = fit.figure("objective"), fit.figure("gap")
         self.status_, self.n_iter_ = fit.figure("status"), fit.figure("n_iter")
         self._proofs = fit
+        if header.recipe is not None:
+            self._recipe = header.recipe
 
     def _keep(self, model: FittedModel) -> None:
         """Store the model, and show its parts under scikit-learn's names."""

@@ -45,10 +45,13 @@ class RMClassifier(BaseRM):
         Fit each class against the rest, or each pair of classes. Under "ovo" a class scores its
         least lead. "auto" is "ovo" with ``features``, and "ovr" without. The limits are 2,000
         classes, and 20,000 pairs.
-    missing : {"error", "range"}, default="error"
+    missing : {"error", "range", "indicator"}, default="error"
         "range": a NaN or masked cell may lie anywhere in its column's training range. It is
         predicted at the training median, and certified over the whole range. A NaN bar takes its
-        column's largest training bar. It needs boxes, eps = 0 or ``Ramps``.
+        column's largest training bar. It needs boxes, eps = 0, ``Ramps`` or ``Rules``.
+        "indicator": the cell takes that median, exactly, and a 0/1 feature says that it was
+        missing, in each column where training had a gap. The certificate is then about the row as
+        recorded, not about the hidden value.
     n_jobs : int, optional
         How many problems are solved at once; -1 means one for each core.
     progress : bool, default=False
@@ -56,14 +59,25 @@ class RMClassifier(BaseRM):
     threshold : float, default=0.0
         For two classes: the score above which the second is predicted. Certificates and attacks
         follow it, and ``set_params`` changes it with no refit. See ``rmm.choose_threshold``.
+    errors : dict, optional
+        From a column's name, position or pattern to its error bar: another column, which is then
+        no feature; a percentage of the value's size, as "10%"; a constant; or a pair
+        (below, above), which makes a box. A * is the same text on both sides, as in
+        ``{"*": "*_err"}``. Signs are ignored, and of several bars, or a set of them, the largest
+        counts. Other columns are exact. Whatever certifies then needs no eps, and later tables are
+        read by name, so they may have other columns too.
+    categorical_features : list of names or positions, or "from_dtype", optional
+        Each category, of at most 1,000 a column, becomes an exact 0/1 feature, which ``Log`` and
+        ``Linear`` pass by. One that training never saw gets all zeros, and a warning.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     coef_ : ndarray of shape (k, p)
-        The weights, in the units of X; only where the model is linear in X. k is 1 for two
-        classes, ``n_classes`` under "ovr", and the number of pairs under "ovo", as in ``SVC``.
+        The weights, in the units of X; only where the model is linear in X, with no categories or
+        indicators. k is 1 for two classes, ``n_classes`` under "ovr", and the number of pairs
+        under "ovo", as in ``SVC``.
     intercept_ : ndarray of shape (k,)
     gap_ : ndarray of shape (k,)
         Each problem's proved relative distance from its optimum.
@@ -74,7 +88,7 @@ class RMClassifier(BaseRM):
     n_iter_ : ndarray of shape (k,)
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (p,)
-        Only if X had string column names.
+        Only if X had string column names. Columns of bars count in neither.
 
     Examples
     --------
@@ -111,6 +125,8 @@ class RMClassifier(BaseRM):
         n_jobs: int | None = None,
         progress: bool = False,
         threshold: float = 0.0,
+        errors: Any = None,
+        categorical_features: Any = None,
     ) -> None:
         self.C = C
         self.eps = eps
@@ -133,6 +149,8 @@ class RMClassifier(BaseRM):
         self.n_jobs = n_jobs
         self.progress = progress
         self.threshold = threshold
+        self.errors = errors
+        self.categorical_features = categorical_features
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None) -> Self:
         """Solve for the weights, and certify them. If that fails, an earlier fit stays whole.
@@ -144,7 +162,7 @@ class RMClassifier(BaseRM):
         sample_weight : array-like of shape (n,), optional
             Multiplies C for each row.
         eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
-            Replaces the constructor's eps. 1-D always means a radius per row.
+            Replaces the constructor's eps, or ``errors``. 1-D always means a radius per row.
 
         Returns
         -------

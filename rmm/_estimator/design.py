@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -79,10 +79,7 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared | Growi
         )
     weights = row_weights(model.class_weight, classes, indices, data.weights)
     maps, names = check_maps(model.features), data.header.names
-    stated = eps_scale * data.eps
-    chain, region = Chain.fit(
-        maps, data.X, indices, stated, data.weights, names, fills=fills(model)
-    )
+    chain, region = fit_chain(model, replace(data, eps=eps_scale * data.eps), indices)
     bounded = chain.basis.saturates  # ramps are on one scale, whatever goes in
     scaling = None
     if check_flag(model.standardize, "standardize") and not bounded:
@@ -106,8 +103,19 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared | Growi
     return Prepared(design, design.place(region), indices)
 
 
+def fit_chain(model: Any, data: TrainingSet, indices: Indices) -> tuple[Chain, Region]:
+    recipe, rows = data.header.recipe, (data.X, indices, data.eps, data.weights)
+    return Chain.fit(
+        check_maps(model.features),
+        *rows,
+        data.header.names,
+        missing=model.missing,
+        categories=recipe.categories if recipe else None,
+    )
+
+
 def fills(model: Any) -> bool:
-    return check_choice(model.missing, "missing", ("error", "range")) == "range"
+    return check_choice(model.missing, "missing", ("error", "range", "indicator")) != "error"
 
 
 def is_pairwise(model: Any) -> bool:
@@ -119,8 +127,9 @@ def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | Non
     """A column's sign goes to every feature that rises with it. Rules take it as it is."""
     if given is None:
         return None
+    names = chain.names(names)
     try:
-        signs = check_monotonic_cst(given, chain.n_columns, chain.names(names))
+        signs = check_monotonic_cst(given, chain.n_own, names and names[: chain.n_own])
     except ValueError as error:
         after = " After Linear, the features are those that it makes." if chain.n_mixed else ""
         raise ValueError(f"{error}{after}") from None
@@ -129,6 +138,10 @@ def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | Non
             f"monotonic_cst needs two classes, but y has {n_classes}: a score that rises for one "
             "class falls for another. Fit two classes, or leave monotonic_cst out."
         )
-    if signs is None or not isinstance(chain.basis, AdditiveBasis):
+    if signs is None:
+        return None
+    chain.refuse_categories(np.flatnonzero(signs), "monotonic_cst", names)
+    signs = np.pad(signs, (0, chain.n_columns - chain.n_own))
+    if not isinstance(chain.basis, AdditiveBasis):
         return signs
     return signs[chain.basis.sources(chain.n_columns)]

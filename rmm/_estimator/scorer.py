@@ -15,8 +15,7 @@ from .._data.validation import computed
 from .._decisions.counts import count_by_class
 from .._model.sets import Set, as_set
 from .._robustness import accuracy_curve
-from .._robustness.inputs import is_shared, shape_of
-from .._robustness.model import our_estimator
+from .._robustness.inputs import has_errors, is_shared, shape_of
 
 BY_CLASS = ("certified_f1", "certified_balanced")
 _HOW_TO_ROUTE = (
@@ -85,7 +84,7 @@ class RobustScorer:
     ) -> float:
         eps = self.eps if eps is None else eps
         estimator, X = _last_step(estimator, X)
-        if eps is None and getattr(our_estimator(estimator), "errors", None) is None:
+        if eps is None and not has_errors(estimator):
             raise ValueError(
                 "robust_scorer has no eps. Give it a fixed one, or give the model errors, or "
                 + _HOW_TO_ROUTE

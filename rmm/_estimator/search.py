@@ -20,14 +20,12 @@ from .._data.validation import (
     check_positive,
     is_dask,
 )
-from .._maps import Chain
-from .._maps.choices import check_maps
 from .._support.errors import InaccurateWarning, SolverError, warn
 from .._support.public import public
 from .._support.types import Floats
 from .base import BaseRM
 from .classifier import RMClassifier
-from .design import fills
+from .design import fills, fit_chain
 from .results import METRICS, tabulate
 from .scorer import BY_CLASS, RobustScorer, takes_weights
 from .training import TrainingSet, check_scale
@@ -62,7 +60,7 @@ class RMClassifierCV(BaseRM):
         Show a progress bar on standard error.
     eps, norm, fit_intercept, standardize, class_weight, method, backend, tol, max_iter, time_limit
         As in ``RMClassifier``.
-    loss, l1_ratio, monotonic_cst, features, multi_class, missing
+    loss, l1_ratio, monotonic_cst, features, multi_class, missing, errors, categorical_features
         As in ``RMClassifier``. Maps and ranges are fitted inside each fold.
     threshold : float, default=0.0
         As in ``RMClassifier``. The folds are scored at 0.
@@ -121,6 +119,8 @@ class RMClassifierCV(BaseRM):
         multi_class: str = "auto",
         missing: str = "error",
         threshold: float = 0.0,
+        errors: Any = None,
+        categorical_features: Any = None,
     ) -> None:
         self.Cs = Cs
         self.eps_scales = eps_scales
@@ -145,6 +145,8 @@ class RMClassifierCV(BaseRM):
         self.multi_class = multi_class
         self.missing = missing
         self.threshold = threshold
+        self.errors = errors
+        self.categorical_features = categorical_features
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None, groups: Any = None
@@ -158,7 +160,7 @@ class RMClassifierCV(BaseRM):
         sample_weight : array-like of shape (n,), optional
             Weighs each row in training and in the held-out scores.
         eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
-            Replaces the constructor's eps. 1-D always means a radius per row.
+            Replaces the constructor's eps, or ``errors``. 1-D always means a radius per row.
         groups : array-like of shape (n,), optional
             For splitters such as ``GroupKFold``.
 
@@ -217,13 +219,9 @@ class RMClassifierCV(BaseRM):
 
     def _check_whole(self, data: TrainingSet) -> None:
         """Name any fault now, since a fold would count its own rows."""
-        maps, names = check_maps(self.features), data.header.names
         if not fills(self):
             check_finite(data.X)
-        classes = np.unique(data.y, return_inverse=True)[1]
-        chain, region = Chain.fit(
-            maps, data.X, classes, data.eps, data.weights, names, fills=fills(self)
-        )
+        chain, region = fit_chain(self, data, np.unique(data.y, return_inverse=True)[1])
         chain.require_bounded(region)
 
     def _run_trials(

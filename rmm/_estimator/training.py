@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing  # public, despite its name
 
+from .._data.containers import as_table, from_fits
 from .._data.gate import Header
+from .._data.kinds import is_a
 from .._model.sets import Set
 from .._support.types import Floats, Indices, Matrix
 
@@ -23,10 +26,33 @@ class TrainingSet:
     eps: Set
     weights: Floats | None
     header: Header
+    table: Any = None  # the caller's own X, whole, if a recipe reads it; ``take`` leaves it out
 
     def take(self, rows: Indices) -> TrainingSet:
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], eps=self.eps[rows], weights=weights)
+        return TrainingSet(self.X[rows], self.y[rows], self.eps[rows], weights, self.header)
+
+    def table_rows(self, rows: Indices) -> Any:
+        """These rows of the caller's table, as scikit-learn would hand them to a scorer."""
+        table = from_fits(self.table)
+        if is_a(table, "astropy.table", "Table"):
+            return table[rows]
+        if is_a(table, "xarray", "Dataset"):
+            return table.isel({next(iter(table.dims)): rows})
+        return _safe_indexing(table, rows)
+
+
+def check_not_bars(sample_weight: Any) -> None:
+    """``fit(X, y, bars)`` puts the bars where scikit-learn has the weights."""
+    if sample_weight is None:
+        return
+    is_set = isinstance(sample_weight, Set)
+    if is_set or as_table(sample_weight, "sample_weight").shape[1:] not in ((), (1,)):
+        what = "is a set" if is_set else f"has shape {as_table(sample_weight).shape}"
+        raise ValueError(
+            f"sample_weight, the third argument of fit, {what}, but takes one weight a row. If "
+            "these are error bars, pass them by name: fit(X, y, eps=bars)."
+        )
 
 
 def check_scale(value: Any, name: str) -> float:

@@ -70,6 +70,11 @@ class Trials:
         except UnmappableError as error:
             return scale, [error.with_traceback(None)] * len(self.Cs), {}
         held, found, last = self.data.take(test), {}, {}
+        shown, header = held.X, Header()
+        if self.scorer is not None and self.data.table is not None:  # the model knows its table
+            shown, header = self.data.table_rows(test), self.data.header
+            if header.names:
+                model.feature_names_in_ = np.array(header.names, dtype=object)
         outcomes: dict[float, Outcome] = {}
         for C in sorted(self.Cs):
             if starts is not None and C in starts:
@@ -81,13 +86,14 @@ class Trials:
                 outcomes[C] = error.with_traceback(None)  # whose frames would keep the fold alive
                 continue
             model.C, last = C, fit.answers
-            model._adopt(fit, self.data.eps, Header())
-            outcomes[C] = self._score(model, held)
+            model._adopt(fit, self.data.eps, header)
+            outcomes[C] = self._score(model, held, shown)
             if starts is None:
                 found[C] = {k: replace(a, rows=train[a.rows], n_rows=n) for k, a in last.items()}
         return scale, [outcomes[C] for C in self.Cs], found
 
-    def _score(self, model: RMClassifier, held: TrainingSet) -> Scores:
+    def _score(self, model: RMClassifier, held: TrainingSet, shown: Any) -> Scores:
+        """``shown`` is the held rows as the caller's scorer gets them."""
         X, y, weights = held.X, held.y, held.weights
         fitted = model._fitted()
         predicted, holds = holds_at(fitted, X, held.eps, [1]).T
@@ -99,7 +105,7 @@ class Trials:
                 extras["sample_weight"] = weights
             if isinstance(self.scorer, RobustScorer) and self.scorer.eps is None:
                 extras["eps"] = held.eps
-            own = float(self.scorer(model, X, y, **extras))
+            own = float(self.scorer(model, shown, y, **extras))
         certified, clean = (
             np.average(each, weights=weights) for each in (right & (holds > 0), right)
         )

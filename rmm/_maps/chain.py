@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -14,6 +14,7 @@ from .._model.sets import Region, Set
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .bases import Basis, Identity
+from .encoding import Encoding
 from .missing import Fill
 from .transforms import Names, Transform
 
@@ -47,6 +48,7 @@ class Chain:
     fill: Fill | None = None
     transforms: tuple[Transform, ...] = ()
     basis: Basis = Identity()  # noqa: RUF009 (it is immutable)
+    encoding: Encoding | None = None  # it comes first
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if stages := state.pop("stages", None):  # release 0.2 kept all maps in one tuple
@@ -64,23 +66,26 @@ class Chain:
         weights: Floats | None,
         names: Names,
         *,
-        fills: bool,
+        missing: str,
+        categories: Mapping[int, list[Any]] | None,
     ) -> tuple[Chain, Region]:
         """The chain, and the region to which it carries the training rows."""
-        chain = Chain(X.shape[1])
-        if not maps and not fills:
-            return chain, stated._region(X)
-        X = dense(X)
-        check_finite(np.where(np.isnan(X), 0.0, X) if fills else X)
+        chain, fills = Chain(X.shape[1]), missing != "error"
+        counted = slice(None) if weights is None else np.flatnonzero(weights)
+        if maps or fills:
+            X = dense(X)
+            check_finite(np.where(np.isnan(X), 0.0, X) if fills else X)
         if fills:
             chain = replace(chain, fill=Fill.fit(X, stated, weights))
+        medians = chain.fill.medians if chain.fill and missing == "indicator" else None
+        if categories or medians is not None:
+            chain = replace(chain, encoding=Encoding.fit(X, categories or {}, medians, counted))
         region = chain.region(X, stated := chain.complete(stated, X))
-        if fills and not region.is_box and not (maps and maps[-1]._is_basis):
+        if missing == "range" and not region.is_box and not (maps and maps[-1]._is_basis):
             raise ValueError(
                 'missing="range" needs boxes, eps = 0 or Ramps, because a missing cell is an '
                 'interval. Pass norm="linf", a rmm.sets.Box, or features=rmm.features.Ramps().'
             )
-        counted = slice(None) if weights is None else np.flatnonzero(weights)
         for each in maps:
             sample = Sample(
                 region, chain.names(names), classes, counted, lambda own: own.region(X, stated)
@@ -96,7 +101,7 @@ class Chain:
     @property
     def is_linear(self) -> bool:
         """Whether the weights multiply the caller's own columns."""
-        return not self.transforms and isinstance(self.basis, Identity)
+        return not (self.encoding or self.transforms) and isinstance(self.basis, Identity)
 
     @property
     def is_empty(self) -> bool:
@@ -106,9 +111,37 @@ class Chain:
     def n_columns(self) -> int:
         """How many columns reach the basis. ``ValueError`` if the parts do not fit together."""
         p = self.n_features if self.fill is None else self.fill.width(self.n_features)
-        for transform in self.transforms:
-            p = transform.width(p)
+        for step in self.steps:
+            p = step.width(p)
         return p
+
+    @property
+    def steps(self) -> tuple[Encoding | Transform, ...]:
+        """Whatever makes new columns, in order."""
+        return self.transforms if self.encoding is None else (self.encoding, *self.transforms)
+
+    @property
+    def zero_one(self) -> np.ndarray:
+        """Which of the columns that reach the basis are the encoding's 0/1 features."""
+        own = np.zeros(self.n_columns, dtype=bool)
+        if self.encoding is not None and not self.n_mixed:
+            return self.encoding.is_zero_one
+        if self.encoding is not None:  # Linear puts them last
+            own[len(own) - self.encoding.is_zero_one.sum() :] = True
+        return own
+
+    @property
+    def n_own(self) -> int:
+        """How many of those columns, from the first, the caller's positions refer to."""
+        return int((~self.zero_one).sum()) if self.n_mixed else self.n_features
+
+    def refuse_categories(self, columns: Any, owner: str, names: Names) -> None:
+        """``names`` are those of the columns that reach the basis."""
+        for column in np.intersect1d(columns, np.flatnonzero(self.zero_one)).tolist():
+            raise ValueError(
+                f"{owner} is given column {names[column] if names else column!r}, which is "
+                "categorical. Leave it out: categories reach the model as they are."
+            )
 
     @property
     def width(self) -> int:
@@ -117,8 +150,8 @@ class Chain:
 
     def names(self, names: Names) -> Names:
         """The names of the columns that reach the basis, to which ``monotonic_cst`` refers."""
-        for transform in self.transforms:
-            names = transform.names(names)
+        for step in self.steps:
+            names = step.names(names)
         return names
 
     @property
@@ -128,7 +161,18 @@ class Chain:
 
     def head(self, n_transforms: int) -> Chain:
         """The chain that stops after so many transforms."""
-        return Chain(self.n_features, self.fill, self.transforms[:n_transforms])
+        return replace(self, transforms=self.transforms[:n_transforms], basis=Identity())
+
+    def encoded(self, X: Matrix, stated: Set) -> tuple[Chain, Matrix, Set]:
+        """The chain from after the encoding, with the rows and ``complete`` sets that it takes."""
+        if self.encoding is None:
+            return self, X, stated
+        X = X.toarray() if is_sparse(X) else X
+        return self._after(self.encoding), self.encoding.apply(X), self.encoding.sets(stated, X)
+
+    def _after(self, encoding: Encoding) -> Chain:
+        fill, p = encoding.ranges(self.fill), len(encoding.sources)
+        return replace(self, n_features=p, fill=fill, encoding=None)
 
     def folded(self, weights: Floats) -> tuple[Chain, Floats]:
         """The same scores, with any linear maps at the end multiplied into the weights."""
@@ -139,10 +183,15 @@ class Chain:
 
     def complete(self, stated: Set, X: Matrix) -> Set:
         """The sets, with unknown bars filled in if missing values are allowed."""
+        if self.encoding is not None:
+            stated = self.encoding.unclipped(stated, self.n_features)
         return stated if self.fill is None else self.fill.complete(stated, dense(X))
 
     def region(self, X: Matrix, stated: Set, multiples: Floats | None = None) -> Region:
         """Where checked rows may lie when they reach the basis, given ``complete`` sets."""
+        if self.encoding is not None:
+            chain, X, stated = self.encoded(X, stated)
+            return chain.region(X, stated, multiples)
         if self.is_empty:
             return stated._region(X, multiples)
         X = dense(X)
@@ -159,6 +208,9 @@ class Chain:
 
     def apply(self, X: Matrix) -> Matrix:
         """Rows in memory, checked, as they reach the basis."""
+        if self.encoding is not None:
+            self.filled(X := dense(X))  # names a fault by the caller's column
+            return self._after(self.encoding).apply(self.encoding.apply(X))
         X = self.filled(X if self.is_empty else dense(X))
         for transform in self.transforms:
             if transform is self.transforms[-1] and not self.basis.saturates:
@@ -180,6 +232,8 @@ class Chain:
         parts, uses = self.basis.terms(dense(self.apply(X)), w)
         for count in reversed(range(len(self.transforms))):
             uses = uses @ self.transforms[count].dependence(self.head(count).n_columns)
+        if self.encoding is not None:
+            uses = uses @ self.encoding.dependence(self.n_features)
         uses = (uses != 0).astype(np.float64)
         return (parts / np.maximum(uses.sum(axis=1), 1)) @ uses
 

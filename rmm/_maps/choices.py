@@ -167,10 +167,12 @@ class Linear(Map, BaseEstimator):
 
     def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
         values, table = _check_matrix(self.matrix), as_table(self.matrix, "matrix")
-        if table.names and (names := sample.names):
+        if table.names and (names := sample.names and sample.names[: chain.n_own]):
             values = values @ np.eye(len(names))[_find(table.names, names, "Linear's matrix")]
         named = table.index is not None and all(isinstance(name, str) for name in table.index)
         outputs = np.array(table.index, dtype=str) if named else None
+        if chain.encoding is not None:
+            values, outputs = _passing_by(chain, sample.names, values, outputs)
         return chain.then(LinearTransform(values, outputs), sample.region)
 
 
@@ -198,12 +200,15 @@ class Log(Map, BaseEstimator):
         self.columns = columns
 
     def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
-        columns = self._places(chain.n_columns, sample.names)
+        if self.columns is None:
+            columns = np.flatnonzero(~chain.zero_one)
+        else:
+            columns = self._places(sample.names)
+            LogTransform(columns).width(chain.n_own)
+            chain.refuse_categories(columns, "Log", sample.names)
         return chain.then(LogTransform(columns), sample.region)
 
-    def _places(self, p: int, names: Names) -> np.ndarray:
-        if self.columns is None:
-            return np.arange(p)
+    def _places(self, names: Names) -> np.ndarray:
         given = np.ravel(np.asarray(self.columns, dtype=object)).tolist()
         if given and all(isinstance(column, str) for column in given):
             return np.unique(_find(given, names, "Log"))
@@ -235,11 +240,12 @@ def check_maps(features: Any) -> tuple[Map, ...]:
 def _own_knots(key: Any, given: Any, chain: Chain, names: Names) -> tuple[int, Floats]:
     """A column's position, and the caller's knots as they reach the ramps."""
     column = _find([key], names, "Ramps' knots")[0] if isinstance(key, str) else key
-    if isinstance(column, bool) or column not in range(chain.n_columns):
+    if isinstance(column, bool) or column not in range(chain.n_own):
         raise ValueError(
             f"Ramps' knots name the column {key!r}. Use a name, or a position from 0 to "
-            f"{chain.n_columns - 1}."
+            f"{chain.n_own - 1}."
         )
+    chain.refuse_categories([column], "knots", names)
     if hasattr(given, "unit"):
         raise TypeError(f"The knots of {key!r} have a unit. Pass numbers in the column's own unit.")
     knots = np.unique(real_array(given, f"The knots of {key!r}").astype(np.float64))
@@ -251,6 +257,17 @@ def _own_knots(key: Any, given: Any, chain: Chain, names: Names) -> tuple[int, F
             f"positive after Log, not {given!r}."
         )
     return int(column), knots
+
+
+def _passing_by(chain: Chain, names: Names, matrix: Floats, outputs: Any) -> tuple[Floats, Any]:
+    """A matrix on the caller's columns, and its rows' names, with a row for each 0/1 feature."""
+    LinearTransform(matrix).width(chain.n_own)
+    chain.refuse_categories(np.flatnonzero(matrix.any(axis=0)), "Linear", names)
+    unit = np.eye(chain.n_columns)
+    if outputs is not None:
+        kept = [names[at] if names else "" for at in np.flatnonzero(chain.zero_one)]
+        outputs = np.array([*outputs, *kept])
+    return np.vstack([matrix @ unit[: chain.n_own], unit[chain.zero_one]]), outputs
 
 
 def _check_matrix(matrix: Any) -> np.ndarray:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._data.dask_order import in_step
 from .._data.validation import computed, is_dask, is_sparse
+from .._data.writing_back import written_back, written_back_lazily
 from .._fitted import FittedModel, by_held_class, score_leads
 from .._model.sets import Region, Set
 from .._support.memory import require_memory
@@ -57,13 +59,16 @@ def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = No
     """
     fitted, rows, y, stated, _ = read_inputs(model, X, y, eps, norm)
     if is_dask(rows):
-        return _attack_lazily(fitted, rows, y, stated)
+        lazy = _attack_lazily(fitted, rows, y, stated)
+        return lazy if fitted.header.recipe is None else written_back_lazily(lazy, X, fitted.header)
     (y,), stated = computed(y), in_memory(stated)
     fitted.scores(rows)  # refuses what prediction would
     truth, stated = fitted.class_indices(y, rows.shape[0]), checked(fitted, rows, stated)
     if is_sparse(rows) and stated._norm.order == 1 and fitted.chain.is_empty:
         return _attack_sparse(fitted, rows, truth, stated)
     moved = _attack_dense(fitted, rows, truth, stated)
+    if fitted.header.recipe is not None:
+        return written_back(moved, X, fitted.header)
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(X, pandas.DataFrame):
         return pandas.DataFrame(moved, index=X.index, columns=X.columns)
@@ -77,9 +82,10 @@ def _attack_dense(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -
         "Attack fewer rows at a time, or use robust_accuracy, which builds no such array.",
     )
     moved = X.toarray() if is_sparse(X) else np.array(X, dtype=np.float64)
+    chain, new, stated = fitted.chain.encoded(moved, stated)
     for own, rows in by_held_class(truth):
-        moved[rows] = _attack_class(fitted, moved[rows], own, stated[rows])
-    return moved
+        new[rows] = _attack_class(replace(fitted, chain=chain), new[rows], own, stated[rows])
+    return new if fitted.chain.encoding is None else fitted.chain.encoding.undone(new, moved)
 
 
 def _attack_class(fitted: FittedModel, X: Floats, own: int, stated: Set) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -29,6 +30,7 @@ class Effect:
     )
     seen: Floats | None  # the feature's values in X
     importance: float  # the largest standard deviation of any curve, over those rows
+    levels: list[str] | None = None  # for categories: the name of each point of the grid
 
 
 def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedModel, list[Effect]]:
@@ -51,6 +53,9 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
     if is_straight:  # straight lines are ranked at once, since a sparse X may have millions
         sizes = abs(fitted.weights).max(axis=0) * (1.0 if values is None else _spreads(values))
         columns = np.argsort(-sizes, kind="stable")[:most]
+    if chain.encoding is not None:
+        found = list(_of_zero_one(fitted, before.zero_one, values))
+        columns = np.flatnonzero(~before.zero_one)
     for column in columns.tolist():
         name = names[column] if names else f"feature {column}"
         unit = labels[column].unit or "" if labels else ""
@@ -68,6 +73,28 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
             Effect(name, unit, column, grid, curves, seen, float(at_rows.std(axis=1).max()))
         )
     return fitted, sorted(found, key=lambda effect: -effect.importance)[:most]
+
+
+def _of_zero_one(fitted: FittedModel, zero_one: np.ndarray, values: Any) -> Iterator[Effect]:
+    """One effect for all the 0/1 features of each of the caller's columns."""
+    encoding, basis = fitted.chain.encoding, cast(AdditiveBasis, fitted.chain.basis)
+    assert encoding is not None
+    sources = encoding.sources[encoding.is_zero_one]
+    conditions = encoding.conditions[encoding.is_zero_one]
+    for source in np.unique(sources).tolist():
+        columns, own = np.flatnonzero(zero_one)[sources == source], conditions[sources == source]
+        steps = [_curves((), basis, at, np.array([0.0, 1.0]), fitted.weights) for at in columns]
+        curves = np.column_stack([np.diff(step) for step in steps])
+        shares = np.full(len(own), 0.5) if values is None else values[:, columns].mean(axis=0)
+        name = fitted.header.names[source] if fitted.header.names else f"feature {source}"
+        levels = [text.removeprefix("== ").removeprefix("is ").strip("'") for text in own.tolist()]
+        if not encoding.is_zero_one[source]:  # a number's indicator
+            name, levels = f"{name} is missing", ["no", "yes"]
+            curves, shares = np.pad(curves, ((0, 0), (1, 0))), np.r_[1 - shares, shares]
+        shares = shares / (shares.sum() or 1)
+        curves -= (curves @ shares)[:, None]
+        spread, grid = np.sqrt(curves**2 @ shares).max(), np.arange(len(levels), dtype=float)
+        yield Effect(name, "", source, grid, curves, None, float(spread), levels)
 
 
 def _spreads(X: Any) -> Floats:

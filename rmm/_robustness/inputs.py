@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 
 from .._data.containers import as_table, plain_block
-from .._data.gate import admit
+from .._data.gate import TableBars, admit, header_of
+from .._data.reading import UnstatedError as UnstatedError
+from .._data.recipe import Recipe
 from .._data.validation import check_finite, computed, is_dask
 from .._fitted import FittedModel
-from .._model.sets import Set, as_set
+from .._model.sets import Box, Set, as_set
 from .._model.sets.streamed import in_blocks, with_known_rows
 from .._support.types import Floats, Matrix
-from .model import our_estimator, read_model
-
-
-class UnstatedError(TypeError, ValueError):
-    """Nobody has said how far these rows may move: an argument is missing, or a column is."""
+from .model import our_estimator, read_model, unwrapped
 
 
 def read_inputs(
@@ -31,12 +29,33 @@ def read_inputs(
     fitted = read_model(model)
     if eps is None:
         eps = _own_eps(model)
-    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=model)
+    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=unwrapped(model))
+    if isinstance(eps, TableBars):
+        eps = eps_of_bars(eps, fitted.header.recipe, norm, fitted.norm)
     return fitted, table.values, y, as_set(eps, norm, fitted.norm), sample_weight
+
+
+def eps_of_bars(bars: TableBars, recipe: Recipe | None, norm: str | None, default: str) -> Any:
+    """A ``Box`` if only a box can hold the bars; else they take their shape from the norm."""
+    below, above, _ = bars
+    if above is not None and norm not in (None, "linf"):
+        raise ValueError(f"Bars below and above make a box, not norm={norm!r}. Leave norm out.")
+    # A model's range belongs to its box, so it lapses under an attack of another shape.
+    clip = recipe.clip if recipe and norm in (None, "linf") else None
+    is_endless = (norm or default) == "linf" and not is_dask(below) and np.isinf(below).any()
+    return Box(below, above, clip=clip) if above is not None or clip or is_endless else below
+
+
+def has_errors(model: Any) -> bool:
+    """Whether the model finds each row's error bars in its table."""
+    recipe = header_of(our_estimator(model)).recipe
+    return recipe is not None and recipe.states_errors
 
 
 def states_errors(model: Any) -> bool:
     """Whether the model itself says how far new rows may move."""
+    if has_errors(model):
+        return True
     model = our_estimator(model)
     if model is None or model.eps is None or not is_shared(model.eps):
         return False
@@ -49,7 +68,7 @@ def _own_eps(model: Any) -> Any:
             "eps is None, and the model states no errors of its own: an eps that was passed to fit "
             "belongs to the training rows. Pass eps for these rows, or 0 if they are exact."
         )
-    return our_estimator(model).eps
+    return TableBars() if has_errors(model) else our_estimator(model).eps
 
 
 def shape_of(eps: Any) -> tuple[Any, ...]:

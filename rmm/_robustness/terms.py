@@ -76,8 +76,8 @@ def column_labels(fitted: FittedModel) -> list[Label]:
     names = names or tuple(f"feature {column}" for column in range(p))
     units = units if units and len(units) == p else (units or (None,)) * p
     labels = [Label(str(name), unit or None) for name, unit in zip(names, units, strict=True)]
-    for transform in fitted.chain.transforms:
-        labels = transform.labels(labels)
+    for step in fitted.chain.steps:
+        labels = step.labels(labels)
     return labels
 
 

@@ -73,5 +73,9 @@ def _label(found: Explanation, column: int) -> str:
     name = name if isinstance(name, str) else f"feature {name}"
     unit, needed = unit_of(found.fitted.header, column), found.table.bar_needed.iloc[column]
     text = f"{name} is missing" if np.isnan(value) else f"{name} = {value:.4g} {unit}".rstrip()
+    recipe = found.fitted.header.recipe
+    if recipe and recipe.categories and column in recipe.categories and not np.isnan(value):
+        own = recipe.categories[column][int(value)] if value >= 0 else "a new category"
+        text = f"{name} = {own}"
     cure = f"\nsafe if its bar is × {np.floor(needed * 1e3) / 1e3:g}" if needed < 1 else ""
     return plain(text) + cure

@@ -34,6 +34,9 @@ def contradicted_setting(model: Any) -> str | None:
         return "multi_class"
     if fills(model) and fitted.chain.fill is None:
         return "missing"
+    encoding = fitted.chain.encoding
+    if (model.missing == "indicator") != (encoding is not None and encoding.medians is not None):
+        return "missing"
     if fitted.chain.is_linear and not all(type(m) is Linear for m in check_maps(model.features)):
         return "features"
     return None

@@ -15,6 +15,7 @@ from ..._maps import (
     RampBasis,
     RuleBasis,
 )
+from ..._maps.encoding import Encoding
 from .fields import Fields, digest
 from .values import decode, encode
 
@@ -27,6 +28,7 @@ def chain_fields(chain: Chain) -> dict[str, Any]:
     return {
         "n_features": chain.n_features,
         "missing": chain.fill and _arrays(chain.fill),
+        **({"encoding": _arrays(chain.encoding)} if chain.encoding else {}),
         "stages": [{"kind": stage.kind} | _arrays(stage) for stage in _stages(chain)],
         "sha256": _checksum(chain),
     }
@@ -41,11 +43,15 @@ def read_chain(fields: Fields, width: int) -> Chain:
         fill = None if content is None else _built(Fill, content)
     with stored.reading("stages") as content:
         stages = tuple(_built(_STAGES.get(dict(each).get("kind", "")), each) for each in content)
+    encoding = None
+    if "encoding" in stored.content:
+        with stored.reading("encoding") as content:
+            encoding = _built(Encoding, content)
     basis: Basis = Identity()
     if stages and isinstance(stages[-1], Basis):
         stages, basis = stages[:-1], stages[-1]
     stored.require(not any(isinstance(each, Basis) for each in stages), "stages", "in their order")
-    chain = Chain(stored.value("n_features", int), fill, stages, basis)
+    chain = Chain(stored.value("n_features", int), fill, stages, basis, encoding)
     with fields.reading("maps"):
         stored.require(stored.value("sha256", str) == _checksum(chain), "sha256", "their checksum")
         fields.require(chain.width == width, "maps", f"those of {width} weights")
@@ -78,6 +84,7 @@ def _built(kind: Any, content: Any) -> Any:
 
 
 def _checksum(chain: Chain) -> str:
-    arrays = [a for part in (chain.fill, *_stages(chain)) if part for a in _parts(part).values()]
+    parts = chain.fill, chain.encoding, *_stages(chain)
+    arrays = [a for part in parts if part for a in _parts(part).values()]
     numbers = [array for array in arrays if array is not None and array.dtype.kind in "if"]
     return digest(np.array([chain.n_features]), *numbers)

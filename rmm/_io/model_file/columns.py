@@ -1,57 +1,59 @@
-"""The recipe by which ``rmm fit`` read its file, kept with the model."""
+"""The recipe by which a model reads its table, in a model file."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from types import NoneType
 from typing import Any
 
 from ..._data.gate import header_of
+from ..._data.recipe import BAR_FIELDS, FixedBar, Recipe
 from ..._model.solution import Solution
-from ..tables import Recipe
 from .fields import Fields
+from .values import decode, encode
 
 
 def attach_recipe(model: Any, recipe: Recipe) -> None:
-    # Tied to this very fit: after a refit in Python it no longer describes the model.
-    model._recipe = (model.intercept_, recipe)
+    """A refit drops it, since it then no longer describes the model."""
+    model._recipe = recipe
 
 
 def recipe_of(model: Any) -> Recipe:
-    """The attached recipe; for a model fitted in Python, one that has its features alone."""
-    if not isinstance(model, Solution) and (attached := _attached(model)):
-        return attached
+    """The model's recipe; for one that knows no table, a recipe that has its features alone."""
     p, header = (
         len(model.w) if isinstance(model, Solution) else model.n_features_in_,
         header_of(model),
     )
-    keys, units = header.names or range(1, p + 1), header.units or ()
+    recipe = header.recipe or Recipe(n_columns=p, features=list(header.names or ()) or None)
+    keys, units = recipe.features or range(1, p + 1), header.units or ()
     by_key = zip(keys, units * p if len(units) == 1 else units, strict=False)
-    return Recipe(
-        n_columns=p,
-        features=list(header.names) if header.names else None,
-        units={key: unit for key, unit in by_key if unit} or None,
-    )
+    return replace(recipe, units={key: unit for key, unit in by_key if unit} or None)
 
 
 def recipe_format(model: Any) -> int:
     """The oldest format of model file that holds the model's recipe."""
     # A reader that passes over comment_header refuses more files, and misreads none.
-    return 2 if set(recipe_fields(model) or ()) & set(_FORMAT_2) - {"comment_header"} else 1
+    used = set(recipe_fields(model) or ()) - {"comment_header"}
+    return 3 if used & set(_FORMAT_3) else 2 if used & set(_FORMAT_2) else 1
 
 
 def recipe_fields(model: Any) -> dict[str, Any] | None:
-    """The fields of format 2 appear only where they are used."""
-    recipe = _attached(model)
-    if recipe is None:
+    """The fields of formats 2 and 3 appear only where they are used."""
+    if (recipe := model._recipe) is None:
         return None
-    fields = asdict(recipe).items()
-    return {key: value for key, value in fields if key not in _FORMAT_2 or value is not None}
+    fields = asdict(recipe)
+    if recipe.categories:
+        fields["categories"] = encode([list(pair) for pair in recipe.categories.items()])
+    newer = _FORMAT_2 | _FORMAT_3
+    return {key: value for key, value in fields.items() if key not in newer or value is not None}
 
 
 def read_recipe(model: Any, fields: Fields) -> None:
+    encoding = model._model.chain.encoding
     if fields.is_null("columns"):
+        is_needed = encoding is not None and (encoding.codes >= 0).any()
+        fields.require(not is_needed, "columns", "there, to list the categories")
         return
-    stored = fields.section("columns")
+    stored, newer = fields.section("columns"), _FORMAT_2 | _FORMAT_3
     recipe = Recipe(
         n_columns=stored.value("n_columns", int),
         features=stored.value("features", list, NoneType),
@@ -61,11 +63,12 @@ def read_recipe(model: Any, fields: Fields) -> None:
         label_array=stored.value("label_array", str, NoneType),
         eps_array=stored.value("eps_array", str, NoneType),
         first_index=stored.value("first_index", int, NoneType),
-        **{key: read(stored, key) for key, read in _FORMAT_2.items() if key in stored.content},
+        **{key: read(stored, key) for key, read in newer.items() if key in stored.content},
     )
     names = list(getattr(model, "feature_names_in_", ()))
     marked = [key for key, _ in recipe.na_values or ()]
     keys = [key for key in (recipe.label, recipe.eps_column, *marked) if key is not None]
+    indices = {bar.feature for bar in recipe.fixed_bars or ()} | set(recipe.categories or ())
     if names:
         agrees = recipe.features == names and all(isinstance(key, str) for key in keys)
     else:
@@ -75,11 +78,16 @@ def read_recipe(model: Any, fields: Fields) -> None:
         agrees
         and recipe.n_features == model.n_features_in_
         and {feature for _, feature, _ in recipe.bars} | set(recipe.units or ()) <= set(names)
+        and indices <= set(range(recipe.n_features))
+        and (encoding.marks(recipe.categories or {}) if encoding else not recipe.categories)
         and recipe.first_index in (None, 0, 1),
         "columns",
         "in step with the model's features",
     )
     attach_recipe(model, recipe)
+    fields.require(
+        fields.value("format_version") >= 3 or recipe_format(model) < 3, "format_version", "3"
+    )
 
 
 def _bars(stored: Fields, key: str) -> dict[str, list[str]]:
@@ -119,8 +127,25 @@ _FORMAT_2: dict[str, Callable[[Fields, str], Any]] = {
 }
 
 
-def _attached(model: Any) -> Recipe | None:
-    owner, recipe = getattr(model, "_recipe", (None, None))
-    # Release 0.1 tied it to coef_, which not every model has.
-    is_current = owner is model.intercept_ or owner is getattr(model, "coef_", None)
-    return recipe if is_current else None
+def _fixed_bars(stored: Fields, key: str) -> list[FixedBar]:
+    with stored.reading(key) as content:
+        bars = [FixedBar(*bar) for bar in content]
+        for feature, side, size, is_percent in bars:
+            is_bar = type(feature) is int and side in BAR_FIELDS and type(is_percent) is bool
+            stored.require(is_bar and size >= 0, key, "lists of a feature, side, size and flag")
+    return bars
+
+
+def _categories(stored: Fields, key: str) -> dict[int, list[Any]]:
+    with stored.reading(key) as content:
+        found = dict(decode(content))
+        for feature, values in found.items():
+            are_distinct = type(values) is list and 0 < len(values) == len(set(values))
+            stored.require(type(feature) is int and are_distinct, key, "distinct, by feature")
+    return found
+
+
+_FORMAT_3: dict[str, Callable[[Fields, str], Any]] = {
+    "fixed_bars": _fixed_bars,
+    "categories": _categories,
+}

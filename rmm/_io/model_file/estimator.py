@@ -12,6 +12,7 @@ from ..._estimator import RMClassifier, RMClassifierCV
 from ..._estimator.results import METRICS
 from ..._estimator.scorer import BY_CLASS
 from ..._fitted import FittedModel, OneVsOneModel, model_class
+from ..._maps import RuleBasis
 from ..._model.sets import NORMS, Set, as_set, chosen
 from ..._support.errors import warn
 from .agreement import contradicted_setting
@@ -42,7 +43,7 @@ SETTINGS = {
 }
 _OBJECTIVE = ("loss", "l1_ratio", "monotonic_cst")
 _FORMAT_2 = ("features", "multi_class", "missing", "n_jobs", "progress")
-_FORMAT_3 = ("threshold",)
+_FORMAT_3 = ("threshold", "errors", "categorical_features")
 _CODECS = {
     "eps": (encode_set, decode_set),
     "features": (encode_maps, decode_maps),
@@ -74,7 +75,8 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
     for key in (*SETTINGS[kind], *newer):
         settings[key] = _setting(model, key)
     learned = _learned(model, fitted)
-    fields = scores.to_fields() | learned | {"settings": settings, "columns": recipe_fields(model)}
+    fields = scores.to_fields(isinstance(fitted.chain.basis, RuleBasis) and fitted.n_classes > 2)
+    fields |= learned | {"settings": settings, "columns": recipe_fields(model)}
     if isinstance(model, RMClassifierCV):
         table = {key: encode(value) for key, value in model.cv_results_.items() if key != "params"}
         fields["search"] = {"best_index": model.best_index_, "results": table}
@@ -82,6 +84,8 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
         return fields | {"changed_after_fit": True}, 3
     scoring = settings.get("scoring", "certified")
     if set(newer) & set(_FORMAT_3) or has_format_3_maps(model.features) or scoring in BY_CLASS:
+        return fields, 3
+    if fitted.chain.encoding or recipe_format(model) == 3:
         return fields, 3
     is_new = isinstance(model.eps, Set) or scoring not in METRICS
     return fields, 2 if newer or learned or is_new else recipe_format(model)
@@ -91,8 +95,11 @@ def _newer_settings(model: Any) -> list[str]:
     """The settings that format 1 lacks, where they are not at their defaults."""
     defaults = inspect.signature(type(model)).parameters
     others = (key for key in (*_FORMAT_2, *_FORMAT_3) if key not in SETTINGS[type(model).__name__])
+    given = ((key, getattr(model, key), defaults[key].default) for key in others)
     return changed_objective(model) + [
-        k for k in others if getattr(model, k) != defaults[k].default
+        key
+        for key, value, usual in given
+        if (value is not None if usual is None else value != usual)
     ]
 
 
@@ -101,7 +108,7 @@ def _learned(model: Any, fitted: FittedModel) -> dict[str, Any]:
     fields = {
         "one_against_one": isinstance(fitted, OneVsOneModel),
         "set_norm": model._set_norm,
-        "units": encode(fitted.header.units),
+        "units": encode(model._model and model._model.header.units),
         "maps": None if fitted.chain.is_empty else chain_fields(fitted.chain),
     }
     return {key: value for key, value in fields.items() if value}

@@ -16,6 +16,7 @@ from ..._support.types import Floats
 from .values import decode, encode, typed_array
 
 STATUSES = ("optimal", "inaccurate", "iteration_limit", "time_limit")
+_MOST_RULES = 10_000  # in one score
 
 
 class DamageError(ValueError):
@@ -97,7 +98,8 @@ class StoredScores:
     status: np.ndarray
     n_iter: np.ndarray
 
-    def to_fields(self) -> dict[str, Any]:
+    def to_fields(self, trimmed: bool = False) -> dict[str, Any]:
+        """``trimmed`` suits rules, each of which has a weight in one score only."""
         try:
             classes = encode(self.classes)
         except TypeError as error:
@@ -105,7 +107,7 @@ class StoredScores:
         return {
             "classes": classes,
             "feature_names": self.feature_names,
-            "weights": self.weights.tolist(),
+            "weights": list(map(_trimmed, self.weights)) if trimmed else self.weights.tolist(),
             "intercepts": self.intercepts.tolist(),
             "sha256": digest(self.weights, self.intercepts),
             "certificate": {
@@ -127,6 +129,8 @@ class StoredScores:
         with fields.reading("weights") as rows:
             wanted = f"{k} list(s), for {len(classes)} classes"
             fields.require(isinstance(rows, list) and len(rows) == k, "weights", wanted)
+            if isinstance(rows[0], dict):
+                rows = [_untrimmed(dict(row), k) for row in rows]
             p = len(rows[0])
             weights = np.array([typed_array(row, "float64", p) for row in rows])
         intercepts = fields.array("intercepts", "float64", k)
@@ -147,6 +151,18 @@ class StoredScores:
             proof.require((values >= 0).all(), key, "zero or above")
         proof.require((gap[status == "optimal"] < 1).all(), "gap", "small where it is optimal")
         return cls(classes, names, weights, intercepts, objective, gap, status, n_iter)
+
+
+def _trimmed(row: Floats) -> dict[str, Any]:
+    before, values = len(row) - len(np.trim_zeros(row, "f")), np.trim_zeros(row).tolist()
+    return {"zeros": [before, len(row) - before - len(values)], "values": values}
+
+
+def _untrimmed(row: dict[str, Any], k: int) -> list[Any]:
+    before, after = typed_array(row.get("zeros"), "int64", 2).tolist()
+    if not 0 <= before + after <= _MOST_RULES * k:
+        raise ValueError("there are more zeros than a model can have rules")
+    return [0.0] * before + list(row.get("values", ())) + [0.0] * after
 
 
 def digest(*arrays: np.ndarray) -> str:

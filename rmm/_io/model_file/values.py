@@ -27,6 +27,8 @@ def encode(value: Any) -> Any:
         return [encode(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": [encode(item) for item in value]}
+    if isinstance(value, set):
+        return {"set_of": [encode(item) for item in sorted(value, key=str)]}
     if isinstance(value, Mapping):  # as pairs, since JSON would turn the key 1 into "1"
         return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
     if hasattr(value, "toarray"):
@@ -46,6 +48,8 @@ def decode(value: Any) -> Any:
             return bytes.fromhex(digits)
         case {"tuple": list(items)}:
             return tuple(decode(items))
+        case {"set_of": list(items)}:
+            return set(decode(items))
         case {"dict": list(pairs)}:
             return dict(decode(pairs))
         case {"dtype": str(dtype), "shape": list(shape), "values": list(items)}:

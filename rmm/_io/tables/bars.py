@@ -3,18 +3,17 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
+from ..._data.recipe import ABOVE, BELOW, BOTH, FixedBar
+from ..._data.stated_columns import fixed_size, pair_columns
 from .cells import is_number, loose
 from .labels import listed
 from .options import ColumnChoices
-from .recipe import BAR_FIELDS
 from .selection import Finder
 from .table import FileTable
 from .text import log
-
-BOTH, BELOW, ABOVE = BAR_FIELDS
 
 # What catalogues add to a name to make its bar's: flux_err2, psfMagErr_u, sig_u_mag, e_Vmag.
 _SIDES = {"below": "lower|low|lo|minus|min|neg|2", "above": "upper|up|high|hi|plus|max|pos|1"}
@@ -43,16 +42,38 @@ def find_bars(finder: Finder, columns: ColumnChoices) -> list[Bar]:
     bars = list(by_suffix.values())
     if bool(columns.errors_below) != bool(columns.errors_above):
         raise ValueError("Give --errors-below and --errors-above together, or use --errors.")
+    for flag, side, pattern, size in _statements(finder, columns):
+        bars += [] if size else _by_pattern(finder, pattern, flag, side)
+    paired = {bar.column for bar in bars if bar.feature is not None}
+    bars = [bar for bar in bars if bar.feature is not None or bar.column not in paired]
+    return sorted(dict.fromkeys(bars), key=lambda bar: bar.column)
+
+
+def find_fixed_bars(
+    finder: Finder, columns: ColumnChoices, features: Sequence[int], categorical: Collection[int]
+) -> list[FixedBar]:
+    """The percentages and constants. A pattern or a range passes over the categorical features."""
+    found = []
+    for flag, side, pattern, size in _statements(finder, columns):
+        for spec in finder.parts(pattern.rpartition("=")[0]) if size else ():
+            own = finder.among(features, flag, [spec])
+            if "*" in spec or len(own) > 1:
+                own = [at for at in own if at not in categorical] or own
+            found += [FixedBar(at, side, *size) for at in own]
+    return found
+
+
+def _statements(finder: Finder, columns: ColumnChoices) -> Iterator[tuple[str, str, str, Any]]:
+    """Each FEATURE=BAR with its flag and side, and its ``fixed_size`` if BAR is no column."""
     for flag, side, patterns in (
         ("--errors", BOTH, columns.errors),
         ("--errors-below", BELOW, columns.errors_below),
         ("--errors-above", ABOVE, columns.errors_above),
     ):
         for pattern in patterns:
-            bars += _by_pattern(finder, pattern, flag, side)
-    paired = {bar.column for bar in bars if bar.feature is not None}
-    bars = [bar for bar in bars if bar.feature is not None or bar.column not in paired]
-    return sorted(dict.fromkeys(bars), key=lambda bar: bar.column)
+            feature, _, bar = pattern.rpartition("=")
+            is_fixed = feature and fixed_size(bar) and finder.named(bar) is None
+            yield flag, side, pattern, fixed_size(bar) if is_fixed else None
 
 
 def bars_in_use(
@@ -75,15 +96,6 @@ def bars_in_use(
             "To make a feature exact, pair the bars with --errors, which obeys --drop."
         )
     return [bar for bar in bars if bar.column not in dropped - kept]
-
-
-def warn_of_one_sided_bars(table: FileTable, bars: list[Bar]) -> None:
-    sides = defaultdict(set)
-    for bar in bars:
-        sides[bar.feature].add(bar.side)
-    for has, lacks in ((BELOW, "above"), (ABOVE, "below")):
-        if alone := [f for f, own in sides.items() if own == {has} and f is not None]:
-            log.warning(f"{table.name}: no bar {lacks} for {_names(table, alone)}, so that is 0.")
 
 
 def warn_of_bars_as_features(
@@ -134,23 +146,13 @@ def _by_pattern(finder: Finder, pattern: str, flag: str, side: str) -> list[Bar]
     if not (feature and bar) or feature == bar or not feature.count("*") == bar.count("*") <= 1:
         raise ValueError(
             f"{flag} {pattern}: write FEATURE=BAR, with one * on each side or on neither, as in "
-            "'*=e_*' or 'flux=noise'."
+            "'*=e_*' or 'flux=noise'. BAR may also be a size, as 10% or 0.5."
         )
     names = finder.table.names
     if names is None:
         raise ValueError(f"{flag} pairs columns by name, but {finder.table.name} has no header.")
-    shape = "(.*)".join(map(re.escape, bar.split("*")))
-    # Case counts if it can: in VizieR, e_Vmag is the bar below and E_Vmag the bar above.
-    for expression in (shape, "(?i)" + re.sub(r"\\ |_", "[ _]", shape)):
-        bars = [
-            Bar(column, finder.named(feature.replace("*", "".join(match.groups()))), side)
-            for column, name in enumerate(names)
-            if (match := re.fullmatch(expression, name))
-        ]
-        if any(found.feature not in (None, found.column) for found in bars):
-            # Under '*_mag=*' every column matches, so a match alone makes it no bar.
-            is_telling = len(bar) > len(feature)
-            return [b for b in bars if b.feature != b.column and (is_telling or b[1] is not None)]
+    if pairs := pair_columns(names, feature, bar, finder.named):
+        return [Bar(column, own, side) for column, own in pairs]
     raise ValueError(
         f"{flag} {pattern}: {finder.table.name} has no pair of columns named like that. The "
         f"feature comes first. It has {listed([repr(name) for name in names])}."

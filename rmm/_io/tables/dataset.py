@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.recipe import Recipe
 from ..._data.validation import is_sparse
 from ..._support.types import Floats, Matrix
 from .formats import open_table
@@ -16,27 +17,29 @@ from .labels import known_labels, new_labels, review_classes
 from .matching import match_roles
 from .measurements import Measurements, has_rows, measure
 from .options import ColumnChoices, Dialect, Expected
-from .recipe import Recipe
 from .roles import Roles, choose_roles
 from .selection import Finder
-from .table import FileTable, place
+from .table import FileTable, TypedCells, place
 from .text import log
 
 _NO_CHOICE, _ANY_DIALECT = ColumnChoices(), Dialect()
+_INDICATOR = "If a gap is itself telling, fit with --missing indicator."
 
 
 @dataclass(frozen=True)
 class FileData:
     """The usable rows of a file."""
 
-    X: Matrix  # (n, p), dense or CSR
+    X: Matrix  # (n, p), dense or CSR; of objects, if some features are categorical
     y: Any  # (n,); None if no labels were asked for
     eps: Any  # a scalar, (n,), (1, p) or (n, p); None if there are no radii
     above: Floats | None  # (n, p), if the bars above differ from those below, which are ``eps``
+    bar_cells: dict[str, Floats]  # (n,): each column of bars, in the unit of its feature
     kept: np.ndarray  # for each row of the file, whether it is here
     lines: Sequence[int] | None  # for each row of the file, its line; None if it has no lines
     line_word: str  # "line", or "row" in a sheet
     copied: list[tuple[str, list[str]]]  # the name and every cell of each ``ColumnChoices.copy``
+    typed: dict[str, TypedCells]  # the same columns, in their own types
     groups: dict[str, list[int]]  # each of ``ColumnChoices.groups``, as indices into the features
     recipe: Recipe
 
@@ -53,7 +56,7 @@ def read_dataset(
     """Read a training file, as in ``read_dataset(path, ColumnChoices(label="kind", eps=0.1))``."""
     table = open_table(os.fspath(path), dialect, Expected(_names_in(columns)), None)
     roles = choose_roles(table, columns)
-    found = measure(table, roles, keep_missing=columns.keep_missing, is_training=True)
+    found = measure(table, roles, columns, is_training=True)
     y = new_labels(table, _label_cells(table, roles), roles.label, dialect.exact_labels)
     box = "" if found.eps is None and not columns.eps else " --norm linf"
     kept = _usable_rows(table, dialect, found, f"pass --missing range{box}")
@@ -76,7 +79,7 @@ def read_for_model(
         expected = Expected(_names_in(columns), expected.features)
     table = open_table(os.fspath(path), dialect, expected, recipe)
     roles = match_roles(table, recipe, columns, labelled=classes is not None)
-    found = measure(table, roles, keep_missing=columns.keep_missing, is_training=False)
+    found = measure(table, roles, columns, is_training=False)
     y = None
     if classes is not None:
         y = known_labels(table, _label_cells(table, roles), roles.label, classes)
@@ -106,7 +109,9 @@ def _usable_rows(table: FileTable, dialect: Dialect, found: Measurements, keep: 
     kept[list(table.faults)] = False
     row = min(table.faults)
     first, count = table.faults[row], f"{len(table.faults):,} of {len(kept):,} rows"
-    cure = f" To keep rows with missing cells, {keep}." if row in found.with_missing else ""
+    cure = ""
+    if row in found.with_missing:
+        cure = f" {_INDICATOR} To keep rows with missing cells, {keep}."
     if not kept.any():
         raise ValueError(f"{table.name}, {first}. No row can be used.{cure}")
     if not dialect.drop_bad_rows:
@@ -127,29 +132,22 @@ def _dataset(
     columns: ColumnChoices,
 ) -> FileData:
     X, eps, above = found.X, columns.eps if found.eps is None else found.eps, found.above
+    cells = {name: values[kept] for name, values in found.bar_cells.items()}
     if not kept.all():
         X = X[np.flatnonzero(kept)]
         y, eps, above = (_of_rows(values, table, kept) for values in (y, eps, above))
-    copied = [
-        (table.names[column] if table.names else f"column_{column + 1}", table.texts(column))
-        for column in (Finder(table).many(columns.copy, "--copy") if columns.copy else ())
-    ]
+    copied, typed = [], {}
+    for column in Finder(table).many(columns.copy, "--copy") if columns.copy else ():
+        name = table.names[column] if table.names else f"column_{column + 1}"
+        copied.append((name, table.texts(column)))
+        typed[name] = TypedCells(table.typed(column), table.units.get(column))
     X = X if is_sparse(X) else np.ascontiguousarray(X)
-    groups = {flag: _among(table, roles, flag, specs) for flag, specs in columns.groups.items()}
-    recipe = roles.recipe(table)
-    return FileData(X, y, eps, above, kept, table.lines, table.line_word, copied, groups, recipe)
-
-
-def _among(table: FileTable, roles: Roles, flag: str, specs: Sequence[str]) -> list[int]:
-    """A pattern or a range may take in other columns too, but must hold a feature."""
-    finder, places = Finder(table), {column: at for at, column in enumerate(roles.features)}
-    found: set[int] = set()
-    for part in (part for spec in specs for part in finder.parts(spec)):
-        own = {places[column] for column in finder.many([part], flag) if column in places}
-        if not own:
-            raise ValueError(f"{flag} {part}: that is not among the features.")
-        found |= own
-    return sorted(found)
+    groups = {
+        flag: Finder(table).among(roles.features, flag, specs)
+        for flag, specs in columns.groups.items()
+    }
+    lines, recipe = (table.lines, table.line_word), roles.recipe(table)
+    return FileData(X, y, eps, above, cells, kept, *lines, copied, typed, groups, recipe)
 
 
 def _of_rows(values: Any, table: FileTable, kept: np.ndarray) -> Any:

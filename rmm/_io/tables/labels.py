@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -41,6 +41,22 @@ def new_labels(table: FileTable, cells: Any, column: int | None, exact: bool) ->
     if not exact:
         _check_spelling(table, cells, column)
     return np.array(cells)
+
+
+def category_cells(cells: list[str], marks: Collection[str], known: Collection[Any]) -> list[Any]:
+    """A categorical column: numbers if all are numbers, else text; None for a missing cell."""
+    numbers = {cell: _number(cell) for cell in set(cells)}
+    marked = {_number(mark) for mark in marks} - {None}
+    values: dict[str, Any] = {
+        cell: cell
+        for cell, number in numbers.items()
+        if cell not in marks and number not in marked
+        # "none" is an ordinary answer, as a treatment or a colour.
+        if cell in known or cell.lower() == "none" or not is_missing(cell)
+    }
+    if all(numbers[cell] is not None and cell not in known for cell in values):
+        values = {cell: numbers[cell] for cell in values}
+    return [values.get(cell) for cell in cells]
 
 
 def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:

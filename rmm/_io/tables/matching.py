@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from .bars import Bar, bars_in_use
+from ..._data.recipe import Recipe
+from .bars import Bar, bars_in_use, find_fixed_bars
 from .cells import loose
 from .labels import listed
 from .options import ColumnChoices
-from .recipe import Recipe
 from .roles import Roles, choose_features, choose_label, choose_na_values, choose_radii
 from .selection import Finder
 from .table import FileTable
@@ -57,9 +57,13 @@ def match_roles(table: FileTable, recipe: Recipe, columns: ColumnChoices, labell
             f"takes {recipe.n_features}. Choose them with --features, --drop or --label."
         )
     roles.bars = bars_in_use(finder, bars, roles.features, columns)
+    roles.categories = recipe.categories or {}
+    roles.fixed_bars = find_fixed_bars(finder, columns, roles.features, roles.categories)
     if not columns.gives_radii:
         roles.eps_column = stored_radii
         roles.bars = _stored_bars(finder, roles, recipe)
+        if roles.bars or not recipe.bars:
+            roles.fixed_bars = recipe.fixed_bars or []
     roles.na_values = choose_na_values(finder, columns)
     if recipe.units or recipe.na_values:
         _follow_features(roles, recipe, locate)

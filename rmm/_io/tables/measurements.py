@@ -4,10 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._data.stated_columns import review_bars
 from ..._data.validation import is_sparse
 from ..._support.types import Floats, Matrix
-from .bars import ABOVE, BELOW, Bar, warn_of_one_sided_bars
-from .labels import listed
+from .bars import Bar
+from .identifiers import warn_of_identifiers
+from .labels import category_cells, listed
+from .options import ColumnChoices
 from .roles import Roles
 from .table import FileTable
 from .text import log
@@ -16,30 +19,35 @@ from .values import blame_cells, blame_outside, read_values, refuse_columns_with
 
 
 class Measurements(NamedTuple):
-    X: Matrix
+    X: Matrix  # of objects, if some features are categorical
     eps: Any  # None if the file gives no radii
     above: Floats | None  # the bars above, if they differ from those below, which are ``eps``
+    bar_cells: dict[str, Floats]  # each column of bars, in the unit of its feature
     with_missing: set[int]  # the rows that were blamed for a missing feature or bar
 
 
 def measure(
-    table: FileTable, roles: Roles, *, keep_missing: bool, is_training: bool
+    table: FileTable, roles: Roles, columns: ColumnChoices, *, is_training: bool
 ) -> Measurements:
     """Read the numbers, and take out of ``roles`` the bars that turn out to have none."""
     p, bar_columns = len(roles.features), list(dict.fromkeys(bar.column for bar in roles.bars))
+    keep_missing = columns.keep_missing
     extra = bar_columns + ([] if roles.eps_column is None else [roles.eps_column])
     values = read_values(table, [*roles.features, *extra] if extra else roles.features, roles)
+    values = values.astype(np.float64) if roles.categories else values
     X = values[:, :p] if extra else values
     rest = values[:, p:].toarray() if is_sparse(values) else values[:, p:]
     cells = dict(zip(extra, rest.T, strict=True))
+    categories = _read_categories(table, roles, X)
     # A later file's bar may be all gaps, as in a batch of one row, if the model can fill them.
     if roles.chose_bars or not keep_missing:
         _leave_out_empty_bars(table, roles, cells)
     used = list(dict.fromkeys(bar.column for bar in roles.bars))
     bars = rest[:, [extra.index(column) for column in used]]
     if is_training:
-        refuse_columns_without_numbers(table, X, roles.features)
-        refuse_columns_without_numbers(table, bars, used)
+        ids = [] if columns.features else warn_of_identifiers(table, X, roles.features)
+        refuse_columns_without_numbers(table, X, roles.features, ids)
+        refuse_columns_without_numbers(table, bars, used, None)
     with_missing = blame_cells(table, X, roles.features, keep_missing)
     with_missing |= blame_cells(table, bars, used, keep_missing)
     if is_training and keep_missing and p > 1 and not is_sparse(X):
@@ -47,11 +55,38 @@ def measure(
         for row in np.flatnonzero(np.isnan(X).all(axis=1)).tolist():
             table.blame(row, None, "every feature is missing")
     X = _in_model_units(table, roles, X)
+    for at in categories:
+        X[:, at] = np.nan
     blame_outside(table, X, roles)
     _refuse_percentages(table, roles)
-    if roles.bars:
-        return Measurements(X, *_bars(table, roles, cells), with_missing)
-    return Measurements(X, _radii(table, roles, cells), None, with_missing)
+    recipe, key = roles.recipe(table), table.key
+    review_bars(recipe, lambda fault: log.warning(f"{table.name}: {fault}"))
+    sizes = {
+        (key(bar.column), key(bar.feature or 0)): _distances(table, roles, bar, cells)
+        for bar in roles.bars
+    }
+    if roles.bars or roles.fixed_bars:
+        eps, above = recipe.sizes(X, sizes)
+    else:
+        eps, above = _radii(table, roles, cells), None
+    if categories:
+        X = X.astype(object)
+        for at, own in categories.items():
+            X[:, at] = own
+    return Measurements(X, eps, above, {bar: own for (bar, _), own in sizes.items()}, with_missing)
+
+
+def _read_categories(table: FileTable, roles: Roles, X: Matrix) -> dict[int, list[Any]]:
+    """The cells of each categorical feature. In X, they become 0, or NaN if they are missing."""
+    if roles.categories and is_sparse(X):
+        raise ValueError(f"{table.name} is sparse, so it can have no categorical column.")
+    found = {}
+    for at, known in roles.categories.items():
+        column = roles.features[at]
+        marks = {mark for own, mark in roles.na_values if own in (None, column)}
+        found[at] = category_cells(table.texts(column), marks, known)
+        X[:, at] = [np.nan if cell is None else 0 for cell in found[at]]
+    return found
 
 
 def has_rows(eps: Any, table: FileTable) -> bool:
@@ -65,7 +100,7 @@ def _leave_out_empty_bars(table: FileTable, roles: Roles, cells: dict[int, Float
     names = listed([repr(table.key(column)) for column in dict.fromkeys(b.column for b in empty)])
     if not roles.chose_bars:  # the rest alone would certify too much
         log.warning(f"{table.name} lacks the error bars {names}: their columns are empty.")
-        roles.bars = []
+        roles.bars, roles.fixed_bars = [], []
         return
     log.warning(f"{table.name}: no values in {names}. A feature without a bar is taken as exact.")
     roles.bars = [bar for bar in roles.bars if bar not in empty]
@@ -115,21 +150,6 @@ def _distances(table: FileTable, roles: Roles, bar: Bar, cells: dict[int, Floats
     if factor != 1:
         log.warning(f"{units}, and is converted to {wanted}.")
     return cells[bar.column] * factor
-
-
-def _bars(table: FileTable, roles: Roles, cells: dict[int, Floats]) -> tuple[Floats, Floats | None]:
-    """On each side of a feature, the largest magnitude among its bars."""
-    warn_of_one_sided_bars(table, roles.bars)
-    below = np.zeros((table.n_rows, len(roles.features)))
-    is_asymmetric = any(bar.side in (BELOW, ABOVE) for bar in roles.bars)
-    above = np.zeros_like(below) if is_asymmetric else below
-    places = {column: at for at, column in enumerate(roles.features)}
-    for bar in roles.bars:
-        sizes = np.abs(_distances(table, roles, bar, cells))
-        for side in {BELOW: [below], ABOVE: [above]}.get(bar.side, [below, above]):
-            own = side[:, places[bar.feature or 0]]
-            np.maximum(own, sizes, out=own)
-    return below, above if is_asymmetric else None
 
 
 def _radii(table: FileTable, roles: Roles, cells: dict[int, Floats]) -> Any:

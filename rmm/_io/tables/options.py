@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-Clip = tuple[float | None, float | None]
+from ..._data.recipe import Clip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,15 +32,16 @@ class ColumnChoices:
     eps: float | None = None
     eps_column: str | None = None
     error_suffixes: Sequence[str] = ()
-    errors: Sequence[str] = ()  # patterns, FEATURE=BAR
+    errors: Sequence[str] = ()  # each FEATURE=BAR, with a pattern, a percentage or a constant
     errors_below: Sequence[str] = ()
     errors_above: Sequence[str] = ()
+    categorical: Sequence[str] = ()
     clip: Clip | None = None  # the range that every feature must lie in
     na_values: Sequence[str] = ()  # each VALUE,VALUE or COLUMNS=VALUE,VALUE
     keep_missing: bool = False  # a missing feature or bar becomes NaN, and is no fault
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of features, by flag
     any_names: bool = False  # a file that has none of the model's names is matched by position
-    copy: Sequence[str] = ()  # handed back as text
+    copy: Sequence[str] = ()  # handed back as they are
 
     @property
     def gives_bars(self) -> bool:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._data.recipe import Clip, FixedBar, Recipe, bar_fields
 from ..._support.types import Floats
-from .bars import ABOVE, BELOW, BOTH, Bar, bars_in_use, find_bars, warn_of_bars_as_features
+from .bars import Bar, bars_in_use, find_bars, find_fixed_bars, warn_of_bars_as_features
 from .labels import listed
-from .options import Clip, ColumnChoices
-from .recipe import Recipe
+from .options import ColumnChoices
 from .selection import Finder
 from .table import FileTable
 from .text import log
@@ -31,6 +31,8 @@ class Roles:
     label: int | None = None
     eps_column: int | None = None
     bars: list[Bar] = field(default_factory=list)
+    fixed_bars: list[FixedBar] = field(default_factory=list)
+    categories: dict[int, list[Any]] = field(default_factory=dict)  # by feature; [] until fitted
     chose_bars: bool = False  # the user named the bars; else they are a model's, or there are none
     own_labels: Any = None
     own_radii: Floats | None = None
@@ -44,25 +46,22 @@ class Roles:
         def key(column: int | None) -> Any:
             return None if column is None else table.key(column)
 
-        bars: dict[str, dict[str, list[str]]] = {BOTH: {}, BELOW: {}, ABOVE: {}}
-        for bar in self.bars:
-            bars[bar.side].setdefault(key(bar.feature), []).append(key(bar.column))
         is_all = table.names is None and self.features == range(table.width)
         return Recipe(
             n_columns=table.width,
             features=None if is_all else [key(column) for column in self.features],
             label=key(self.label),
             eps_column=key(self.eps_column),
-            error_columns=bars[BOTH],
+            **bar_fields([(key(bar.column), key(bar.feature), bar.side) for bar in self.bars]),
             label_array=self.label_array,
             eps_array=self.eps_array,
             first_index=table.first_index,
-            errors_below=bars[BELOW] or None,
-            errors_above=bars[ABOVE] or None,
             clip=self.clip,
             na_values=[(key(column), value) for column, value in self.na_values] or None,
             units={key(column): unit for column, unit in self.units.items()} or None,
             comment_header=table.names if table.names_are_a_guess else None,
+            fixed_bars=self.fixed_bars or None,
+            categories=self.categories or None,
         )
 
 
@@ -73,6 +72,10 @@ def choose_roles(table: FileTable, columns: ColumnChoices) -> Roles:
     bars = choose_radii(finder, roles, columns)
     roles.features = choose_features(finder, roles, columns, bars)
     roles.bars = bars_in_use(finder, bars, roles.features, columns)
+    if columns.categorical:
+        chosen = finder.among(roles.features, "--categorical", columns.categorical)
+        roles.categories = {at: [] for at in chosen}
+    roles.fixed_bars = find_fixed_bars(finder, columns, roles.features, roles.categories)
     roles.na_values = choose_na_values(finder, columns)
     if table.names:
         for column in (*roles.features, roles.label, roles.eps_column):
@@ -134,10 +137,6 @@ def choose_features(
                     "--features."
                 )
                 taken.add(column)
-            elif column not in taken and column == 0 and _counts_rows(table, column):
-                log.warning(
-                    f"{table.name}: {name!r} counts the rows. If it is no feature, --drop it."
-                )
             elif column in orphans:
                 log.warning(f"{table.name}: left out {name!r}, an error bar without a feature.")
     features = [column for column in wanted if column not in taken] if taken else wanted

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from .cells import clean, is_number, loose
@@ -63,6 +63,16 @@ class Finder:
             for part in self.parts(spec):
                 columns += self._expand(part.strip(), flag)
         return list(dict.fromkeys(columns))
+
+    def among(self, features: Sequence[int], flag: str, specs: Iterable[str]) -> list[int]:
+        """Indices into the features. A pattern or a range may take in other columns as well."""
+        places, found = {column: at for at, column in enumerate(features)}, set()
+        for part in (part for spec in specs for part in self.parts(spec)):
+            own = {places[column] for column in self.many([part], flag) if column in places}
+            if not own:
+                raise ValueError(f"{flag} {part}: that is not among the features.")
+            found |= own
+        return sorted(found)
 
     def parts(self, spec: str) -> list[str]:
         """The items of a list, unless a column has the commas in its name."""

@@ -1,15 +1,28 @@
 """What every format is read into: columns, with a way to say where a fault lies."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..._data.validation import is_sparse
 from ..._support.types import Floats, Matrix
-from .cells import clean, is_missing
+from .cells import clean, is_missing, is_number
 
 MAX_FEATURES = 10_000_000
 _SHOWN = 40  # characters of a cell that a message quotes
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,30})")
+_CODE = re.compile(r"0[0-9]+|[+-]?[0-9]{16,}")  # as a float, it would lose zeros or digits
+
+
+class TypedCells(NamedTuple):
+    """A whole column, to be written out again."""
+
+    cells: np.ma.MaskedArray  # of the column's own type
+    unit: str | None = None
 
 
 class FileTable(ABC):
@@ -46,6 +59,22 @@ class FileTable(ABC):
     @abstractmethod
     def texts(self, column: int) -> list[str]:
         """A column's cells as they are written."""
+
+    def typed(self, column: int) -> np.ma.MaskedArray:
+        """The cells as integers or floats, where that changes none of them; else as text."""
+        texts = self.texts(column)
+        gaps = np.array([is_missing(text) for text in texts])
+        filled = ["0" if gap else text for text, gap in zip(texts, gaps, strict=True)]
+        if not gaps.all() and all(_INTEGER.fullmatch(text) for text in filled):
+            for dtype in (np.int64, np.uint64):
+                with suppress(OverflowError):
+                    return np.ma.MaskedArray(np.array(list(map(int, filled)), dtype), gaps)
+        elif all(is_number(text) and not _CODE.fullmatch(text) for text in filled):
+            numbers = self.numbers([column])
+            numbers = (numbers.toarray() if is_sparse(numbers) else numbers)[:, 0]
+            if (gaps | np.isfinite(numbers)).all():
+                return np.ma.MaskedArray(numbers, gaps)
+        return np.ma.MaskedArray(texts, [not text for text in texts])
 
     def own_labels(self, key: str | None) -> Any:
         """The labels, if this format keeps them apart from the columns."""

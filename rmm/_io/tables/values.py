@@ -7,12 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._data.reading import is_marked
 from ..._data.validation import is_sparse
 from ..._support.types import Floats, Indices, Matrix
-from .cells import is_number, to_number
+from .cells import is_missing, is_number, to_number
 from .labels import listed
 from .roles import Roles
 from .table import FileTable, quoted
+
+_FEW = 60  # distinct values, up to which a column of text is offered as categories
 
 
 def read_values(table: FileTable, columns: Sequence[int], roles: Roles) -> Matrix:
@@ -37,9 +40,12 @@ def read_values(table: FileTable, columns: Sequence[int], roles: Roles) -> Matri
 
 
 def refuse_columns_without_numbers(
-    table: FileTable, values: Matrix, columns: Sequence[int]
+    table: FileTable, values: Matrix, columns: Sequence[int], ids: list[int] | None
 ) -> None:
-    """No dropping of rows would help these, so name them all, with the flag that does."""
+    """No dropping of rows would help these, so name them all, with the flag that does.
+
+    ``ids`` are the features that look like IDs; None if these columns are bars.
+    """
     row = next((row for row in range(table.n_rows) if row not in table.faults), None)
     if is_sparse(values) or table.n_rows < 2 or row is None:
         return
@@ -52,16 +58,28 @@ def refuse_columns_without_numbers(
     if not barren:
         return
     found = [columns[at] for at in barren]
-    keys = [str(table.key(column)) for column in found]
-    if table.names and not all(key.isidentifier() for key in keys):
-        keys = [f"@{column + 1}" for column in found]  # a name may read as a list or a pattern
+    few = [] if ids is None else [column for column in found if _has_few_values(table, column)]
+    rest = sorted({*found, *(ids or ())} - {*few})
+    flags = [_flag(table, *each) for each in (("--categorical", few), ("--drop", rest)) if each[1]]
     others = f" Nor have {listed([table.title(c) for c in found[1:]])}." if found[1:] else ""
     raise ValueError(
         f"{table.name}, {table.place(row)}, {table.title(found[0])}: "
         f"{_why(table, table.cell(row, found[0]), values[row, barren[0]])}, and the column has "
-        f"no number at all.{others} Pass --drop {shlex.quote(','.join(keys))} or list the columns "
-        "to use with --features."
+        f"no number at all.{others} Pass {' '.join(flags)} or list the columns to use with "
+        "--features."
     )
+
+
+def _has_few_values(table: FileTable, column: int) -> bool:
+    cells = [cell for cell in table.texts(column) if not is_missing(cell)]
+    return 2 <= len(set(cells)) <= min(_FEW, len(cells) / 2)
+
+
+def _flag(table: FileTable, flag: str, columns: list[int]) -> str:
+    keys = [str(table.key(column)) for column in columns]
+    if table.names and not all(key.isidentifier() for key in keys):
+        keys = [f"@{column + 1}" for column in columns]  # a name may read as a list or a pattern
+    return f"{flag} {shlex.quote(','.join(keys))}"
 
 
 def blame_cells(
@@ -93,14 +111,12 @@ def blame_outside(table: FileTable, X: Matrix, roles: Roles) -> None:
 
 
 def _is_marked(cells: Floats, marks: list[str]) -> np.ndarray:
-    numbers = np.array([to_number(mark) for mark in marks])
-    with np.errstate(over="ignore"):  # a file of 32-bit numbers holds 9.999 less exactly
-        return np.isin(cells, [*numbers, *numbers.astype(np.float32)]) & np.isfinite(cells)
+    return is_marked(cells, [to_number(mark) for mark in marks])
 
 
 def _why(table: FileTable, text: str, value: float) -> str:
-    is_marked = np.isnan(value) and is_number(text)
-    return f"{quoted(text)} stands for a missing value" if is_marked else table.describe(text)
+    stands_in = np.isnan(value) and is_number(text)
+    return f"{quoted(text)} stands for a missing value" if stands_in else table.describe(text)
 
 
 def _stored(values: Matrix) -> np.ndarray:

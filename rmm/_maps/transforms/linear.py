@@ -51,6 +51,9 @@ class LinearTransform(Transform):
         made = []
         for row, name in zip(self.matrix, self.names(None) or repeat(None), strict=False):
             parts = [(float(row[j]), labels[j]) for j in np.flatnonzero(row)]
+            if len(parts) == 1 and parts[0][1].opposite:  # a 0/1 feature, which passes by
+                made.append(parts[0][1])
+                continue
             formula = " + ".join(f"{factor!r} * {own.text}" for factor, own in parts) or "0"
             formula = re.sub(r"(^-?| -?)1\.0 \* ", r"\1", formula).replace("+ -", "- ")
             units = {own.unit for _, own in parts}

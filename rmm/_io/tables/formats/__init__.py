@@ -4,8 +4,8 @@ import re
 from importlib import import_module
 from typing import Any
 
+from ...._data.recipe import Recipe
 from ..options import Dialect, Expected
-from ..recipe import Recipe
 from ..table import FileTable
 from ..text import read_bytes, split_lines
 from .arff import looks_like_arff

@@ -101,9 +101,10 @@ def from_astropy(table: Any, name: str, is_text: bool = False) -> FileTable:
     for title, column in table.columns.items():
         unit = getattr(column, "unit", None)
         unit = None if unit is None else str(unit)
+        dtype = getattr(column, "dtype", None)
         for at, spot in enumerate(np.ndindex(column.shape[1:]), 1):
             load = partial(_cells, column, spot, is_text)
-            columns.append(Column(f"{title}_{at}" if spot else title, load, unit))
+            columns.append(Column(f"{title}_{at}" if spot else title, load, unit, dtype))
     return TypedTable(name, columns, len(table))
 
 

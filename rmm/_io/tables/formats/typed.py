@@ -18,6 +18,7 @@ class Column(NamedTuple):
     name: str
     load: Callable[[], np.ma.MaskedArray]  # shape (n,); called only for a column that is used
     unit: str | None = None
+    dtype: Any = None  # that the file declares, if ``load`` may give a wider one
 
 
 class TypedTable(FileTable):
@@ -29,6 +30,7 @@ class TypedTable(FileTable):
         names = [_text(column.name) or f"Unnamed: {at}" for at, column in enumerate(columns)]
         super().__init__(name, names, (n_rows, len(columns)), None)
         self.units = {at: column.unit for at, column in enumerate(columns) if column.unit}
+        self._columns = columns
         self._load = cache(lambda column: columns[column].load())
 
     def numbers(self, columns: Sequence[int]) -> Floats:
@@ -47,6 +49,10 @@ class TypedTable(FileTable):
 
     def texts(self, column: int) -> list[str]:
         return _texts(self._load(column))
+
+    def typed(self, column: int) -> np.ma.MaskedArray:
+        cells = self._load(column)
+        return np.ma.MaskedArray(cells, dtype=self._columns[column].dtype)
 
 
 def _texts(cells: np.ma.MaskedArray) -> list[str]:

@@ -1,0 +1,186 @@
+"""Exact 0/1 features: one for each category, and one that says that a cell is missing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._data.kinds import is_dask
+from .._data.table import Table
+from .._model.sets import Ball, Box, Ellipsoid, Set
+from .._model.sets.base import shaped
+from .._model.sets.spelling import Bars
+from .._model.sets.streamed import in_blocks
+from .._support.memory import require_memory
+from .._support.types import Floats, Indices, Matrix
+from .missing import Fill
+from .transforms import Label, Names
+
+NUMBER, IS_MISSING = -1, -2  # codes that are no category's
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """It comes before the transforms, since it alone sees which cells were missing.
+
+    The first p new columns keep the caller's positions, and a categorical one then holds its
+    first category. The other 0/1 features follow.
+    """
+
+    sources: Indices  # the caller's column that each new one comes from
+    codes: Indices  # the category that it marks, or NUMBER or IS_MISSING
+    conditions: np.ndarray  # what a 1 means, such as "== 'F'"; "" for a number
+    medians: Floats | None = None  # (p,): what a missing cell becomes; None if it stays missing
+
+    @staticmethod
+    def fit(
+        X: Matrix,
+        categories: Mapping[int, list[Any]],
+        medians: Floats | None,
+        counted: Indices | slice,
+    ) -> Encoding:
+        """Given medians, each column that has a gap among the counted rows gets an indicator."""
+        new = [(column, NUMBER, "") for column in range(X.shape[1])]
+        for column, values in sorted(categories.items()):
+            new[column], *others = _features(column, values)
+            new += others
+        if medians is not None:
+            gappy = np.flatnonzero(np.isnan(X[counted]).any(axis=0)).tolist()
+            new += [(column, IS_MISSING, "is missing") for column in gappy]
+        sources, codes, conditions = map(np.array, zip(*new, strict=True))
+        return Encoding(sources, codes, conditions, medians)
+
+    @property
+    def is_zero_one(self) -> np.ndarray:
+        return self.codes != NUMBER
+
+    def width(self, p: int) -> int:
+        fits = self.sources.shape == self.codes.shape == self.conditions.shape
+        if not (
+            fits
+            and self.sources.dtype.kind == "i"
+            and self.sources[:p].tolist() == list(range(p))
+            and np.isin(self.sources, range(p)).all()
+            and (self.medians is None or self.medians.shape == (p,))
+        ):
+            raise ValueError(f"The categories and indicators are not those of {p} features.")
+        return len(self.sources)
+
+    def marks(self, categories: Mapping[int, list[Any]]) -> bool:
+        """Whether these are its categories, in the order of their codes."""
+        own = zip(self.sources.tolist(), self.codes.tolist(), self.conditions.tolist(), strict=True)
+        wanted = {each for column in categories.items() for each in _features(*column)}
+        return {each for each in own if each[1] >= 0} == wanted
+
+    def names(self, names: Names) -> Names:
+        """The first p are kept, so that a map which names a categorical column can be told so."""
+        labels = self.labels([Label(name) for name in names]) if names else []
+        return names and (*names, *(label.text for label in labels[len(names) :]))
+
+    def labels(self, labels: list[Label]) -> list[Label]:
+        """Such as "sex == 'F'" or "dose is missing"."""
+        made = []
+        for source, condition in zip(self.sources, self.conditions.tolist(), strict=True):
+            name = labels[source].text
+            opposite = "!" + condition[1:] if condition.startswith("=") else "is not missing"
+            zero_one = Label(f"{name} {condition}", None, f"{name} {opposite}")
+            made.append(zero_one if condition else labels[source])
+        return made
+
+    def dependence(self, p: int) -> Any:
+        from scipy.sparse import eye_array
+
+        return eye_array(p, format="csr")[self.sources]
+
+    def apply(self, X: Matrix) -> Matrix:
+        """The new columns, of dense rows or of a Dask array."""
+        n, width = X.shape[0], len(self.sources)
+        if is_dask(X):
+            X = X.rechunk({1: -1})
+            return X.map_blocks(self.apply, chunks=(X.chunks[0], (width,)), meta=np.empty((0, 0)))
+        job = f"Holding {n:,} rows with a column for each category, {width:,} in all,"
+        require_memory(24.0 * n * width, job, "Merge the rare categories, or use fewer rows.")
+        cells = np.asarray(X, dtype=np.float64)[:, self.sources]
+        gaps = np.isnan(cells)
+        new = np.where(self.is_zero_one, cells == self.codes, cells)
+        if self.medians is None:
+            return np.where(gaps, np.nan, new)
+        new = np.where(gaps & ~self.is_zero_one, self.medians[self.sources], new)
+        return np.where(self.codes == IS_MISSING, gaps, new)
+
+    def undone(self, new: Floats, X: Floats) -> Floats:
+        """Rows in the caller's columns, from ``apply(X)`` once it has been moved."""
+        p = X.shape[1]
+        rows = np.where(self._exact(X)[:, :p], X, new[:, :p])
+        for column in np.flatnonzero(self.is_zero_one[:p]) if self.medians is None else ():
+            own, gaps = np.flatnonzero(self.sources == column), np.isnan(X[:, column])
+            rows[gaps, column] = self.codes[own][new[gaps][:, own].argmax(axis=1)]
+        return rows
+
+    def ranges(self, fill: Fill | None) -> Fill | None:
+        """Those of the new columns. A missing category is predicted as none, and may be any."""
+        if fill is None or self.medians is not None:
+            return None
+        parts = fill.medians, fill.ranges, fill.largest_bars
+        stand_ins: tuple[Any, ...] = 0.0, np.array([[0.0], [1.0]]), 0.0
+        return Fill(
+            *(
+                np.where(self.is_zero_one, stand_in, part[..., self.sources])
+                for part, stand_in in zip(parts, stand_ins, strict=True)
+            )
+        )
+
+    def sets(self, stated: Set, X: Matrix) -> Set:
+        """The sets about ``apply(X)``: as they were stated, but with no move in an exact cell."""
+        exact, p = self._exact(X), X.shape[1]
+        if not exact.any():
+            return stated
+        if isinstance(stated, Ellipsoid):
+            stated._check(X)
+            cov = stated._tables["given"].values[:, self.sources][:, :, self.sources]
+            return stated._scale * Ellipsoid(cov * ~(exact[:, :, None] | exact[:, None, :]))
+        inner = getattr(stated, "_stated", stated)  # on Dask, a set is wrapped
+        if not isinstance(inner, Bars | Ball | Box):
+            raise ValueError(
+                f"A {type(inner).__name__} set cannot hold a category or a missing cell still. Use "
+                'bars, a Ball, a Box or an Ellipsoid with categorical_features and "indicator".'
+            )
+        sizes = {}
+        for name, given in stated._sizes.items():
+            if is_dask(X) and given.shape[:1] not in ((), (1,)):
+                bars = in_blocks(given, name, X, p)
+            else:
+                bars = shaped(given, name, X.shape)
+                bars = bars if bars.ndim == 2 else bars.reshape(-1, 1)
+            sizes[name] = np.where(
+                exact, 0.0, bars if bars.shape[1] == 1 else bars[:, self.sources]
+            )
+        return self.unclipped(stated, len(self.sources))._resized(sizes)
+
+    def unclipped(self, stated: Set, width: int) -> Set:
+        """A box's clip says nothing of a category. Its ends, for the first so many new columns."""
+        box, p = getattr(stated, "_stated", stated), self.sources.max() + 1
+        if not isinstance(box, Box) or box._ends is None:
+            return stated
+        ends = []
+        for end, unbounded in zip(box._ends, (-np.inf, np.inf), strict=True):
+            if end.values.size not in (1, p):
+                raise ValueError(f"An end of clip has {end.values.size} values. Pass 1, or {p}.")
+            own = np.broadcast_to(end.values, (1, p))[:, self.sources]
+            ends.append(Table(np.where(self.is_zero_one, unbounded, own)[:, :width]))
+        box = box._with(_ends=tuple(ends))
+        return box if isinstance(stated, Box) else stated._with(_stated=box)
+
+    def _exact(self, X: Matrix) -> np.ndarray:
+        """Which new cells cannot move: shape (1, width), or (n, width) if some were filled."""
+        if self.medians is None or not (gaps := np.isnan(X)).any():
+            return self.is_zero_one[None]
+        return self.is_zero_one | gaps[:, self.sources]
+
+
+def _features(column: int, categories: list[Any]) -> list[tuple[int, int, str]]:
+    """The source, code and condition of each category's feature."""
+    return [(column, code, f"== {value!r}") for code, value in enumerate(categories)]
