@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._data.stated_columns import errors_of
 from .._io.model_file import attach_recipe, recipe_of, save_model
 from .._io.tables import FileData
 from .._io.tables.labels import listed
@@ -33,12 +34,13 @@ def run(args: Namespace) -> None:
     data = read_training_file(args)
     if data.eps is None and args.missing != "range":
         log.warning(f"No {RADIUS_FLAGS} was given, so values are exact, as in a plain SVM.")
+    from .._io.model_file.estimator import estimator_fields  # slow, so once the file is read
+
     model, X = build_estimator(args, data), named_rows(data)
-    # Neither errors nor the constructor's eps can state a radius a row, or clip a column's bars.
-    is_stated = not args.clip if model.errors else is_shared(data.eps)
+    is_setting = is_shared(data.eps) and not data.recipe.states_errors
     try:
         with in_the_files_terms(data):
-            model.fit(X, data.y, eps=None if is_stated else data.eps)
+            model.fit(X, data.y, eps=None if is_setting else data.eps)
     except InfeasibleError as error:
         raise InfeasibleError(_explain(error, args, data)) from None
     if not is_tuned(args):  # these say only how it ran, and would keep it out of format 1
@@ -46,7 +48,9 @@ def run(args: Namespace) -> None:
     if names := data.recipe.feature_names:  # a sparse X could not carry them
         model.feature_names_in_ = np.array(names, dtype=object)
     attach_recipe(model, replace(data.recipe, categories=recipe_of(model).categories))
-    _save(model, args.out)
+    if estimator_fields(model)[1] >= 3:  # in an older format, the recipe alone holds them
+        model.errors = errors_of(data.recipe)
+    save_model(model, args.out)
     learned = what_it_learned(model, data.X, data.recipe, args.effects, has_rules=bool(args.rules))
     summary = _summary(args, data, model) | learned
     if args.json:
@@ -54,16 +58,6 @@ def run(args: Namespace) -> None:
     else:
         _print(summary, data, args)
         print_learned(learned)
-
-
-def _save(model: Any, path: str) -> None:
-    """The recipe says all that ``errors`` does, so that setting alone is not worth format 3."""
-    from .._io.model_file.estimator import estimator_fields  # it imports scikit-learn
-
-    errors, model.errors = model.errors, None
-    if estimator_fields(model)[1] >= 3:
-        model.errors = errors
-    save_model(model, path)
 
 
 def _explain(error: InfeasibleError, args: Namespace, data: FileData) -> str:

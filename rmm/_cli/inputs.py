@@ -45,14 +45,13 @@ def classes_of(model: Any) -> np.ndarray:
 
 
 def named_rows(data: FileData) -> Any:
-    """The features and their bars as a table, as a caller in Python would pass them."""
+    """X under the features' names, if they have any, so that the library's messages use them."""
     names = data.recipe.feature_names
     if names is None or is_sparse(data.X):
         return data.X
     import pandas as pd
 
-    bars = pd.DataFrame(data.bar_cells)
-    return pd.concat([pd.DataFrame(data.X, columns=names, copy=False), bars], axis=1)
+    return pd.DataFrame(data.X, columns=names, copy=False)
 
 
 def is_box(args: Namespace) -> bool:

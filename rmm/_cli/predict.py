@@ -52,7 +52,8 @@ def run(args: Namespace) -> None:
         raise ValueError(f"--copy would give the output two columns of one name: {names}.")
     lists = {name: column.tolist() for name, column in columns.items()}
     if args.out and Path(args.out).suffix.lower() in TYPED_ENDINGS:
-        write_catalogue(args.out, data.typed | {k: TypedCells(v) for k, v in columns.items()})
+        typed = {name: read() for name, read in data.typed.items()}
+        write_catalogue(args.out, typed | {k: TypedCells(v) for k, v in columns.items()})
     elif args.out:
         _write_csv(text := io.StringIO(), dict(data.copied) | lists)
         write_atomically(args.out, text.getvalue().encode())

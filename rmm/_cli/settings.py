@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._data.stated_columns import errors_of
 from .._io.tables import FileData
 from .._io.tables.labels import class_finder, listed
 from .._robustness.inputs import is_shared
@@ -43,12 +42,11 @@ def build_estimator(args: Namespace, data: FileData) -> Any:
         "class_weight": _class_weight(args.class_weight, classes),
         "features": _feature_maps(args, data),
         "monotonic_cst": _signs(data),
-        "errors": errors_of(data.recipe),
         "categorical_features": _categorical(data),
         "n_jobs": args.jobs,
         "progress": sys.stderr.isatty(),
     }
-    if data.eps is not None and is_shared(data.eps) and options["errors"] is None:
+    if data.eps is not None and is_shared(data.eps) and not data.recipe.states_errors:
         options["eps"] = data.eps  # a setting, so that it is saved
     if not is_tuned(args):
         return RMClassifier((args.C or [1.0])[0], eps_scale=(args.eps_scale or [1.0])[0], **options)

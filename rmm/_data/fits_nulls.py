@@ -5,7 +5,6 @@ astropy compares TNULL with the scaled value, and reads undefined logicals and b
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,9 @@ def masked_table(records: Any) -> Any:
 
     table, stored = Table(), np.asarray(records)
     for column, field in zip(records.columns, stored.dtype.names or (), strict=True):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*contains NULL")
+        if column.format.format == "L" and not column.ascii and stored[field].dtype.kind == "i":
+            values = stored[field] == ord("T")  # astropy would warn of the undefined ones
+        else:
             values = np.asarray(records[column.name])
         if column.ascii and column.format.format in "DEF" and column.format.precision:
             values = _with_implied_point(column, stored[field], values)

@@ -50,7 +50,9 @@ class Reader:
         if names and features:
             if absent := sorted(set(features) - set(names)):
                 raise ValueError(f"X lacks the model's features {absent}. Add those columns.")
-            if names == features and not (recipe.categories or recipe.na_values):
+            if names == features and not (
+                recipe.categories or recipe.na_values or recipe.fixed_bars
+            ):
                 return None
             keys: list[Any] = [*features, *extra]
             places = list(map({name: at for at, name in enumerate(names)}.__getitem__, keys))

@@ -121,7 +121,9 @@ class Recipe:
             (places[own], side, cells[bar, own]) for bar, own, side in self.bars
         ]
         for at, side, size, is_percent in fixed:
-            found.append((at, side, size / 100 * X[:, at].astype(float) if is_percent else size))
+            if is_percent:  # a cell that is not finite is a fault of X, and not of its bar
+                size = size / 100 * np.nan_to_num(X[:, at].astype(float), posinf=0, neginf=0)
+            found.append((at, side, size))
         for at, side, sizes in found:
             for reach in {BELOW: [below], ABOVE: [above]}.get(side, [below, above]):
                 reach[:, at] = np.maximum(reach[:, at], np.abs(sizes))

@@ -13,7 +13,7 @@ from .._support.errors import warn
 from .categories import find_categories
 from .containers import split_columns
 from .dask_order import computed
-from .kinds import is_dask
+from .kinds import is_dask, is_sparse
 from .recipe import ABOVE, BELOW, BOTH, FixedBar, Recipe, bar_fields
 
 _SIZE = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%?)\s*")
@@ -73,6 +73,8 @@ def recipe_for(X: Any, errors: Any, categorical_features: Any) -> Recipe | None:
         )
     table = _Lookup(X)
     categorical = table.categorical(categorical_features)
+    if categorical and is_sparse(X):
+        raise ValueError("X is sparse, so it takes no categorical_features. Pass a dense table.")
     statements = [
         (key, side, source)
         for key, value in (errors or {}).items()

@@ -86,7 +86,7 @@ class Rules(Map, BaseEstimator):
 
     They are found by a heuristic search, which stops early if held-out training rows show that more
     rules do harm. ``status_`` and ``verify`` prove the weights optimal for the rules that were
-    found. The objective also charges 2C for each unit of a rule's weight.
+    found. The objective also charges 3C for each unit of a rule's weight.
 
     A missing cell, an infinite bar and a clipped box are all intervals, and need nothing special.
     Any other set is replaced by the least box about it, in training and in certificates, so an
@@ -95,7 +95,7 @@ class Rules(Map, BaseEstimator):
 
     Parameters
     ----------
-    max_rules : int, default=1000
+    max_rules : int, default=500
         The most rules with a non-zero weight, for each pair of classes or each class. Ten fit in a
         paper. The limit is 10,000.
     max_depth : int, default=6
@@ -115,7 +115,7 @@ class Rules(Map, BaseEstimator):
 
     _is_basis = True
 
-    def __init__(self, max_rules: int = 1000, max_depth: int = 6, *, random_state: Any = 0) -> None:
+    def __init__(self, max_rules: int = 500, max_depth: int = 6, *, random_state: Any = 0) -> None:
         self.max_rules = max_rules
         self.max_depth = max_depth
         self.random_state = random_state

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,11 @@ class FileData:
     y: Any  # (n,); None if no labels were asked for
     eps: Any  # a scalar, (n,), (1, p) or (n, p); None if there are no radii
     above: Floats | None  # (n, p), if the bars above differ from those below, which are ``eps``
-    bar_cells: dict[str, Floats]  # (n,): each column of bars, in the unit of its feature
     kept: np.ndarray  # for each row of the file, whether it is here
     lines: Sequence[int] | None  # for each row of the file, its line; None if it has no lines
     line_word: str  # "line", or "row" in a sheet
     copied: list[tuple[str, list[str]]]  # the name and every cell of each ``ColumnChoices.copy``
-    typed: dict[str, TypedCells]  # the same columns, in their own types
+    typed: dict[str, Callable[[], TypedCells]]  # reads each of those columns in its own type
     groups: dict[str, list[int]]  # each of ``ColumnChoices.groups``, as indices into the features
     recipe: Recipe
 
@@ -132,7 +132,6 @@ def _dataset(
     columns: ColumnChoices,
 ) -> FileData:
     X, eps, above = found.X, columns.eps if found.eps is None else found.eps, found.above
-    cells = {name: values[kept] for name, values in found.bar_cells.items()}
     if not kept.all():
         X = X[np.flatnonzero(kept)]
         y, eps, above = (_of_rows(values, table, kept) for values in (y, eps, above))
@@ -140,14 +139,14 @@ def _dataset(
     for column in Finder(table).many(columns.copy, "--copy") if columns.copy else ():
         name = table.names[column] if table.names else f"column_{column + 1}"
         copied.append((name, table.texts(column)))
-        typed[name] = TypedCells(table.typed(column), table.units.get(column))
+        typed[name] = partial(table.typed, column)
     X = X if is_sparse(X) else np.ascontiguousarray(X)
     groups = {
         flag: Finder(table).among(roles.features, flag, specs)
         for flag, specs in columns.groups.items()
     }
     lines, recipe = (table.lines, table.line_word), roles.recipe(table)
-    return FileData(X, y, eps, above, cells, kept, *lines, copied, typed, groups, recipe)
+    return FileData(X, y, eps, above, kept, *lines, copied, typed, groups, recipe)
 
 
 def _of_rows(values: Any, table: FileTable, kept: np.ndarray) -> Any:

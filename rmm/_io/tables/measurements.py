@@ -22,7 +22,6 @@ class Measurements(NamedTuple):
     X: Matrix  # of objects, if some features are categorical
     eps: Any  # None if the file gives no radii
     above: Floats | None  # the bars above, if they differ from those below, which are ``eps``
-    bar_cells: dict[str, Floats]  # each column of bars, in the unit of its feature
     with_missing: set[int]  # the rows that were blamed for a missing feature or bar
 
 
@@ -73,7 +72,7 @@ def measure(
         X = X.astype(object)
         for at, own in categories.items():
             X[:, at] = own
-    return Measurements(X, eps, above, {bar: own for (bar, _), own in sizes.items()}, with_missing)
+    return Measurements(X, eps, above, with_missing)
 
 
 def _read_categories(table: FileTable, roles: Roles, X: Matrix) -> dict[int, list[Any]]:

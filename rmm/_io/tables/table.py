@@ -60,7 +60,10 @@ class FileTable(ABC):
     def texts(self, column: int) -> list[str]:
         """A column's cells as they are written."""
 
-    def typed(self, column: int) -> np.ma.MaskedArray:
+    def typed(self, column: int) -> TypedCells:
+        return TypedCells(self._typed(column), self.units.get(column))
+
+    def _typed(self, column: int) -> np.ma.MaskedArray:
         """The cells as integers or floats, where that changes none of them; else as text."""
         texts = self.texts(column)
         gaps = np.array([is_missing(text) for text in texts])

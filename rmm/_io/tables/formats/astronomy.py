@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from functools import partial
 from itertools import dropwhile, takewhile
 from typing import Any
@@ -50,15 +49,26 @@ def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -
         raise ValueError(f"{name} only links to its rows. Export a VOTable that holds them.")
     damaged = partial(failing_as, f"{name} is not a whole VOTable")
     data = _BEFORE_1_3.sub(rb"\g<1>1.3", data, count=1)  # or astropy reads an empty integer as 0
-    with damaged(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        warnings.simplefilter("error", votable.exceptions.W51)  # an integer clipped to fit its type
-        parts = list(votable.parse(io.BytesIO(data), verify="warn").iter_tables())
+    with damaged():
+        parts = list(votable.parse(io.BytesIO(data), verify="ignore").iter_tables())
     titles = [(part.name or part.ID or "", [field.name for field in part.fields]) for part in parts]
     part = parts[choose_table(name, titles, dialect.table, expected)]
     with damaged():
         table = part.to_table(use_names_over_ids=True)
+        if any(map(_reaches_its_limit, table.itercols())):
+            declared = data if b"<?xml" in data[:16] else b'<?xml version="1.0"?>' + data
+            votable.validate(io.BytesIO(declared), output=(report := io.StringIO()))
+            if clipped := re.search(r"W51: (.*)", report.getvalue()):
+                raise ValueError(clipped[1])
     return from_astropy(table, name)
+
+
+def _reaches_its_limit(column: Any) -> bool:
+    """astropy silently clips an integer that does not fit its type."""
+    if column.dtype.kind not in "iu":
+        return False
+    limits = np.iinfo(column.dtype)
+    return bool(np.isin(np.ma.compressed(column), [limits.min, limits.max]).any())
 
 
 def looks_like_ipac(lines: list[str]) -> bool:

@@ -50,7 +50,7 @@ class TypedTable(FileTable):
     def texts(self, column: int) -> list[str]:
         return _texts(self._load(column))
 
-    def typed(self, column: int) -> np.ma.MaskedArray:
+    def _typed(self, column: int) -> np.ma.MaskedArray:
         cells = self._load(column)
         return np.ma.MaskedArray(cells, dtype=self._columns[column].dtype)
 
