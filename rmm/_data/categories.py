@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from contextlib import suppress
 from typing import Any
 
@@ -26,6 +27,14 @@ def find_categories(column: Any, title: str) -> list[Any]:
             f"The categorical {title} has {len(found):,} categories, and the limit is "
             f"{MOST_CATEGORIES:,}. Drop it if it is a name or an ID, or merge the rare ones."
         )
+    usual: dict[Any, Any] = {}
+    for value in found:
+        spelling = _meaning(unicodedata.normalize("NFKC", str(value)).casefold().rstrip("."))
+        if (twin := usual.setdefault(spelling, value)) != value:
+            warn(
+                f"In {title}, {twin!r} and {value!r} are two categories. If not, spell them alike."
+            )
+            break
     return found
 
 
@@ -74,7 +83,7 @@ def _plain(value: Any) -> Any:
         return int(value) if value.is_integer() else value
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
-    return value if isinstance(value, int) else str(value).strip()
+    return value if isinstance(value, int) else unicodedata.normalize("NFC", str(value).strip())
 
 
 def _meaning(value: Any) -> Any:

@@ -21,9 +21,10 @@ def terms(model: Any) -> pd.DataFrame:
 
     For ``Rules``, ``decision_function`` is the intercept plus the weights of the rules that a row
     meets, and the thresholds are exactly the model's. A rule is as important as the standard
-    deviation of what it adds on the training rows.
+    deviation of what it adds on the training rows. A missing number counts as its column's
+    training median.
 
-    A linear model has a line for each column, with its coefficient. They are in order of size,
+    A linear model has a line for each column or category, with its coefficient, in order of size,
     which depends on the units; ``rmm.plotting.plot_effects`` ranks them on data. Under ``Ramps``, a
     column's weight is the range of its function, which that plot draws.
 

@@ -125,6 +125,18 @@ def test_python_honours_the_units_and_marks_of_a_model_from_the_command_line(run
     assert_allclose(rmm.certify(model, table).multiple, wanted.certified_multiple, rtol=1e-6)
 
 
+def test_one_column_of_bars_serves_features_in_different_units(run):
+    rows = [[1.0, 4], [1000.0, 4000], [100.0, 200], list("ab")]
+    table = Table(rows, names=["a", "b", "noise", "y"], units=["km", "m", "m", None])
+    table.write("in.ecsv")
+    run("fit in.ecsv --label y --errors a=noise --errors b=noise --standardize --out m.json")
+    ours = rmm.RMClassifier(errors={"a": "noise", "b": "noise"}, standardize=True)
+    ours.fit(table["a", "b", "noise"], table["y"])
+    bars = [[0.1, 100], [0.2, 200]]
+    by_hand = rmm.RMClassifier(standardize=True).fit(np.transpose(rows[:2]), [0, 1], eps=bars)
+    assert_allclose([ours.coef_, rmm.load_model("m.json").coef_], [by_hand.coef_] * 2, rtol=1e-5)
+
+
 @pytest.mark.parametrize("ending", ["csv", "parquet", "fits", "ecsv", "vot"])
 def test_a_catalogue_keeps_ids_types_and_units(run, ending):
     ids = [2**63 - 1, 2**60 + 1, 999999, 4, 5]

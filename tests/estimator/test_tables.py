@@ -220,6 +220,11 @@ def test_a_new_category_gets_zeros_and_a_warning_but_a_new_spelling_does_not():
         assert_array_equal(model.predict(codes.astype({"site": dtype})), model.predict(codes))
 
 
+def test_categories_that_are_spelt_nearly_alike_get_a_warning():
+    with pytest.warns(rmm.RMWarning, match="'site', 'East' and 'east' are two categories"):
+        model_of().fit(TABLE.assign(site=TABLE.site.mask(np.arange(N) == 0, "East")), Y)
+
+
 def test_units_are_converted_in_bars_and_in_later_tables():
     table = as_astropy(TABLE)
     table["flux"].unit = "Jy"

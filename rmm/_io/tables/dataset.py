@@ -135,7 +135,8 @@ def _dataset(
     if not kept.all():
         X = X[np.flatnonzero(kept)]
         y, eps, above = (_of_rows(values, table, kept) for values in (y, eps, above))
-    copied, typed = [], {}
+    copied = []
+    typed: dict[str, Callable[[], TypedCells]] = {}
     for column in Finder(table).many(columns.copy, "--copy") if columns.copy else ():
         name = table.names[column] if table.names else f"column_{column + 1}"
         copied.append((name, table.texts(column)))
