@@ -11,7 +11,7 @@ from .._support.types import Floats, Indices
 
 _LEAST, _MOST = 2.0**-200, 2.0**200  # beyond these, a multiple counts as 0 or as infinite
 _CLOSE = 1e-10  # the relative width of a finished bracket
-_LEAST_STEP = 1e-12  # relative; once the secant has found the root, this steps across it
+_LEAST_STEP = _CLOSE / 2  # relative; once the secant has found the root, this steps across it
 _ROUND_A_GUESS = (-0.4 * _CLOSE, 0.4 * _CLOSE, -1e-6, 1e-6)
 
 
