@@ -47,7 +47,9 @@ class RuleBasis(Basis):
         table = np.array([each for rule in rules for each in rule], dtype=np.float64).reshape(-1, 3)
         counts = np.array([len(rule) for rule in rules], dtype=np.intp)
         columns, sides = table[:, :2].T.astype(np.intp, order="C")
-        return RuleBasis(counts, columns, sides, table[:, 2].copy(), 0 * counts, 0.0 * counts)
+        return RuleBasis(
+            counts, columns, sides, table[:, 2].copy(), 0 * counts, np.zeros(len(counts))
+        )
 
     @staticmethod
     def joined(parts: Sequence[RuleBasis]) -> RuleBasis:

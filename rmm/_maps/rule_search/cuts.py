@@ -9,6 +9,7 @@ from ..._support.types import Floats, Indices
 
 # Tall data gain from fine cuts, and images lose nothing by coarse ones. A bin must fit in a byte.
 _CUTS_IN_ALL, _LEAST_CUTS, _MOST_CUTS = 20_000, 24, 200
+_BY_ROOT = 3  # cuts for each √(distinct ends): finer ones would only fit noise, with more digits
 _RANKS = 2000  # of a class's distinct ends, which is enough to place the cuts
 _SAME = 1e-13  # ends that are relatively this close differ only by rounding
 
@@ -16,8 +17,8 @@ _SAME = 1e-13  # ends that are relatively this close differ only by rounding
 def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -> Floats:
     """A row for each column: its cuts, rising, and then infinities."""
     n, p = region.points.shape
-    most = int(np.clip(_CUTS_IN_ALL // p, _LEAST_CUTS, _MOST_CUTS))
     rows = np.arange(n)[counted]
+    most = int(np.clip(_CUTS_IN_ALL // p, _LEAST_CUTS, _MOST_CUTS))
     by_class = [rows[classes[rows] == own] for own in np.unique(classes[rows])]
     cuts, (low, high) = np.full((p, most), np.inf), region.bounds
     for column in range(p):
@@ -33,6 +34,7 @@ def _column_cuts(by_class: list[Floats], most: int) -> Floats:
     ends = np.unique(np.concatenate(by_class))
     gaps = np.flatnonzero(np.diff(ends) > _SAME * abs(ends[1:]))
     left, right = ends[gaps], ends[gaps + 1]
+    most = min(most, max(_LEAST_CUTS, int(_BY_ROOT * len(gaps) ** 0.5)))
     if len(gaps) > most:
         pooled = np.sort(
             [own[np.arange(_RANKS) * len(own) // _RANKS] for own in by_class], axis=None
@@ -41,12 +43,7 @@ def _column_cuts(by_class: list[Floats], most: int) -> Floats:
         levels = (np.arange(most) + np.array([[0.25], [0.75]])) / most
         first, last = np.searchsorted(left, pooled[(levels * len(pooled)).astype(np.intp)])
         first, last = np.minimum([first, last], len(gaps) - 1)
-        found = _shortest(left[first], right[last])
-        near = np.minimum(np.searchsorted(right, found + _SAME * abs(found)), len(gaps) - 1)
-        left, right = left[near], right[near]
-        is_clear = (first < last) & (np.minimum(found - left, right - found) > _SAME * abs(found))
-        found[~is_clear] = _shortest(left[~is_clear], right[~is_clear])
-        return np.unique(found)
+        left, right = left[first], right[last]
     return np.unique(_shortest(left, right))
 
 

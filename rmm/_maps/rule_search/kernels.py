@@ -163,7 +163,7 @@ def _draw_rows(
         gains[i] = costs[i] * min(max(_depth(y[i], scores[i]), _ZERO), _ONE)
         total += gains[i]
         active += np.float32(gains[i] > 0)
-    unit = np.float32(total / min(SAMPLED_SHARE * active + 10, MOST_SAMPLED))
+    unit = np.float32(total / min(SAMPLED_SHARE * float(active) + 10, MOST_SAMPLED))
     state, size = np.uint32(_uniform() * 2.0**32), 0
     for i in range(len(y)):
         state = np.uint32(state * np.uint32(1664525) + np.uint32(1013904223))
