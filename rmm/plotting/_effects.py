@@ -68,7 +68,7 @@ def plot_effects(
     figure = figure or _new_figure(1 + 2.6 * columns, 0.7 + 2.1 * rows)
     axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for ax, effect in zip(axes, shown, strict=False):
-        _draw(ax, effect, labels)
+        (_draw if effect.levels is None else _draw_categories)(ax, effect, labels)
     for ax in axes[len(shown) :]:
         ax.remove()
     towards = f"\n(higher favours {plain(labels[0])})" if len(labels) == 1 else ""
@@ -108,6 +108,16 @@ def _plot_rules(model: Any, most: int, figure: Figure | None) -> np.ndarray:
     towards = f" (higher favours {plain(scores[0])})" if len(scores) == 1 else ""
     ax.set_xlabel(f"weight{towards}")
     return np.array([ax])
+
+
+def _draw_categories(ax: Axes, effect: Effect, labels: list[str]) -> None:
+    levels = [plain(level) for level in effect.levels or ()]
+    for curve, label in zip(effect.curves, labels, strict=True):
+        ax.plot(effect.grid, curve, "o", label=plain(label))
+    ax.axhline(0, color="0.8", lw=0.8, zorder=0)
+    step = -(-len(levels) // _MOST_IN_LEGEND)
+    ax.set_xticks(effect.grid[::step], levels[::step], rotation=90 if len(levels) > 3 else 0)
+    ax.set(xlabel=plain(effect.name), xlim=(-0.5, len(levels) - 0.5))
 
 
 def _draw(ax: Axes, effect: Effect, labels: list[str]) -> None:

@@ -77,3 +77,14 @@ def test_axes_carry_units_and_leave_out_outliers():
     (ax,) = rmm.plotting.plot_effects(model, table, figure=Figure())
     assert ax.get_xlabel() == "parallax (mas)"
     assert 2 < ax.get_xlim()[1] < 4
+
+
+def test_a_category_is_drawn_as_its_levels():
+    import pandas as pd
+
+    table = pd.DataFrame({"site": ["a", "b", "$c$"] * 10})
+    model = rmm.RMClassifier(categorical_features=["site"]).fit(table, table.site == "b")
+    (ax,) = rmm.plotting.plot_effects(model, table, figure=Figure())
+    levels = [text.get_text() for text in ax.get_xticklabels()]
+    assert levels[ax.lines[0].get_ydata().argmax()] == "b"
+    assert r"\$c\$" in levels
