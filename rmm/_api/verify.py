@@ -56,7 +56,7 @@ class Certificate:
         return self.status in ("optimal", "infeasible")
 
 
-def verify(answer: Any, X: Any, y: Any, eps: Any) -> Certificate:
+def verify(answer: Any, X: Any, y: Any, eps: Any = None) -> Certificate:
     """Recompute an answer's bounds from X of shape (n, p), y and eps, with no solver.
 
     The answer is taken as it stands: its ``w`` is not rescaled, and its stated ``gap`` and
@@ -65,6 +65,7 @@ def verify(answer: Any, X: Any, y: Any, eps: Any) -> Certificate:
 
     ``answer`` is a Solution, an InfeasibleError or a fitted estimator. An estimator's problems are
     all checked: the certificate has their worst status and gap, and the sums of their bounds.
+    eps may be left out if the estimator states its own errors.
 
     Examples
     --------
