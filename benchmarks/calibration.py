@@ -57,6 +57,7 @@ def main(arguments: list[str] | None = None) -> None:
     print("|---|--:|--:|--:|--:|--:|")
     for name, (kind, scales) in TASKS.items():
         study = STUDIES[name](folder)
+        assert isinstance(study, Study)
         for scale in scales:
             print(line(study, kind, scale), flush=True)
 

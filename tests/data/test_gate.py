@@ -297,6 +297,6 @@ print([name for name in ("astropy", "xarray") if name in sys.modules])
 
 
 def test_the_example_in_the_manual():
-    page = (Path(__file__).parents[2] / "docs" / "input.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/input.md").read_text(encoding="utf-8")
     exec(page.split("```python\n")[1].split("```")[0], scope := {})
     assert scope["solution"].decision_function([[0.003]] * u.Jy) == pytest.approx([3])

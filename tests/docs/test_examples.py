@@ -11,7 +11,7 @@ from support import any_features
 import rmm
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 @pytest.fixture
@@ -28,14 +28,21 @@ def run(tmp_path, monkeypatch):
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", ["api", "input", "objectives", "sets", "../README"])
+@pytest.mark.parametrize("page", ["reference/input", "fitting", "modelling", "sets"])
 def test_the_examples_of_solving_are_proved(run, page):
     assert run(f"docs/{page}.md")["solution"].status == "optimal"
 
 
-@pytest.mark.parametrize("page", ["dask", "features", "model-files"])
+@pytest.mark.parametrize("page", ["reference/dask", "features", "reference/model-files"])
 def test_the_examples_of_estimators_are_proved(run, page):
     assert run(f"docs/{page}.md")["model"].status_ == "optimal"
+
+
+def test_the_readme_goes_from_a_table_to_verdicts(run, capsys):
+    assert run("README.md")["model"].status_ == "optimal"
+    printed = capsys.readouterr().out
+    assert " <= " in printed
+    assert "safe" in printed
 
 
 def test_getting_started_ends_with_a_model_that_beats_the_constant(run):
@@ -45,8 +52,8 @@ def test_getting_started_ends_with_a_model_that_beats_the_constant(run):
     assert 0 < len(names["doubtful"]) < 40
 
 
-def test_the_scikit_learn_examples_choose_a_robust_model(run):
-    names = run("docs/scikit-learn.md")
+def test_the_tuning_examples_choose_a_robust_model(run):
+    names = run("docs/fitting.md")
     assert names["model"].eps_scale_ > 0
     assert names["search"].best_params_["eps_scale"] == 1
 

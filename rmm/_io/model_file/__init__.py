@@ -1,4 +1,4 @@
-"""Models as JSON files. docs/model-files.md defines the format."""
+"""Models as JSON files. docs/reference/model-files.md defines the format."""
 
 from .columns import attach_recipe, recipe_of
 from .document import load_model, save_model
