@@ -28,8 +28,9 @@ class Certificate:
     Attributes
     ----------
     status : {"optimal", "infeasible", "inaccurate", "invalid"}
-        "optimal": within the solve's ``tol``. "infeasible": the witness holds. "inaccurate": a
-        valid classifier with a wider gap. "invalid": a constraint is broken, or the witness fails.
+        "optimal": within the solve's ``tol``. "infeasible": the infeasibility certificate holds.
+        "inaccurate": a valid classifier with a wider gap. "invalid": a constraint is broken, or
+        the infeasibility certificate fails.
     lower, upper : float
         Bounds on the optimal objective, which allow for rounding and so hold in exact arithmetic.
         ``upper`` is inf where there is no feasible classifier.
@@ -135,7 +136,7 @@ def verdict_on(answer: Solution | InfeasibleError, posed: Posed) -> Verdict:
     problem, tol = posed.problem, posed.settings.tol
     if isinstance(answer, InfeasibleError):
         proof = np.asarray(answer.rows), np.asarray(answer.weights), None, answer._moves
-        # Every set holds its own row, so a witness against the rows alone holds for any eps.
+        # Every set holds its own row, so a certificate for the rows alone holds for any eps.
         if answer.cause == "data":
             verdict = Verdict(None, _dual(posed, posed.with_eps_times(0), *proof), tol)
             if verdict.infeasible:

@@ -18,8 +18,8 @@ from .cancel import Push, best_push
 from .candidate import spread
 from .compensated import ColumnSums, column_sums
 
-# An offset counts toward a witness's rounding allowance only up to this many times the spread of
-# its column. Beyond that, an intercept could separate rows that the allowance would call equal.
+# In an infeasibility certificate, an offset counts toward the rounding allowance only up to this
+# many times its column's spread. Beyond that, an intercept could separate rows that it calls equal.
 _MOST_OFFSET = 1e3
 _PAIRWISE = 64  # roundings that a term meets in NumPy's pairwise sum of a vector, at the most
 
@@ -187,7 +187,7 @@ class Dual:
         return 4 * sum_error(len(self.ids))
 
     @cached_property
-    def is_witness(self) -> bool:
+    def proves_infeasibility(self) -> bool:
         """Whether shrink(u) = 0 but for rounding, so that no hard margin exists.
 
         Neither a huge column nor a huge row of tiny weight may loosen the test of the others.

@@ -51,12 +51,16 @@ class Problem:
     @property
     def summary(self) -> str:
         """The problem's kind, for a message that refuses it."""
-        parts = ["sparse X"] * self.rows.sparse + [self.sets.summary]
-        parts += ["the hard margin"] * self.loss.hard
-        parts += [f"loss={self.loss.name!r}"] * self.loss.smooth
-        parts += ["l1_ratio"] * bool(self.penalty.lasso)
-        parts += ["monotonic_cst"] * (self.penalty.signs is not None)
-        return parts[0] + (f" with {' and '.join(parts[1:])}" if parts[1:] else "")
+        parts = ["sparse X", self.sets.summary] if self.rows.sparse else [self.sets.summary]
+        if self.loss.smooth:
+            parts.append(f"loss={self.loss.name!r}")
+        else:
+            parts.append("the hard margin" if self.loss.hard else "a soft margin")
+        if self.penalty.lasso:
+            parts.append("l1_ratio")
+        if self.penalty.signs is not None:
+            parts.append("monotonic_cst")
+        return f"{parts[0]} with {' and '.join(parts[1:])}"
 
     def margins(self, w: Floats, b: float = 0.0) -> Floats:
         """Each row's worst-case margin m_i."""

@@ -102,7 +102,7 @@ def test_verify_rejects_a_spoiled_solution(C, norm):
         rmm.verify(good, X[1:], y[1:], eps[1:])
 
 
-def test_the_witness_can_be_checked_by_hand_and_cannot_be_forged():
+def test_the_infeasibility_certificate_can_be_checked_by_hand_and_cannot_be_forged():
     X, y, eps = separable(40, 4)
     with pytest.raises(rmm.InfeasibleError, match="max_eps_scale") as caught:
         rmm.solve_rm(X, y, 10 * eps)

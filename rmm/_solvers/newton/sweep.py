@@ -22,7 +22,7 @@ _IN_CACHE = 2**15  # entries of a Gram matrix's rows that are prepared at a time
 
 @dataclass(frozen=True)
 class Point:
-    """An iterate. Its intercept is for rows measured from ``centre``, which keeps digits."""
+    """A classifier. Its intercept is for rows measured from ``centre``, which keeps digits."""
 
     w: Floats
     b: float
