@@ -6,14 +6,14 @@ It rests on u = Σ α_i y_i (x_i + z_i), for the allowed moves z_i that leave sh
 from __future__ import annotations
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.rows import ArrayRows
 from .._model.problem import Problem
-from .._support.types import ROUNDOFF, Floats, Indices, sum_error
+from .._support.cached import cached_property
+from .._support.types import ROUNDOFF, Floats, Indices, greatest, least, length_of, sum_error
 from .cancel import Push, best_push
 from .candidate import spread
 from .compensated import ColumnSums, column_sums
@@ -29,18 +29,14 @@ class Residual(NamedTuple):
 
     excess: Floats  # ``Penalty.excess`` of u
     error: float | Floats  # in each coordinate
+    sizes: Floats  # the most that each entry of shrink(u) can then be, in size
     error_length: float = 0.0  # and besides that, in the ℓ2 norm
     imbalance: float = 0.0  # the share of one class's weights that must go to make y·α = 0
 
     @property
-    def sizes(self) -> Floats:
-        return np.maximum(0, self.excess + self.error)
-
-    @property
     def length(self) -> float:
         """A bound on ‖shrink(u)‖₂."""
-        sizes = self.sizes
-        return float(np.sqrt(sizes @ sizes)) + self.error_length
+        return length_of(self.sizes) + self.error_length
 
 
 class Dual:
@@ -60,9 +56,9 @@ class Dual:
     ) -> None:
         self.problem, self.ids, self.given, self._w = problem, ids, weights, w
         self.sets, self.loss = problem.sets.take(ids), problem.loss.take(ids)
-        self.given_moves = moves if self.sets.needs_moves else None
+        self.given_moves = moves if moves is not None and self.sets.needs_moves else None
         self.weights = feasible(problem, ids, weights)
-        self.total = float(self.weights.sum())
+        self.total = float(np.add.reduce(self.weights))
         self._signed = self.weights * problem.signs[ids]
         self._rows, self._spread = problem.rows, self._signed
         if problem.rows.gathers(len(ids)):
@@ -90,19 +86,20 @@ class Dual:
     def nominal(self) -> Residual:
         """With rounding left out of account."""
         v, push = self._plain
-        return Residual(self.problem.penalty.excess(v - push.total), 0.0)
+        excess = self.problem.penalty.excess(v - push.total)
+        return Residual(excess, 0.0, np.maximum(excess, 0.0))
 
     @cached_property
     def rough(self) -> Residual:
         """The plain sums, under a bound that needs no further look at the rows."""
         rows, push, error = self.problem.rows, self._plain[1], sum_error(len(self.ids))
-        terms = min(self.total * rows.longest, float(np.linalg.norm(self.weights)) * rows.size)
+        terms = min(self.total * rows.longest, length_of(self.weights) * rows.size)
         imbalance = 0.0
         if self.problem.fit_intercept and self.total:  # the share of α that y·α = 0 may cost
             imbalance = 2 * (abs(float(self._signed.sum())) / self.total + sum_error(_PAIRWISE))
-        pushed = float(np.linalg.norm(push.gross))
+        pushed = length_of(push.gross)
         length = (error + imbalance) * (terms + pushed) + self.sets.precision * pushed
-        return Residual(self.nominal.excess, 0.0, length, imbalance)
+        return Residual(self.nominal.excess, 0.0, self.nominal.sizes, length, imbalance)
 
     @property
     def sharp(self) -> Residual:
@@ -143,7 +140,8 @@ class Dual:
             push = self._push(v + np.copysign(beyond, v), precise=True)
             excess = penalty.excess(v) - push.gross
         error += (push.precision + imbalance) * push.gross
-        return Residual(excess, error, 0.0, imbalance), push, v - push.total
+        sizes = np.maximum(excess + error, 0.0)
+        return Residual(excess, error, sizes, 0.0, imbalance), push, v - push.total
 
     @cached_property
     def estimate(self) -> float:
@@ -220,7 +218,10 @@ class Dual:
 
 def feasible(problem: Problem, ids: Indices, weights: Floats) -> Floats:
     """Restore α's range and, under an intercept, y·α = 0 up to rounding."""
-    weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
+    if len(weights) and least(weights) > 0 and greatest(weights) < np.inf:
+        weights = weights.astype(np.float64)
+    else:
+        weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
     if not problem.loss.hard:
         weights = np.minimum(weights, problem.loss.most_alpha[ids])
     if problem.fit_intercept:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from .._model.problem import Problem
-from .._support.types import ROUNDOFF, Floats
+from .._support.types import ROUNDOFF, Floats, least
 from .primal import Primal
 
 _LARGE = 2**20  # entries of X, from which one more pass costs more than the last digits are worth
@@ -16,11 +18,11 @@ _MOST_ROUNDS = 6
 
 def fitted(problem: Problem, w: Floats | None, tol: float) -> Primal | None:
     """None if no usable classifier points this way."""
-    if w is None or not np.isfinite(w @ w):
+    if w is None or not math.isfinite(w.dot(w)):
         return None
     w = problem.penalty.allowed(w)
     primal = _hard(problem, w, tol) if problem.loss.hard else _soft(problem, w)
-    return primal if primal is not None and np.isfinite(primal.nominal) else None
+    return primal if primal is not None and math.isfinite(primal.nominal) else None
 
 
 def constant(problem: Problem) -> Primal:
@@ -32,14 +34,14 @@ def _hard(problem: Problem, w: Floats, tol: float) -> Primal | None:
     """Rescale w so that its least margin is 1, if that margin is positive."""
     margins = problem.margins(w)
     b = _intercept(problem, margins)
-    least = float((margins + b * problem.signs if b else margins).min())
-    if not least > 0:
+    worst = least(margins + b * problem.signs if b else margins)
+    if not worst > 0:
         return None
     costly = problem.rows.streamed or problem.shape[0] * problem.rows.width > _LARGE
-    if costly and 1 <= least <= 1 + tol / 20:
-        least = 1.0
-    primal = Primal(problem, w / least, b / least)
-    if not np.isfinite(primal.length):
+    if costly and 1 <= worst <= 1 + tol / 20:
+        worst = 1.0
+    primal = Primal(problem, w / worst, b / worst)
+    if not math.isfinite(primal.length):
         return None
     if primal.rough.error <= _TRUSTED or abs(primal.sharp.values.min() - 1) <= _TRUSTED + tol / 20:
         return primal
@@ -53,11 +55,11 @@ def _soft(problem: Problem, w: Floats) -> Primal:
     primal = Primal(problem, w, b)
     if ROUNDOFF * abs(b) > _TRUSTED:
         primal = _recentred(primal)
-    least = float(primal.margins.min())
-    if problem.loss.free_from > 1 or not 0.5 < least < 1 + _CLEARANCE + primal.rough.error:
+    worst = least(primal.margins)
+    if problem.loss.free_from > 1 or not 0.5 < worst < 1 + _CLEARANCE + primal.rough.error:
         return primal
     # Under a huge C, rounding-level slack would outweigh the penalty: step just clear of it.
-    floor = problem.penalty.value(w / min(least, 1.0))
+    floor = problem.penalty.value(w / min(worst, 1.0))
     if not floor < primal.upper(primal.rough) * (1 - 1e-10):
         return primal
     upper = primal.upper(primal.sharp)
@@ -81,14 +83,14 @@ def _cleared(primal: Primal) -> Primal | None:
     room, hard = _CLEARANCE, primal.problem.loss.hard
     for attempt in range(_MOST_ROUNDS):
         values, error, _ = primal.sharp
-        least = float((values if hard else values - error).min())
-        if not least > 0:
+        worst = float((values if hard else values - error).min())
+        if not worst > 0:
             return None
-        if least >= 1 and (attempt or least <= 1 + _TRUSTED):
+        if worst >= 1 and (attempt or worst <= 1 + _TRUSTED):
             return primal
         if attempt:  # aim past what the last scaling lost
-            room = 2 * room + (1 - least)
-        factor = (1 + room) / least
+            room = 2 * room + (1 - worst)
+        factor = (1 + room) / worst
         if attempt == _MOST_ROUNDS - 2:  # a power of two rounds nothing
             factor = 2.0 ** np.ceil(np.log2(factor))
         scaled = Primal(primal.problem, primal.w * factor, primal.b * factor)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.rows import ArrayRows
 from .._model.problem import Problem
-from .._support.types import ROUNDOFF, Floats, least, sum_error
+from .._support.cached import cached_property
+from .._support.types import ROUNDOFF, Floats, greatest, least, length_of, sum_error
 from .compensated import row_scores
 
 
@@ -27,7 +26,7 @@ class Primal:
 
     def __init__(self, problem: Problem, w: Floats, b: float) -> None:
         self.problem, self.w, self.b = problem, w, b
-        self.length = math.sqrt(w.dot(w))
+        self.length = length_of(w)
         self.margins = problem.margins(w, b) if self.length else b * problem.signs
         self.nominal = problem.loss.objective(problem.penalty, w, self.margins)
 
@@ -37,8 +36,10 @@ class Primal:
         rows, sets = self.problem.rows, self.problem.sets
         error = sum_error(rows.width) * (rows.longest * self.length + abs(self.b))
         if self.length and not sets.is_zero:
-            reach = sets.radii * self.length if sets.is_round else sets.gross_reach(self.w)
-            error += sets.precision * float(reach[reach.argmax()])
+            if sets.is_round:
+                error += sets.precision * (greatest(sets.radii) * self.length)
+            else:
+                error += sets.precision * greatest(sets.gross_reach(self.w))
         return Margins(self.margins, error, 4 * error)
 
     @cached_property

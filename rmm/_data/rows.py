@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from .._support.cached import cached_property
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .validation import check_finite, is_sparse
@@ -150,6 +151,9 @@ class ArrayRows(Rows):
     @cached_property
     def width(self) -> int:
         return int(np.diff(self._X.indptr).max()) if self.sparse else self.shape[1]
+
+    def _product(self, w: Floats) -> Floats:
+        return self._X @ w if self._ready else super()._product(w)
 
     def _blocks(self) -> Iterator[tuple[Matrix, int]]:
         step = max(16, _BLOCK // self.shape[1])

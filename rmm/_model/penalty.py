@@ -83,7 +83,7 @@ class Penalty:
 
 
 def check_l1_ratio(l1_ratio: Any) -> float:
-    if isinstance(l1_ratio, bool) or not isinstance(l1_ratio, Real):
+    if isinstance(l1_ratio, bool) or not isinstance(l1_ratio, (float, Real)):
         raise TypeError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
     if not 0 <= float(l1_ratio) <= 1:
         raise ValueError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio}.")

@@ -111,11 +111,10 @@ class Solution:
     _history: tuple[HistoryRow, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        for name, value in (fields := vars(self)).items():
             if isinstance(value, np.ndarray):
-                frozen = value.view()
-                frozen.setflags(write=False)
-                object.__setattr__(self, name, frozen)
+                frozen = fields[name] = value.view()
+                frozen.setflags(False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -1,5 +1,6 @@
 """The array types that recur in signatures, and the facts of float64 that proofs share."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,4 +28,14 @@ def sum_error(k: int) -> float:
 
 def least(values: Floats) -> float:
     """``values.min()``, NaN included, at a fifth of its fixed cost."""
-    return float(values[values.argmin()])
+    return values.item(values.argmin())
+
+
+def greatest(values: Floats) -> float:
+    """``values.max()``, likewise."""
+    return values.item(values.argmax())
+
+
+def length_of(vector: Floats) -> float:
+    """``np.linalg.norm(vector)``, at a third of its fixed cost."""
+    return math.sqrt(vector.dot(vector))

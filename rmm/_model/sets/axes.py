@@ -137,7 +137,7 @@ class SharedBars(_Diagonal):
 
     @property
     def is_zero(self) -> bool:
-        return not self.bars.any()
+        return self.stretches and not self.bars.any()
 
     def plainest(self) -> tuple[float | Floats, Axes]:
         alike = self.stretches and (self.bars == self.bars[0, 0]).all()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.types import ROUNDOFF, Floats
+from ..._support.types import ROUNDOFF, Floats, length_of
 from .norm import Bound, Norm, on_free_axes
 
 
@@ -31,7 +31,7 @@ class Euclidean(Norm):
     def nearest(self, extent: Floats, v: Floats) -> Floats:
         if len(extent) > 1:
             return on_free_axes(_onto_ellipsoid, self, extent, v)
-        reach = max(float(self.length(v)), extent[0])
+        reach = max(length_of(v), extent.item())
         return v / reach if reach > 0 else v
 
     def bound(self, v: Any, t: Any) -> Bound:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..._support.cached import cached_property
 from ..._support.types import Floats, Indices, repeated, sum_error
 from .axes import UNSTRETCHED, Axes, CellBars, Factors, SharedBars
 from .euclidean import Euclidean
@@ -42,7 +42,7 @@ class Uncertainty:
 
     @cached_property
     def is_zero(self) -> bool:
-        return not self.radii.any() or self.axes.is_zero
+        return not (len(self.radii) and (self.radii[0] or self.radii.any())) or self.axes.is_zero
 
     @property
     def is_round(self) -> bool:
@@ -126,6 +126,8 @@ class Uncertainty:
 
     def total_extent(self, weights: Floats) -> Floats:
         """The weighted sum of ``extents``: shape (1,) or (p,)."""
+        if self.is_round:
+            return np.array([weights.dot(self.radii)])
         return self.axes.total_width(self.norm, self.n_features, weights * self.radii)
 
     def expression(self, w: Any) -> Any:
