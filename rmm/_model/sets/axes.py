@@ -65,6 +65,10 @@ class Axes(ABC):
         """The |L_i|, in which nothing cancels: they bound rounding errors."""
         return self
 
+    @abstractmethod
+    def total_push(self, z: Floats) -> Floats:
+        """Σ L_i z_i, for z of shape (m, k)."""
+
     def reach(self, norm: Norm, w: Floats) -> Floats:
         """Each ‖L_iᵀw‖ in the dual norm: shape (m,)."""
         return norm.dual(self.pull(w))
@@ -96,6 +100,9 @@ class _Diagonal(Axes):
 
     def push(self, z: Floats) -> Floats:
         return self.bars * z
+
+    def total_push(self, z: Floats) -> Floats:
+        return np.einsum("ij,ij->j", self.bars, z)
 
     def least_moves(self, weights: Floats, target: Floats) -> Floats:
         capacity = weights.sum() * self.bars[0] if self.shared else weights @ self.bars
@@ -231,6 +238,9 @@ class Factors(Axes):
 
     def push(self, z: Floats) -> Floats:
         return z @ self._maps[0] if self.shared else (z[:, None] @ self._maps)[:, 0]
+
+    def total_push(self, z: Floats) -> Floats:
+        return z.ravel() @ self._maps.reshape(z.size, -1)
 
     def least_moves(self, weights: Floats, target: Floats) -> Floats:
         weights = weights.sum(keepdims=True) if self.shared else weights

@@ -94,10 +94,8 @@ class WorkingColumns:
         """Hold every column, with each sign that its weight may take, at these weights."""
         allowed, p = self._problem.penalty.signs, len(w)
         allowed = np.zeros(p) if allowed is None else allowed
-        rising, falling = (
-            np.flatnonzero(allowed >= 0),
-            np.flatnonzero(self._kinked & (allowed <= 0)),
-        )
+        rising = np.flatnonzero(allowed >= 0)
+        falling = np.flatnonzero(self._kinked & (allowed <= 0))
         signs = np.concatenate([np.ones(len(rising)), np.full(len(falling), -1.0)])
         self.add(np.concatenate([rising, falling]), signs, rising[:0])
         self.u[1:] = np.maximum(self.split(w), self.floor)[1:]

@@ -47,10 +47,8 @@ class Lagrangian:
                 return count
             budget.spend()
             kernels.update_correlations(matrix, multipliers.alpha, counted, correlations)
-            gradient, least = (
-                ridges * u + linear - self._less_reach_gradient(correlations),
-                floor - u,
-            )
+            gradient = ridges * u + linear - self._less_reach_gradient(correlations)
+            least = floor - u
             slots = (np.minimum(least, gradient) < 0).nonzero()[0]
             if not len(slots) or slots[0]:  # the intercept's slot is free unless a step overflowed
                 return count + 1
@@ -118,10 +116,8 @@ class CurvedLagrangian(Lagrangian):
         B -= columns.split(self._curves.gradients(ids, w), slots).T * np.sqrt(
             multipliers.curvatures[ids]
         )
-        hessian, signs = (
-            self._curves.hessian(multipliers.alpha, w, columns.features),
-            columns.signs[slots],
-        )
+        hessian = self._curves.hessian(multipliers.alpha, w, columns.features)
+        signs = columns.signs[slots]
         more = hessian.take(slots, axis=0).take(slots, axis=1) * np.outer(signs, signs)
         return direction(B, ridge, gradient, least, more)
 
@@ -195,10 +191,8 @@ def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
         system = gram / ridge
         system.flat[:: len(system) + 1] += 1
         divide = inverse(system)
-        multipliers, coupling = (
-            divide(np.where(free, -slopes / ridge, held[1:]) @ A),
-            divide(border),
-        )
+        multipliers = divide(np.where(free, -slopes / ridge, held[1:]) @ A)
+        coupling = divide(border)
         step = np.empty(len(B))
         step[0] = -(gradient[0] + border @ multipliers) / (border @ coupling or spare)
         step[1:] = np.where(

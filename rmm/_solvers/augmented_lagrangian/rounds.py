@@ -66,11 +66,9 @@ class Rounds:
         if not sets.is_separable and not sets.is_zero:  # the columns then hold only the scores
             self._curves = Curves.of(sets, w, _ROUNDING * min(1, self.width) ** 2)
             problem = replace(problem, sets=Uncertainty.none((n, p)))
-        self._problem, self._columns, self._correlations = (
-            problem,
-            WorkingColumns(problem),
-            Correlations(problem),
-        )
+        self._problem = problem
+        self._columns = WorkingColumns(problem)
+        self._correlations = Correlations(problem)
         self._costs = np.ones(n) if problem.loss.hard else np.array(problem.costs)
         self._small = not self._curves and is_small(problem)
         margins = self._first_columns(w, warm)
@@ -151,11 +149,9 @@ class Rounds:
 
     def _add_columns(self) -> tuple[bool, float]:
         """Whether some that are wanted had to be left out, and about what all are worth."""
-        correlation, excess, columns = (
-            self._correlations.correlation,
-            self._correlations.excess,
-            self._columns,
-        )
+        correlation = self._correlations.correlation
+        excess = self._correlations.excess
+        columns = self._columns
         wanted = np.flatnonzero(excess > 0)
         wanted = wanted[columns.missing(wanted, correlation[wanted])]
         if not len(wanted):

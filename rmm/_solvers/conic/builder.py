@@ -44,10 +44,8 @@ class Builder:
 
     def __init__(self, problem: Problem, units: Floats | None = None) -> None:
         self._problem, p = problem, problem.shape[1]
-        self._variable, self._units = (
-            cp.Variable(p, name="w"),
-            np.ones(p) if units is None else units,
-        )
+        self._variable = cp.Variable(p, name="w")
+        self._units = np.ones(p) if units is None else units
         self.w = self._variable if units is None else cp.multiply(units, self._variable)
         self.b = cp.Variable(name="b") if problem.fit_intercept else cp.Constant(0.0)
         self._rows: Any = None

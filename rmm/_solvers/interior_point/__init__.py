@@ -7,10 +7,11 @@ Vandenberghe, "The CVXOPT linear and quadratic cone program solvers" (2010).
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from ..._certificate.candidate import Candidate, spread
+from ..._certificate.candidate import Candidate
 from ..._certificate.judge import judge
 from ..._model.problem import Problem
 from ..._support.budget import Budget
@@ -82,9 +83,6 @@ class InteriorCore:
         self.margin, self.slack = margin, margin * self._tol / 10
 
     def candidate(self, n: int, w: Floats | None) -> Candidate:
-        answer, moves = self._answer, self._answer.moves
-        if moves is not None and len(moves) > 1:
-            moves = np.zeros((n, moves.shape[1]))
-            moves[self._ids] = answer.moves
-        w = answer.w if w is None else w
-        return Candidate(w, spread(self._ids, answer.alpha, n), moves, answer.interior)
+        answer = self._answer
+        proof = Candidate.on_rows(self._ids, answer.alpha, answer.moves, n)
+        return replace(proof, w=answer.w if w is None else w, interior=answer.interior)

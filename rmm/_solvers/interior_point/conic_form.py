@@ -44,11 +44,9 @@ class ConicForm:
         own = first + (0 if reach.holds_rows else n)
         self.flat, stride = own + reach.flat, reach.dim if reach.holds_rows else 1
         self._layout = slacks, bends, parts.bounded, first, stride
-        self._slacks, self._bounds, self._own = (
-            slice(slacks),
-            slice(slacks, first),
-            slice(own, None),
-        )
+        self._slacks = slice(slacks)
+        self._bounds = slice(slacks, first)
+        self._own = slice(own, None)
         self._heads = slice(first, first + n * stride, stride)
         self._xi, self._eta = slice(width, width + slacks), slice(width + slacks, None)
 

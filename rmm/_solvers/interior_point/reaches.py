@@ -82,21 +82,22 @@ class SharedCone(_SharedReach):
 
     def __init__(self, sets: Uncertainty, parts: Parts) -> None:
         super().__init__(sets, parts)
-        self._tails = Tails.of(sets, parts, np.array([1 / self._unit]))
+        self._tails = Tails(sets, parts, np.array([1 / self._unit]))
         self.dim = 1 + self._tails.k
 
     def start(self, x: Floats, z: Floats, alpha: Floats, budget: float, longest: float) -> Floats:
         t = self._t
-        x[t] = self._first_t(alpha, budget, longest) + 2 * np.linalg.norm(self._tails.apply(x[:t]))
+        tail = self._tails.axes.pull(x[:t])
+        x[t] = self._first_t(alpha, budget, longest) + 2 * np.linalg.norm(tail)
         z[0] = budget / x[t]
         return np.zeros(len(alpha))
 
     def apply(self, x: Floats, own: Floats) -> None:
-        own[0], own[1:] = x[self._t], self._tails.apply(x[: self._t])[0]
+        own[0], own[1:] = x[self._t], self._tails.axes.pull(x[: self._t])[0]
 
     def add_adjoint(self, own: Floats, out: Floats) -> None:
         out[self._t] += own[0]
-        out[: self._t] += self._tails.adjoint(own[None, 1:])
+        out[: self._t] += self._tails.axes.push(own[None, 1:])[0]
 
     def add_curvature(self, hessian: Hessian, q: Floats, k: Floats) -> None:
         coefficients, weight = _add_cone_curvature(hessian, self._tails, q[None], k)
@@ -118,20 +119,20 @@ class RowCones(LinearReach):
 
     def __init__(self, sets: Uncertainty, parts: Parts) -> None:
         super().__init__(sets, parts)
-        self._tails = Tails.of(sets, parts, sets.radii)
+        self._tails = Tails(sets, parts, sets.radii)
         self.cones, self.dim = len(sets.radii), 1 + self._tails.k
 
     def row_matrix(self, scores: Floats) -> Floats:
         return scores
 
     def start(self, x: Floats, z: Floats, alpha: Floats, budget: float, longest: float) -> Floats:
-        return 2 * np.linalg.norm(self._tails.apply(x[: self._t]), axis=1)
+        return 2 * np.linalg.norm(self._tails.axes.pull(x[: self._t]), axis=1)
 
     def apply(self, x: Floats, own: Floats) -> None:
-        own.reshape(-1, self.dim)[:, 1:] = self._tails.apply(x[: self._t])
+        own.reshape(-1, self.dim)[:, 1:] = self._tails.axes.pull(x[: self._t])
 
     def add_adjoint(self, own: Floats, out: Floats) -> None:
-        out[: self._t] += self._tails.adjoint(own.reshape(-1, self.dim)[:, 1:])
+        out[: self._t] += self._tails.axes.total_push(own.reshape(-1, self.dim)[:, 1:])
 
     def add_curvature(self, hessian: Hessian, q: Floats, k: Floats) -> None:
         coefficients, hessian.row_weights = _add_cone_curvature(
@@ -192,7 +193,7 @@ def _add_cone_curvature(
     Adds the last two. Returns the first's coefficients on x, apart from the head's, and its weight.
     """
     kappa = 2 * q[:, 0] ** 2 - 1
-    along, adjoints = np.zeros((len(k), len(hessian.diagonal))), tails.adjoints(q[:, 1:])
+    along, adjoints = np.zeros((len(k), len(hessian.diagonal))), tails.axes.push(q[:, 1:])
     along[:, : adjoints.shape[1]] = adjoints
     tails.add_curvature(hessian, k)
     hessian.terms.append((along, -2 * k / kappa))

@@ -138,9 +138,8 @@ class Path:
         self, point: Point, width: float, product: Floats | None = None
     ) -> tuple[Floats, Floats, Sums]:
         tangent = self._smoothing.at(point.w, width)
-        if (
-            self._problem.sets.is_separable
-        ):  # a weight at zero would leave on the side of its correlation
+        # A weight at zero would leave on the side of its correlation.
+        if self._problem.sets.is_separable:
             tangent = replace(tangent, move=np.where(point.w == 0, self._sides, tangent.move))
         return sweep(self._problem, point, tangent, partial(_derivatives, width=width), product)
 

@@ -56,10 +56,8 @@ def _descend(
         if better is None:
             break
         if length < _BLOCKED and not hessians.blocked and not here.problem.rows.streamed:
-            better, hessians.blocked = (
-                _by_continuation(better, 1 - int(np.log10(length)), budget),
-                True,
-            )
+            better = _by_continuation(better, 1 - int(np.log10(length)), budget)
+            hessians.blocked = True
         moved = better.value < here.value * (1 - 1e-13) or better.gap < least / 2
         here, idle, offered = better, 0 if moved else idle + 1, False
     if not offered:

@@ -159,14 +159,8 @@ def _in_block(
     extent = (alpha * radii) @ bars if per_cell else (alpha @ radii) * bars[0]
     imbalance = float(signed.sum())
     correlation = signed @ block - imbalance * point.centre
-    return sizes, (
-        correlation,
-        extent,
-        float(alpha.sum()),
-        imbalance,
-        gram[:-1, :-1],
-        gram[-1, :-1],
-    )
+    total = float(alpha.sum())
+    return sizes, Sums(correlation, extent, total, imbalance, gram[:-1, :-1], gram[-1, :-1])
 
 
 def _merge(parts: list[tuple[Floats, tuple]]) -> tuple[Floats, tuple]:

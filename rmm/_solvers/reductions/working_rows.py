@@ -164,13 +164,9 @@ class _Band:
         )
         answer = exact(reduced, tol, budget)
         assert answer.w is not None
-        alpha, moves = answer.alpha[k:] @ shares, answer.moves
-        alpha[self.ids] = answer.alpha[:k]
-        if moves is not None and len(moves) > 1:
-            moves = np.zeros((len(alpha), moves.shape[1]))
-            moves[self.ids] = answer.moves
-        b = reduced.best_intercept(answer.w)
-        return Candidate(answer.w, alpha, moves, answer.interior), b
+        held = Candidate.on_rows(self.ids, answer.alpha[:k], answer.moves, problem.shape[0])
+        alpha = held.alpha + answer.alpha[k:] @ shares
+        return replace(answer, alpha=alpha, moves=held.moves), reduced.best_intercept(answer.w)
 
 
 def _stack(blocks: list[Matrix]) -> Matrix:
