@@ -32,4 +32,4 @@ class Candidate:
 
 def spread(ids: Indices, values: Floats, n: int) -> Floats:
     """A vector of length n that sums these values at these indices, and is zero elsewhere."""
-    return np.asarray(np.bincount(ids, values, n), dtype=np.float64)
+    return np.bincount(ids, values, n).astype(np.float64, copy=False)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.rows import ArrayRows
+from .._model.losses import MarginLoss
+from .._model.losses.hard_margin import hard_bound
 from .._model.problem import Problem
 from .._support.cached import cached_property
 from .._support.types import ROUNDOFF, Floats, Indices, greatest, least, length_of, sum_error
@@ -55,7 +57,7 @@ class Dual:
         moves: Floats | None = None,
     ) -> None:
         self.problem, self.ids, self.given, self._w = problem, ids, weights, w
-        self.sets, self.loss = problem.sets.take(ids), problem.loss.take(ids)
+        self.sets = problem.sets.take(ids)
         self.given_moves = moves if moves is not None and self.sets.needs_moves else None
         self.weights = feasible(problem, ids, weights)
         self.total = float(np.add.reduce(self.weights))
@@ -63,8 +65,12 @@ class Dual:
         self._rows, self._spread = problem.rows, self._signed
         if problem.rows.gathers(len(ids)):
             self._rows = ArrayRows(problem.rows.take(ids))
-        elif len(ids) < problem.shape[0]:
-            self._spread = spread(ids, self._signed, problem.shape[0])
+        elif len(ids) < (n := len(problem.signs)):
+            self._spread = spread(ids, self._signed, n)
+
+    @cached_property
+    def _loss(self) -> MarginLoss:
+        return self.problem.loss.take(self.ids)
 
     @cached_property
     def _plain(self) -> tuple[Floats, Push]:
@@ -156,11 +162,14 @@ class Dual:
     def _bound(self, residual: Residual, spare: float) -> float:
         penalty, largest = self.problem.penalty, 0.0
         length = residual.length * (1 + spare)
+        if self.problem.loss.hard:
+            bound = hard_bound(self.total * (1 - spare), length)
+            return bound if bound > 0 and length >= 0 else 0.0  # a NaN proves nothing
         if penalty.lasso:
             slip = 4 * ROUNDOFF * penalty.lasso if spare else 0.0  # in subtracting the threshold
             largest = (float(residual.sizes.max()) + residual.error_length + slip) * (1 + spare)
             length += slip * np.sqrt(len(residual.excess))
-        bound = self.loss.lower_bound(penalty, self.weights, length, largest, spare)
+        bound = self._loss.lower_bound(penalty, self.weights, length, largest, spare)
         return bound if bound > 0 else 0.0
 
     @property

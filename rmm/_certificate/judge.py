@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._model.problem import Problem
-from .._support.types import Indices
+from .._support.types import Indices, least
 from .candidate import Candidate
 from .dual import Dual, feasible
 from .fitting import constant, fitted
@@ -73,8 +73,8 @@ def _dual(problem: Problem, primal: Primal | None, candidate: Candidate, ids: In
     if problem.loss.hard and (total := float(np.add.reduce(weights))) > 0:
         # Eq. (20), multiplied by w, says that the hard margin's multipliers sum to ‖w‖².
         weights *= (1.0 if primal is None else primal.length**2) / total
-    if np.count_nonzero(used := weights > 0) < len(ids):
-        ids, weights = ids[used], weights[used]
+    if len(ids) and not least(weights) > 0:
+        ids, weights = ids[weights > 0], weights[weights > 0]
     return Dual(
         problem, ids, weights, None if primal is None else primal.w, candidate.moves_of(ids)
     )

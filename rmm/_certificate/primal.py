@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.rows import ArrayRows
+from .._model.losses.hard_margin import hard_objective
 from .._model.problem import Problem
 from .._support.cached import cached_property
 from .._support.types import ROUNDOFF, Floats, greatest, least, length_of, sum_error
@@ -79,9 +80,12 @@ class Primal:
     def upper(self, margins: Margins) -> float:
         """No optimum is above this; inf if w breaks a constraint by more than rounding."""
         problem = self.problem
-        if problem.loss.hard and not least(margins.values - (1 - margins.noise)) >= 0:
+        if not problem.loss.hard:
+            bound = problem.loss.objective(problem.penalty, self.w, margins.values - margins.error)
+        elif _least_of(margins.values, 1 - margins.noise) >= 0:
+            bound = hard_objective(self.length, _least_of(margins.values, margins.error))
+        else:
             return np.inf
-        bound = problem.loss.objective(problem.penalty, self.w, margins.values - margins.error)
         # The loss is a pairwise sum, whose error grows with the logarithm of its length.
         return bound * (1 + sum_error(len(self.w) + 32)) if bound >= 0 else np.inf
 
@@ -93,3 +97,8 @@ class Primal:
         values, _, noise = self.sharp
         typical = noise / (2 * (self.problem.rows.width + 4))  # two roundings, not the worst case
         return bool((typical > values / 4).any())
+
+
+def _least_of(values: Floats, less: float | Floats) -> float:
+    """The least of values − less. One number can be subtracted last, with the same result."""
+    return least(values - less) if isinstance(less, np.ndarray) else least(values) - less

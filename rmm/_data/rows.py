@@ -62,6 +62,10 @@ class Rows(ABC):
     def whole(self) -> Matrix:
         """All of X in float64, dense or CSR. Not to be written to."""
 
+    def dense(self) -> Floats:
+        """``whole``, as a dense array."""
+        return self.whole().toarray() if self.sparse else self.whole()
+
     def survey(self) -> None:
         """Check that every entry is finite, and of a size whose square is too."""
         self._accept_size(*self.fold(squares_in, merge_squares))
@@ -153,7 +157,7 @@ class ArrayRows(Rows):
         return int(np.diff(self._X.indptr).max()) if self.sparse else self.shape[1]
 
     def _product(self, w: Floats) -> Floats:
-        return self._X @ w if self._ready else super()._product(w)
+        return self._X.dot(w) if self._ready else super()._product(w)
 
     def _blocks(self) -> Iterator[tuple[Matrix, int]]:
         step = max(16, _BLOCK // self.shape[1])
@@ -212,7 +216,7 @@ def sum_of_squares(block: Matrix, first_row: int) -> float:
 def squares_in(block: Matrix, first_row: int) -> tuple[float, float]:
     """Σ x², and the most that any stretch of whole rows adds to it."""
     step = 1 + _STRETCH // block.shape[1]
-    if is_sparse(block) or not block.flags.c_contiguous or len(block) <= step:
+    if block.shape[0] <= step or is_sparse(block) or not block.flags.c_contiguous:
         return (total := sum_of_squares(block, first_row)), total
     parts = [sum_of_squares(block[i : i + step], first_row + i) for i in range(0, len(block), step)]
     return sum(parts), max(parts)

@@ -57,8 +57,8 @@ def pose(
 ) -> Posed:
     """Validate the caller's input. The ``options`` are those of ``pose_placed``."""
     table, y, eps, sample_weight = admit(X, y, eps, sample_weight)
-    X, stated = table.values, as_set(eps, chosen(norm))
-    if any(map(is_dask, (X, y, eps, sample_weight))):
+    X, stated, weighted = table.values, as_set(eps, chosen(norm)), sample_weight is not None
+    if is_dask(X) or is_dask(y) or is_dask(eps) or (weighted and is_dask(sample_weight)):
         check_streamable(X, stated, options)
         X, y, sample_weight, stated = in_step_with(X, y, sample_weight, stated)
     n, p = X.shape

@@ -64,8 +64,12 @@ class Problem:
 
     def margins(self, w: Floats, b: float = 0.0) -> Floats:
         """Each row's worst-case margin m_i."""
-        margins, sets = self.rows.dot(w) + b, self.sets
-        margins *= self.signs
+        sets = self.sets
+        if b:
+            margins = self.rows.dot(w) + b
+            margins *= self.signs
+        else:
+            margins = self.rows.dot(w) * self.signs
         if not sets.is_zero:
             margins -= sets.radii * math.sqrt(w.dot(w)) if sets.is_round else sets.reach(w)
         return margins

@@ -111,8 +111,9 @@ class Solution:
     _history: tuple[HistoryRow, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, value in (fields := vars(self)).items():
-            if isinstance(value, np.ndarray):
+        fields = vars(self)
+        for name in ("w", "classes", "alpha", "support", "_moves"):
+            if isinstance(value := fields.get(name), np.ndarray):
                 frozen = fields[name] = value.view()
                 frozen.setflags(False)
 

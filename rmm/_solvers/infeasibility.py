@@ -56,7 +56,7 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
     part = problem.part(ids)
     moves = candidate.moves_of(ids)
     dual = Dual(part, np.arange(len(ids)), alpha[ids], None, moves)
-    X = part.rows.whole().toarray() if part.rows.sparse else part.rows.whole()
+    X = part.rows.dense()
     if not dual.nominal.length <= _NEAR * dual.total * np.linalg.norm(np.abs(X).max(axis=0)):
         return None
     if part.fit_intercept:

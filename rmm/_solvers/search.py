@@ -163,7 +163,7 @@ def densified(problem: Problem) -> Problem:
         return problem
     n, p = problem.shape
     require_memory(8.0 * n * p, f"A dense copy of {n:,} × {p:,} data", "Use method='socp'.")
-    return replace(problem, rows=ArrayRows(problem.rows.whole().toarray()))
+    return replace(problem, rows=ArrayRows(problem.rows.dense()))
 
 
 def _no_worse_than_constant(verdict: Verdict) -> Verdict:

@@ -3,7 +3,8 @@
 A small solve reads a dozen of these for the first time, and the lock is most of what that costs.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 __all__ = ["cached_property"]
 
@@ -11,11 +12,11 @@ if TYPE_CHECKING:
     from functools import cached_property
 else:
 
-    class cached_property:  # noqa: N801
-        def __init__(self, compute):
+    class cached_property:
+        def __init__(self, compute: Callable[[Any], Any]) -> None:
             self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
 
-        def __get__(self, instance, owner=None):
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
             if instance is None:
                 return self
             value = instance.__dict__[self._name] = self._compute(instance)

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
-from ..._support.types import Floats, least, repeated
+from ..._support.types import Floats, least, length_of, repeated
 from ..penalty import Penalty
 from .base import MarginLoss, least_by_class
+
+
+def hard_objective(length: float, margin: float) -> float:
+    """Any w whose least margin is positive becomes feasible when divided by it."""
+    return length / min(1.0, margin) if margin > 0 else np.inf
+
+
+def hard_bound(total: float, length: float) -> float:
+    """What multipliers with this sum prove, given the length of shrink(u)."""
+    return total / length if length > 0 else np.inf if total else 0.0
 
 
 class HardMargin(MarginLoss):
@@ -22,15 +31,12 @@ class HardMargin(MarginLoss):
         return HardMargin(repeated(np.inf, n))
 
     def objective(self, penalty: Penalty, w: Floats, margins: Floats) -> float:
-        """Any w whose least margin is positive becomes feasible when divided by it."""
-        margin = least(margins)
-        return math.sqrt(w.dot(w)) / min(1.0, margin) if margin > 0 else np.inf
+        return hard_objective(length_of(w), least(margins))
 
     def lower_bound(
         self, penalty: Penalty, alpha: Floats, length: float, largest: float, spare: float
     ) -> float:
-        total = float(np.add.reduce(alpha)) * (1 - spare)
-        return total / length if length > 0 else np.inf if total else 0.0
+        return hard_bound(float(alpha.sum()) * (1 - spare), length)
 
     def best_intercept(self, margins: Floats, signs: Floats) -> float:
         plus, minus = least_by_class(margins, signs)

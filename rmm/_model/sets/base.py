@@ -16,7 +16,7 @@ from ..._data.kinds import is_dask, is_sparse
 from ..._data.table import Table
 from ..._data.validation import LARGEST, check_nonnegative, computed, real_array
 from ..._support.memory import require_memory
-from ..._support.types import Floats, Matrix
+from ..._support.types import Floats, Matrix, greatest, least
 from .norm import Norm
 from .region import Placed, Region
 
@@ -176,14 +176,16 @@ def extents_of(given: Any, name: str, shape: tuple[int, int], finite: bool = Tru
     """Checked radii or bars for data of this shape, as a 2-D array that broadcasts against it."""
     values = shaped(given, name, shape)
     checked = values if finite else np.where(values == np.inf, 0.0, values)
-    check_nonnegative(checked, name, f"Pass the size of each error, abs({name}).")
+    if checked.ndim != 1 or not (least(checked) >= 0 and greatest(checked) <= LARGEST):
+        check_nonnegative(checked, name, f"Pass the size of each error, abs({name}).")
     return values if values.ndim == 2 else values.reshape(-1, 1)
 
 
 def shaped(given: Any, name: str, shape: tuple[int, int]) -> Floats:
     """Radii or bars as an array that has one of the allowed shapes. Its entries are not read."""
     n, p = shape
-    values = _dense(computed(given)[0], name).astype(np.float64, copy=False)
+    is_ready = type(given) is np.ndarray and given.dtype == np.float64
+    values = given if is_ready else _dense(computed(given)[0], name).astype(np.float64, copy=False)
     if values.shape not in ((), (n,), (n, 1), (1, 1), (1, p), (n, p)):
         as_row = f"{name}.reshape(1, -1), or np.atleast_2d({name}) for a list or a Series"
         hint = f" For a bar per feature, pass {as_row}." * (values.shape == (p,))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from ..._certificate.candidate import Candidate, spread
@@ -23,22 +21,24 @@ _WORK_PER_CALL = 2e8  # multiplications between checks of the clock and of Ctrl-
 class ActiveSet:
     """The optimum over the rows seen so far. Its factors carry over from batch to batch."""
 
+    _A: Floats  # the rows that are held, as ``_load`` leaves them
+    _eps: Floats
+    _ids: Indices
+
     def __init__(self, shape: tuple[int, int], fit_intercept: bool) -> None:
         n, self._p = shape
         self._intercept = fit_intercept
         width = self._p + fit_intercept
         room = min(n, width) + 1
-        job = f"The active set for {n:,} × {self._p:,} data"
-        require_memory(8.0 * room * (2 * width + room), job, "Use fewer rows or features.")
+        need = 8.0 * room * (2 * width + room)
+        require_memory(need, "The active set's factorisation", "Use fewer rows or features.")
         self._local = np.zeros(room, dtype=np.intp)  # the support, as rows of the current batch
         self._alpha = np.zeros(room)
         self._u = np.zeros(width)
         Q, R = np.empty((room, width)), np.empty((room, room))
         P, work = np.empty((3, room)), np.empty((3, room))
-        self._support = kernels.Support(Q, R, P, self._local, self._alpha, self._u, work)
+        self._support = Q, R, P, self._local, self._alpha, self._u, work  # a ``kernels.Support``
         self._size = 0
-        self._A, self._eps = np.empty((0, width)), np.empty(0)
-        self._ids = np.empty(0, dtype=np.intp)
         self._centre, self._lift = np.zeros(self._p), 1.0
         self.margin = np.inf  # of the support; no classifier does better
         self._least, self._idle = np.inf, 0
@@ -62,7 +62,7 @@ class ActiveSet:
         """Solve over the present support and a batch, whose rows are known by ``ids``."""
         self._load(batch, ids)
         A, eps = self._A, self._eps
-        held = (A, eps, self._intercept), tuple(self._support)
+        held = (A, eps, self._intercept), self._support
         while not self.stuck and (self._size == 0 or not budget.exhausted):
             slack = self.slack
             if self._size == 0:
@@ -92,21 +92,20 @@ class ActiveSet:
 
     def _load(self, batch: Problem, ids: Indices) -> None:
         """The support's rows, then the batch's: centred, signed and, for an intercept, lifted."""
-        X, k, held = batch.rows.whole(), self._size, self._local[: self._size]
-        X = X.toarray() if batch.rows.sparse else X
+        X, k = batch.rows.dense(), self._size
         A = np.empty((k + len(X), len(self._u)))
+        if self._intercept and not k:
+            self._centre = centre_of(X)
+        kernels.signed_rows(X, self._centre, batch.signs, A[k:])
         if self._intercept:
-            self._centre = self._centre if k else centre_of(X)
-            np.subtract(X, self._centre, out=A[k:, :-1])
             if not k:
-                sizes = np.sort(np.linalg.norm(A[:: 1 + len(A) // 32, :-1], axis=1))
+                few = A[:: 1 + len(A) // 32, :-1]
+                sizes = np.sort(np.sqrt(np.vecdot(few, few)))
                 self._lift = float(sizes[len(sizes) * 7 // 8]) / 2 or float(sizes[-1]) or 1.0
-            A[k:, -1] = self._lift
-            A[k:] *= batch.signs[:, None]
-        else:
-            np.multiply(X, batch.signs[:, None], out=A[k:])
+            A[k:, -1] = self._lift * batch.signs
         eps = batch.sets.radii.copy()
         if k:
+            held = self._local[:k]
             A[:k], eps = self._A[held], np.concatenate([self._eps[held], eps])
             ids = np.concatenate([self._ids[held], ids])
             self._local[:k] = np.arange(k)
@@ -114,9 +113,9 @@ class ActiveSet:
 
     def _first_pool(self, batch: Problem) -> Indices:
         """The rows nearest to the boundary of the class means, led by the starters."""
-        rows = self._A[:, : self._p]
-        guess = np.add.reduce(rows)
-        order = (rows @ guess - (math.sqrt(guess.dot(guess)) or 1.0) * self._eps).argsort()
+        margins = np.empty(len(self._eps))
+        kernels.first_margins(self._A, self._eps, self._p, margins)
+        order = margins.argsort()
         if self._intercept:
             other = int(np.argmax(batch.signs[order] != batch.signs[order[0]]))
             order[[1, other]] = order[[other, 1]]

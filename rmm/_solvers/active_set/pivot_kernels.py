@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._support.jit import inner_kernel, kernel
+from ..._support.jit import inner_kernel, kernel, strict_kernel
 from ..._support.types import ROUNDOFF, Floats, Indices
 
 SOLVED, PAUSED, NO_MARGIN, STALLED = 0, 1, 2, 3
@@ -99,12 +99,10 @@ def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
         for i in range(0, k - 3, 4):
             c0, c1, c2, c3 = _dot4(Q[i], Q[i + 1], Q[i + 2], Q[i + 3], x)
             _axpy4(-c0, -c1, -c2, -c3, Q, i, x)
-            r[i], r[i + 1], r[i + 2], r[i + 3] = (
-                r[i] + c0,
-                r[i + 1] + c1,
-                r[i + 2] + c2,
-                r[i + 3] + c3,
-            )
+            r[i] += c0
+            r[i + 1] += c1
+            r[i + 2] += c2
+            r[i + 3] += c3
         for i in range(k - k % 4, k):
             c0 = _dot(Q[i], x)
             _axpy(-c0, Q[i], x)
@@ -119,7 +117,10 @@ def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
 def _back_solve(R: Floats, k: int, g: Floats, out: Floats) -> None:
     """out = R⁻¹g."""
     for i in range(k - 1, -1, -1):
-        out[i] = (g[i] - _dot(R[i, i + 1 : k], out[i + 1 : k])) / R[i, i]
+        row, total = R[i], 0.0
+        for j in range(np.uintp(i + 1), np.uintp(k)):  # unsigned, to spare a test for wraparound
+            total += row[j] * out[j]
+        out[i] = (g[i] - total) / row[i]
 
 
 @inner_kernel
@@ -220,14 +221,16 @@ def _direction(Q: Floats, k: int, g: Floats, intercept: bool, b: float, u: Float
 
 
 @inner_kernel
-def _most_violated(A: Floats, eps: Floats, pool: Indices, u: Floats) -> tuple[int, float]:
-    worst, least, last = -1, np.inf, len(pool) - 1
+def _most_violated(batch: Batch, pool: Indices, u: Floats, margins: Floats) -> tuple[int, float]:
+    """The row of least margin, and that margin. All are written, in fours, to ``margins``."""
+    A, worst, least, last = batch.A, -1, np.inf, len(pool) - 1
     for i in range(0, len(pool), 4):
         rows = pool[i], pool[min(i + 1, last)], pool[min(i + 2, last)], pool[min(i + 3, last)]
         products = _dot4(A[rows[0]], A[rows[1]], A[rows[2]], A[rows[3]], u)
         for c in range(4):
-            if products[c] - eps[rows[c]] < least:
-                worst, least = rows[c], products[c] - eps[rows[c]]
+            margins[i + c] = margin = products[c] - batch.eps[rows[c]]
+            if margin < least:
+                worst, least = rows[c], margin
     return worst, least
 
 
@@ -272,8 +275,9 @@ def _enter(batch: Batch, support: Support, k: int, row: int, weight: float) -> t
         _drop(support, k, blocker)
         k -= 1
         length = _orthogonalise(Q, k, entries, g)
-    for j in range(Q.shape[1]):
-        Q[k, j] /= length
+    new = Q[k]
+    for j in range(len(new)):
+        new[j] /= length
     for i in range(k):
         R[i, k] = g[i]
     R[k, k], support.rows[k], alpha[k] = length, row, weight
@@ -309,25 +313,53 @@ def _descend(batch: Batch, support: Support, k: int, shaky: bool) -> tuple[int, 
 
 
 @kernel
+def first_margins(A: Floats, eps: Floats, p: int, margins: Floats) -> None:
+    """Write the margins, up to a factor, of weights that sum the rows' first p entries."""
+    guess = np.zeros(p)
+    _add_combination(A, len(A), np.ones(len(A)), guess)
+    length = np.sqrt(_dot(guess, guess)) or 1.0
+    for i in range(len(A)):
+        margins[i] = _dot(guess, A[i]) - length * eps[i]
+
+
+@strict_kernel
+def signed_rows(X: Floats, centre: Floats, signs: Floats, A: Floats) -> None:
+    """Write each y·(x − centre) to the start of its row in A."""
+    for i in range(len(X)):
+        sign, row, out = signs[i], X[i], A[i]
+        for j in range(len(centre)):
+            out[j] = sign * (row[j] - centre[j])
+
+
+@kernel
 def pivot(
     held: Held, k: int, margin: float, pool: Indices, slack: float, most: int
 ) -> tuple[int, int, float, int]:
-    """Bring in the pool's most violated row, until none is short by more than ``slack``.
+    """Bring in the pool's rows, until none is short by more than ``slack``.
 
+    This is multiple pricing: a scan lists the rows that are at least half as short as the worst,
+    and the pool is scanned again only once none of them still is.
     An empty support starts from the pool's first row (one of each class under an intercept).
     Updates the support in place; returns (state, k, margin, pivots).
     """
     batch, support = Batch(*held[0]), Support(*held[1])
     A, starters, record = batch.A, 1 + batch.intercept, margin
-    pivots = stalls = 0
+    listed, margins, cutoff = np.empty(len(pool), np.intp), np.empty(len(pool) + 3), slack
+    pivots = stalls = count = 0
     while True:
         if k < starters:
             row, weight = pool[k], 1.0 / starters
         else:
-            (row, least), weight = _most_violated(A, batch.eps, pool, support.u), 0.0
+            (row, least), weight = _most_violated(batch, listed[:count], support.u, margins), 0.0
             # What a row of the support lacks is rounding error.
-            if not least < margin - slack or _holds(support, k, row):
-                return SOLVED, k, margin, pivots
+            if not least < margin - cutoff or _holds(support, k, row):
+                row, least = _most_violated(batch, pool, support.u, margins)
+                if not least < margin - slack or _holds(support, k, row):
+                    return SOLVED, k, margin, pivots
+                count, cutoff = 0, max(slack, (margin - least) / 2)
+                for i in range(len(pool)):
+                    listed[count] = pool[i]
+                    count += margins[i] < margin - cutoff and pool[i] != row
             if pivots >= most:
                 return PAUSED, k, margin, pivots
         pivots += k >= starters - 1

@@ -16,12 +16,12 @@ from .. import costs
 from .quadratic import Curvature, Explicit, Implicit, Kinks, sampled_gram, typical_curvature
 from .sweep import Point, Sums, Tangent, bars_of, sweep
 
-_ROWS_A_COLUMN = 12  # in a sampled Hessian that will serve only one step
+_ROWS_A_COLUMN = 12  # in a sampled Hessian, while the optimum is far off
 _FEW_COLUMNS = 200  # up to here a Hessian costs less than a handful of products with X
 _MOST_COLUMNS = 3000  # of a Hessian that is formed in memory: 72 MB
 _BLAS_GAIN = 40  # multiplications in a Gram matrix that cost as much as one entry of a product
-_SMALL_WORK = 2e6  # multiplications, below which sampling or reuse would save nothing
-_STEADY = 0.3  # while the rows' weights change by less than this share, a Hessian is kept
+_SMALL_WORK = 2e6  # multiplications, below which sampling would save nothing
+_STEADY = 0.3  # once the rows' weights change by less than this share, the sample grows
 _DAMPING = 1e-8  # of the diagonal, times the gap: without a ridge the Hessian can be singular
 
 
@@ -145,8 +145,7 @@ class Hessians:
         self._rows_a_column, self._products, self._gap = _ROWS_A_COLUMN, 0, np.inf
         self.blocked = False  # whether rows have stopped a step far short
         self._last: Curvature | None = None
-        self._ids, self._weights = np.empty(0, dtype=np.intp), np.zeros(1)
-        self._kept: Floats | None = None
+        self._weights = np.zeros(1)
 
     def at(self, here: Iterate, ids: Indices) -> Curvature:
         """In these coordinates of (w, b)."""
@@ -166,11 +165,9 @@ class Hessians:
         (n, p), k = problem.shape, len(columns)
         steady = np.abs(weights - self._weights).sum() < _STEADY * weights.sum()
         slow, self._gap = steady and here.gap > self._gap / 5, here.gap
-        if self._kept is not None and steady and not slow and np.array_equal(ids, self._ids):
-            return Explicit(self._kept, self._budget)
         if slow:
             self._rows_a_column = min(4 * self._rows_a_column, n)
-        self._ids, self._weights, self._kept = ids, weights, None
+        self._weights = weights
         if k < p:
             problem = problem.columns(columns)
         terms = weights, here.tangent.move[columns], here.point.centre[columns]
@@ -179,7 +176,4 @@ class Hessians:
         if k > _FEW_COLUMNS and (k > _MOST_COLUMNS or (min(n, count) + k) * k * k > spent):
             return Implicit(problem, *terms, self._budget)
         self._budget.work_left -= min(n, count) * k * k / costs.BLAS_GAIN
-        gram = sampled_gram(problem, *terms, count)
-        if steady and n * k * k > _SMALL_WORK:
-            self._kept = gram
-        return Explicit(gram, self._budget)
+        return Explicit(sampled_gram(problem, *terms, count), self._budget)

@@ -47,9 +47,10 @@ class Core(Protocol):
 
 
 def solve_hard(problem: Problem, core: Core, budget: Budget) -> Iterator[Candidate]:
-    _feed(problem, np.arange(problem.shape[0]), core, budget)
+    n = problem.shape[0]
+    _feed(problem, np.arange(n), core, budget)
     separates = not core.stuck and core.margin > core.slack
-    yield core.candidate(problem.shape[0], _at_unit_margin(core)[0] if separates else None)
+    yield core.candidate(n, _at_unit_margin(core)[0] if separates else None)
 
 
 def _at_unit_margin(core: Core) -> tuple[Floats, float]:

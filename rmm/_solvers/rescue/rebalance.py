@@ -56,7 +56,7 @@ def _correction(dual: Dual, w: Floats, softness: float) -> Floats:
     if not room.any() or not binding.any():
         return np.zeros(len(room))
     missed = np.where(w != 0, u - penalty.ridge * w - penalty.lasso * np.sign(w), penalty.shrink(u))
-    X = problem.rows.whole().toarray() if problem.rows.sparse else problem.rows.whole()
+    X = problem.rows.dense()
     signs, shares = problem.signs, room / room.sum()
     if problem.fit_intercept:
         X = X - X[shares.argmax()]
