@@ -66,7 +66,7 @@ def solution(
             f"not tol={settings.tol:g}. {_cure(posed, verdict, limit)}"
         )
         return result, [InaccurateWarning(message)]
-    if not np.count_nonzero(result.w):
+    if not (result.w[0] or result.w.any()):
         return result, [constant_warning(posed, budget)]
     return result, []
 

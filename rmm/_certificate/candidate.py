@@ -32,4 +32,4 @@ class Candidate:
 
 def spread(ids: Indices, values: Floats, n: int) -> Floats:
     """A vector of length n that sums these values at these indices, and is zero elsewhere."""
-    return np.bincount(ids, values, n).astype(np.float64, copy=False)
+    return np.bincount(ids, values, n) if len(ids) else np.zeros(n)

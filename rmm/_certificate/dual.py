@@ -92,8 +92,9 @@ class Dual:
     def nominal(self) -> Residual:
         """With rounding left out of account."""
         v, push = self._plain
-        excess = self.problem.penalty.excess(v - push.total)
-        return Residual(excess, 0.0, np.maximum(excess, 0.0))
+        penalty = self.problem.penalty
+        excess = penalty.excess(v - push.total)
+        return Residual(excess, 0.0, excess if penalty.is_round else np.maximum(excess, 0.0))
 
     @cached_property
     def rough(self) -> Residual:

@@ -136,3 +136,8 @@ def test_the_docs_say_what_runs_where(sets):
     (row,) = re.findall(rf"^\| {re.escape(sets)} \|(.*)\|$", DOC, re.MULTILINE)
     stated = [cell.strip() for cell in row.split("|")]
     assert stated == [documented(sets, form) for form in ("dense", "sparse", "dask")]
+
+
+def test_the_active_set_blames_the_soft_margin_and_not_the_radii():
+    with pytest.raises(ValueError, match="ℓ2 radii with a soft margin: it is for the hard margin"):
+        rmm.solve_rm([[1, 0], [0, -1]], [1, -1], 0.1, C=1, method="active_set")
