@@ -115,7 +115,7 @@ class Solution:
         for name in ("w", "classes", "alpha", "support", "_moves"):
             if isinstance(value := fields.get(name), np.ndarray):
                 frozen = fields[name] = value.view()
-                frozen.setflags(False)
+                frozen.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

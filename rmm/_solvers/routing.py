@@ -1,6 +1,6 @@
 """The routing table, which alone says what is tried on a problem, and in which order.
 
-An algorithm's module says only what it cannot take, in ``refusal`` and ``reads_sparse``. Its
+An algorithm's module says only what it cannot take, in ``refusal``. Its
 ``candidates(problem, tol, budget, start)`` yields ever better guesses until one is proved.
 """
 
@@ -198,18 +198,21 @@ def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Rou
             yield route
 
 
+def _reads_sparse(algorithm: str, problem: Problem) -> bool:
+    return algorithm in (LAGRANGIAN, ASCENT) or (algorithm == NEWTON and problem.loss.smooth)
+
+
 def _route(algorithm: str, why: str, problem: Problem) -> Route:
     copied = problem.rows.sparse and (
-        costs.is_worth_copying(problem) or not MODULES[algorithm].reads_sparse(problem)
+        costs.is_worth_copying(problem) or not _reads_sparse(algorithm, problem)
     )
     return Route(algorithm, why, on_dense_copy=copied)
 
 
 def _refusal(algorithm: str, problem: Problem) -> str | None:
-    module, (n, p) = MODULES[algorithm], problem.shape
-    if reason := module.refusal(problem):
+    if reason := MODULES[algorithm].refusal(problem):
         return str(reason)
-    is_large = problem.rows.sparse and n * p > costs.MOST_COPIED
-    if is_large and not module.reads_sparse(problem) and not costs.is_worth_copying(problem):
+    is_large = problem.rows.sparse and problem.shape[0] * problem.shape[1] > costs.MOST_COPIED
+    if is_large and not _reads_sparse(algorithm, problem) and not costs.is_worth_copying(problem):
         return "it needs a dense copy of X, which would be too large"
     return None

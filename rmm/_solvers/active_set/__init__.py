@@ -25,10 +25,6 @@ def refusal(problem: Problem) -> str | None:
     return None if problem.is_round else "it needs ℓ2 radii, and weights of any sign"
 
 
-def reads_sparse(problem: Problem) -> bool:
-    return False
-
-
 def candidates(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:

@@ -48,10 +48,6 @@ def refusal(problem: Problem) -> str | None:
     return "under ℓ2 sets it needs a finite C" if problem.loss.hard else None
 
 
-def reads_sparse(problem: Problem) -> bool:
-    return True
-
-
 def candidates(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:

@@ -43,10 +43,6 @@ def refusal(problem: Problem) -> str | None:
     return None
 
 
-def reads_sparse(problem: Problem) -> bool:
-    return True
-
-
 def candidates(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:

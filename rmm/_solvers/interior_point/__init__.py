@@ -17,7 +17,7 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices
 from ..reductions import working_rows
-from ..reductions.scaling import Compact
+from ..reductions.scaling import in_row_space
 from . import central_path
 from .reaches import FORMS
 
@@ -33,10 +33,6 @@ def refusal(problem: Problem) -> str | None:
     return None
 
 
-def reads_sparse(problem: Problem) -> bool:
-    return False
-
-
 def candidates(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:
@@ -48,10 +44,11 @@ def candidates(
 
 def solve_whole(problem: Problem, tol: float, budget: Budget) -> Candidate:
     """The interior-point method on every row, in as few columns as the problem allows."""
-    if not problem.is_round:
+    if not problem.is_round or problem.shape[1] <= problem.shape[0]:
         return central_path.solve(problem, tol, budget)
-    compact = Compact.of(problem)
-    return compact.restore(central_path.solve(compact.problem, tol, budget))
+    narrow, basis = in_row_space(problem)
+    answer = central_path.solve(narrow, tol, budget)
+    return answer if answer.w is None else replace(answer, w=basis @ answer.w)
 
 
 class InteriorCore:

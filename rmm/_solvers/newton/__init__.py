@@ -26,10 +26,6 @@ def refusal(problem: Problem) -> str | None:
     return "under a smooth loss it needs boxes, or ℓ2 sets of one shape with no bar of zero"
 
 
-def reads_sparse(problem: Problem) -> bool:
-    return problem.loss.smooth
-
-
 def candidates(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,12 +11,6 @@ from ..._data.rows import ArrayRows
 from ..._model.problem import Problem
 from ..._support.memory import require_memory
 from ..._support.types import Floats
-from ..linalg import cholesky, solve_upper
-
-_GRAM_FROM = 2e8  # multiplications, below which QR costs next to nothing
-_HEALTHY = 1e-3  # the least pivot over the largest, for a Gram matrix that loses few digits
-
-_Basis = tuple[Floats, Callable[[Floats], Floats]]  # coordinates, and the way back for w
 
 
 def centre_of(X: Floats) -> Floats:
@@ -70,33 +63,10 @@ class Scaled:
         return replace(candidate, w=w, alpha=candidate.alpha / self.unit**2)
 
 
-@dataclass(frozen=True)
-class Compact:
-    """An equivalent dense problem with p ≤ n, and the way back from its weights."""
-
-    problem: Problem
-    _expand: Callable[[Floats], Floats]
-
-    @staticmethod
-    def of(problem: Problem) -> Compact:
-        X, (n, p) = problem.rows.whole(), problem.shape
-        if p <= n:
-            return Compact(problem, lambda w: w)
-        require_memory(32.0 * n * n, f"A basis for {n:,} rows", "Use fewer rows.")
-        coordinates, back = _basis(X - centre_of(X) if problem.fit_intercept else X)
-        sets = replace(problem.sets, n_features=coordinates.shape[1])
-        return Compact(replace(problem, rows=ArrayRows(coordinates), sets=sets), back)
-
-    def restore(self, candidate: Candidate) -> Candidate:
-        return candidate if candidate.w is None else replace(candidate, w=self._expand(candidate.w))
-
-
-def _basis(X: Floats) -> _Basis:
-    """Through the Gram matrix where that is much cheaper than QR and loses nothing."""
-    n, p = X.shape
-    if n * n * p > _GRAM_FROM and (factor := cholesky(X @ X.T)) is not None:
-        pivots = factor.diagonal()
-        if pivots.min() > _HEALTHY * pivots.max():
-            return factor, lambda w: solve_upper(factor, w) @ X
-    Q, R = np.linalg.qr(X.T)
-    return np.ascontiguousarray(R.T), lambda w: Q @ w
+def in_row_space(problem: Problem) -> tuple[Problem, Floats]:
+    """A wide, round problem in n coordinates, and the basis that turns its weights back."""
+    X, (n, p) = problem.rows.whole(), problem.shape
+    require_memory(32.0 * n * p, f"A basis for {n:,} rows", "Use fewer rows.")
+    Q, R = np.linalg.qr((X - centre_of(X) if problem.fit_intercept else X).T)
+    sets = replace(problem.sets, n_features=n)
+    return replace(problem, rows=ArrayRows(np.ascontiguousarray(R.T)), sets=sets), Q
