@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,4 +33,5 @@ class Candidate:
 
 def spread(ids: Indices, values: Floats, n: int) -> Floats:
     """A vector of length n that sums these values at these indices, and is zero elsewhere."""
-    return np.bincount(ids, values, n) if len(ids) else np.zeros(n)
+    sums: Any = np.bincount(ids, values, n) if len(ids) else np.zeros(n)  # floats, given weights
+    return sums
