@@ -16,6 +16,7 @@ from .inputs import in_memory, map_rows
 from .roots import largest_multiples
 
 _TINY, _SMALL = 2.0**-200, 2.0**-8  # multiples at which sets have no size, and few have met a clip
+_TIE = 1e-12
 
 
 def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Any:
@@ -78,6 +79,7 @@ def _ratios(fitted: FittedModel, scores: Floats, sets: Uncertainty) -> Floats:
             with np.errstate(divide="ignore", over="ignore"):
                 ratio = np.divide(lead, part.reach(w), out=np.zeros_like(lead), where=lead > 0)
             found[rows] = np.minimum(found[rows], ratio)
+    found[abs(found - 1) < _TIE] = 1  # training can leave a row's set exactly on the boundary
     return np.column_stack([predicted, found])
 
 

@@ -289,3 +289,11 @@ def test_what_rules_cannot_take_is_refused_by_name():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learns_checks():
     check_estimator(rmm.RMClassifier(features=Rules(20)))
+
+
+def test_float32_and_float64_copies_of_a_table_meet_the_same_rules():
+    X, y = wavy(2000)
+    X = (10 * X).round(1)
+    for rows in (X, X.astype(np.float32)):
+        model = fit(rows, y)
+        assert_array_equal(model.predict(X), model.predict(X.astype(np.float32)))

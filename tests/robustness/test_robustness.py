@@ -294,3 +294,8 @@ def test_a_search_without_a_refit_is_not_called_unfitted():
     search = GridSearchCV(LinearSVC(), {"C": [1]}, cv=2, refit=False).fit(X, y)
     with pytest.raises(ValueError, match="refit=True"):
         rmm.certified_radius(search, X)
+
+
+def test_a_set_that_touches_the_boundary_but_for_rounding_is_not_certified():
+    assert 0.1 + 0.2 > 0.3
+    assert rmm.robust_accuracy(([1.0], 0.2), [[0.1]], [1], 0.3) == 0

@@ -11,7 +11,7 @@ from ..._support.types import Floats, Indices
 _CUTS_IN_ALL, _LEAST_CUTS, _MOST_CUTS = 20_000, 24, 200
 _BY_ROOT = 3  # cuts for each √(distinct ends): finer ones would only fit noise, with more digits
 _RANKS = 2000  # of a class's distinct ends, which is enough to place the cuts
-_SAME = 1e-13  # ends that are relatively this close differ only by rounding
+_SAME, _SAME_IN_FLOAT32 = 1e-13, 2e-7  # numbers that are relatively this close differ by rounding
 
 
 def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -> Floats:
@@ -24,15 +24,18 @@ def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -
     for column in range(p):
         seen = region.points[rows, column]
         ends = np.array([low[:, column], high[:, column]]).clip(seen.min(), seen.max())
-        own = _column_cuts([np.unique(ends[:, each]) for each in by_class], most)
+        with np.errstate(over="ignore"):
+            same = _SAME_IN_FLOAT32 if (seen.astype(np.float32) == seen).all() else _SAME
+        own = _column_cuts([np.unique(ends[:, each]) for each in by_class], most, same)
+        own = _clear_of(own, np.unique(seen))
         cuts[column, : len(own)] = own
     return cuts
 
 
-def _column_cuts(by_class: list[Floats], most: int) -> Floats:
+def _column_cuts(by_class: list[Floats], most: int, same: float) -> Floats:
     """In every gap if there are few, and otherwise at quantiles in which each class has one say."""
     ends = np.unique(np.concatenate(by_class))
-    gaps = np.flatnonzero(np.diff(ends) > _SAME * abs(ends[1:]))
+    gaps = np.flatnonzero(np.diff(ends) > same * abs(ends[1:]))
     left, right = ends[gaps], ends[gaps + 1]
     most = min(most, max(_LEAST_CUTS, int(_BY_ROOT * len(gaps) ** 0.5)))
     if len(gaps) > most:
@@ -45,6 +48,19 @@ def _column_cuts(by_class: list[Floats], most: int) -> Floats:
         first, last = np.minimum([first, last], len(gaps) - 1)
         left, right = left[first], right[last]
     return np.unique(_shortest(left, right))
+
+
+def _clear_of(cuts: Floats, values: Floats) -> Floats:
+    """Move each cut that lies on a recorded value into the gap above, unless float32 holds it.
+
+    Otherwise that value would be on one side of the cut in float32, and on the other in float64.
+    """
+    slack = _SAME_IN_FLOAT32 * abs(cuts)
+    first, past = np.searchsorted(values, [cuts - slack, cuts + slack])
+    with np.errstate(over="ignore"):
+        moves = (past == first + 1) & (past < len(values)) & (cuts.astype(np.float32) != cuts)
+    cuts[moves] = _shortest(values[first[moves]], values[past[moves]])
+    return np.unique(cuts)
 
 
 def _shortest(left: Floats, right: Floats) -> Floats:

@@ -11,7 +11,7 @@ in units of C.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -89,11 +89,11 @@ def _step(
         all_curvature += h
         slope += g * np.float32(cover[i])
         curvature += h * np.float32(cover[i])
-    own = curvature / WIDTH
-    inverse = 1 / (all_curvature / WIDTH + 1) if bins.fit_intercept else 0.0
-    gain = vote * (slope - all_slope * own * inverse) - charge - ridge * weight
+    own, total = float(curvature) / WIDTH, float(all_slope)
+    inverse = 1 / (float(all_curvature) / WIDTH + 1) if bins.fit_intercept else 0.0
+    gain = vote * (float(slope) - total * own * inverse) - charge - ridge * weight
     change = max(min(gain / (own * (1 - own * inverse) + ridge), WIDTH / 2), -WIDTH / 2, -weight)
-    shift = min(max((all_slope - vote * change * own) * inverse, -WIDTH / 2), WIDTH / 2)
+    shift = min(max((total - vote * change * own) * inverse, -WIDTH / 2), WIDTH / 2)
     on_covered, on_all = np.float32(vote * change), np.float32(shift)
     for i in range(len(scores)):
         scores[i] += on_covered * np.float32(cover[i]) + on_all
@@ -101,7 +101,7 @@ def _step(
 
 
 @inner_kernel
-def _depth(y: float, score: float) -> float:
+def _depth(y: float, score: float) -> Any:
     """How far a margin is below the knee, in widths. Clipped to [0, 1], it is the multiplier."""
     return (np.float32(KNEE) - y * score) * np.float32(1 / WIDTH)
 
