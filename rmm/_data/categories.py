@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._support.errors import warn
+from .._support.text import text_of
 from .._support.types import Floats
 from .containers import mask_of
 from .table import Table
@@ -81,9 +82,7 @@ def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):
         return int(value) if value.is_integer() else value
-    if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
-    return value if isinstance(value, int) else unicodedata.normalize("NFC", str(value).strip())
+    return value if isinstance(value, int) else unicodedata.normalize("NFC", text_of(value).strip())
 
 
 def _meaning(value: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from .fits_nulls import masked_table
 from .kinds import is_a, is_dask, is_dask_frame, is_sparse
 from .table import Table
-from .units import factors, plain_numbers
+from .units import declared, factors, plain_numbers
 
 
 def as_table(data: Any, name: str = "X") -> Table:
@@ -29,16 +29,16 @@ def as_table(data: Any, name: str = "X") -> Table:
         return replace(table, index=row_index(next(iter(data.data_vars.values()))))
     if is_a(data, "pint", "Quantity") or is_a(data, "unyt", "unyt_array"):
         unit = None if str(data.units) == "dimensionless" else data.units
-        return replace(as_table(plain_numbers(data), name), units=_declared([unit]))
+        return replace(as_table(plain_numbers(data), name), units=declared([unit]))
     if is_dask(data):
         return _from_dask(data, name)
     if fields := field_names(data := from_fits(data)):
         return _side_by_side(((field, data[field]) for field in fields), name)
     if isinstance(data, list | tuple) and any(map(_may_be_labelled, set(map(type, data)))):
         return _stacked([as_table(row, name) for row in data], name)
-    unit = data.unit if _has_unit(data) else None
     is_label = is_a(data, "astropy.table", "Column", "MaskedColumn")
-    return Table(_masked_as_nan(data, name), _columns(data), None, _declared([unit]), is_label)
+    unit = data.unit if is_label or is_a(data, "astropy.units", "Quantity") else None
+    return Table(_masked_as_nan(data, name), _columns(data), None, declared([unit]), is_label)
 
 
 def from_fits(data: Any) -> Any:
@@ -136,21 +136,10 @@ def _masked_as_nan(data: Any, name: str) -> np.ndarray:
     return np.where(mask, np.nan, values)
 
 
-def _has_unit(data: Any) -> bool:
-    return is_a(data, "astropy.units", "Quantity") or is_a(
-        data, "astropy.table", "Column", "MaskedColumn"
-    )
-
-
 def _may_be_labelled(kind: type) -> bool:
     """Units and masks come in these classes, and NumPy drops them from a list's items."""
     is_subclass = issubclass(kind, np.ndarray) and kind is not np.ndarray
     return is_subclass or kind.__module__.partition(".")[0] in ("pint", "xarray")
-
-
-def _declared(units: Iterable[Any]) -> tuple[Any, ...] | None:
-    units = tuple(None if isinstance(unit, str) and not unit else unit for unit in units)
-    return units if any(unit is not None for unit in units) else None
 
 
 def _columns(data: Any) -> tuple[Any, ...] | None:
@@ -201,7 +190,7 @@ def _partition_labels(partition: Any) -> np.ndarray:
 def _from_xarray(array: Any, name: str) -> Table:
     table = as_table(array.data, name)
     columns = array.indexes.get(array.dims[1]) if array.ndim == 2 else None
-    units = table.units or _declared([array.attrs.get("units")])
+    units = table.units or declared([array.attrs.get("units")])
     names = None if columns is None else tuple(columns)
     return Table(table.values, names, row_index(array), units, unit_is_a_label=not table.units)
 
@@ -241,7 +230,7 @@ def _side_by_side(named: Iterable[tuple[Any, Any]], name: str) -> Table:
         units += [own.units[0] if own.units else None] * len(labels)
     if not blocks:
         raise ValueError(f"{name} has no columns. Pass at least one.")
-    return Table(np.concatenate(blocks, axis=1), tuple(columns), None, _declared(units))
+    return Table(np.concatenate(blocks, axis=1), tuple(columns), None, declared(units))
 
 
 def _stacked(rows: list[Table], name: str) -> Table:

@@ -17,10 +17,10 @@ from dask.task_spec import Task, TaskRef
 
 from .dask_steps import reordering_steps
 
-Reader = Callable[[Any], np.ndarray]  # from a pandas partition to its block
+ToBlock = Callable[[Any], np.ndarray]  # from a pandas partition to its block
 
 
-def as_arrays(frames: list[Any], readers: Sequence[Reader]) -> list[Any]:
+def as_arrays(frames: list[Any], readers: Sequence[ToBlock]) -> list[Any]:
     """An array for each frame. Those that are partitioned and ordered alike share one graph."""
     kinds = [(frame.npartitions, frozenset(reordering_steps(frame))) for frame in frames]
     arrays = {}
@@ -45,7 +45,7 @@ def _bundle(*partitions: Any) -> tuple[Any, ...]:
     return partitions
 
 
-def _unbundled(parts: list[Any], place: int, frame: Any, read: Reader) -> Any:
+def _unbundled(parts: list[Any], place: int, frame: Any, read: ToBlock) -> Any:
     name = f"rmm-frame-{tokenize(parts[0].key, place, read)}"
     graph = dict(parts[0].__dask_graph__())  # every part has the whole frame's graph
     for number, part in enumerate(parts):
@@ -57,5 +57,5 @@ def _unbundled(parts: list[Any], place: int, frame: Any, read: Reader) -> Any:
     )
 
 
-def _read(bundle: tuple[Any, ...], place: int, read: Reader) -> np.ndarray:
+def _read(bundle: tuple[Any, ...], place: int, read: ToBlock) -> np.ndarray:
     return read(bundle[place])

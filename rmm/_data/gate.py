@@ -41,6 +41,13 @@ class Header:
         units = X.units and tuple(None if unit is None else str(unit) for unit in X.units)
         return Header(X.names, units)
 
+    def name(self, column: int) -> str:
+        return str(self.names[column]) if self.names else f"feature {column}"
+
+    def unit(self, column: int) -> str:
+        """Empty if the column has none."""
+        return (self.units[column % len(self.units)] or "") if self.units else ""
+
 
 class Admitted(NamedTuple):
     """The caller's data, in step with each other. Whatever was on Dask is still lazy."""
@@ -56,7 +63,6 @@ class TableBars(NamedTuple):
 
     below: Any = None
     above: Any = None  # None if they are as those below
-    scale: Any = 1.0  # what brought X into the model's units
 
 
 def admit(
@@ -79,7 +85,7 @@ def admit(
     if model is not None:
         model = getattr(model, "best_estimator_", model)
         recipe, allows_missing = header_of(model).recipe, _allows_missing(model)
-    reader = Reader.of(X, recipe, isinstance(eps, TableBars), allows_missing)
+    reader = Reader.of(X, recipe, bars=isinstance(eps, TableBars), allows_missing=allows_missing)
     given = {"X": X, "y": y, "eps": eps, "sample_weight": sample_weight}
     if frames := {name: data for name, data in given.items() if is_dask_frame(data)}:
         X, y, eps, sample_weight = (given | frames_as_tables(frames, reader)).values()
@@ -97,7 +103,7 @@ def admit(
     if isinstance(eps, TableBars):
         assert recipe is not None
         check_width(table.values, recipe.n_features)
-        eps = TableBars(*bars_of(whole, recipe, scale), scale)
+        eps = TableBars(*bars_of(whole, recipe, scale))
         table = replace(table, values=table.converted(scale, "X"))
     elif hasattr(eps, "_admit"):
         eps = eps._admit(table)
@@ -114,14 +120,14 @@ def admit(
 
 def for_prediction(X: Any, model: Any) -> Matrix:
     """The values of X, in the units in which the model was fitted."""
+    model = getattr(model, "best_estimator_", model)
     table, scale = _as_fitted(_matrix(read_features(X, model)), model)
     return table.converted(scale, "X")
 
 
 def read_features(X: Any, model: Any) -> Table:
     """The record of the columns of X that the model's recipe, if it has one, calls features."""
-    model = getattr(model, "best_estimator_", model)
-    reader = Reader.of(X, header_of(model).recipe, False, _allows_missing(model))
+    reader = Reader.of(X, header_of(model).recipe, allows_missing=_allows_missing(model))
     if reader is None:
         return as_table(X)
     return reader.table(frames_as_tables({"X": X}, reader)["X"] if is_dask_frame(X) else X)
@@ -146,7 +152,6 @@ def header_of(model: Any) -> Header:
 
 def _as_fitted(X: Table, model: Any) -> tuple[Table, np.ndarray]:
     """X, with the model's labels where it has none, and the factors into the model's units."""
-    model = getattr(model, "best_estimator_", model)
     header = header_of(model)
     # An estimator wants the same names, as in scikit-learn; a Solution, only that none has moved.
     exact, known = hasattr(model, "feature_names_in_"), set(header.names or ())

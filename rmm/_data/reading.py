@@ -14,7 +14,7 @@ from .containers import as_table, row_index, split_columns, unit_of
 from .kinds import is_dask, is_sparse
 from .recipe import Recipe
 from .table import Table
-from .units import factors, of_differences
+from .units import declared, factors, of_differences
 from .validation import real_array
 
 
@@ -34,7 +34,9 @@ class Reader:
     allows_missing: bool
 
     @staticmethod
-    def of(X: Any, recipe: Recipe | None, bars: bool, allows_missing: bool) -> Reader | None:
+    def of(
+        X: Any, recipe: Recipe | None, *, bars: bool = False, allows_missing: bool = True
+    ) -> Reader | None:
         """None if X is to be taken as it stands."""
         if recipe is None or isinstance(X, Table):
             return None
@@ -50,9 +52,8 @@ class Reader:
         if names and features:
             if absent := sorted(set(features) - set(names)):
                 raise ValueError(f"X lacks the model's features {absent}. Add those columns.")
-            if names == features and not (
-                recipe.categories or recipe.na_values or recipe.fixed_bars
-            ):
+            needs_reading = recipe.categories or recipe.na_values or recipe.fixed_bars
+            if names == features and not needs_reading:
                 return None
             keys: list[Any] = [*features, *extra]
             places = list(map({name: at for at, name in enumerate(names)}.__getitem__, keys))
@@ -82,8 +83,8 @@ class Reader:
             values = _by_blocks(self, as_table(X).values, len(self.keys))
         else:
             values = self(X)
-        units = self.units if any(unit is not None for unit in self.units) else None
-        return Table(values, tuple(self.keys) if self.has_names else None, row_index(X), units)
+        columns = tuple(self.keys) if self.has_names else None
+        return Table(values, columns, row_index(X), declared(self.units))
 
     def _numbers(self, at: int, column: Any) -> Floats:
         import pandas as pd
@@ -129,8 +130,7 @@ def features_of(table: Table, recipe: Recipe) -> Table:
     p = recipe.n_features
     if table.shape[1] == p:
         return table
-    columns, units = (own and own[:p] for own in (table.columns, table.units))
-    units = units if units and any(unit is not None for unit in units) else None
+    columns, units = table.columns and table.columns[:p], declared((table.units or ())[:p])
     return replace(table, values=table.values[:, :p], columns=columns, units=units)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .containers import split_columns
 from .dask_order import computed
 from .kinds import is_dask, is_sparse
 from .recipe import ABOVE, BELOW, BOTH, FixedBar, Recipe, bar_fields
+from .validation import is_real
 
 _SIZE = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%?)\s*")
 _CATEGORICAL_TYPES = ("category", "Categorical", "Enum", "dictionary")  # pandas, polars and Arrow
@@ -50,9 +51,9 @@ def fixed_size(text: str) -> tuple[float, bool] | None:
 
 def review_bars(recipe: Recipe, tell: Callable[[str], None]) -> None:
     """Refuse a bar on a category, and ``tell`` of a bar that has one side only."""
+    by_feature = _by_feature(recipe)
     for has, lacks in ((BELOW, "above"), (ABOVE, "below")):
-        alone = [repr(key) for key, sides in _by_feature(recipe).items() if set(sides) == {has}]
-        if alone:
+        if alone := [repr(key) for key, sides in by_feature.items() if set(sides) == {has}]:
             tell(f"no bar {lacks} for {', '.join(alone)}, so that is 0.")
     for feature in recipe.categories or ():
         if recipe.key(feature) in recipe.barred:
@@ -129,9 +130,8 @@ def _by_feature(recipe: Recipe) -> dict[Any, dict[str, set[Any]]]:
         found.setdefault(feature, {}).setdefault(side, set()).add(bar)
     for at, side, size, is_percent in recipe.fixed_bars or ():
         sides = found.setdefault(recipe.key(at) if recipe.feature_names else at, {})
-        sides.setdefault(side, set()).add(
-            f"{size}".removesuffix(".0") + "%" if is_percent else size
-        )
+        source = f"{size}".removesuffix(".0") + "%" if is_percent else size
+        sides.setdefault(side, set()).add(source)
     return found
 
 
@@ -180,11 +180,7 @@ class _Lookup:
 
     def size(self, key: Any, source: Any) -> tuple[float, bool] | None:
         """As ``fixed_size``; None if the source is a column or a pattern."""
-        if (
-            isinstance(source, Real)
-            and not isinstance(source, bool)
-            and 0 <= float(source) < np.inf
-        ):
+        if is_real(source) and 0 <= float(source) < np.inf:
             return float(source), False
         if isinstance(source, str) and (source in self.places or not source.endswith("%")):
             return None

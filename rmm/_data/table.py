@@ -76,19 +76,14 @@ class Table:
         return self.converted(scale, name)
 
     def converted(self, scale: np.ndarray, name: str) -> Any:
-        """The values times the factors that change their units."""
+        """The values times the factors that change their units; in float64, if any does."""
         if self.unit_is_a_label and self.units and (scale != 1).any():
             warn(
                 f"{name} is converted from {self.units[0]}, the unit on its Column or DataArray, "
                 "but arithmetic does not update such a unit. If you have rescaled the values, pass "
                 "them without it; if it is right, pass an astropy Quantity."
             )
-        return rescaled(self.values, scale)
-
-
-def rescaled(values: Any, scale: np.ndarray) -> Any:
-    """The values times one factor, or one a column; in float64, unless nothing changes."""
-    if (scale == 1).all():
-        return values
-    product = values.astype(np.float64) * (scale if np.ptp(scale) else scale[0])
-    return product if is_dask(product) else np.asarray(product)
+        if (scale == 1).all():
+            return self.values
+        product = self.values.astype(np.float64) * (scale if np.ptp(scale) else scale[0])
+        return product if is_dask(product) else np.asarray(product)

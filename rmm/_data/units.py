@@ -1,5 +1,6 @@
 """Convert between the units that columns declare: astropy's, pint's, unyt's, or plain text."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +11,12 @@ from .._support.types import Floats
 from .kinds import is_a
 
 Units = tuple[Any, ...]  # one a column, or one for all; None where a column declares none
+
+
+def declared(units: Iterable[Any]) -> Units | None:
+    """None if no column has a unit."""
+    units = tuple(None if isinstance(unit, str) and not unit else unit for unit in units)
+    return units if any(unit is not None for unit in units) else None
 
 
 def factors(units: Units, targets: Units, name: str, target_name: str) -> Floats:

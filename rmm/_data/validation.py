@@ -127,11 +127,19 @@ def check_weights(sample_weight: Any, n: int) -> Floats:
     return weights
 
 
+def is_real(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def check_real(value: Any, name: str, wanted: str) -> float:
+    if not is_real(value):
+        raise TypeError(f"{name} must be {wanted}, not {value!r}.")
+    return float(value)
+
+
 def check_positive(value: Any, name: str) -> float:
     """A number above zero; inf is allowed."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a positive number, not {value!r}.")
-    if not float(value) > 0:
+    if not check_real(value, name, "a positive number") > 0:
         raise ValueError(f"{name} must be a positive number, not {value}.")
     return float(value)
 

@@ -26,7 +26,7 @@ def written_back(moved: Floats, X: Any, header: Header) -> Any:
     assert header.recipe is not None
     if is_sparse(X):
         return moved
-    reader, (names, columns) = Reader.of(X, header.recipe, False, True), split_columns(X)
+    reader, (names, columns) = Reader.of(X, header.recipe), split_columns(X)
     places = reader.places if reader else range(len(columns))
     if header.units and any(units := tuple(unit_of(columns[at]) for at in places)):
         moved = moved / factors(units, header.units, "X", "the model")
@@ -62,7 +62,7 @@ def written_back_lazily(moved: Any, X: Any, header: Header) -> Any:
     """The same on Dask, where a frame that holds more than plain features gives a frame."""
     import dask
 
-    if Reader.of(X, header.recipe, False, True) is None:
+    if Reader.of(X, header.recipe) is None:
         return moved
     if not is_dask_frame(X):
         raise TypeError("A Dask array with categories cannot be attacked. Pass a Dask frame.")

@@ -1,11 +1,11 @@
 """Exact confidence bounds on a share (Clopper and Pearson, 1934)."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
+from .._data.validation import check_real
 from .._support.types import Floats
 
 
@@ -20,9 +20,8 @@ def interval(hits: Floats, misses: Floats, confidence: float) -> tuple[Floats, F
 
 
 def check_share(value: Any, name: str, *, allow_one: bool = False) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number such as 0.9, not {value!r}.")
-    if not (0 < float(value) < 1 or (allow_one and value == 1)):
+    share = check_real(value, name, "a number such as 0.9")
+    if not (0 < share < 1 or (allow_one and share == 1)):
         end = "at most" if allow_one else "below"
         raise ValueError(f"{name} must be above 0 and {end} 1, such as 0.9, not {value}.")
-    return float(value)
+    return share

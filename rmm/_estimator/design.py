@@ -133,13 +133,13 @@ def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | Non
     except ValueError as error:
         after = " After Linear, the features are those that it makes." if chain.n_mixed else ""
         raise ValueError(f"{error}{after}") from None
-    if signs is not None and n_classes > 2:
+    if signs is None:
+        return None
+    if n_classes > 2:
         raise ValueError(
             f"monotonic_cst needs two classes, but y has {n_classes}: a score that rises for one "
             "class falls for another. Fit two classes, or leave monotonic_cst out."
         )
-    if signs is None:
-        return None
     chain.refuse_categories(np.flatnonzero(signs), "monotonic_cst", names)
     signs = np.pad(signs, (0, chain.n_columns - chain.n_own))
     if not isinstance(chain.basis, AdditiveBasis):

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._data.validation import computed
+from .._data.validation import check_choice, computed
 from .._decisions.counts import count_by_class
 from .._model.sets import Set, as_set
 from .._robustness import accuracy_curve
@@ -57,8 +57,7 @@ def robust_scorer(
     >>> cross_val_score(rmm.RMClassifier(), X, y, cv=2, scoring=rmm.robust_scorer(1.5))
     array([0.5, 1. ])
     """
-    if metric not in (names := ("certified", *BY_CLASS)):
-        raise ValueError(f"metric must be one of {', '.join(map(repr, names))}, not {metric!r}.")
+    check_choice(metric, "metric", ("certified", *BY_CLASS))
     if not is_shared(eps):
         raise ValueError(
             f"A fixed eps must be a scalar or of shape (1, p), not {shape_of(eps)}, because folds "

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 from .._data.containers import as_table, from_fits
 from .._data.gate import Header
 from .._data.kinds import is_a
+from .._data.validation import check_real
 from .._model.sets import Set
 from .._support.types import Floats, Indices, Matrix
 
@@ -57,19 +57,13 @@ def check_not_bars(sample_weight: Any) -> None:
 
 def check_scale(value: Any, name: str) -> float:
     """A finite number, zero or above."""
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, zero or above, not {value!r}.")
-    if not 0 <= float(value) < np.inf:
+    if not 0 <= check_real(value, name, "a number, zero or above") < np.inf:
         raise ValueError(f"{name} must be finite, and zero or above, not {value}.")
     return float(value)
 
 
 def check_threshold(threshold: Any, n_classes: int) -> float:
-    if isinstance(threshold, bool) or not isinstance(threshold, Real):
-        raise TypeError(
-            f"threshold must be a number, on the scale of the score, not {threshold!r}."
-        )
-    if not np.isfinite(float(threshold)):
+    if not np.isfinite(check_real(threshold, "threshold", "a number, on the scale of the score")):
         raise ValueError(f"threshold must be finite, not {threshold}.")
     if threshold and n_classes > 2:
         raise ValueError(

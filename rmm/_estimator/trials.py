@@ -51,24 +51,25 @@ class Trials:
         """
         starts = {}
         first = in_parallel(self._path, [(scale, 0, None) for scale in scales], n_jobs)
-        for scale, outcomes, starts[scale] in first:
+        for scale, (outcomes, answers) in zip(scales, first, strict=True):
+            starts[scale] = answers
             yield scale, 0, outcomes
         folds = range(1, len(self.splits))
         jobs = [(scale, fold, starts[scale]) for scale in scales for fold in folds]
         rest = in_parallel(self._path, jobs, n_jobs)
-        for (scale, outcomes, _), (_, fold, _) in zip(rest, jobs, strict=True):
+        for (scale, fold, _), (outcomes, _) in zip(jobs, rest, strict=True):
             yield scale, fold, outcomes
 
     def _path(
         self, scale: float, fold: int, starts: dict[float, Answers] | None
-    ) -> tuple[float, list[Outcome], dict[float, Answers]]:
+    ) -> tuple[list[Outcome], dict[float, Answers]]:
         """Answers that come in and go out count their rows as the whole data set does."""
         train, test = self.splits[fold]
         model, n = RMClassifier(eps_scale=scale, **self.options), len(self.data.y)
         try:
             prepared = prepare(model, self.data.take(train), scale)
         except UnmappableError as error:
-            return scale, [error.with_traceback(None)] * len(self.Cs), {}
+            return [error.with_traceback(None)] * len(self.Cs), {}
         held, found, last = self.data.take(test), {}, {}
         shown, header = held.X, Header()
         if self.scorer is not None and self.data.table is not None:  # the model knows its table
@@ -90,7 +91,7 @@ class Trials:
             outcomes[C] = self._score(model, held, shown)
             if starts is None:
                 found[C] = {k: replace(a, rows=train[a.rows], n_rows=n) for k, a in last.items()}
-        return scale, [outcomes[C] for C in self.Cs], found
+        return [outcomes[C] for C in self.Cs], found
 
     def _score(self, model: RMClassifier, held: TrainingSet, shown: Any) -> Scores:
         """``shown`` is the held rows as the caller's scorer gets them."""

@@ -289,8 +289,9 @@ def _find(wanted: Any, names: Names, owner: str) -> list[int]:
             "DataFrames, or use indices."
         )
     if unknown := [name for name in wanted if name not in names]:
+        more = " and more" if len(names) > 12 else ""
         raise ValueError(
             f"{owner} names {unknown[0]!r}, which is not among the columns that it is given, "
-            f"{list(names[:12])}{' and more' * (len(names) > 12)}. Check the name."
+            f"{list(names[:12])}{more}. Check the name."
         )
     return [names.index(name) for name in wanted]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._data.dask_order import in_step
+from .._data.kinds import is_a
 from .._data.validation import computed, is_dask, is_sparse
 from .._data.writing_back import written_back, written_back_lazily
 from .._fitted import FittedModel, by_held_class, score_leads
@@ -69,9 +69,10 @@ def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = No
     moved = _attack_dense(fitted, rows, truth, stated)
     if fitted.header.recipe is not None:
         return written_back(moved, X, fitted.header)
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(X, pandas.DataFrame):
-        return pandas.DataFrame(moved, index=X.index, columns=X.columns)
+    if is_a(X, "pandas", "DataFrame"):
+        import pandas as pd
+
+        return pd.DataFrame(moved, index=X.index, columns=X.columns)
     return moved
 
 

@@ -23,11 +23,8 @@ _POINTS = 200  # on each curve, besides its corners
 class Effect:
     name: str
     unit: str
-    column: int
     grid: Floats  # (m,), in the feature's own units
-    curves: (
-        Floats  # (k, m): one for each row of the weights, with a mean of zero over the rows seen
-    )
+    curves: Floats  # (k, m): one for each row of the weights, with mean zero over the rows seen
     seen: Floats | None  # the feature's values in X
     importance: float  # the largest standard deviation of any curve, over those rows
     levels: list[str] | None = None  # for categories: the name of each point of the grid
@@ -69,9 +66,7 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
         grid = np.unique(grid if corners is None else np.concatenate([grid, corners]))
         at_rows, curves = (_curves(after, basis, column, x, fitted.weights) for x in (spread, grid))
         curves -= at_rows.mean(axis=1, keepdims=True)
-        found.append(
-            Effect(name, unit, column, grid, curves, seen, float(at_rows.std(axis=1).max()))
-        )
+        found.append(Effect(name, unit, grid, curves, seen, float(at_rows.std(axis=1).max())))
     return fitted, sorted(found, key=lambda effect: -effect.importance)[:most]
 
 
@@ -86,7 +81,7 @@ def _of_zero_one(fitted: FittedModel, zero_one: np.ndarray, values: Any) -> Iter
         steps = [_curves((), basis, at, np.array([0.0, 1.0]), fitted.weights) for at in columns]
         curves = np.column_stack([np.diff(step) for step in steps])
         shares = np.full(len(own), 0.5) if values is None else values[:, columns].mean(axis=0)
-        name = fitted.header.names[source] if fitted.header.names else f"feature {source}"
+        name = fitted.header.name(source)
         levels = [text.removeprefix("== ").removeprefix("is ").strip("'") for text in own.tolist()]
         if not encoding.is_zero_one[source]:  # a number's indicator
             name, levels = f"{name} is missing", ["no", "yes"]
@@ -94,7 +89,7 @@ def _of_zero_one(fitted: FittedModel, zero_one: np.ndarray, values: Any) -> Iter
         shares = shares / (shares.sum() or 1)
         curves -= (curves @ shares)[:, None]
         spread, grid = np.sqrt(curves**2 @ shares).max(), np.arange(len(levels), dtype=float)
-        yield Effect(name, "", source, grid, curves, None, float(spread), levels)
+        yield Effect(name, "", grid, curves, None, float(spread), levels)
 
 
 def _spreads(X: Any) -> Floats:

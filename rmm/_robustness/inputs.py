@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.containers import as_table, plain_block
 from .._data.gate import TableBars, admit, header_of
-from .._data.reading import UnstatedError as UnstatedError
+from .._data.reading import UnstatedError
 from .._data.recipe import Recipe
 from .._data.validation import check_finite, computed, is_dask
 from .._fitted import FittedModel
@@ -22,7 +22,7 @@ from .model import our_estimator, read_model, unwrapped
 def read_inputs(
     model: Any, X: Any, y: Any, eps: Any, norm: str | None, sample_weight: Any = None
 ) -> tuple[FittedModel, Matrix, Any, Set, Any]:
-    """The model as a fitted, then X, y, the sets and the weights as the gate lets them through.
+    """The fitted model, then X, y, the sets and the weights as the gate lets them through.
 
     If eps is None, the sets are those that the model states.
     """
@@ -37,7 +37,7 @@ def read_inputs(
 
 def eps_of_bars(bars: TableBars, recipe: Recipe | None, norm: str | None, default: str) -> Any:
     """A ``Box`` if only a box can hold the bars; else they take their shape from the norm."""
-    below, above, _ = bars
+    below, above = bars
     if above is not None and norm not in (None, "linf"):
         raise ValueError(f"Bars below and above make a box, not norm={norm!r}. Leave norm out.")
     # A model's range belongs to its box, so it lapses under an attack of another shape.

@@ -73,10 +73,8 @@ def terms(model: Any) -> pd.DataFrame:
 
 def column_labels(fitted: FittedModel) -> list[Label]:
     """Of the columns that reach the basis."""
-    p, (names, units) = fitted.chain.n_features, (fitted.header.names, fitted.header.units)
-    names = names or tuple(f"feature {column}" for column in range(p))
-    units = units if units and len(units) == p else (units or (None,)) * p
-    labels = [Label(str(name), unit or None) for name, unit in zip(names, units, strict=True)]
+    header, columns = fitted.header, range(fitted.chain.n_features)
+    labels = [Label(header.name(column), header.unit(column) or None) for column in columns]
     for step in fitted.chain.steps:
         labels = step.labels(labels)
     return labels

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtr
 
-from .._data.validation import real_array
+from .._data.validation import check_real, real_array
 from .._support.types import Floats
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
@@ -36,9 +35,7 @@ class Population:
                 f"radii lists {len(radii)} kinds of row, but shifts lists {len(shifts)}. Give them "
                 "one length, or pass a scalar."
             )
-        if isinstance(signal, bool) or not isinstance(signal, Real):
-            raise TypeError(f"signal must be one number from 0 to inf, not {signal!r}.")
-        self.signal = float(signal)
+        self.signal = check_real(signal, "signal", "one number from 0 to inf")
         if not self.signal >= 0:
             raise ValueError(f"signal must be a number from 0 to inf, not {signal}.")
         pairs = np.column_stack(np.broadcast_arrays(radii, shifts))
