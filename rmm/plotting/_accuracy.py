@@ -77,7 +77,7 @@ def plot_certified_accuracy(
     _, counts = np.unique(check_labels(labels, len(radii[0])), return_counts=True)
 
     ax = check_axes(ax)
-    styles = styles_of(named, taken={str(line.get_color()) for line in ax.lines})
+    styles = styles_of(named, ax.lines)
     for name, own, style in zip(named, radii, styles, strict=True):
         ax.plot(
             sizes, [np.mean(own > size) for size in sizes], color=style.color, label=plain(name)

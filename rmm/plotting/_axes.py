@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from .._data.gate import Header
 from .._model.sets import as_set
 from .._robustness.model import own_norm
 from .._support.types import Floats
@@ -14,12 +14,16 @@ from .._support.types import Floats
 _TAIL = 0.02  # the most rows, at each end of an axis, that may count as outliers
 
 
+def new_figure(size: tuple[float, float] | None = None) -> Figure:
+    from matplotlib import pyplot  # starts a GUI back end, which a caller's own figure never needs
+
+    return pyplot.figure(figsize=size, layout="constrained")
+
+
 def check_axes(ax: Any) -> Axes:
     """The caller's Axes, or those of a new figure."""
     if ax is None:
-        from matplotlib import pyplot  # starts a GUI back end, which a caller's own Axes never need
-
-        return pyplot.subplots(layout="constrained")[1]
+        return new_figure().subplots()
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be one matplotlib Axes or None, not {type(ax).__name__}.")
     return ax
@@ -42,21 +46,14 @@ def common_norm(models: list[Any]) -> str:
     return as_set(1.0, None, norms[0] if norms else "l2")._norm.name
 
 
-def unit_of(header: Header, column: int) -> str:
-    """Empty if the column has none."""
-    return (header.units[column % len(header.units)] or "") if header.units else ""
-
-
 def axis_label(name: Any, unit: str) -> str:
     return plain(f"{name} ({unit})" if unit else name)
 
 
 def usual(values: Floats) -> np.ndarray:
     """Which values may set an axis: those no further from the bulk than the bulk is wide."""
-    low, high = (
-        np.quantile(values, _TAIL, method="higher"),
-        np.quantile(values, 1 - _TAIL, method="lower"),
-    )
+    low = np.quantile(values, _TAIL, method="higher")
+    high = np.quantile(values, 1 - _TAIL, method="lower")
     width = high - low if high > low and len(values) >= 20 else np.inf
     return (low - width <= values) & (values <= high + width)
 

@@ -16,7 +16,7 @@ from .._model.solution import Solution
 from .._robustness.cuts import is_cut
 from .._robustness.model import our_estimator, own_norm, read_model, unwrapped
 from .._support.types import Floats
-from ._axes import axis_label, by_name, check_axes, plain, unit_of, usual
+from ._axes import axis_label, by_name, check_axes, plain, usual
 from ._style import CLASSES, styles_of
 
 # A set's outline joins its furthest points in these directions, none of which is along an axis.
@@ -95,7 +95,7 @@ def plot_boundary(
             label = f"{plain(name)}: support"
             across, up = points[model.support].T
             ax.scatter(across, up, s=55, marker=ring, label=label, zorder=3, **rings)
-    units = [unit_of(Header.of(table), column) for column in (0, 1)]
+    units = [Header.of(table).unit(column) for column in (0, 1)]
     xlabel, ylabel = map(axis_label, feature_names, units)
     ax.set(xlabel=xlabel, ylabel=ylabel)
     if not fits.all():

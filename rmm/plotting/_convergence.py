@@ -58,7 +58,7 @@ def plot_convergence(path: Any, targets: Any = None, *, ax: Axes | None = None) 
     n_literal = int((~path.integrated).sum())
     literal, rest = slice(n_literal), slice(max(n_literal - 1, 0), None)
     marker = "o" if len(path.steps) == 1 else None
-    styles = styles_of(distances, taken={str(line.get_color()) for line in ax.lines})
+    styles = styles_of(distances, ax.lines)
     for (name, distance), style in zip(distances.items(), styles, strict=True):
         line: dict[str, Any] = {"marker": marker, "color": style.color}
         ax.plot(path.steps[literal], distance[literal], label=plain(name), **line)
@@ -77,7 +77,7 @@ def _plot_gaps(solutions: dict[str, Solution], ax: Axes | None) -> Axes:
     if not all(len(solution.history) for solution in solutions.values()):
         raise ValueError("A Solution that was loaded from a file has no history. Solve again.")
     ax = check_axes(ax)
-    styles = styles_of(solutions, taken={str(line.get_color()) for line in ax.lines})
+    styles = styles_of(solutions, ax.lines)
     for (name, solution), style, mark in zip(solutions.items(), styles, cycle("osDv^PX*<")):
         rows = solution.history[np.isfinite(solution.history["gap"])]
         line = style._replace(marker=mark)._asdict()

@@ -14,7 +14,7 @@ from .._maps import RuleBasis
 from .._robustness.effects import Effect, effects
 from .._robustness.model import read_model
 from .._robustness.terms import terms
-from ._axes import axis_label, plain, usual
+from ._axes import axis_label, new_figure, plain, usual
 from ._style import CLASSES
 
 _COLUMNS = 4
@@ -65,7 +65,7 @@ def plot_effects(
     labels = fitted.row_names()
     columns = min(_COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
-    figure = figure or _new_figure(1 + 2.6 * columns, 0.7 + 2.1 * rows)
+    figure = figure or new_figure((1 + 2.6 * columns, 0.7 + 2.1 * rows))
     axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for ax, effect in zip(axes, shown, strict=False):
         (_draw if effect.levels is None else _draw_categories)(ax, effect, labels)
@@ -84,12 +84,6 @@ def plot_effects(
     return axes[: len(shown)]
 
 
-def _new_figure(width: float, height: float) -> Figure:
-    from matplotlib import pyplot  # starts a GUI back end, which a caller's figure never needs
-
-    return pyplot.figure(figsize=(width, height), layout="constrained")
-
-
 def _plot_rules(model: Any, most: int, figure: Figure | None) -> np.ndarray:
     """With several scores, they take turns, so that each shows its best."""
     table, scores = terms(model).query("term != 'intercept'"), read_model(model).row_names()
@@ -99,7 +93,7 @@ def _plot_rules(model: Any, most: int, figure: Figure | None) -> np.ndarray:
     table = table[:most]
     labels = [plain(textwrap.fill(text, _LINE, break_long_words=False)) for text in table["term"]]
     lines = max((label.count("\n") for label in labels), default=0)
-    ax = (figure or _new_figure(9, 1 + (0.3 + 0.12 * lines) * len(table))).subplots()
+    ax = (figure or new_figure((9, 1 + (0.3 + 0.12 * lines) * len(table)))).subplots()
     colours = [CLASSES[int(weight > 0)].color for weight in table["weight"]]
     ax.barh(range(len(table)), table["weight"], color=colours)
     ax.set_yticks(range(len(table)), labels, fontsize="small")
@@ -120,31 +114,24 @@ def _draw_categories(ax: Axes, effect: Effect, labels: list[str]) -> None:
     ax.set(xlabel=plain(effect.name), xlim=(-0.5, len(levels) - 0.5))
 
 
+def _is_skewed(grid: np.ndarray) -> bool:
+    return bool(grid[0] >= 0 and grid[-1] > _SKEWED * np.median(grid) > 0)
+
+
 def _draw(ax: Axes, effect: Effect, labels: list[str]) -> None:
-    grid = effect.grid
-    is_skewed = grid[0] >= 0 and grid[-1] > _SKEWED * np.median(grid) > 0
-    shown = np.ones(len(grid), dtype=bool)
-    if effect.seen is not None:
-        seen = effect.seen
-        seen = seen[usual(np.log(seen) if is_skewed and grid[0] > 0 else seen)]
+    grid, curves, seen = effect.grid, effect.curves, effect.seen
+    if seen is not None:
+        seen = seen[usual(np.log(seen) if _is_skewed(grid) and grid[0] > 0 else seen)]
         shown = (seen.min() <= grid) & (grid <= seen.max())
-        grid = grid[shown]
-    for curve, label in zip(effect.curves, labels, strict=True):
-        ax.plot(grid, curve[shown], label=plain(label))
+        grid, curves = grid[shown], curves[:, shown]
+    for curve, label in zip(curves, labels, strict=True):
+        ax.plot(grid, curve, label=plain(label))
     ax.axhline(0, color="0.8", lw=0.8, zorder=0)
-    if effect.seen is not None:
+    if seen is not None:
         ticks = np.quantile(seen, np.linspace(0, 1, min(_MOST_TICKS, len(seen))), method="nearest")
-        on_axis = ax.get_xaxis_transform()
-        ax.scatter(
-            ticks,
-            np.full(len(ticks), 0.02),
-            marker="|",
-            c="0.3",
-            alpha=0.3,
-            lw=0.6,
-            transform=on_axis,
-        )
-    if grid[0] >= 0 and grid[-1] > _SKEWED * np.median(grid) > 0:
+        heights, on_axis = np.full(len(ticks), 0.02), ax.get_xaxis_transform()
+        ax.scatter(ticks, heights, marker="|", c="0.3", alpha=0.3, lw=0.6, transform=on_axis)
+    if _is_skewed(grid):
         if grid[0] > 0:
             ax.set_xscale("log")
         else:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._decisions.explanation import Explanation, explanation
-from ._axes import check_axes, plain, unit_of
+from ._axes import check_axes, plain
 from ._style import CLASSES, REFERENCE, RM
 
 _MOST_COLUMNS = 12  # the others share one bar
@@ -71,7 +71,7 @@ def draw_explanation(found: Explanation, ax: Axes) -> Axes:
 def _label(found: Explanation, column: int) -> str:
     name, value = found.table.index[column], found.values[column]
     name = name if isinstance(name, str) else f"feature {name}"
-    unit, needed = unit_of(found.fitted.header, column), found.table.bar_needed.iloc[column]
+    unit, needed = found.fitted.header.unit(column), found.table.bar_needed.iloc[column]
     text = f"{name} is missing" if np.isnan(value) else f"{name} = {value:.4g} {unit}".rstrip()
     recipe = found.fitted.header.recipe
     if recipe and recipe.categories and column in recipe.categories and not np.isnan(value):

@@ -56,17 +56,15 @@ def plot_precision_recall(
     if norm is None and eps is not None and not isinstance(eps, Set):
         norm = common_norm(list(named.values()))
     ax = check_axes(ax)
-    styles = styles_of(named, taken={str(line.get_color()) for line in ax.lines})
+    styles = styles_of(named, ax.lines)
     for (name, model), style in zip(named.items(), styles, strict=True):
-        has_sets = eps is not None or states_errors(model)
-        for kind, dashes in (
-            {"clean": "--", "certified": "-"}.items() if has_sets else [("clean", "-")]
-        ):
+        kinds = {"clean": "-"}
+        if eps is not None or states_errors(model):
+            kinds = {"clean": "--", "certified": "-"}
+        for kind, dashes in kinds.items():
             own, _, counts = curve(model, X, y, eps, norm, label, certified=kind == "certified")
-            recall, precision = (
-                np.r_[0, counts.recall],
-                np.r_[counts.precision[0], counts.precision],
-            )
+            recall = np.r_[0, counts.recall]
+            precision = np.r_[counts.precision[0], counts.precision]
             text = plain(f"{name}, {kind}")
             ax.step(recall, precision, where="pre", color=style.color, ls=dashes, label=text)
     ax.axhline(precision[-1], color=REFERENCE.color, ls=REFERENCE.linestyle, lw=1, label="guessing")

@@ -4,9 +4,9 @@ The colours are Okabe and Ito's, which stay distinct under the common kinds of c
 Dashes and markers tell the models apart in grey print too.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Style(NamedTuple):
@@ -27,14 +27,14 @@ SHADE = "#F0F0F0"
 _BY_NAME = {"rm": RM} | dict.fromkeys(("max-margin", "svm", "svc", "linearsvc"), MAX_MARGIN)
 
 
-def styles_of(names: Iterable[str], taken: Collection[str] = ()) -> list[Style]:
-    """A style for each legend text, avoiding the colours that are ``taken`` while others last.
+def styles_of(names: Iterable[str], drawn: Iterable[Any] = ()) -> list[Style]:
+    """A style for each legend text, avoiding the colours of the ``drawn`` lines while others last.
 
     A text whose last word is "RM", or "max-margin" or another name of the plain SVM, gets that
     model's style. The rest take the styles that are left, in order. Max-margin's comes last, so
     that its colour means max-margin in all but crowded pictures.
     """
-    every = (RM, *OTHERS, MAX_MARGIN)
+    every, taken = (RM, *OTHERS, MAX_MARGIN), {str(line.get_color()) for line in drawn}
     free = [style for style in every if style.color not in taken]
     known: list[Style | None] = []
     for name in names:
