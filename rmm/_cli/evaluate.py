@@ -9,7 +9,7 @@ import numpy as np
 
 from .._decisions.counts import count_by_class
 from .._decisions.report import figures
-from .._io.model_file import load_model, recipe_of
+from .._io.model_file import load_model
 from .._io.tables import FileData
 from .._io.tables.writing import write_atomically
 from .._model.sets import Set
@@ -19,7 +19,7 @@ from .inputs import (
     classes_of,
     describe_radii,
     describe_rows,
-    read_new_file,
+    read_to_certify,
     row_counts,
 )
 from .output import (
@@ -52,17 +52,6 @@ def run(args: Namespace) -> None:
         print_json(result)
     else:
         _print(result, data)
-
-
-def read_to_certify(args: Namespace, model: Any, classes: Any, *, needs_radii: bool) -> FileData:
-    """A file must have radii if the model was fitted with columns of them."""
-    data = read_new_file(args, model, classes)
-    if data.eps is None and (needs_radii or recipe_of(model).has_radii):
-        raise ValueError(
-            f"There are no radii to certify {args.file} against. Add the columns that the model "
-            f"was fitted with, or pass {RADIUS_FLAGS}."
-        )
-    return data
 
 
 def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:

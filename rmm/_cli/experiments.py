@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from . import values
-from .output import PICTURES, check_output
+from .output import PICTURES, check_endings
 
 EXAMPLES = {
     "demo": "  rmm demo --out demo.png",
@@ -38,9 +38,7 @@ def add_commands(command: Callable[[str, str, str, str], ArgumentParser]) -> Non
 def run(args: Namespace) -> None:
     out = Path(args.out)
     if args.command == "demo":
-        check_output(args.out)
-        if out.suffix.lower() not in PICTURES:
-            raise ValueError(f"--out {args.out}: the name must end in {', '.join(PICTURES)}.")
+        check_endings("--out", [args.out], PICTURES)
         import_module("rmm._experiments.demo").run(out)
         return
     if out.exists() and not out.is_dir():

@@ -12,7 +12,7 @@ from .._io.model_file import load_model
 from .._io.tables import FileData
 from .._model.sets import as_set
 from .._robustness.model import own_norm
-from .evaluate import read_to_certify
+from .inputs import read_to_certify
 from .output import (
     PICTURES,
     check_endings,
@@ -37,9 +37,11 @@ def run(args: Namespace) -> None:
     if args.plot:
         _save_plots(found, args.plot)
     lines = found.table.rename_axis("column").reset_index().to_dict("records")
+    for line in lines:
+        if math.isnan(line["bar_needed"]):
+            line["bar_needed"] = None
     if args.json:
         verdict = {"prediction": found.own, "rival": found.rival, "safe": found.multiple > 1}
-        lines = [line | {"bar_needed": None} if _is_beyond_cure(line) else line for line in lines]
         print_json({"row": args.row, **verdict, "multiple": found.multiple, "columns": lines})
     else:
         _print(found, lines, args.row)
@@ -57,10 +59,6 @@ def _one_row(args: Namespace, model: Any, data: FileData) -> FileData:
     return replace(data, X=data.X[rows], eps=stated[rows], kept=kept == args.row - 1)
 
 
-def _is_beyond_cure(line: dict[str, Any]) -> bool:
-    return math.isnan(line["bar_needed"])
-
-
 def _print(found: Explanation, lines: list[dict[str, Any]], row: int) -> None:
     verdict = "yes" if found.multiple > 1 else "no"
     print_fields(
@@ -73,9 +71,8 @@ def _print(found: Explanation, lines: list[dict[str, Any]], row: int) -> None:
     )
     rows = [["column", "contribution", "at risk", "bar needed"]]
     for line in lines:
-        needed = (
-            "-" if _is_beyond_cure(line) else f"x {math.floor(line['bar_needed'] * 1e4) / 1e4:g}"
-        )
+        factor = line["bar_needed"]
+        needed = "-" if factor is None else f"x {math.floor(factor * 1e4) / 1e4:g}"
         rows.append(
             [shown(line["column"]), f"{line['contribution']:.4g}", f"{line['at_risk']:.4g}", needed]
         )

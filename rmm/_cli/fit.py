@@ -9,10 +9,9 @@ import numpy as np
 from .._data.stated_columns import errors_of
 from .._io.model_file import attach_recipe, recipe_of, save_model
 from .._io.tables import FileData
-from .._io.tables.labels import listed
 from .._io.tables.text import log
-from .._robustness.inputs import is_shared
 from .._support.errors import InfeasibleError
+from .._support.text import listed
 from .effects import print_learned, what_it_learned
 from .inputs import (
     RADIUS_FLAGS,
@@ -23,7 +22,7 @@ from .inputs import (
     row_counts,
 )
 from .output import PICTURES, check_endings, check_output, print_fields, print_json, shown
-from .settings import IF_GIVEN, build_estimator, check_flags, is_tuned
+from .settings import IF_GIVEN, build_estimator, check_flags, eps_is_a_setting, is_tuned
 from .wording import in_the_files_terms
 
 
@@ -37,10 +36,9 @@ def run(args: Namespace) -> None:
     from .._io.model_file.estimator import estimator_fields  # slow, so once the file is read
 
     model, X = build_estimator(args, data), named_rows(data)
-    is_setting = is_shared(data.eps) and not data.recipe.states_errors
     try:
         with in_the_files_terms(data):
-            model.fit(X, data.y, eps=None if is_setting else data.eps)
+            model.fit(X, data.y, eps=None if eps_is_a_setting(data) else data.eps)
     except InfeasibleError as error:
         raise InfeasibleError(_explain(error, args, data)) from None
     if not is_tuned(args):  # these say only how it ran, and would keep it out of format 1
@@ -73,9 +71,12 @@ def _explain(error: InfeasibleError, args: Namespace, data: FileData) -> str:
     if not is_tuned(args):
         proof = f"The proof is in {listed([data.place(row) for row in error.rows], 5)}."
     cures = ["Pass a finite --C for a soft margin"]
-    cures += [] if args.fit_intercept else ["leave out --no-intercept"]
-    cures += ["leave out --increasing and --decreasing"] * bool(args.increasing or args.decreasing)
-    cures += [] if error.cause == "data" else ["lower --eps-scale"]
+    if not args.fit_intercept:
+        cures.append("leave out --no-intercept")
+    if args.increasing or args.decreasing:
+        cures.append("leave out --increasing and --decreasing")
+    if error.cause != "data":
+        cures.append("lower --eps-scale")
     return f"{which_class}No RM classifier exists: {why}. {proof} {', or '.join(cures)}."
 
 

@@ -40,6 +40,17 @@ def read_new_file(args: Namespace, model: Any, classes: np.ndarray | None) -> Fi
     return _with_box(data, args)
 
 
+def read_to_certify(args: Namespace, model: Any, classes: Any, *, needs_radii: bool) -> FileData:
+    """A file must have radii if the model was fitted with columns of them."""
+    data = read_new_file(args, model, classes)
+    if data.eps is None and (needs_radii or recipe_of(model).has_radii):
+        raise ValueError(
+            f"There are no radii to certify {args.file} against. Add the columns that the model "
+            f"was fitted with, or pass {RADIUS_FLAGS}."
+        )
+    return data
+
+
 def classes_of(model: Any) -> np.ndarray:
     return read_model(model).classes
 

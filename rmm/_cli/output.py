@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .._support.text import text_of
+
 PICTURES = (".png", ".pdf", ".svg")
 
 
@@ -30,13 +32,9 @@ def print_table(rows: list[list[str]]) -> None:
         print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
 
 
-def as_text(label: Any) -> str:
-    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
-
-
 def shown(label: Any) -> str:
     """A label that cannot disturb a terminal."""
-    text = as_text(label)
+    text = text_of(label)
     return text if text.isprintable() else repr(text)
 
 
@@ -74,5 +72,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        return text_of(value)
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -21,9 +21,10 @@ from .._model.sets import Set
 from .._model.solution import Solution
 from .._robustness import certified_radius
 from .._robustness.model import own_norm
+from .._support.text import text_of
 from .flags import NORMS
 from .inputs import RADIUS_FLAGS, classes_of, read_new_file, row_counts
-from .output import as_text, check_endings, print_json
+from .output import check_endings, print_json
 from .wording import in_the_files_terms
 
 
@@ -105,7 +106,7 @@ def _probabilities(model: Any, X: Any) -> np.ndarray:
 
 
 def _by_class(prefix: str, model: Any, values: np.ndarray) -> dict[str, np.ndarray]:
-    names = (f"{prefix}_{as_text(label)}" for label in classes_of(model).tolist())
+    names = (f"{prefix}_{text_of(label)}" for label in classes_of(model).tolist())
     return dict(zip(names, values.T, strict=True))
 
 
@@ -117,4 +118,4 @@ def _with_gaps(values: np.ndarray, kept: np.ndarray, name: str) -> np.ma.MaskedA
 
 
 def _cell(value: Any) -> Any:
-    return inert(as_text(value)) if isinstance(value, str | bytes) else value
+    return inert(text_of(value)) if isinstance(value, str | bytes) else value

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._io.tables import FileData
-from .._io.tables.labels import class_finder, listed
+from .._io.tables.labels import class_finder
 from .._robustness.inputs import is_shared
+from .._support.text import listed
 from .inputs import is_box
 
 _ALWAYS = ("fit_intercept", "standardize", "method", "backend", "tol", "max_iter", "time_limit")
@@ -17,6 +18,11 @@ IF_GIVEN = ("missing", "multi_class", "loss", "l1_ratio", "threshold")
 
 def is_tuned(args: Namespace) -> bool:
     return bool(args.cv) or len(args.C or ()) > 1 or len(args.eps_scale or ()) > 1
+
+
+def eps_is_a_setting(data: FileData) -> bool:
+    """If so it goes to the constructor, and is saved with the model."""
+    return data.eps is not None and is_shared(data.eps) and not data.recipe.states_errors
 
 
 def check_flags(args: Namespace) -> None:
@@ -46,8 +52,8 @@ def build_estimator(args: Namespace, data: FileData) -> Any:
         "n_jobs": args.jobs,
         "progress": sys.stderr.isatty(),
     }
-    if data.eps is not None and is_shared(data.eps) and not data.recipe.states_errors:
-        options["eps"] = data.eps  # a setting, so that it is saved
+    if eps_is_a_setting(data):
+        options["eps"] = data.eps
     if not is_tuned(args):
         return RMClassifier((args.C or [1.0])[0], eps_scale=(args.eps_scale or [1.0])[0], **options)
     folds = args.cv or 5
@@ -95,7 +101,7 @@ def _class_weight(given: list[Any] | None, classes: np.ndarray) -> Any:
     find, labels, weights = class_finder(classes), classes.tolist(), {}
     for text, weight in given:
         if (index := find(text)) is None:
-            known = listed([repr(label) for label in labels])
+            known = listed(map(repr, labels))
             raise ValueError(f"--class-weight names {text!r}, but the classes are {known}.")
         weights[labels[index]] = weight
     return weights

@@ -8,8 +8,7 @@ from .._decisions.counts import count_by_class
 from .._io.model_file import load_model, save_model
 from .._io.tables.labels import class_finder
 from .._model.solution import Solution
-from .evaluate import read_to_certify
-from .inputs import describe_radii, describe_rows, row_counts
+from .inputs import describe_radii, describe_rows, read_to_certify, row_counts
 from .output import check_output, print_fields, print_json, shown
 from .wording import in_the_files_terms
 

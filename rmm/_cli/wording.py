@@ -53,7 +53,7 @@ def with_flags(message: str) -> str:
 
 @contextmanager
 def in_the_files_terms(data: Any) -> Iterator[None]:
-    """Around calls that hand a ``Dataset``'s rows to the library."""
+    """Around calls that hand a ``FileData``'s rows to the library."""
 
     def cell(match: re.Match[str]) -> str:
         return f"in {data.place(int(match[1]))}, {data.recipe.title(int(match[2]))}"

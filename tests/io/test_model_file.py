@@ -13,7 +13,7 @@ from sklearn import model_selection
 from sklearn.base import clone
 
 import rmm
-from rmm._io.model_file.estimator import _FORMAT_2, _FORMAT_3, _OBJECTIVE, KINDS, SETTINGS
+from rmm._io.model_file.estimator import _FORMAT_2, _FORMAT_3, KINDS, SETTINGS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 Y = np.arange(12) % 2
@@ -118,7 +118,7 @@ def test_a_loaded_solution_can_be_verified(path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_format_has_every_setting(kind):
-    assert {*SETTINGS[kind], *_OBJECTIVE, *_FORMAT_2, *_FORMAT_3} == set(KINDS[kind]().get_params())
+    assert {*SETTINGS[kind], *_FORMAT_2, *_FORMAT_3} == set(KINDS[kind]().get_params())
 
 
 @pytest.mark.parametrize("name", ["classifier", "search", "solution"])

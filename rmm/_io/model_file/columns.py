@@ -19,14 +19,12 @@ def attach_recipe(model: Any, recipe: Recipe) -> None:
 
 def recipe_of(model: Any) -> Recipe:
     """The model's recipe; for one that knows no table, a recipe that has its features alone."""
-    p, header = (
-        len(model.w) if isinstance(model, Solution) else model.n_features_in_,
-        header_of(model),
-    )
+    header = header_of(model)
+    p = len(model.w) if isinstance(model, Solution) else model.n_features_in_
     recipe = header.recipe or Recipe(n_columns=p, features=list(header.names or ()) or None)
-    keys, units = recipe.features or range(1, p + 1), header.units or ()
-    by_key = zip(keys, units * p if len(units) == 1 else units, strict=False)
-    return replace(recipe, units={key: unit for key, unit in by_key if unit} or None)
+    columns = range(p) if header.units else ()
+    units = {recipe.key(at): unit for at in columns if (unit := header.unit(at))}
+    return replace(recipe, units=units or None)
 
 
 def recipe_format(model: Any) -> int:

@@ -27,7 +27,6 @@ from .objects import (
     encode_signs,
     has_format_3_maps,
 )
-from .solution import changed_objective
 from .values import decode, encode
 
 KINDS = {"RMClassifier": RMClassifier, "RMClassifierCV": RMClassifierCV}
@@ -41,8 +40,10 @@ SETTINGS = {
     "RMClassifier": ("C", "eps_scale", *_SHARED),
     "RMClassifierCV": ("Cs", "eps_scales", "scoring", "cv", "n_jobs", "progress", *_SHARED),
 }
-_OBJECTIVE = ("loss", "l1_ratio", "monotonic_cst")
-_FORMAT_2 = ("features", "multi_class", "missing", "n_jobs", "progress")
+_FORMAT_2 = (
+    *("loss", "l1_ratio", "monotonic_cst"),
+    *("features", "multi_class", "missing", "n_jobs", "progress"),
+)
 _FORMAT_3 = ("threshold", "errors", "categorical_features")
 _CODECS = {
     "eps": (encode_set, decode_set),
@@ -71,9 +72,8 @@ def estimator_fields(model: Any) -> tuple[dict[str, Any], int]:
         *(fitted.weights, fitted.intercepts, model.objective_),
         *(model.gap_, model.status_, model.n_iter_),
     )
-    settings, newer = {}, _newer_settings(model)
-    for key in (*SETTINGS[kind], *newer):
-        settings[key] = _setting(model, key)
+    newer = _newer_settings(model)
+    settings = {key: _setting(model, key) for key in (*SETTINGS[kind], *newer)}
     learned = _learned(model, fitted)
     fields = scores.to_fields(isinstance(fitted.chain.basis, RuleBasis) and fitted.n_classes > 2)
     fields |= learned | {"settings": settings, "columns": recipe_fields(model)}
@@ -96,7 +96,7 @@ def _newer_settings(model: Any) -> list[str]:
     defaults = inspect.signature(type(model)).parameters
     others = (key for key in (*_FORMAT_2, *_FORMAT_3) if key not in SETTINGS[type(model).__name__])
     given = ((key, getattr(model, key), defaults[key].default) for key in others)
-    return changed_objective(model) + [
+    return [
         key
         for key, value, usual in given
         if (value is not None if usual is None else value != usual)
@@ -124,7 +124,7 @@ def read_estimator(fields: Fields, kind: str) -> Any:
         "feature_names",
         f"{p} names",
     )
-    newer = (key for key in (*_OBJECTIVE, *_FORMAT_2, *_FORMAT_3) if key in stored.content)
+    newer = (key for key in (*_FORMAT_2, *_FORMAT_3) if key in stored.content)
     settings = {key: _read_setting(stored, key) for key in (*SETTINGS[kind], *newer)}
     stored.require(stored.norm() in NORMS, "norm", f"one of {', '.join(NORMS)}")
     with stored.reading("eps"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -78,10 +79,9 @@ class Fields:
 
     def units(self, p: int) -> tuple[str | None, ...] | None:
         units = self.optional("units", None, tuple)
-        is_text = units is None or all(unit is None or type(unit) is str for unit in units)
-        self.require(
-            is_text and (units is None or len(units) in (1, p)), "units", "a text a feature"
-        )
+        if units is not None:
+            is_text = all(unit is None or type(unit) is str for unit in units)
+            self.require(is_text and len(units) in (1, p), "units", "a text a feature")
         return units
 
 
@@ -121,11 +121,7 @@ class StoredScores:
         classes = fields.value("classes", np.ndarray)
         is_set = classes.ndim == 1 and len(set(classes.tolist())) == len(classes) >= 2
         fields.require(is_set, "classes", "two or more different labels")
-        k = (
-            len(classes) * (len(classes) - 1) // 2
-            if pairwise or len(classes) == 2
-            else len(classes)
-        )
+        k = math.comb(len(classes), 2) if pairwise or len(classes) == 2 else len(classes)
         with fields.reading("weights") as rows:
             wanted = f"{k} list(s), for {len(classes)} classes"
             fields.require(isinstance(rows, list) and len(rows) == k, "weights", wanted)

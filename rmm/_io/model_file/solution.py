@@ -24,7 +24,7 @@ def solution_fields(solution: Solution) -> tuple[dict[str, Any], int]:
     scores = StoredScores(
         solution.classes, names or None, solution.w[None], *(np.array([x]) for x in figures)
     )
-    newer = changed_objective(settings)
+    newer = _changed_objective(settings)
     units = {"units": encode(settings.header.units)} if settings.header.units else {}
     version = 2 if newer or units or settings.norm not in NORMS else 1
     fields = {
@@ -43,7 +43,7 @@ def solution_fields(solution: Solution) -> tuple[dict[str, Any], int]:
     return scores.to_fields() | units | fields, version
 
 
-def changed_objective(settings: Any) -> list[str]:
+def _changed_objective(settings: Settings) -> list[str]:
     """The settings of the objective that format 1 lacks, where they are not at their defaults."""
     changed = {
         "loss": settings.loss != "hinge",
@@ -54,10 +54,8 @@ def changed_objective(settings: Any) -> list[str]:
 
 
 def read_solution(fields: Fields) -> Solution:
-    scores, settings, solve = (
-        StoredScores.from_fields(fields),
-        *map(fields.section, ("settings", "solve")),
-    )
+    scores = StoredScores.from_fields(fields)
+    settings, solve = fields.section("settings"), fields.section("solve")
     fields.require(len(scores.classes) == 2, "classes", "two labels")
     n = solve.value("n_rows", int)
     held = n < 2**23 or 8 * n < available_bytes()

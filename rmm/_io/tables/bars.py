@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ..._data.recipe import ABOVE, BELOW, BOTH, FixedBar
 from ..._data.stated_columns import fixed_size, pair_columns
+from ..._support.text import listed
 from .cells import is_number, loose
-from .labels import listed
 from .options import ColumnChoices
 from .selection import Finder
 from .table import FileTable
@@ -43,7 +43,8 @@ def find_bars(finder: Finder, columns: ColumnChoices) -> list[Bar]:
     if bool(columns.errors_below) != bool(columns.errors_above):
         raise ValueError("Give --errors-below and --errors-above together, or use --errors.")
     for flag, side, pattern, size in _statements(finder, columns):
-        bars += [] if size else _by_pattern(finder, pattern, flag, side)
+        if size is None:
+            bars += _by_pattern(finder, pattern, flag, side)
     paired = {bar.column for bar in bars if bar.feature is not None}
     bars = [bar for bar in bars if bar.feature is not None or bar.column not in paired]
     return sorted(dict.fromkeys(bars), key=lambda bar: bar.column)
@@ -72,8 +73,8 @@ def _statements(finder: Finder, columns: ColumnChoices) -> Iterator[tuple[str, s
     ):
         for pattern in patterns:
             feature, _, bar = pattern.rpartition("=")
-            is_fixed = feature and fixed_size(bar) and finder.named(bar) is None
-            yield flag, side, pattern, fixed_size(bar) if is_fixed else None
+            size = fixed_size(bar) if feature else None
+            yield flag, side, pattern, size if size and finder.named(bar) is None else None
 
 
 def bars_in_use(
@@ -92,7 +93,7 @@ def bars_in_use(
     alike = {b.column for b in bars if table.units.get(b.column) == table.units.get(b.feature or 0)}
     if kept := {c for c in dropped & by_suffix & alike if any(map(is_number, table.texts(c)))}:
         log.warning(
-            f"{_names(table, sorted(kept))}: named by --drop, but still used by --error-suffix. "
+            f"{table.listed(sorted(kept))}: named by --drop, but still used by --error-suffix. "
             "To make a feature exact, pair the bars with --errors, which obeys --drop."
         )
     return [bar for bar in bars if bar.column not in dropped - kept]
@@ -121,7 +122,7 @@ def warn_of_bars_as_features(
             if re.search(rf"(?:{endings})$", pattern, re.IGNORECASE)
         )
         log.warning(
-            f"Used as features, but named like error bars: {_names(table, found)}. If they are "
+            f"Used as features, but named like error bars: {table.listed(found)}. If they are "
             f"bars, pass --errors {shlex.quote(pattern)}{short}{instead}.{lopsided}"
         )
 
@@ -155,7 +156,7 @@ def _by_pattern(finder: Finder, pattern: str, flag: str, side: str) -> list[Bar]
         return [Bar(column, own, side) for column, own in pairs]
     raise ValueError(
         f"{flag} {pattern}: {finder.table.name} has no pair of columns named like that. The "
-        f"feature comes first. It has {listed([repr(name) for name in names])}."
+        f"feature comes first. It has {listed(map(repr, names))}."
     )
 
 
@@ -174,7 +175,3 @@ def _pattern(head: str, marker: str, tail: str) -> str:
         return f"*=*{marker}"
     joint = tail[0] if head and tail[0] in _BREAKS else ""
     return f"{head}{joint}*={head}{marker}{joint}*"
-
-
-def _names(table: FileTable, columns: Sequence[int]) -> str:
-    return listed([repr(table.key(column)) for column in columns])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._data.units import parse_unit
+from ..._support.text import text_of
 from .extra import need
 from .table import TypedCells
 from .writing import write_atomically
@@ -94,7 +95,4 @@ def _storable(name: str, cells: np.ma.MaskedArray, kind: str) -> np.ndarray:
 
 
 def _text(cells: np.ma.MaskedArray) -> np.ndarray:
-    values = (
-        c.decode(errors="backslashreplace") if type(c) is bytes else c for c in cells.tolist()
-    )
-    return np.array(["" if value is None else str(value) for value in values])
+    return np.array(["" if cell is None else text_of(cell) for cell in cells.tolist()])

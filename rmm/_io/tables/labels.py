@@ -3,12 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
+from ..._support.text import listed
 from .cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
 from .table import FileTable
 from .text import log
@@ -75,7 +76,7 @@ def known_labels(
     """Labels to score against, each as one of a model's classes."""
     texts, find = _texts(cells), class_finder(classes)
     found = {text: find(text) for text in set(texts)}
-    shown = listed([repr(label) for label in classes.tolist()])
+    shown = listed(map(repr, classes.tolist()))
     for row, text in enumerate(texts):
         if found[text] is None:
             table.blame(row, column, f"{text!r} is not among the model's classes ({shown})")
@@ -87,10 +88,10 @@ def review_classes(table: FileTable, y: np.ndarray, rows: np.ndarray, header_kno
     classes, first, counts = np.unique(y, return_index=True, return_counts=True)
     if len(classes) < 2:
         gone = table.n_rows - len(rows)
-        dropped = f" The other {gone:,} rows were dropped: --missing range keeps those with gaps."
+        note = f" The other {gone:,} rows were dropped: --missing range keeps those with gaps."
         raise ValueError(
             f"{table.name}: every row has the label {classes.tolist()[0]!r}. Give rows of two or "
-            f"more classes, or another --label.{dropped * bool(gone)}"
+            f"more classes, or another --label.{note if gone else ''}"
         )
     if len(classes) > _MAX_CLASSES or (len(classes) > 20 and 2 * len(classes) > len(y)):
         raise ValueError(
@@ -108,11 +109,6 @@ def review_classes(table: FileTable, y: np.ndarray, rows: np.ndarray, header_kno
             log.warning(f"{where}: no other row has the label {label!r}.")
         elif isinstance(label, str) and label not in ("-", "NA") and is_missing(label):
             log.warning(f"{where}: the label {label!r} is taken as a class, not as missing.")
-
-
-def listed(items: Sequence[str], most: int = 8) -> str:
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
 
 
 def _texts(labels: Any) -> list[str]:
@@ -146,8 +142,7 @@ def _check_spelling(table: FileTable, cells: list[str], column: int | None) -> N
         number = _number(cell)
         twin = usual.setdefault(_spelling(cell) if number is None else number, cell)
         if twin != cell:
-            where = table.place(cells.index(cell))
-            where += "" if column is None else f", {table.title(column)}"
+            where = table.place(cells.index(cell), column)
             raise ValueError(
                 f"{table.name}, {where}: the label {cell!r} is nearly {twin!r}, of "
                 f"{table.place(cells.index(twin))}. Spell them alike, or pass --exact-labels if "

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from ..._data.recipe import Recipe
+from ..._support.text import listed
 from .bars import Bar, bars_in_use, find_fixed_bars
 from .cells import loose
-from .labels import listed
 from .options import ColumnChoices
 from .roles import Roles, choose_features, choose_label, choose_na_values, choose_radii
 from .selection import Finder
@@ -72,8 +72,7 @@ def match_roles(table: FileTable, recipe: Recipe, columns: ColumnChoices, labell
 
 def _follow_features(roles: Roles, recipe: Recipe, locate: Locate) -> None:
     """Units and marks of missing values go with a feature, whatever it is called here."""
-    keys = recipe.features or range(1, recipe.n_columns + 1)
-    places: dict[object, int] = dict(zip(keys, roles.features, strict=True))
+    places: dict[object, int] = {recipe.key(at): own for at, own in enumerate(roles.features)}
     roles.units = {places[name]: unit for name, unit in (recipe.units or {}).items()}
     for key, value in recipe.na_values or ():
         column = places[key] if key in places else locate(key)
@@ -122,7 +121,7 @@ def _lacks_label(table: FileTable, recipe: Recipe, columns: ColumnChoices) -> bo
 def _by_name(finder: Finder, names: list[str]) -> list[int]:
     found = {name: finder.named(name) for name in names}
     if absent := [name for name, column in found.items() if column is None]:
-        others = f" Nor has it {listed([repr(name) for name in absent[1:]])}." if absent[1:] else ""
+        others = f" Nor has it {listed(map(repr, absent[1:]))}." if absent[1:] else ""
         raise ValueError(
             f"{finder.absent(absent[0])}{others} If the model's features go by other names here, "
             "list them in its order with --features."

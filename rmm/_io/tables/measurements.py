@@ -9,7 +9,7 @@ from ..._data.validation import is_sparse
 from ..._support.types import Floats, Matrix
 from .bars import Bar
 from .identifiers import warn_of_identifiers
-from .labels import category_cells, listed
+from .labels import category_cells
 from .options import ColumnChoices
 from .roles import Roles
 from .table import FileTable
@@ -53,7 +53,7 @@ def measure(
         # Such a row is usually a note, whose text must not become a class.
         for row in np.flatnonzero(np.isnan(X).all(axis=1)).tolist():
             table.blame(row, None, "every feature is missing")
-    X = _in_model_units(table, roles, X)
+    _convert_to_model_units(table, roles, X)
     for at in categories:
         X[:, at] = np.nan
     blame_outside(table, X, roles)
@@ -96,7 +96,7 @@ def _leave_out_empty_bars(table: FileTable, roles: Roles, cells: dict[int, Float
     empty = [bar for bar in roles.bars if np.isnan(cells[bar.column]).all()]
     if not empty:
         return
-    names = listed([repr(table.key(column)) for column in dict.fromkeys(b.column for b in empty)])
+    names = table.listed(dict.fromkeys(bar.column for bar in empty))
     if not roles.chose_bars:  # the rest alone would certify too much
         log.warning(f"{table.name} lacks the error bars {names}: their columns are empty.")
         roles.bars, roles.fixed_bars = [], []
@@ -119,7 +119,7 @@ def _refuse_percentages(table: FileTable, roles: Roles) -> None:
             )
 
 
-def _in_model_units(table: FileTable, roles: Roles, X: Matrix) -> Matrix:
+def _convert_to_model_units(table: FileTable, roles: Roles, X: Matrix) -> None:
     for at, column in enumerate(roles.features if roles.units else ()):
         wanted = roles.units.get(column)
         factor = unit_factor(table, column, wanted, is_bar=False)
@@ -129,7 +129,6 @@ def _in_model_units(table: FileTable, roles: Roles, X: Matrix) -> Matrix:
         if factor != 1:
             log.warning(f"{units}, and is converted to the model's {wanted}.")
             X[:, at] *= factor
-    return X
 
 
 def _distances(table: FileTable, roles: Roles, bar: Bar, cells: dict[int, Floats]) -> Floats:

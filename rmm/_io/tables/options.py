@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..._data.recipe import Clip
+from .cells import is_number, loose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,3 +58,8 @@ class Expected(NamedTuple):
 
     typed: Collection[str] = ()  # by the user, so a number among them may be a position
     features: Collection[str] = ()  # of a model
+
+    @property
+    def words(self) -> set[str]:
+        """Those of either kind that are not numbers, spelt loosely."""
+        return {loose(name) for name in (*self.typed, *self.features) if not is_number(name)}

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._data.recipe import Clip, FixedBar, Recipe, bar_fields
+from ..._support.text import listed
 from ..._support.types import Floats
 from .bars import Bar, bars_in_use, find_bars, find_fixed_bars, warn_of_bars_as_features
-from .labels import listed
 from .options import ColumnChoices
 from .selection import Finder
 from .table import FileTable
@@ -94,7 +94,7 @@ def choose_label(finder: Finder, roles: Roles, spec: str | None) -> None:
         roles.label = finder.one(spec, "--label")
     else:
         names = finder.table.names
-        choices = listed([repr(name) for name in names]) if names else "first, last or a position"
+        choices = listed(map(repr, names)) if names else "first, last or a position"
         raise ValueError(f"Say which column of {finder.table.name} is the --label: {choices}.")
 
 

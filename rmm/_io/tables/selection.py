@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from ..._support.text import listed
 from .cells import clean, is_number, loose
-from .labels import listed
 from .table import FileTable
 
 _POSITION = re.compile(r"@?([+-]?\d{1,18})")
@@ -86,7 +86,7 @@ class Finder:
             )
         close = difflib.get_close_matches(name, self.table.names, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        names = listed([repr(name) for name in self.table.names])
+        names = listed(map(repr, self.table.names))
         return f"{self.table.name} has no column {name!r}. It has {names}.{hint}"
 
     def _check_end(self, given: str, column: int) -> None:

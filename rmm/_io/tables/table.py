@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._data.validation import is_sparse
+from ..._support.text import listed
 from ..._support.types import Floats, Matrix
 from .cells import clean, is_missing, is_number
 
@@ -94,8 +95,9 @@ class FileTable(ABC):
             return f"the value is missing ({text!r})" if text else "the cell is empty"
         return f"{quoted(text)} is not a finite number"
 
-    def place(self, row: int) -> str:
-        return place(self.lines, row, self.line_word)
+    def place(self, row: int, column: int | None = None) -> str:
+        within = "" if column is None else f", {self.title(column)}"
+        return place(self.lines, row, self.line_word) + within
 
     def title(self, column: int) -> str:
         return f"column {column + 1}" + (f" ({self.names[column]!r})" if self.names else "")
@@ -104,10 +106,12 @@ class FileTable(ABC):
         """The column as a recipe stores it: its name, or else its position from 1."""
         return self.names[column] if self.names else column + 1
 
+    def listed(self, columns: Iterable[int]) -> str:
+        return listed(repr(self.key(column)) for column in columns)
+
     def blame(self, row: int, column: int | None, fault: str) -> None:
         if row not in self.faults:
-            where = "" if column is None else f", {self.title(column)}"
-            self.faults[int(row)] = f"{self.place(row)}{where}: {fault}"
+            self.faults[int(row)] = f"{self.place(row, column)}: {fault}"
 
 
 class MatrixTable(FileTable):

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..._data.reading import is_marked
 from ..._data.validation import is_sparse
+from ..._support.text import listed
 from ..._support.types import Floats, Indices, Matrix
 from .cells import is_missing, is_number, to_number
-from .labels import listed
 from .roles import Roles
 from .table import FileTable, quoted
 
@@ -61,9 +61,9 @@ def refuse_columns_without_numbers(
     few = [] if ids is None else [column for column in found if _has_few_values(table, column)]
     rest = sorted({*found, *(ids or ())} - {*few})
     flags = [_flag(table, *each) for each in (("--categorical", few), ("--drop", rest)) if each[1]]
-    others = f" Nor have {listed([table.title(c) for c in found[1:]])}." if found[1:] else ""
+    others = f" Nor have {listed(map(table.title, found[1:]))}." if found[1:] else ""
     raise ValueError(
-        f"{table.name}, {table.place(row)}, {table.title(found[0])}: "
+        f"{table.name}, {table.place(row, found[0])}: "
         f"{_why(table, table.cell(row, found[0]), values[row, barren[0]])}, and the column has "
         f"no number at all.{others} Pass {' '.join(flags)} or list the columns to use with "
         "--features."

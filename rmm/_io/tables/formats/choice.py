@@ -2,19 +2,17 @@
 
 from collections.abc import Collection, Sequence
 
-from ..cells import is_number, loose
-from ..labels import listed
+from ...._support.text import listed
+from ..cells import loose
 from ..options import Expected
 from ..text import log
-
-_NOTHING_EXPECTED = Expected()
 
 
 def choose_table(
     name: str,
     tables: Sequence[tuple[str, Collection[str] | None]],
     wanted: str | None,
-    expected: Expected = _NOTHING_EXPECTED,
+    expected: Expected,
 ) -> int:
     """An index into ``tables``: titles, each with its column names, or None if it is only notes."""
     if not tables:
@@ -29,7 +27,7 @@ def choose_table(
         return found[0]
     if len(tables) == 1:
         return 0
-    words = {loose(word) for word in (*expected.typed, *expected.features) if not is_number(word)}
+    words = expected.words
     filled = {at: names for at, (_, names) in enumerate(tables) if names is not None}
     found = [at for at, names in filled.items() if words & {*map(loose, names)}] or list(filled)
     if len(found) != 1:

@@ -139,7 +139,7 @@ class DelimitedTable(FileTable):
         for row, cell in enumerate(cells):
             if other in cell and math.isfinite(values[row] + to_number(cell, other)):
                 log.warning(
-                    f"{self.name}, {self.place(row)}, {self.title(column)}: {cell!r} is read as "
+                    f"{self.name}, {self.place(row, column)}: {cell!r} is read as "
                     f"{values[row]:g}, since the file has decimal {_MARKS[decimal]}s."
                 )
                 break
@@ -169,7 +169,7 @@ class DelimitedTable(FileTable):
         if unclear and not votes.total():
             row, column, cell = unclear
             raise ValueError(
-                f"{self.name}, {self.place(row)}, {self.title(column)}: {clean(cell)!r} could be "
+                f"{self.name}, {self.place(row, column)}: {clean(cell)!r} could be "
                 f"{to_number(cell, '.'):g} or {to_number(cell, ','):g}. Pass --decimal point or "
                 "--decimal comma."
             )

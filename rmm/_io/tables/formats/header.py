@@ -171,7 +171,7 @@ class _Shape:
 
 
 def _find_header(records: list[Record], shape: _Shape, name: str, expected: Expected) -> int | None:
-    words = {loose(n) for n in (*expected.typed, *expected.features) if not is_number(n)}
+    words = expected.words
     solid = next((i for i, r in enumerate(records) if shape.is_row(r)), None)
     if solid is None:
         solid = records.index(shape.rows[0])

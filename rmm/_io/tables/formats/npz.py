@@ -61,7 +61,9 @@ class NpzTable(MatrixTable):
         parts = [key[2:] for key in self.keys if key[:2] in ("X_", "x_")]
         if wanted is None and (not parts or "X" in self.keys or "x" in self.keys):
             return ""
-        return "_" + parts[choose_table(self.name, [(part, ()) for part in parts], wanted)]
+        return (
+            "_" + parts[choose_table(self.name, [(part, ()) for part in parts], wanted, Expected())]
+        )
 
     def _array(self, key: str) -> np.ndarray:
         if key not in self.keys:

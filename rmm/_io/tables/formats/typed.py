@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...._support.text import text_of
 from ...._support.types import Floats
 from ..cells import clean, to_numbers
 from ..table import FileTable
@@ -67,5 +68,4 @@ def _texts(cells: np.ma.MaskedArray) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
-    return clean(CONTROLS.sub(" ", text))
+    return clean(CONTROLS.sub(" ", text_of(value)))
