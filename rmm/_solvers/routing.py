@@ -49,12 +49,12 @@ def _is_smooth(problem: Problem) -> bool:
     return problem.loss.smooth
 
 
-def _has_few_weights(problem: Problem) -> bool:
+def _is_box_or_lasso(problem: Problem) -> bool:
     return problem.sets.is_separable or problem.penalty.lasso > 0
 
 
-def _is_smooth_with_few(problem: Problem) -> bool:
-    return problem.loss.smooth and _has_few_weights(problem)
+def _is_smooth_box_or_lasso(problem: Problem) -> bool:
+    return problem.loss.smooth and _is_box_or_lasso(problem)
 
 
 def _is_short_lasso(problem: Problem) -> bool:
@@ -82,11 +82,11 @@ DASK = (
 # Sparse X follows SPARSE, unless a dense copy is as quick to read. It then follows DENSE too, if a
 # copy is small enough and that is estimated cheaper than cvxpy, which comes last everywhere.
 SPARSE = (
-    Line("sparse X, a smooth loss, few weights", _is_smooth_with_few, NEWTON, (LAGRANGIAN,)),
-    Line("sparse X, few weights", _has_few_weights, ASCENT, (LAGRANGIAN,)),
+    Line("sparse X, a smooth loss, boxes or ℓ1", _is_smooth_box_or_lasso, NEWTON, (LAGRANGIAN,)),
+    Line("sparse X, boxes or ℓ1", _is_box_or_lasso, ASCENT, (LAGRANGIAN,)),
     Line("sparse X, a smooth loss", _is_smooth, NEWTON),
     Line("sparse X", lambda p: True, ASCENT),
-    Line("sparse X, few weights, no ridge or a bar per cell", _has_few_weights, LAGRANGIAN),
+    Line("sparse X, boxes or ℓ1, no ridge or a bar per cell", _is_box_or_lasso, LAGRANGIAN),
 )
 DENSE = (
     Line("the paper's problem", _is_hard, ACTIVE_SET, (INTERIOR,)),

@@ -136,7 +136,7 @@ def test_a_stalled_ascent_hands_over_early_and_the_logger_says_so(caplog):
         solution = certified(X, y, 0.03, **options)
     first, second, third = caplog.messages[:3]
     assert first.startswith(f"Running {CA} on 1,500 × 1,000, sparse X with ℓ∞ radii")
-    assert first.endswith("Reason: sparse X, few weights.")
+    assert first.endswith("Reason: sparse X, boxes or ℓ1.")
     assert second.startswith(f"{CA} hands over")
     assert third.startswith(f"Running {AL}")
     assert solution.history["iteration"][0] < 200
