@@ -50,7 +50,8 @@ def _ignored_correlations(model: Any, data: TrainingSet) -> Iterator[RMWarning]:
 def _never_predicted(model: Any, data: TrainingSet, fit: Fit) -> list[Any]:
     """Among the classes that have any weight. X is read only if the multipliers leave a doubt."""
     present, weights = fit.design.reduction.present, fit.design.weights
-    if not model.threshold:
+    has_every_row = all(answer.found is None for answer in fit.answers.values())  # rules merge rows
+    if has_every_row and not model.threshold:
         # Under every loss, a row whose multiplier is below half its cost is on its own side.
         costs = (fit.C or LARGEST) * (np.ones(fit.n_rows) if weights is None else weights)
         right = costs > 0

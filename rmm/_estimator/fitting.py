@@ -141,12 +141,10 @@ def _solve(
     options: dict[str, Any],
     progress: bool,
 ) -> tuple[Answer, list[RMWarning]]:
-    first: Candidate | None
     try:
         with budget_of(options["max_iter"], options["time_limit"], progress) as budget:
             if isinstance(prepared, Growing):
-                found, first = prepared.search(task, C, budget, progress)
-                posed = prepared.pose(task, C, found)
+                found, posed, first = prepared.search(task, C, budget, progress)
             else:
                 found, posed = None, prepared.pose(task, C)
                 first = None if start is None else start.as_start(posed)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from .._certificate.candidate import Candidate
@@ -15,13 +16,13 @@ from .._maps.bases.rules import CHARGE, RuleBasis, feature_scale
 from .._maps.choices import Rules
 from .._maps.rule_search.cuts import choose_cuts
 from .._maps.rule_search.ensemble import Goal
-from .._maps.rule_search.kernels import binned
+from .._maps.rule_search.kernels import KNEE, WIDTH, binned
 from .._maps.rule_search.search import BinnedRows, Found, find_rules, round_sizes
 from .._model.posing import Posed, pose_placed
 from .._model.sets import Placed, Region, Uncertainty
 from .._support.budget import Budget
 from .._support.memory import require_memory
-from .._support.types import Floats, Indices
+from .._support.types import Floats, Indices, Matrix
 from .multiclass import Task
 
 if TYPE_CHECKING:
@@ -63,8 +64,8 @@ class Growing:
 
     def search(
         self, task: Task, C: float | None, budget: Budget, progress: bool
-    ) -> tuple[Found, Candidate]:
-        """A task's rules, and a start for the solver."""
+    ) -> tuple[Found, Posed, Candidate | None]:
+        """A task's rules, the problem of their weights, and a start for its solver."""
         # Posing with no rules checks C, the loss and the penalty before any time is spent.
         settings = self.pose(task, C, Found(RuleBasis.of([]), np.zeros(0, dtype=np.intp))).settings
         assert self.candidates is not None and settings.C is not None
@@ -85,8 +86,12 @@ class Growing:
 
             found, rough = find_rules(own, candidates.cuts, goal, choice._seed(), goes_on)
         found = replace(found, basis=found.basis.counted_on(self.region.points[rows]))
-        w = rough / feature_scale(len(rough)) if len(rough) else np.zeros(1)
-        return found, Candidate(w, np.zeros(len(rows)))
+        posed = self.pose(task, C, found)
+        if not len(rough):
+            return found, posed, None
+        problem, w = posed.problem, rough / feature_scale(len(rough))
+        margins = problem.margins(w, problem.best_intercept(w))
+        return found, posed, Candidate(w, problem.costs * np.clip((KNEE - margins) / WIDTH, 0, 1))
 
     def pose(self, task: Task, C: float | None, found: Found | None = None) -> Posed:
         """With the sign of each weight known, so is each row's worst case: the sets drop out."""
@@ -97,21 +102,41 @@ class Growing:
                 "that no hard-margin classifier exists. Pass a large C, such as 1000."
             )
         rows, y, weights = self._rows(task)
-        shape, scale = (len(rows), max(len(found.votes), 1)), feature_scale(len(found.votes))
-        job = f"The values of {shape[1]:,} rules on {shape[0]:,} rows"
-        require_memory(10.0 * shape[0] * shape[1], job, "Lower max_rules, or use fewer rows.")
-        X, (low, high) = np.zeros(shape), self.region.bounds
-        for sign in (1, -1) if len(found.votes) else ():
-            own = rows[y == sign]
-            X[y == sign] = found.basis.values(low[own], high[own], sign * found.votes.astype(float))
-        X[:, : len(found.votes)] *= scale * found.votes
-        options: dict[str, Any] = self.design.options | {"monotonic_cst": np.ones(shape[1])}
-        posed = pose_placed(Placed(X, Uncertainty.none(shape)), y > 0, weights, C=C, **options)
+        X, first, places = self._features(found, rows, y)
+        scale = feature_scale(len(found.votes))
+        options: dict[str, Any] = self.design.options | {"monotonic_cst": np.ones(X.shape[1])}
+        placed = Placed(scale * X, Uncertainty.none(X.shape))
+        posed = pose_placed(placed, y[first] > 0, np.bincount(places, weights), C=C, **options)
         penalty = posed.problem.penalty
         penalty = replace(penalty, lasso=penalty.lasso + CHARGE * scale * C)
         problem = replace(posed.problem, penalty=penalty)
-        settings = replace(posed.settings, shape=(len(self.indices), shape[1]))
-        return replace(posed, problem=problem, whole=problem, settings=settings, kept=rows)
+        settings = replace(posed.settings, shape=(len(self.indices), X.shape[1]))
+        return replace(posed, problem=problem, whole=problem, settings=settings, kept=rows[first])
+
+    def _features(self, found: Found, rows: Indices, y: Indices) -> tuple[Matrix, Indices, Indices]:
+        """Each rule's vote where it counts, for the distinct rows; the first row like each of
+        those; and each row's place among them.
+
+        Rows of a class that meet the same rules become one. Thousands of them would otherwise tie
+        on the margin, which slows every solver.
+        """
+        count, (low, high) = len(found.votes), self.region.bounds
+        job = f"The values of {count:,} rules on {len(rows):,} rows"
+        require_memory(4.0 * len(rows) * count, job, "Lower max_rules, or use fewer rows.")
+        keys = np.empty((len(rows), 1 + -(-count // 8)), dtype=np.uint8)
+        keys[:, 0] = y > 0
+        for sign in (1, -1):
+            own, worst = rows[y == sign], sign * found.votes.astype(np.float64)
+            keys[y == sign, 1:] = np.packbits(found.basis.values(low[own], high[own], worst), axis=1)
+        _, first, places = np.unique(
+            keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True
+        )
+        order = np.argsort(first)
+        first, places = first[order], np.argsort(order)[places]
+        met = np.unpackbits(keys[first, 1:], axis=1, count=count).view(bool)
+        shape = len(met), max(count, 1)  # a problem needs a column, if only of zeros
+        columns, starts = np.flatnonzero(met) % shape[1], np.r_[0, np.cumsum(met.sum(axis=1))]
+        return csr_array((1.0 * found.votes[columns], columns, starts), shape), first, places
 
     def _rows(self, task: Task) -> tuple[Indices, Indices, Floats]:
         """Those of positive weight, with their signs and weights."""
