@@ -22,14 +22,16 @@ ITERATIONS = {
     "newton": 20,
     "augmented_lagrangian": 50,
     "coordinate_ascent": 100,
-    "socp": 40,
+    "socp": 55,
 }
 HARD_MARGIN = 3  # times as many for the augmented Lagrangian, whose σ then has no C to go by
 FILL = 3.0  # the dense block in a sparse factor has this many rows for each √(entries of X)
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
+SHORT_STEPS = 5  # times as many then, under the squared hinge
+COMPILED = 2000, 64  # rows and columns, up to which the augmented Lagrangian's rounds are one call
 
 # An algorithm that can crawl hands over once it has used this share of the next one's estimate.
-PATIENCE = 0.4
+PATIENCE = 0.8
 MOST_COPIED = 2**25  # cells in a dense copy of sparse X: 268 MB
 
 
@@ -46,6 +48,17 @@ def is_worth_copying(problem: Problem) -> bool:
     return n * p <= SPARSE_ENTRY * problem.rows.entries + CALL / 2
 
 
+def has_few_rows(problem: Problem) -> bool:
+    return problem.shape[0] <= ROWS_A_COLUMN * problem.shape[1]
+
+
+def is_compiled(problem: Problem) -> bool:
+    """Whether the augmented Lagrangian's rounds need no Python."""
+    (n, p), loss, sets = problem.shape, problem.loss, problem.sets
+    hinge = not loss.hard and not loss.smooth and not problem.penalty.lasso
+    return hinge and (sets.is_zero or sets.is_separable) and n <= COMPILED[0] and p <= COMPILED[1]
+
+
 def estimate(algorithm: str, problem: Problem) -> float:
     """The time of a whole solve. For the active set, that of the interior-point method stands."""
     (n, p), loss = problem.shape, problem.loss
@@ -55,15 +68,18 @@ def estimate(algorithm: str, problem: Problem) -> float:
         return ITERATIONS[algorithm] * n / (n + p) * 3 * n * (ROW + p)
     if algorithm == "newton":
         if loss.smooth:  # conjugate gradients take over from a Hessian that would cost more
-            return _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)
+            steps = _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)
+            return SHORT_STEPS * steps if loss.dual_curvature and has_few_rows(problem) else steps
         band = _interior_point(problem, 6 * p + 100)
         return _iterations(algorithm, n, p, passes=3, products=2 * p**3) + band
     if algorithm == "augmented_lagrangian":
         is_sparse = problem.sets.is_separable or problem.penalty.lasso > 0
         held = min(n, p) / 2 if is_sparse else p  # the columns that keep a weight
         rows = n if loss.hard or loss.smooth else min(n, 2000 + n / 4)  # a band takes over
-        size = min(n, held) if problem.sets.is_zero else held  # of the matrix that is factored
+        size = min(n / 4, held) if problem.sets.is_zero else held  # of the matrix that is factored
         steps = _iterations(algorithm, rows, held, passes=3, products=held * size**2)
+        if is_compiled(problem):
+            steps -= ITERATIONS[algorithm] * 1.9 * CALL
         return (HARD_MARGIN if loss.hard else 1) * (steps + 10 * n * p)
     # A hard margin is solved on about three working sets of rows.
     return _interior_point(problem, min(n, 3 * max(1000, 30 * p)) if loss.hard else n)

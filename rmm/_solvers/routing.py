@@ -58,8 +58,12 @@ def _is_smooth_box_or_lasso(problem: Problem) -> bool:
 
 
 def _is_short_lasso(problem: Problem) -> bool:
-    n, p = problem.shape
-    return problem.penalty.lasso > 0 and n <= costs.ROWS_A_COLUMN * p
+    return problem.penalty.lasso > 0 and costs.has_few_rows(problem)
+
+
+def _is_short_square(problem: Problem) -> bool:
+    is_square = problem.loss.dual_curvature > 0
+    return is_square and problem.sets.is_round and costs.has_few_rows(problem)
 
 
 def _is_small_svm(problem: Problem) -> bool:
@@ -90,9 +94,10 @@ SPARSE = (
 )
 DENSE = (
     Line("the paper's problem", _is_hard, ACTIVE_SET, (INTERIOR,)),
-    Line("another hard margin", _is_hard, None, (LAGRANGIAN, INTERIOR)),
+    Line("another hard margin", _is_hard, None, (ASCENT, LAGRANGIAN, INTERIOR)),
     Line("boxes", lambda p: p.sets.is_separable, LAGRANGIAN, (NEWTON, INTERIOR)),
     Line("an ℓ1 penalty on few rows", _is_short_lasso, LAGRANGIAN, (NEWTON, INTERIOR)),
+    Line("a squared hinge on few rows", _is_short_square, None, (NEWTON, LAGRANGIAN, INTERIOR)),
     Line("a smooth loss", _is_smooth, NEWTON, (LAGRANGIAN, INTERIOR)),
     Line("a plain SVM that fits in cache", _is_small_svm, None, (ASCENT, LAGRANGIAN, INTERIOR)),
     Line("ℓ2 radii and a ridge", lambda p: p.is_round, None, (ASCENT, NEWTON, INTERIOR)),

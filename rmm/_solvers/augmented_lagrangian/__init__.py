@@ -18,9 +18,10 @@ from ..._certificate.dual import feasible
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
+from ..costs import COMPILED
 from ..reductions import working_rows
 from ..reductions.starts import THINNING, sample_of, usable
-from .rounds import MOST_ROWS, Rounds
+from .rounds import Rounds
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
@@ -115,7 +116,7 @@ class _Bands:
     def __init__(self, problem: Problem, goal: float, tol: float, budget: Budget) -> None:
         self._problem, self._goal, self._tol, self._budget = problem, goal, tol, budget
         loss = problem.loss
-        self.open = not loss.hard and not loss.smooth and problem.shape[0] > MOST_ROWS
+        self.open = not loss.hard and not loss.smooth and problem.shape[0] > COMPILED[0]
 
     def finish_from(self, w: Floats, doubt: float) -> Candidate | None:
         """``finish``, from an answer whose margins may be off by ``doubt``."""

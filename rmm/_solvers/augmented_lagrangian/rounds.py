@@ -14,6 +14,7 @@ from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
 from ..._support.budget import Budget
 from ..._support.types import Floats
+from ..costs import is_compiled
 from ..reductions.working_rows import smallest
 from . import kernels
 from .columns import Correlations, WorkingColumns
@@ -36,8 +37,6 @@ _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a 
 _MILD = 0.25  # a smooth loss is not augmented if σ would start at this share of its curvature
 _NEAR = 1e-4  # a gap within which the rows that bear a loss seldom change
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
-MOST_ROWS = 2000
-MOST_COLUMNS = 64  # beyond these, BLAS makes up for the cost of calling it
 _MOST_STEPS = 400
 
 
@@ -70,7 +69,7 @@ class Rounds:
         self._columns = WorkingColumns(problem)
         self._correlations = Correlations(problem)
         self._costs = np.ones(n) if problem.loss.hard else np.array(problem.costs)
-        self._small = not self._curves and is_small(problem)
+        self._small = not self._curves and is_compiled(problem)
         margins = self._first_columns(w, warm)
         if alpha is not None:  # they show at once which of the unused columns are wanted
             self._correlations.update(alpha)
@@ -202,12 +201,6 @@ class Rounds:
         if alpha is None:
             alpha = costs / 2 if warm and not eased else np.zeros(n)
         return kind(loss, margins, alpha, costs / self.width)
-
-
-def is_small(problem: Problem) -> bool:
-    (n, p), loss = problem.shape, problem.loss
-    hinge = not loss.hard and not loss.smooth and not problem.penalty.lasso
-    return hinge and n <= MOST_ROWS and p <= MOST_COLUMNS
 
 
 def settle(
