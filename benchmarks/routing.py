@@ -37,6 +37,7 @@ AUTO_CAP = 60.0  # seconds
 RIVAL_CAP = 2.0  # times the time of "auto": a rival that is slower still changes no ratio
 SLOW = 0.1  # seconds, from which "auto" is held against cvxpy
 REPEAT_FOR = 0.05  # seconds; a quicker solve is repeated, and its best time taken
+ONCE_FROM = 1.0  # seconds; below this, a first call may still have loaded a kernel
 CLIFF = 7272  # rows of MNIST 4 against 9, after which the route once changed
 
 _SMALL = """
@@ -52,7 +53,7 @@ print(min(timeit.repeat(lambda: rmm.solve_rm(X, y, eps, tol=1e-8), number=100, r
 def timed(arguments: dict[str, Any], method: str, cap: float) -> dict[str, Any]:
     """The best time of one method, and how it ended."""
     times: list[float] = []
-    while sum(times) < REPEAT_FOR:
+    while sum(times) < (ONCE_FROM if len(times) < 2 else REPEAT_FOR):
         start = perf_counter()
         ending = _solve(arguments, method, cap)
         times.append(perf_counter() - start)
@@ -166,6 +167,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_data_option(parser)
     parser.add_argument("--half", choices=list(grid.HALVES), default="reporting")
     parser.add_argument("--draws", type=count, default=6, help="problems for each size of each set")
+    parser.add_argument("--first", type=int, default=0, help="the first of those draws")
     parser.add_argument("--only", default="", help="only the problems whose names hold this text")
     parser.add_argument("--record", type=Path, default=Path("routing.csv"), help="a CSV to resume")
     parser.add_argument("--again", action="store_true", help='time "auto" anew')
@@ -173,7 +175,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_args(argv)
     if options.baseline and not (options.baseline / "rmm").is_dir():
         parser.error(f"--baseline {options.baseline} is not a checkout: it has no folder rmm")
-    cases = dict.fromkeys(grid.cases(options.half, options.draws))
+    cases = dict.fromkeys(grid.cases(options.half, options.draws, options.first))
     if not (chosen := [case for case in cases if options.only in case.name]):
         parser.error(f"no problem in the {options.half} half has {options.only!r} in its name")
     warm_up()

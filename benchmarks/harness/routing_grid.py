@@ -128,12 +128,12 @@ STALLING = [
 ]
 
 
-def cases(half: str, draws: int) -> Iterator[Case]:
+def cases(half: str, draws: int, first: int = 0) -> Iterator[Case]:
     """So many seeded draws from the cross for each size of each data set. More only add to them."""
     for data, (_, sizes) in HALVES[half].items():
         # A bar for every cell of sparse X would be the dense matrix that sparsity avoids.
         sets = [s for s in SETS if not (s.endswith("cells") and data.startswith(("sms", "sparse")))]
-        for rows, draw in product(sizes, range(draws)):
+        for rows, draw in product(sizes, range(first, first + draws)):
             rng = np.random.default_rng([crc32(data.encode()), rows, draw])
             axes: list[Any] = [sets, LOSSES, COSTS, (0.0, 0.0, 0.5, 1.0), (False, False, True)]
             kind, loss, C, l1_ratio, signs = (axis[rng.integers(len(axis))] for axis in axes)

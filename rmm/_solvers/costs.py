@@ -24,7 +24,7 @@ ITERATIONS = {
     "coordinate_ascent": 100,
     "socp": 55,
 }
-HARD_MARGIN = 3  # times as many for the augmented Lagrangian, whose σ then has no C to go by
+HARD_MARGIN = 3  # times as many for the two algorithms that lean on the bound α ≤ C
 FILL = 3.0  # the dense block in a sparse factor has this many rows for each √(entries of X)
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
 SHORT_STEPS = 5  # times as many then, under the squared hinge
@@ -65,7 +65,8 @@ def estimate(algorithm: str, problem: Problem) -> float:
     if algorithm in CONIC_METHODS:
         return _sparse_factorisations(problem)
     if algorithm == "coordinate_ascent":  # wide rows are nearly orthogonal, and need few passes
-        return ITERATIONS[algorithm] * n / (n + p) * 3 * n * (ROW + p)
+        passes = ITERATIONS[algorithm] * n / (n + p) * (HARD_MARGIN if loss.hard else 1)
+        return passes * 3 * n * (ROW + p)
     if algorithm == "newton":
         if loss.smooth:  # conjugate gradients take over from a Hessian that would cost more
             steps = _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)

@@ -103,7 +103,7 @@ DENSE = (
     Line("ℓ2 radii and a ridge", lambda p: p.is_round, None, (ASCENT, NEWTON, INTERIOR)),
     Line("ℓ2 bars by feature and a ridge", _is_one_ellipsoid, None, (ASCENT, LAGRANGIAN, INTERIOR)),
     Line("other ℓ2 sets or penalties", _has_small_hessian, LAGRANGIAN, (NEWTON, INTERIOR)),
-    Line("any other problem", lambda p: True, None, (NEWTON, INTERIOR)),
+    Line("any other problem", lambda p: True, None, (ASCENT, NEWTON, INTERIOR)),
 )
 
 
