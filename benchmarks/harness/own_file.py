@@ -25,7 +25,7 @@ def add_file_options(parser: argparse.ArgumentParser) -> None:
         "The options of `rmm fit` for columns, radii and reading apply too: --label, --drop,\n"
         "--eps, --eps-column, --error-suffix, --separator and so on. Without radii, eps is 0.",
     )
-    group.add_argument("--file", type=Path, help="CSV, TSV, LIBSVM or NPZ, with two classes")
+    group.add_argument("--file", type=Path, help="a table that rmm fit reads, with two classes")
     group.add_argument("--norm", choices=["l2", "linf", "l1"], help="default: l2")
     group.add_argument("--C", type=positive, help="default: the hard margin")
 

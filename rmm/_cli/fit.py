@@ -121,7 +121,7 @@ def _print(summary: dict[str, Any], data: FileData, args: Namespace) -> None:
     if summary["tuning"]:
         scores = "{clean_accuracy:.1%} clean, {certified_accuracy:.1%} certified, in {folds} folds"
         if args.scoring not in (None, "certified", "accuracy"):
-            scores = "{scoring} {score:.3f}; " + scores
+            scores = "{scoring} {score:.3f}, as a mean over classes; " + scores
         fields.append(("best held-out score", scores.format(**summary["tuning"])))
     statuses = ", ".join(dict.fromkeys(summary["status"]))
     fields.append(("status", f"{statuses} (proved gap {max(summary['gap']):.1e})"))

@@ -113,7 +113,7 @@ def add_estimator(parser: ArgumentParser) -> None:
         "--eps-scale",
         type=values.several(values.size),
         metavar="K[,K...]",
-        help="train with K times eps; 0 is the plain SVM (default: 1)",
+        help="train with K times eps; 0 is the plain SVM (default: 1, or 0,0.25,0.5,1,2 if tuning)",
     )
     add("--norm", choices=NORMS, help="linf is a box (default: l2, unless the flags need a box)")
     add("--threshold", type=values.finite, metavar="T", help="the second class's score is above T")

@@ -12,7 +12,7 @@ _PHRASES = {
     r"time_limit(?= or|,|\.)": "--time-limit",
     r": see cv_results_\['max_gap'\]": "",
     r"(?<=positive )class_weight": "--class-weight",
-    r"balance the classes' weights": "pass --class-weight balanced",
+    r'\(class_weight="balanced", or sample_weight\)': "(--class-weight balanced)",
     r"([Ss])hrink eps": lambda match: f"{'L' if match[1] == 'S' else 'l'}ower --eps-scale",
     r"Raise C,? or lower l1_ratio": "Raise --C, or lower --l1-ratio",
     r"(?<=may overlap, )pass C": "pass a finite --C",

@@ -13,7 +13,7 @@ from .._support.errors import warn
 from .categories import find_categories
 from .containers import split_columns
 from .dask_order import computed
-from .kinds import is_dask, is_sparse
+from .kinds import is_a, is_dask, is_sparse
 from .recipe import ABOVE, BELOW, BOTH, FixedBar, Recipe, bar_fields
 from .validation import is_real
 
@@ -148,6 +148,7 @@ class _Lookup:
 
     def __init__(self, X: Any) -> None:
         self.names, self.columns = split_columns(X)
+        self._labels = X.columns.tolist() if is_a(X, "pandas", "DataFrame") else []
         self.places = {name: at for at, name in enumerate(self.names or ())}
 
     def title(self, column: int) -> str:
@@ -156,6 +157,11 @@ class _Lookup:
     def one(self, key: Any, owner: str) -> int:
         width = len(self.columns)
         if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < width:
+            if key in self._labels and self._labels[int(key)] != key:
+                raise ValueError(
+                    f"{owner} names {key!r}, which is the position of one column of X and the label "
+                    "of another. Make the labels text, as X.rename(columns=str) does."
+                )
             return int(key)
         if isinstance(key, str) and key in self.places:
             return self.places[key]

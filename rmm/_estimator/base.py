@@ -189,7 +189,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = self.errors is None and self.categorical_features is None
         tags.input_tags.allow_nan = self.missing in ("range", "indicator")
         return tags
 
@@ -290,7 +290,10 @@ class BaseRM(ClassifierMixin, BaseEstimator):
                 "errors and the constructor's eps both say how far the rows may move. Leave eps "
                 "at 0, and give errors a constant for any column that needs one."
             )
-        from_constructor = eps is None and not has_errors
+        from_constructor, bars_replaced = (
+            eps is None and not has_errors,
+            has_errors and eps is not None,
+        )
         if eps is None:
             eps = TableBars() if has_errors else self.eps
         table, y, eps, sample_weight = admit(
@@ -333,13 +336,18 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         if not fills(self) and not (recipe and recipe.categories):
             stated._check(X)
         header = replace(Header.of(table), recipe=recipe)
-        return TrainingSet(X, labels, stated, weights, header, None if recipe is None else given)
+        whole = None if recipe is None else given
+        return TrainingSet(X, labels, stated, weights, header, whole, bars_replaced)
 
     def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
         progress = check_flag(self.progress, "progress")
         prepared = prepare(self, data, eps_scale)
         fit, cautions = solve_all(self, prepared, C, n_jobs=self.n_jobs, progress=progress)
         self._adopt(fit, data.eps, data.header)
+        if data.bars_replaced and self._model and (fill := self._model.chain.fill):
+            # That eps says nothing of how large a bar that is missing from a later table may be.
+            fill = replace(fill, largest_bars=np.full_like(fill.largest_bars, np.nan))
+            self._model = replace(self._model, chain=replace(self._model.chain, fill=fill))
         for caution in reviewed(self, data, fit, cautions):
             warn(caution)
 

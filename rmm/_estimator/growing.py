@@ -127,7 +127,9 @@ class Growing:
         keys[:, 0] = y > 0
         for sign in (1, -1):
             own, worst = rows[y == sign], sign * found.votes.astype(np.float64)
-            keys[y == sign, 1:] = np.packbits(found.basis.values(low[own], high[own], worst), axis=1)
+            keys[y == sign, 1:] = np.packbits(
+                found.basis.values(low[own], high[own], worst), axis=1
+            )
         _, first, places = np.unique(
             keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True
         )

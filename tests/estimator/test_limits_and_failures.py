@@ -117,3 +117,18 @@ def test_a_class_that_is_given_up_is_named_with_a_cure_that_works(loss, n, share
     assert len(said) == 1
     assert f"with {name}={value}" in str(said[0].message).replace('"', "")
     assert "rare" in model.set_params(**cure).fit(rows, labels).predict(rows)
+
+
+def test_an_eps_passed_to_fit_does_not_stand_in_for_a_missing_bar():
+    table = pd.DataFrame({"a": X[:, 2], "a_err": 0.3})
+    model = rmm.RMClassifier(errors={"a": "a_err"}, missing="indicator", norm="linf")
+    unknown = table.assign(a_err=np.nan)
+    assert rmm.certify(model.fit(table, y == 2), unknown).equals(rmm.certify(model, table))
+    with pytest.raises(ValueError, match="no training row had a bar"):
+        rmm.certify(model.fit(table, y == 2, eps=0.001), unknown)
+
+
+def test_a_whole_number_that_is_both_a_label_and_another_position_is_refused():
+    with pytest.raises(ValueError, match="position of one column of X and the label of another"):
+        rmm.RMClassifier(errors={1: 0.5}).fit(pd.DataFrame(X, columns=[1, 2, 3, 4]), y == 2)
+    assert rmm.RMClassifier(errors={1: 0.5}).fit(pd.DataFrame(X), y == 2).status_ == "optimal"
