@@ -159,8 +159,8 @@ class _Lookup:
         if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < width:
             if key in self._labels and self._labels[int(key)] != key:
                 raise ValueError(
-                    f"{owner} names {key!r}, which is the position of one column of X and the label "
-                    "of another. Make the labels text, as X.rename(columns=str) does."
+                    f"{owner} names {key!r}, which is the position of one column of X and the "
+                    "label of another. Make the labels text, as X.rename(columns=str) does."
                 )
             return int(key)
         if isinstance(key, str) and key in self.places:

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from .._certificate.candidate import Candidate
 from .._maps import Chain
-from .._maps.bases.rules import CHARGE, RuleBasis, feature_scale
+from .._maps.bases.rules import CHARGE, RuleBasis
 from .._maps.choices import Rules
 from .._maps.rule_search.cuts import choose_cuts
 from .._maps.rule_search.ensemble import Goal
@@ -70,12 +70,12 @@ class Growing:
         settings = self.pose(task, C, Found(RuleBasis.of([]), np.zeros(0, dtype=np.intp))).settings
         assert self.candidates is not None and settings.C is not None
         candidates, choice = self.candidates, self.candidates.choice
-        goal = Goal(
-            *(choice.max_rules, choice.max_depth, settings.C, settings.l1_ratio),
-            *(settings.fit_intercept, self.design.options["monotonic_cst"]),
-        )
         rows, y, weights = self._rows(task)
         own = BinnedRows(candidates.bins[rows], y, weights, candidates.copies[rows])
+        goal = Goal(
+            *(choice.max_rules, choice.max_depth, own.copies.sum(), settings.C, settings.l1_ratio),
+            *(settings.fit_intercept, self.design.options["monotonic_cst"]),
+        )
         total = len(round_sizes(goal)) + 1
         with tqdm(desc="Finding rules", total=total, unit="round", disable=not progress) as bar:
 
@@ -89,7 +89,7 @@ class Growing:
         posed = self.pose(task, C, found)
         if not len(rough):
             return found, posed, None
-        problem, w = posed.problem, rough / feature_scale(len(rough))
+        problem, w = posed.problem, rough / found.scale
         margins = problem.margins(w, problem.best_intercept(w))
         return found, posed, Candidate(w, problem.costs * np.clip((KNEE - margins) / WIDTH, 0, 1))
 
@@ -103,12 +103,11 @@ class Growing:
             )
         rows, y, weights = self._rows(task)
         X, first, places = self._features(found, rows, y)
-        scale = feature_scale(len(found.votes))
         options: dict[str, Any] = self.design.options | {"monotonic_cst": np.ones(X.shape[1])}
-        placed = Placed(scale * X, Uncertainty.none(X.shape))
+        placed = Placed(found.scale * X, Uncertainty.none(X.shape))
         posed = pose_placed(placed, y[first] > 0, np.bincount(places, weights), C=C, **options)
         penalty = posed.problem.penalty
-        penalty = replace(penalty, lasso=penalty.lasso + CHARGE * scale * C)
+        penalty = replace(penalty, lasso=penalty.lasso + CHARGE * found.scale * C)
         problem = replace(posed.problem, penalty=penalty)
         settings = replace(posed.settings, shape=(len(self.indices), X.shape[1]))
         return replace(posed, problem=problem, whole=problem, settings=settings, kept=rows[first])
@@ -154,7 +153,7 @@ def gathered(
     """One basis of all the rules that have a weight, from each score's rules and solver's w."""
     bases, blocks = [], []
     for found, w in parts.values():
-        own = found.votes * feature_scale(len(found.votes)) * w[: len(found.votes)]
+        own = found.votes * found.scale * w[: len(found.votes)]
         bases.append(found.basis.take(own != 0))
         blocks.append(own[own != 0])
     sizes = [len(own) for own in blocks]

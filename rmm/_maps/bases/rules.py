@@ -20,15 +20,17 @@ from .base import Basis
 Condition: TypeAlias = tuple[int, int, float]  # a column, +1 for > or −1 for ≤, and a cut
 
 CHARGE = 3.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
+_MANY_ROWS = 15_000
 
 
-def feature_scale(n_rules: int) -> float:
+def feature_scale(n_rules: int, n_rows: float) -> float:
     """A rule's value in the training problem.
 
-    Rules that overlap share a weight, and so a penalty. This keeps C = 1 right for one rule, and
-    for hundreds.
+    Rules that overlap share a weight, and so a penalty. A scale that falls with their number keeps
+    C = 1 right for one rule and for hundreds. On many rows it rises again, since a small rule is
+    then no accident, and needs its full weight to change a prediction.
     """
-    return 0.5 * max(n_rules, 1) ** (-1 / 3)
+    return 0.5 / max(n_rules ** (1 / 3) * min(1, _MANY_ROWS / n_rows), 1)
 
 
 @dataclass(frozen=True, eq=False)

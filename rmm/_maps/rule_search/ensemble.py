@@ -20,6 +20,7 @@ class Goal:
 
     max_rules: int
     max_depth: int
+    n_rows: float
     C: float
     l1_ratio: float
     fit_intercept: bool
@@ -27,7 +28,7 @@ class Goal:
 
     def penalty(self, n_rules: int) -> tuple[float, float]:
         """Its curvature and its slope in a rule's weight, in units of C."""
-        scale = feature_scale(n_rules)
+        scale = feature_scale(n_rules, self.n_rows)
         ridge = (1 - self.l1_ratio) / scale**2 / self.C
         return max(ridge, 1.0), CHARGE + self.l1_ratio / scale / self.C
 

@@ -21,7 +21,10 @@ from ..._support.types import Floats, Indices
 KNEE, WIDTH = 1.5, 1.0  # the loss is zero above the knee, and quadratic for this far below it
 _OUTER_CURVATURE = 0.3  # stands in for none where the loss is linear, and so damps the steps
 _ZERO, _ONE = np.float32(0), np.float32(1)
-SAMPLED_SHARE, MOST_SAMPLED = 0.5, 8000  # of the rows with a multiplier, for each rule
+# Each rule is grown on the rows with a multiplier, less half of them or this many. Leaving rows out
+# guards against noise where rows are few, and would only blur the cuts where they are many.
+MOST_LEFT_OUT, MOST_SAMPLED = 2000, 50_000
+MOST_COUNTED = 4000  # of those that meet the other conditions, to choose one
 COLUMN_SHARE, MOST_COLUMNS = 0.7, 100  # tried for each condition
 FROM_A_PARENT = 0.7  # the share of rules that start from some conditions of an earlier one
 
@@ -163,7 +166,8 @@ def _draw_rows(
         gains[i] = costs[i] * min(max(_depth(y[i], scores[i]), _ZERO), _ONE)
         total += gains[i]
         active += np.float32(gains[i] > 0)
-    unit = np.float32(total / min(SAMPLED_SHARE * float(active) + 10, MOST_SAMPLED))
+    wanted = max(float(active) / 2 + 10, float(active) - MOST_LEFT_OUT)
+    unit = np.float32(total / min(wanted, MOST_SAMPLED))
     state, size = np.uint32(_uniform() * 2.0**32), 0
     for i in range(len(y)):
         state = np.uint32(state * np.uint32(1664525) + np.uint32(1013904223))
@@ -204,7 +208,9 @@ def _improve(
         tried = columns[: len(sums)].copy()
         tried[0] = tried[0] if is_new else rule[slot, 0]
         rule[slot, 0] = -1
-        _choose(bins, vote, rule, slot, rows[:size], gains, tried, sums, ridge, charge)
+        step = 1 + size // MOST_COUNTED
+        some = rows[int(_uniform() * step) : size : step]
+        _choose(bins, vote, rule, slot, some, gains, tried, sums, ridge / step, charge / step)
         is_full = is_full or (is_new and rule[slot, 0] < 0)
 
 

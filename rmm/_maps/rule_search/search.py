@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._support.types import Floats, Indices
-from ..bases.rules import RuleBasis
+from ..bases.rules import RuleBasis, feature_scale
 from .ensemble import Ensemble, Goal, grown
 from .kernels import Bins
 
 IN_A_ROUND = 25  # new rules for each vote, once the first few rounds have worked up to that
-LEAST_TRIED = 600  # rules; under a small max_rules, the later ones replace the earlier
+LEAST_TRIED = 800  # rules; under a small max_rules, the later ones replace the earlier
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000  # one fold is held out at a time, until so many rows have been
 _PATIENCE = 3  # rounds that are clearly worse than the best
 
@@ -25,6 +25,7 @@ class Found:
 
     basis: RuleBasis
     votes: Indices  # ±1
+    scale: float = 1.0  # of each rule in the training problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class BinnedRows:
     def held_out(self) -> Floats:
         """For each fold that is used, how many copies of each row it holds out."""
         total, ends = self.copies.sum(), np.r_[0, np.cumsum(self.copies)]
-        folds = int(np.clip(total // _ENOUGH_HELD_OUT, _FOLDS, 2 * _FOLDS))
+        folds = int(np.clip(total // _ENOUGH_HELD_OUT, _FOLDS, 5 * _FOLDS))
         used = int(min(_FOLDS, np.ceil(_ENOUGH_HELD_OUT * folds / total)))
         return np.diff((ends + np.arange(used)[:, None]) // folds, axis=1)
 
@@ -95,7 +96,7 @@ def find_rules(
             rules, votes, weights = runs[-1].rules, runs[-1].votes, runs[-1].weights.copy()
         if worse == _PATIENCE or not goes_on():
             break
-    return Found(_as_basis(rules, cuts), votes), weights
+    return Found(_as_basis(rules, cuts), votes, feature_scale(len(votes), goal.n_rows)), weights
 
 
 def _rounds(runs: list[Ensemble], goal: Goal) -> Iterator[None]:
