@@ -174,9 +174,14 @@ GROUPS = {
     "baseline": _BASELINE,
     "no-slower": {
         f"{name}-no-slower": _against_baseline(
-            row.make, must=NO_SLOWER, aim=1, either_intercept=True
+            row.make,
+            rival=rivals.baseline(row.solver),
+            must=NO_SLOWER,
+            aim=1,
+            solver=row.solver,
+            either_intercept=name in _GAUSSIAN,
         )
-        for name, row in _GAUSSIAN.items()
+        for name, row in (_GAUSSIAN | _SVM | _MNIST | _MODELS).items()
     },
 }
 TARGETS = {name: row for group in GROUPS.values() for name, row in group.items()}
