@@ -80,7 +80,7 @@ def estimate(algorithm: str, problem: Problem) -> float:
         size = min(n / 4, held) if problem.sets.is_zero else held  # of the matrix that is factored
         steps = _iterations(algorithm, rows, held, passes=3, products=held * size**2)
         if is_compiled(problem):
-            steps -= ITERATIONS[algorithm] * 1.9 * CALL
+            steps -= ITERATIONS[algorithm] * 1.3 * CALL  # of the two that an iteration has
         return (HARD_MARGIN if loss.hard else 1) * (steps + 10 * n * p)
     # A hard margin is solved on about three working sets of rows.
     return _interior_point(problem, min(n, 3 * max(1000, 30 * p)) if loss.hard else n)

@@ -84,7 +84,7 @@ DASK = (
     Line("a soft margin on Dask", lambda p: True, NEWTON),
 )
 # Sparse X follows SPARSE, unless a dense copy is as quick to read. It then follows DENSE too, if a
-# copy is small enough and that is estimated cheaper than cvxpy, which comes last everywhere.
+# copy is small enough and that is estimated cheaper than cvxpy; if not, after cvxpy has failed.
 SPARSE = (
     Line("sparse X, a smooth loss, boxes or ℓ1", _is_smooth_box_or_lasso, NEWTON, (LAGRANGIAN,)),
     Line("sparse X, boxes or ℓ1", _is_box_or_lasso, ASCENT, (LAGRANGIAN,)),
@@ -158,6 +158,7 @@ def routes(problem: Problem, method: str = "auto", backend: Any = None) -> Itera
 
 
 def _in_memory(problem: Problem, conic: bool) -> Iterator[Route]:
+    dearer: list[Route] = []
     if not problem.rows.sparse or costs.is_worth_copying(problem):
         yield from _follow(DENSE, problem)
     else:
@@ -168,9 +169,12 @@ def _in_memory(problem: Problem, conic: bool) -> Iterator[Route]:
             rival = costs.estimate("socp", problem) if conic else np.inf
             if costs.estimate(rest[0].algorithm, problem) < rival:
                 yield from rest
+            else:
+                dearer = rest
     if conic:
         for form in ("socp", "fixed_norm") if problem.loss.hard else ("socp",):
             yield Route(form, "no algorithm that is left would be cheaper", _CLARABEL)
+        yield from dearer
 
 
 def _follow(table: tuple[Line, ...], problem: Problem) -> Iterator[Route]:

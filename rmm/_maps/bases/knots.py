@@ -20,10 +20,14 @@ def quantile_knots(
     part of a heavy tail. Each of the ``groups``, if there are any, has the same say. ``sizes`` are
     those of the numbers from which each row's ends were worked out.
     """
+    # Most of an image's pixels repeat the row before, and sorting is the cost here.
+    n, is_new = len(seen), np.r_[True, (low[1:] != low[:-1]) | (high[1:] != high[:-1])]
     finite = seen[np.isfinite(seen)]
+    if groups is None:
+        low, high, sizes = low[is_new], high[is_new], sizes[is_new]
     span = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
     low, high = np.clip(low, *span), np.clip(high, *span)
-    gap = (span[1] - span[0]) / len(seen)
+    gap = (span[1] - span[0]) / n
     slack = _ROUNDINGS * ROUNDOFF * sizes + np.minimum(_OF_A_BAR * (high - low), _OF_A_GAP * gap)
     ends, places = _distinct(np.r_[low, high, span], np.r_[slack, slack, 0, 0])
     if len(ends) <= n_ramps + 1:

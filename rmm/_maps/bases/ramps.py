@@ -44,9 +44,10 @@ class RampBasis(AdditiveBasis):
         """Knots at quantiles of the ``counted`` rows, in all but the columns that are ``given``."""
         knots, total = [], 0
         tables = (table[counted].T for table in (region.points, *region.bounds, region.sizes))
-        for column, (seen, low, high, sizes) in enumerate(zip(*tables, strict=True)):
+        for column, (*cells, sizes) in enumerate(zip(*tables, strict=True)):
             own = given.get(column)
             if own is None:
+                seen, low, high = map(np.ascontiguousarray, cells)
                 own = quantile_knots(seen, low, high, sizes, groups, n_ramps)
             knots.append(own)
             total += len(own) - 1

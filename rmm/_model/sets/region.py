@@ -36,8 +36,11 @@ class Region(ABC):
     @property
     def sizes(self) -> Floats:
         """The size of the numbers from which each cell's bounds come, which sets their rounding."""
-        low, high = (np.where(np.isfinite(end), abs(end), 0.0) for end in self.bounds)
-        return np.maximum(low, high)
+        low, high = self.bounds
+        sizes = np.negative(low, dtype=np.float64)
+        if (endless := np.isinf(np.maximum(sizes, high, out=sizes))).any():
+            sizes[endless] = np.nan_to_num(abs(self.points[endless]), posinf=0)
+        return sizes
 
     @abstractmethod
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:

@@ -28,6 +28,8 @@ _SMALL = 100  # slots, up to which plain loops beat the cost of calling LAPACK
 class Lagrangian:
     """The penalty on the working set, plus the augmented loss."""
 
+    _is_curved = False
+
     def __init__(self, problem: Problem, columns: WorkingColumns, multipliers: Multipliers) -> None:
         self._penalty, self._columns, self._multipliers = problem.penalty, columns, multipliers
 
@@ -53,8 +55,9 @@ class Lagrangian:
             if not len(slots) or slots[0]:  # the intercept's slot is free unless a step overflowed
                 return count + 1
             B = kernels.curved_part(matrix, slots, multipliers.curvatures)
-            # A Gram matrix and a few factorisations, each of the smaller of B's two sizes.
-            products = min(B.shape) ** 2 * (max(B.shape) + min(B.shape))
+            # A Gram matrix and a few factorisations, in the rows if that is possible and smaller.
+            size = len(B) if self._is_curved else min(B.shape)
+            products = size**2 * (max(B.shape) + size)
             budget.work_left -= 2 * costs.CALL + 2 * matrix.size + products / costs.BLAS_GAIN
             step.fill(0)
             step[slots] = self._direction(B, slots, ridge, gradient[slots], least[slots])
@@ -88,6 +91,8 @@ class Lagrangian:
 
 class CurvedLagrangian(Lagrangian):
     """Under balls and ellipsoids, where the columns hold only the scores."""
+
+    _is_curved = True
 
     def __init__(
         self, problem: Problem, columns: WorkingColumns, multipliers: Multipliers, curves: Curves

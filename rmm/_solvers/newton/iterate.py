@@ -145,7 +145,8 @@ class Hessians:
         self._rows_a_column, self._products, self._gap = _ROWS_A_COLUMN, 0, np.inf
         self.blocked = False  # whether rows have stopped a step far short
         self._last: Curvature | None = None
-        self._weights = np.zeros(1)
+        self._ids, self._weights = np.empty(0, dtype=np.intp), np.zeros(1)
+        self._kept: Floats | None = None  # on tall data, forming it is most of a step's cost
 
     def at(self, here: Iterate, ids: Indices) -> Curvature:
         """In these coordinates of (w, b)."""
@@ -165,9 +166,11 @@ class Hessians:
         (n, p), k = problem.shape, len(columns)
         steady = np.abs(weights - self._weights).sum() < _STEADY * weights.sum()
         slow, self._gap = steady and here.gap > self._gap / 5, here.gap
+        if self._kept is not None and steady and not slow and np.array_equal(ids, self._ids):
+            return Explicit(self._kept, self._budget)
         if slow:
             self._rows_a_column = min(4 * self._rows_a_column, n)
-        self._weights = weights
+        self._ids, self._weights, self._kept = ids, weights, None
         if k < p:
             problem = problem.columns(columns)
         terms = weights, here.tangent.move[columns], here.point.centre[columns]
@@ -176,4 +179,7 @@ class Hessians:
         if k > _FEW_COLUMNS and (k > _MOST_COLUMNS or (min(n, count) + k) * k * k > spent):
             return Implicit(problem, *terms, self._budget)
         self._budget.work_left -= min(n, count) * k * k / costs.BLAS_GAIN
-        return Explicit(sampled_gram(problem, *terms, count), self._budget)
+        gram = sampled_gram(problem, *terms, count)
+        if steady and n * k * k > _SMALL_WORK:
+            self._kept = gram
+        return Explicit(gram, self._budget)
