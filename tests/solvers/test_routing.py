@@ -67,7 +67,7 @@ PINNED = [
     ((72, 2000), BALL, SMOOTH | {"l1_ratio": 1}, "dense", "AL N IP socp"),
     ((20_000, 100), BALL, SMOOTH, "dense", "N AL IP socp"),
     ((600, 784), "none", HINGE | {"loss": "squared_hinge"}, "dense", "AL IP socp"),
-    ((200, 10), "none", HINGE, "dense", "CA IP socp"),
+    ((200, 10), "none", HINGE, "dense", "CA AL IP socp"),
     ((569, 30), "none", HINGE, "dense", "CA AL IP socp"),
     ((3000, 2000), "none", HINGE, "dense", "CA IP socp"),
     ((10_000, 20), "none", HINGE, "dense", "AL IP socp"),
