@@ -79,7 +79,8 @@ def _ratios(fitted: FittedModel, scores: Floats, sets: Uncertainty) -> Floats:
             with np.errstate(divide="ignore", over="ignore"):
                 ratio = np.divide(lead, part.reach(w), out=np.zeros_like(lead), where=lead > 0)
             found[rows] = np.minimum(found[rows], ratio)
-    found[abs(found - 1) < _TIE] = 1  # training can leave a row's set exactly on the boundary
+    if fitted.n_classes > 2:  # a class with a constant score ties with others' support rows
+        found[abs(found - 1) < _TIE] = 1
     return np.column_stack([predicted, found])
 
 

@@ -51,7 +51,7 @@ def same_both_ways(run, file, table, ours, flags="", rows=slice(None)):
     [
         ("--standardize --threshold -0.25", {"standardize": True, "threshold": -0.25}),
         ("--ramps 3 --knots balanced --C 10", {"features": Ramps(3, knots="balanced"), "C": 10}),
-        ("--rules 6 --depth 2", {"features": Rules(6, 2)}),
+        ("--rules 12 --depth 2", {"features": Rules(12, 2)}),
     ],
 )
 def test_flags_set_the_same_parameters(run, flags, options):

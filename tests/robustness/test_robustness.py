@@ -298,4 +298,8 @@ def test_a_search_without_a_refit_is_not_called_unfitted():
 
 def test_a_set_that_touches_the_boundary_but_for_rounding_is_not_certified():
     assert 0.1 + 0.2 > 0.3
-    assert rmm.robust_accuracy(([1.0], 0.2), [[0.1]], [1], 0.3) == 0
+    model = rmm.RMClassifier()
+    model.classes_, model.n_features_in_ = np.arange(3), 1
+    model.coef_, model.intercept_ = np.array([[0.0], [1.0], [0.0]]), np.array([0.0, 0.2, -1.0])
+    assert rmm.robust_accuracy(model, [[0.1]], [1], 0.3) == 0
+    assert rmm.robust_accuracy(model, [[0.1]], [1], 0.29) == 1
