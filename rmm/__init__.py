@@ -35,10 +35,10 @@ if _TYPE_CHECKING:
         robust_loss,
     )
     from ._estimator import RMClassifier, RMClassifierCV, robust_scorer
-    from ._io.model_file import load_model, save_model
     from ._robustness import attack, certified_radius, robust_accuracy
     from ._robustness.terms import terms
     from ._solvers.conic.backends import Backend
+    from ._store import load_model, save_model
 
 _old_names.register()
 
@@ -57,7 +57,7 @@ _LAZY = {
     ),
     "_estimator": ("RMClassifier", "RMClassifierCV", "robust_scorer"),
     "_api.existence": ("max_eps_scale",),
-    "_io.model_file": ("load_model", "save_model"),
+    "_store": ("load_model", "save_model"),
     "_robustness": ("attack", "certified_radius", "robust_accuracy"),
     "_robustness.terms": ("terms",),
     "_api.prove": ("prove",),

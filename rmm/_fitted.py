@@ -13,9 +13,10 @@ import numpy as np
 from ._data.containers import plain_block
 from ._data.gate import Header
 from ._data.scores import check_block, check_width
-from ._data.validation import as_text, check_labels, encode_labels, is_dask
+from ._data.validation import as_text, check_labels, encode_labels
 from ._maps import Chain
 from ._model.sets import Region
+from ._support.kinds import is_dask
 from ._support.types import Floats, Indices, Matrix
 
 

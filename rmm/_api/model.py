@@ -9,13 +9,13 @@ import cvxpy as cp
 import numpy as np
 
 from .._data.gate import Header, for_prediction
-from .._data.kinds import is_dask
 from .._data.scores import linear_scores
 from .._model.posing import pose
 from .._model.solution import Settings
 from .._solvers.conic.backends import Backend, resolve_backend
 from .._solvers.conic.builder import Builder, require_model_memory
 from .._support.errors import InaccurateWarning, SolverError, warn
+from .._support.kinds import is_dask
 from .._support.public import public
 from .._support.types import Floats
 

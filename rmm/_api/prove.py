@@ -11,9 +11,10 @@ from .._certificate.candidate import Candidate
 from .._certificate.dual import Dual
 from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
-from .._data.validation import check_finite, real_array
+from .._data.validation import real_array
 from .._model.hyperplane import check_hyperplane
 from .._model.posing import Posed, pose
+from .._rows.finite import check_finite
 from .._support.budget import Budget
 from .._support.errors import InfeasibleError, SolverError
 from .._support.types import Floats

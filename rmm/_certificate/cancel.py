@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.rows import ArrayRows
 from .._model.penalty import Penalty
 from .._model.sets import Uncertainty
+from .._rows.rows import ArrayRows
 from .._support.types import ROUNDOFF, Floats
 from .compensated import column_sums
 

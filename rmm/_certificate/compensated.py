@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.rows import Rows, join
-from .._data.validation import is_sparse
+from .._rows.rows import Rows, join
 from .._support.jit import strict_kernel
+from .._support.kinds import is_sparse
 from .._support.types import Floats, Indices, Matrix
 
 _CHUNK = 2**17  # entries copied at a time, which then stay in cache

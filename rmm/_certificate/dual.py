@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.rows import ArrayRows
 from .._model.losses import MarginLoss
 from .._model.losses.hard_margin import hard_bound
 from .._model.problem import Problem
+from .._rows.rows import ArrayRows
 from .._support.cached import cached_property
 from .._support.types import ROUNDOFF, Floats, Indices, greatest, least, length_of, sum_error
 from .cancel import Push, best_push

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from .._io.tables import Recipe
+from .._files import Recipe
 from .._robustness.effects import effects
 from .._robustness.terms import terms
 from .output import print_table, save_picture, shown

@@ -9,11 +9,11 @@ import numpy as np
 
 from .._decisions.counts import count_by_class
 from .._decisions.report import figures
-from .._io.model_file import load_model
-from .._io.tables import FileData
-from .._io.tables.writing import write_atomically
+from .._files import FileData
+from .._files.writing import write_atomically
 from .._model.sets import Set
 from .._robustness.model import own_norm
+from .._store import load_model
 from .inputs import (
     RADIUS_FLAGS,
     classes_of,

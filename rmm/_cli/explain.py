@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._decisions.explanation import Explanation, explanation
-from .._io.model_file import load_model
-from .._io.tables import FileData
+from .._files import FileData
 from .._model.sets import as_set
 from .._robustness.model import own_norm
+from .._store import load_model
 from .inputs import read_to_certify
 from .output import (
     PICTURES,

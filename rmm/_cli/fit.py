@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._data.stated_columns import errors_of
-from .._io.model_file import attach_recipe, recipe_of, save_model
-from .._io.tables import FileData
-from .._io.tables.text import log
+from .._files import FileData
+from .._files.text import log
+from .._store import attach_recipe, recipe_of, save_model
 from .._support.errors import InfeasibleError
 from .._support.text import listed
 from .effects import print_learned, what_it_learned
@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
     data = read_training_file(args)
     if data.eps is None and args.missing != "range":
         log.warning(f"No {RADIUS_FLAGS} was given, so values are exact, as in a plain SVM.")
-    from .._io.model_file.estimator import estimator_fields  # slow, so once the file is read
+    from .._store.estimator import estimator_fields  # slow, so once the file is read
 
     model, X = build_estimator(args, data), named_rows(data)
     try:

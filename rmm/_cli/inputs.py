@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import TableBars
-from .._data.validation import is_sparse
-from .._io.model_file import recipe_of
-from .._io.tables import ColumnChoices, Dialect, FileData, read_dataset, read_for_model
+from .._files import ColumnChoices, Dialect, FileData, read_dataset, read_for_model
 from .._model.sets import Set
 from .._model.solution import Solution
 from .._robustness.inputs import eps_of_bars, is_shared
 from .._robustness.model import read_model
+from .._store import recipe_of
+from .._support.kinds import is_sparse
 
 _GROUPS = ("log", "increasing", "decreasing")  # flags that name some of the features
 RADIUS_FLAGS = "--eps, --eps-column or --errors"

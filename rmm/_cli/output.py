@@ -40,7 +40,7 @@ def shown(label: Any) -> str:
 
 def check_output(path: str, *inputs: str) -> None:
     """Before the work starts: the path can be written, and is none of the inputs."""
-    from .._io.tables.writing import check_writable
+    from .._files.writing import check_writable
 
     if path == "-":
         raise ValueError("Only input can be -. Name a file to write.")
@@ -59,7 +59,7 @@ def check_endings(flag: str, paths: Iterable[str], endings: tuple[str, ...], *in
 
 
 def save_picture(figure: Any, path: str) -> None:
-    from .._io.tables.writing import write_atomically
+    from .._files.writing import write_atomically
 
     content = io.BytesIO()
     figure.savefig(content, format=Path(path).suffix.lower()[1:], dpi=150)

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from .._decisions.rows import certify
-from .._io.model_file import load_model
-from .._io.tables import FileData
-from .._io.tables.catalogue import TYPED_ENDINGS, write_catalogue
-from .._io.tables.table import TypedCells
-from .._io.tables.text import log
-from .._io.tables.writing import inert, write_atomically
+from .._files import FileData
+from .._files.catalogue import TYPED_ENDINGS, write_catalogue
+from .._files.table import TypedCells
+from .._files.text import log
+from .._files.writing import inert, write_atomically
 from .._model.sets import Set
 from .._model.solution import Solution
 from .._robustness import certified_radius
 from .._robustness.model import own_norm
+from .._store import load_model
 from .._support.text import text_of
 from .flags import NORMS
 from .inputs import RADIUS_FLAGS, classes_of, read_new_file, row_counts

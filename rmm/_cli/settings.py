@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._io.tables import FileData
-from .._io.tables.labels import class_finder
+from .._files import FileData
+from .._files.labels import class_finder
 from .._robustness.inputs import is_shared
 from .._support.text import listed
 from .inputs import is_box

@@ -5,9 +5,9 @@ from typing import Any
 
 from .._decisions import choose_threshold
 from .._decisions.counts import count_by_class
-from .._io.model_file import load_model, save_model
-from .._io.tables.labels import class_finder
+from .._files.labels import class_finder
 from .._model.solution import Solution
+from .._store import load_model, save_model
 from .inputs import describe_radii, describe_rows, read_to_certify, row_counts
 from .output import check_output, print_fields, print_json, shown
 from .wording import in_the_files_terms

@@ -1,1 +1,1 @@
-"""The one gate for input, and X as rows in memory or on Dask."""
+"""The one gate for arrays: their containers, units, labels and entries."""

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from .._support.kinds import is_a, is_dask, is_dask_frame, is_sparse
 from .fits_nulls import masked_table
-from .kinds import is_a, is_dask, is_dask_frame, is_sparse
 from .table import Table
 from .units import declared, factors, plain_numbers
 
@@ -84,7 +84,7 @@ def unit_of(column: Any) -> Any:
 
 def frames_as_tables(frames: dict[str, Any], read_X: Any = None) -> dict[str, Table]:
     """The records of Dask frames, by name, read in one graph. The one named y holds labels."""
-    from .dask_frames import as_arrays
+    from .._rows.dask_frames import as_arrays
 
     special = {"X": read_X, "y": _partition_labels}
     readers = [special.get(name) or _partition_values for name in frames]

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._rows.dask_order import check_same_order
+from .._support.kinds import is_a, is_dask_frame
 from .._support.types import Matrix
 from .alignment import check_row_order
 from .containers import as_table, field_names, frames_as_tables, from_fits, row_index
-from .dask_order import check_same_order
-from .kinds import is_a, is_dask_frame
 from .reading import Reader, bars_of, features_of
 from .recipe import Recipe
 from .scores import check_width

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._support.kinds import is_dask, is_sparse
 from .._support.types import Floats
 from .categories import category_codes
 from .containers import as_table, row_index, split_columns, unit_of
-from .kinds import is_dask, is_sparse
 from .recipe import Recipe
 from .table import Table
 from .units import declared, factors, of_differences

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._support.kinds import is_sparse
 from .._support.types import Floats, Matrix
-from .kinds import is_sparse
 
 Clip = tuple[float | None, float | None]
 BAR_FIELDS = BOTH, BELOW, ABOVE = "error_columns", "errors_below", "errors_above"

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from .._rows.finite import check_finite
+from .._support.kinds import is_dask
 from .._support.types import Floats, Matrix
 from .containers import plain_block
-from .validation import check_finite, check_matrix, is_dask
+from .validation import check_matrix
 
 
 def linear_scores(X: Any, weights: Floats, intercept: float) -> Any:

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from .._rows.dask_order import computed
 from .._support.errors import warn
+from .._support.kinds import is_a, is_dask, is_sparse
 from .categories import find_categories
 from .containers import split_columns
-from .dask_order import computed
-from .kinds import is_a, is_dask, is_sparse
 from .recipe import ABOVE, BELOW, BOTH, FixedBar, Recipe, bar_fields
 from .validation import is_real
 

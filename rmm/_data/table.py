@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._rows.dask_order import check_same_order
 from .._support.errors import warn
+from .._support.kinds import is_dask
 from .alignment import check_bar_order, check_row_order
-from .dask_order import check_same_order
-from .kinds import is_dask
 from .units import Units, factors, of_differences
 
 

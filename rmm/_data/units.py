@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._support.errors import warn
+from .._support.kinds import is_a
 from .._support.types import Floats
-from .kinds import is_a
 
 Units = tuple[Any, ...]  # one a column, or one for all; None where a column declares none
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._rows.finite import check_finite, where
+from .._support.kinds import is_dask, is_sparse
 from .._support.types import Floats, Matrix
 from .containers import as_table, mask_of, to_array
-from .dask_order import computed as computed
-from .kinds import is_dask, is_sparse
 
 LARGEST = 1e100  # for eps and costs, whose products and squares must stay within float64
 
@@ -36,29 +36,11 @@ def check_matrix(X: Any) -> Matrix:
     return _canonical_csr(X) if is_sparse(X) else X
 
 
-def check_finite(values: Matrix, name: str = "X", first_row: int = 0) -> None:
-    """Name the first NaN or inf of a dense or CSR block whose rows count from ``first_row``."""
-    entries = values.data if is_sparse(values) else values
-    finite = np.isfinite(entries)
-    if finite.all():
-        return
-    spot = np.unravel_index(np.argmin(finite), finite.shape)
-    value = entries[spot]
-    if is_sparse(values):
-        spot = (np.searchsorted(values.indptr, spot[0], "right") - 1, values.indices[spot[0]])
-    fillable = np.isnan(value) and name in ("X", "eps", "below", "above", "radius")
-    option = ' Or treat it as unknown, with RMClassifier(missing="range").' if fillable else ""
-    raise ValueError(
-        f"{name} is {'NaN' if np.isnan(value) else value}{_where(spot, first_row)}. "
-        f"Every entry must be finite, and not masked: drop that row or fill in the value.{option}"
-    )
-
-
 def check_labels(y: Any, n: int) -> np.ndarray:
     """y as an array of shape (n,) with no missing label."""
     if (mask := mask_of(y)) is not None:
         spot = tuple(np.argwhere(mask)[0])
-        raise ValueError(f"y is masked{_where(spot)}. Label that row or drop it.")
+        raise ValueError(f"y is masked{where(spot)}. Label that row or drop it.")
     labels = to_array(y, "y")
     if labels.dtype.kind in "US" and isinstance(y, list | tuple):
         given = np.asarray(y, dtype=object)  # NumPy has made text of any NaN or number among them
@@ -164,12 +146,6 @@ def check_choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
     return value
 
 
-def _where(spot: tuple[Any, ...], first_row: int = 0) -> str:
-    if not spot:
-        return ""
-    return f" in row {first_row + spot[0]}" + (f", column {spot[1]}" if len(spot) > 1 else "")
-
-
 def real_array(values: Any, name: str) -> np.ndarray:
     array = to_array(as_table(values, name).values, name)
     if array.dtype.kind in "OUS":
@@ -178,7 +154,7 @@ def real_array(values: Any, name: str) -> np.ndarray:
             if type(value) in odd:
                 shown = value.item() if isinstance(value, np.generic) else value
                 raise TypeError(
-                    f"{name} must hold real numbers, but has {shown!r}{_where(spot)}. "
+                    f"{name} must hold real numbers, but has {shown!r}{where(spot)}. "
                     "Convert, encode or drop such entries."
                 )
         array = array.astype(np.float64)
@@ -202,7 +178,7 @@ def check_nonnegative(values: Floats, name: str, cure: str) -> None:
         if values.min() >= 0:
             raise ValueError(f"{name} reaches {values.max():g}. Rescale it to below {LARGEST:g}.")
         spot = np.unravel_index(np.argmax(values < 0), values.shape)
-        raise ValueError(f"{name} is negative ({values[spot]:g}){_where(spot)}. {cure}")
+        raise ValueError(f"{name} is negative ({values[spot]:g}){where(spot)}. {cure}")
 
 
 def _check_no_missing_label(labels: np.ndarray) -> None:

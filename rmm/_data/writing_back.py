@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .._rows.dask_order import PERSIST
+from .._rows.dask_steps import reordering_steps
+from .._support.kinds import is_a, is_dask_frame, is_sparse
 from .._support.types import Floats
 from .categories import is_missing_category
 from .containers import as_table, from_fits, split_columns, unit_of
-from .dask_order import PERSIST
-from .dask_steps import reordering_steps
 from .gate import Header
-from .kinds import is_a, is_dask_frame, is_sparse
 from .reading import Reader
 from .units import factors
 

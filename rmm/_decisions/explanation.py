@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._data.containers import as_table
-from .._data.validation import computed
 from .._fitted import FittedModel
 from .._maps.chain import dense
 from .._model.sets import Box, Set
@@ -17,6 +16,7 @@ from .._model.sets.spelling import Bars
 from .._robustness.inputs import in_memory, read_inputs
 from .._robustness.roots import largest_multiples
 from .._robustness.verdicts import margins, radii
+from .._rows.dask_order import computed
 from .._support.types import Floats, Indices
 
 if TYPE_CHECKING:

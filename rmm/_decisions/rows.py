@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._data.containers import row_index
-from .._data.kinds import is_dask, is_dask_frame
 from .._fitted import FittedModel
 from .._model.sets import Set
 from .._robustness.inputs import is_shared, read_inputs
 from .._robustness.verdicts import on_rows, radii
+from .._support.kinds import is_dask, is_dask_frame
 from .._support.types import Floats, Matrix
 
 
@@ -100,7 +100,7 @@ def _needs_no_count(frame: Any, eps: Any) -> bool:
     """Whether each partition can be certified alone, with no pass to line its rows up with eps."""
     if not is_dask_frame(eps):
         return eps is None or is_shared(eps)
-    from .._data.dask_steps import reordering_steps
+    from .._rows.dask_steps import reordering_steps
 
     return frame.divisions == eps.divisions and not reordering_steps(frame)
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.validation import computed, encode_labels
+from .._data.validation import encode_labels
 from .._robustness.inputs import read_inputs, states_errors
 from .._robustness.model import as_threshold, read_model
 from .._robustness.verdicts import on_rows
+from .._rows.dask_order import computed
 from .._support.types import Floats
 from .counts import Counts
 from .intervals import check_share, lower_bound

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .._data.validation import check_count, check_flag, is_sparse
+from .._data.validation import check_count, check_flag
 from .._model.hyperplane import check_through_origin
 from .._support.errors import ConstantClassifierWarning, SolverError
+from .._support.kinds import is_sparse
 from .._support.types import Floats
 from . import kernels
 from .losses import EXPONENTIAL, LOGISTIC, Loss

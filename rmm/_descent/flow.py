@@ -10,8 +10,9 @@ import numpy as np
 from scipy.integrate import LSODA
 from tqdm import tqdm
 
-from .._data.validation import check_count, check_flag, is_sparse
+from .._data.validation import check_count, check_flag
 from .._support.errors import SolverError
+from .._support.kinds import is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats
 from .descent import iterate, prepare

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import admit
-from .._data.validation import check_finite, encode_labels, is_dask, is_sparse
+from .._data.validation import encode_labels
 from .._model.hyperplane import check_through_origin
 from .._model.sets import Uncertainty, as_set, chosen
+from .._rows.finite import check_finite
+from .._support.kinds import is_dask, is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Matrix
 from .losses import Loss, check_loss

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.linalg import svds
 
-from .._data.validation import check_positive, is_sparse
+from .._data.validation import check_positive
 from .._support.errors import RMWarning
+from .._support.kinds import is_sparse
 from .._support.types import Floats, Matrix
 from .losses import EXPONENTIAL
 from .objective import Objective

@@ -23,7 +23,7 @@ from .._data.reading import AS_CATEGORIES
 from .._data.recipe import Recipe
 from .._data.stated_columns import recipe_for
 from .._data.table import Table
-from .._data.validation import as_text, check_flag, check_labels, check_weights, computed, is_dask
+from .._data.validation import as_text, check_flag, check_labels, check_weights
 from .._fitted import FittedModel, model_class
 from .._maps import Chain
 from .._maps.choices import check_maps
@@ -31,7 +31,9 @@ from .._model.sets import Set, as_set, chosen
 from .._model.sets.streamed import in_step_with
 from .._model.streamable import check_streamable
 from .._robustness.inputs import eps_of_bars, in_memory, is_shared, shape_of
+from .._rows.dask_order import computed
 from .._support.errors import warn
+from .._support.kinds import is_dask
 from .._support.types import Floats
 from .cautions import reviewed
 from .design import fills, is_pairwise, prepare

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .._data.validation import LARGEST, computed, is_dask
+from .._data.validation import LARGEST
 from .._maps.choices import Linear, check_maps
 from .._model.sets import Ellipsoid
+from .._rows.dask_order import computed
 from .._support.errors import ConstantClassifierWarning, RMWarning, SolverError, UnmappableError
+from .._support.kinds import is_dask
 from .design import is_pairwise, prepare
 from .fitting import Fit, solve_all
 from .training import TrainingSet

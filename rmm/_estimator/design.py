@@ -8,13 +8,14 @@ from typing import Any, cast
 import numpy as np
 
 from .._data.gate import Header
-from .._data.validation import check_choice, check_flag, is_dask
+from .._data.validation import check_choice, check_flag
 from .._maps import Chain, RuleBasis
 from .._maps.bases.base import AdditiveBasis
 from .._maps.choices import Rules, check_maps
 from .._model.penalty import check_monotonic_cst
 from .._model.posing import Posed, pose_placed
 from .._model.sets import Placed, Region
+from .._support.kinds import is_dask
 from .._support.types import Floats, Indices
 from .growing import Candidates, Growing
 from .multiclass import Reduction, Task, reduction_for

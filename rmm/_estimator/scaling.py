@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from .._data.rows import join
-from .._data.validation import check_finite, is_dask, is_sparse
 from .._model.sets import Placed
+from .._rows.finite import check_finite
+from .._rows.rows import join
+from .._support.kinds import is_dask, is_sparse
 from .._support.types import Floats, Matrix
 
 _UNSQUARABLE = 1e200  # stands for a deviation that overflowed, and makes ``fit`` name its column
@@ -57,7 +58,7 @@ class Scaling:
 
 def _summary(X: Matrix, weights: Floats | None) -> tuple[Floats, Floats]:
     """From one pass over a Dask array, a few weighted rows with its means and variances."""
-    from .._data.dask_rows import DaskRows
+    from .._rows.dask_rows import DaskRows
 
     weights = np.broadcast_to(1.0, X.shape[0]) if weights is None else weights
     table = DaskRows.of(X)[0].fold(_two_rows, join, weights)

@@ -13,8 +13,10 @@ from tqdm import tqdm
 
 from .._data.alignment import check_row_order
 from .._data.containers import row_index
-from .._data.validation import as_text, check_finite, check_flag, check_positive, is_dask
+from .._data.validation import as_text, check_flag, check_positive
+from .._rows.finite import check_finite
 from .._support.errors import InaccurateWarning, SolverError, warn
+from .._support.kinds import is_dask
 from .._support.public import public
 from .._support.types import Floats
 from .base import BaseRM

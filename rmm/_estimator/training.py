@@ -11,9 +11,9 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 
 from .._data.containers import as_table, from_fits
 from .._data.gate import Header
-from .._data.kinds import is_a
 from .._data.validation import check_real
 from .._model.sets import Set
+from .._support.kinds import is_a
 from .._support.types import Floats, Indices, Matrix
 
 

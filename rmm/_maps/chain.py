@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._data.validation import check_finite, is_sparse
 from .._model.sets import Region, Set
+from .._rows.finite import check_finite
+from .._support.kinds import is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .bases import Basis, Identity

@@ -12,8 +12,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from .._data.containers import as_table
-from .._data.validation import check_count, check_finite, check_matrix, real_array
+from .._data.validation import check_count, check_matrix, real_array
 from .._model.sets import Region
+from .._rows.finite import check_finite
 from .._support.public import public
 from .._support.types import Floats
 from .bases import RampBasis, RuleBasis

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._data.kinds import is_dask
 from .._data.table import Table
 from .._model.sets import Ball, Box, Ellipsoid, Set
 from .._model.sets.base import shaped
 from .._model.sets.spelling import Bars
 from .._model.sets.streamed import in_blocks
+from .._support.kinds import is_dask
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .missing import Fill

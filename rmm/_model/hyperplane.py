@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data.validation import check_finite, is_sparse
+from .._rows.finite import check_finite
+from .._support.kinds import is_sparse
 from .._support.types import Floats
 
 

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import Header, admit
-from .._data.kinds import is_dask
-from .._data.rows import ArrayRows, Rows
 from .._data.validation import (
     LARGEST,
     check_choice,
@@ -18,6 +16,8 @@ from .._data.validation import (
     check_weights,
     encode_labels,
 )
+from .._rows.rows import ArrayRows, Rows
+from .._support.kinds import is_dask
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix, repeated
 from .losses import LOSSES, HardMargin, MarginLoss

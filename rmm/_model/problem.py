@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._data.rows import ArrayRows, Rows
+from .._rows.rows import ArrayRows, Rows
 from .._support.types import Floats, Indices, Matrix
 from .losses import MarginLoss
 from .penalty import Penalty

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.gate import Header, for_prediction
 from .._data.scores import linear_scores
-from .._data.validation import is_dask
+from .._support.kinds import is_dask
 from .._support.public import public
 from .._support.types import Floats, Indices
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.kinds import is_dask
+from .._support.kinds import is_dask
 from .._support.types import Matrix
 from .losses import LOSSES
 from .methods import CONIC_METHODS

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._data.dask_order import in_step
-from .._data.kinds import is_a
-from .._data.validation import computed, is_dask, is_sparse
 from .._data.writing_back import written_back, written_back_lazily
 from .._fitted import FittedModel, by_held_class, score_leads
 from .._model.sets import Region, Set
+from .._rows.dask_order import computed, in_step
+from .._support.kinds import is_a, is_dask, is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .inputs import in_memory, map_rows, read_inputs

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data.validation import check_weights, computed
+from .._data.validation import check_weights
+from .._rows.dask_order import computed
 from .._support.types import Floats
 from .inputs import read_inputs
 from .verdicts import holds_at, radii

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from .._data.kinds import is_a
 from .._fitted import BinaryModel, FittedModel
+from .._support.kinds import is_a
 from .._support.types import Floats, Matrix
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import header_of
-from .._data.kinds import is_a, is_sparse
 from .._fitted import FittedModel, model_class
 from .._maps import Chain
 from .._model.hyperplane import check_hyperplane, is_plain
+from .._support.kinds import is_a, is_sparse
 from .._support.types import Floats
 from .cuts import Cut, as_named, is_cut, require_sigmoid
 

@@ -15,9 +15,9 @@ from .._certificate.floor import rounding_floor
 from .._certificate.judge import judge, judge_weights
 from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict, relative_gap
-from .._data.rows import ArrayRows
 from .._model.problem import Problem
 from .._model.solution import HistoryRow
+from .._rows.rows import ArrayRows
 from .._support.budget import Budget
 from .._support.errors import SolverError
 from .._support.memory import require_memory

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._data.gate import label_column
-from .._data.validation import check_labels, computed
+from .._data.validation import check_labels
 from .._model.sets import Set, as_set
 from .._robustness.certify import radii_if_right
 from .._robustness.model import read_model
+from .._rows.dask_order import computed
 from .._support.types import Floats
 from ._axes import by_name, check_axes, common_norm, plain
 from ._style import REFERENCE, styles_of

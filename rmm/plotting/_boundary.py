@@ -8,13 +8,16 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from .._data.gate import Header, admit
-from .._data.validation import check_finite, computed, encode_labels, is_sparse
+from .._data.validation import encode_labels
 from .._fitted import FittedModel
 from .._model.hyperplane import check_hyperplane, direction
 from .._model.sets import Region, as_set
 from .._model.solution import Solution
 from .._robustness.cuts import is_cut
 from .._robustness.model import our_estimator, own_norm, read_model, unwrapped
+from .._rows.dask_order import computed
+from .._rows.finite import check_finite
+from .._support.kinds import is_sparse
 from .._support.types import Floats
 from ._axes import axis_label, by_name, check_axes, plain, usual
 from ._style import CLASSES, styles_of

@@ -238,8 +238,8 @@ def test_a_large_float32_array_is_converted_a_block_at_a_time(monkeypatch, C):
     X, y, eps = separable(5000, 8)
     X = X.astype(np.float32)
     expected = rmm.solve_rm(X, y, eps, C=C, fit_intercept=True).w
-    monkeypatch.setattr("rmm._data.rows._CONVERT_WHOLE", 0)
-    monkeypatch.setattr("rmm._data.rows._BLOCK", 400)
+    monkeypatch.setattr("rmm._rows.rows._CONVERT_WHOLE", 0)
+    monkeypatch.setattr("rmm._rows.rows._BLOCK", 400)
     assert_allclose(certified(X, y, eps, C=C, fit_intercept=True, **NATIVE).w, expected, atol=1e-10)
 
 

@@ -27,7 +27,7 @@ margins_and_intercepts = pytest.mark.parametrize(
 @pytest.fixture(autouse=True)
 def small_working_set(monkeypatch):
     """So that these small arrays, like a large one, cannot be held."""
-    monkeypatch.setattr("rmm._data.dask_rows._WORKING_SET", 1500 * P)
+    monkeypatch.setattr("rmm._rows.dask_rows._WORKING_SET", 1500 * P)
 
 
 @pytest.fixture(scope="module")
@@ -231,7 +231,7 @@ class TestOnACluster:
 
 def test_the_driver_holds_only_a_working_set(monkeypatch):
     n, p, rows = 100_000, 100, 1000
-    monkeypatch.setattr("rmm._data.dask_rows._WORKING_SET", 2000 * p)
+    monkeypatch.setattr("rmm._rows.dask_rows._WORKING_SET", 2000 * p)
 
     def make(i):
         return np.random.default_rng(i).normal(size=(rows, p))

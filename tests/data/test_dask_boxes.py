@@ -38,7 +38,7 @@ SETS = {  # from the bars, which may be lazy
 
 @pytest.fixture(autouse=True)
 def small_working_set(monkeypatch):
-    monkeypatch.setattr("rmm._data.dask_rows._WORKING_SET", 600 * P)
+    monkeypatch.setattr("rmm._rows.dask_rows._WORKING_SET", 600 * P)
     with dask.config.set(scheduler="synchronous"):
         yield
 
@@ -178,7 +178,7 @@ def test_bars_of_another_shape_are_refused(part):
 
 def test_the_bars_never_reach_the_driver_whole(monkeypatch):
     n, p, rows = 60_000, 100, 1000
-    monkeypatch.setattr("rmm._data.dask_rows._WORKING_SET", 2000 * p)
+    monkeypatch.setattr("rmm._rows.dask_rows._WORKING_SET", 2000 * p)
     rng = da.random.default_rng(0)
     lazy, bars = (rng.uniform(*ends, (n, p), chunks=(rows, p)) for ends in ((-1, 1), (0, 0.1)))
     y = lazy[:, :3].sum(axis=1).compute() > np.random.default_rng(0).normal(size=n)

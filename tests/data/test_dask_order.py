@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose
 from support import separable
 
 import rmm
-from rmm._data.rows import add
 from rmm._model.posing import pose
+from rmm._rows.rows import add
 
 N, FEATURES = 600, ["a", "b", "c"]
 X, Y, EPS = separable(N, 3)
@@ -107,7 +107,7 @@ def test_slices_of_one_array_whose_order_varies(name):
 
 @pytest.mark.parametrize("honest_passes", [1, 2, 3])
 def test_two_rows_that_swap_in_any_pass_are_noticed(honest_passes, monkeypatch):
-    monkeypatch.setattr("rmm._data.dask_rows._WORKING_SET", 150)
+    monkeypatch.setattr("rmm._rows.dask_rows._WORKING_SET", 150)
     reads = itertools.count(1)
 
     def read(block):

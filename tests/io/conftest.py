@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rmm._io.tables import ColumnChoices, Dialect, read_dataset
+from rmm._files import ColumnChoices, Dialect, read_dataset
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import load_iris
 
 import rmm
-from rmm._io.model_file.fields import digest
+from rmm._store.fields import digest
 from rmm.features import Log, Ramps
 
 X, y = load_iris(return_X_y=True)

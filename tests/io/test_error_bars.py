@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rmm._io.tables import ColumnChoices, read_for_model
+from rmm._files import ColumnChoices, read_for_model
 
 
 def table(*names):

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rmm._io.tables import ColumnChoices, Dialect, Recipe, read_dataset, read_for_model, text
-from rmm._io.tables.formats import delimited
+from rmm._files import ColumnChoices, Dialect, Recipe, read_dataset, read_for_model, text
+from rmm._files.formats import delimited
 
 CLEAN = "flux,größe,kind\n1234.5,-0.25,étoile\n2.75,3,NA\n-3.125,45000,étoile\n4.5,7,NA\n"
 X = [[1234.5, -0.25], [2.75, 3], [-3.125, 45000], [4.5, 7]]

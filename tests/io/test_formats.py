@@ -19,7 +19,7 @@ from astropy.io import fits, votable
 from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rmm._io.tables import ColumnChoices, read_dataset, read_for_model, text
+from rmm._files import ColumnChoices, read_dataset, read_for_model, text
 
 COLUMNS = {"flux": [1234.5, 0.1, -3.125], "n": [3, -999, 7], "kind": ["star", "gal", "star"]}
 X, HIDDEN = [[1234.5, 3], [0.1, -999], [-3.125, 7]], [False, True, False]

@@ -14,7 +14,7 @@ from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rmm._data.containers import as_table
-from rmm._io.tables import Recipe, read_for_model
+from rmm._files import Recipe, read_for_model
 
 FILES = Path(__file__).parents[1] / "fixtures" / "files"
 FITS = ["null_scaled", "null_unsigned", "null_logical", "blank_ascii", "null_ascii"]

@@ -13,7 +13,7 @@ from sklearn import model_selection
 from sklearn.base import clone
 
 import rmm
-from rmm._io.model_file.estimator import _FORMAT_2, _FORMAT_3, KINDS, SETTINGS
+from rmm._store.estimator import _FORMAT_2, _FORMAT_3, KINDS, SETTINGS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 Y = np.arange(12) % 2

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._data.kinds import is_sparse
 from ..._model.posing import Posed
 from ..._model.problem import Problem
 from ..._model.sets import Set
 from ..._solvers.reductions.scaling import without_large_offset
+from ..._support.kinds import is_sparse
 from ..._support.types import Floats, Matrix
 from .unlimited import survives_any_scale, survives_endless_moves
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._data.rows import ArrayRows
 from ..._model.penalty import Penalty
 from ..._model.problem import Problem
 from ..._model.sets import NORMS, Uncertainty
+from ..._rows.rows import ArrayRows
 from ..._support.types import Floats, Matrix
 from .trials import settled
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..._data.rows import ArrayRows, Rows
+from ..._rows.rows import ArrayRows, Rows
 from ..._support.jit import inner_kernel, kernel
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Indices

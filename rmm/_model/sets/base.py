@@ -12,9 +12,10 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from ..._data.containers import as_table
-from ..._data.kinds import is_dask, is_sparse
 from ..._data.table import Table
-from ..._data.validation import LARGEST, check_nonnegative, computed, real_array
+from ..._data.validation import LARGEST, check_nonnegative, real_array
+from ..._rows.dask_order import computed
+from ..._support.kinds import is_dask, is_sparse
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Matrix, greatest, least
 from .norm import Norm

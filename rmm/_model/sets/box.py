@@ -9,10 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from ..._data.containers import as_table
-from ..._data.kinds import is_dask, is_sparse
 from ..._data.table import Table
 from ..._data.units import factors
-from ..._data.validation import check_finite, real_array
+from ..._data.validation import real_array
+from ..._rows.finite import check_finite
+from ..._support.kinds import is_dask, is_sparse
 from ..._support.memory import require_memory
 from ..._support.public import public
 from ..._support.types import Floats, Matrix

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..._data.containers import as_table
 from ..._data.table import Table
-from ..._data.validation import LARGEST, computed, real_array
+from ..._data.validation import LARGEST, real_array
+from ..._rows.dask_order import computed
 from ..._support.public import public
 from ..._support.types import ROUNDOFF, Floats, Matrix
 from .axes import Factors

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..._data.containers import plain_block
-from ..._data.dask_order import floats, in_step, tables_in_step
-from ..._data.kinds import is_dask
-from ..._data.rows import Rows
-from ..._data.validation import check_finite
+from ..._rows.dask_order import floats, in_step, tables_in_step
+from ..._rows.finite import check_finite
+from ..._rows.rows import Rows
+from ..._support.kinds import is_dask
 from ..._support.types import Floats, Indices, Matrix
 from .axes import CellBars, LazyBars
 from .base import Set, shaped
@@ -43,7 +43,7 @@ def surveyed_on_dask(
     X: Matrix, sets: Uncertainty, signs: Floats, kept: Indices | None
 ) -> tuple[Rows, Uncertainty]:
     """X as rows, and sets whose bars can be read in the same passes."""
-    from ..._data.dask_rows import DaskRows
+    from ..._rows.dask_rows import DaskRows
 
     lazy = [sets.axes.bars] if isinstance(sets.axes, LazyBars) else []
     rows, *bars = DaskRows.for_problem([X, *lazy], signs, kept)

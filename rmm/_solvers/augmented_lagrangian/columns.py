@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from ..._certificate.candidate import spread
-from ..._data.rows import ArrayRows, Rows
 from ..._model.problem import Problem
+from ..._rows.rows import ArrayRows, Rows
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Indices
 from ..reductions.scaling import centre_of

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._data.kinds import is_sparse
-from ..._data.rows import add
 from ..._model.problem import Problem
+from ..._rows.rows import add
 from ..._support.budget import Budget
+from ..._support.kinds import is_sparse
 from ..._support.types import Floats, Indices, Matrix
 from .. import costs
 from ..linalg import inverse

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..._data.kinds import is_sparse
-from ..._data.rows import Rows, add, join
 from ..._model.problem import Problem
+from ..._rows.rows import Rows, add, join
+from ..._support.kinds import is_sparse
 from ..._support.types import Floats, Indices, Matrix
 from ..reductions.scaling import centre_of
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._data.rows import ArrayRows
 from ..._model.problem import Problem
+from ..._rows.rows import ArrayRows
 from ..._support.memory import require_memory
 from ..._support.types import Floats
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._data.rows import ArrayRows, sample_ids
 from ..._model.problem import Problem
+from ..._rows.rows import ArrayRows, sample_ids
 from ..._support.types import Floats, Indices
 
 THINNING = 8

@@ -18,8 +18,8 @@ from typing import Protocol, TypeAlias
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._data.rows import ArrayRows
 from ..._model.problem import Problem
+from ..._rows.rows import ArrayRows
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices, Matrix
 from .starts import sample_of

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..._certificate.candidate import Candidate, spread
 from ..._certificate.judge import judge
-from ..._data.rows import ArrayRows
 from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
+from ..._rows.rows import ArrayRows
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices
 from ..reductions.scaling import centre_of

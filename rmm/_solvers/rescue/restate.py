@@ -15,10 +15,10 @@ import numpy as np
 from ..._certificate.candidate import Candidate
 from ..._certificate.compensated import column_sums
 from ..._certificate.verdict import Verdict
-from ..._data.rows import ArrayRows, Rows
 from ..._model.penalty import Penalty
 from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
+from ..._rows.rows import ArrayRows, Rows
 from ..._support.types import ROUNDOFF, Floats, Indices, Matrix
 
 # From a problem, and whether any classifier will do, to the best verdict on it.

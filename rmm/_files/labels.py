@@ -1,0 +1,150 @@
+"""Turn a column of text into classes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .._support.text import listed
+from .cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
+from .table import FileTable
+from .text import log
+
+_MAX_CLASSES = 1000  # each is a solve of its own
+_CODE = re.compile(r"0\d+")  # 007 is a name, whose zeros must survive
+
+
+def new_labels(table: FileTable, cells: Any, column: int | None, exact: bool) -> np.ndarray:
+    """Labels to train on: numbers if all are numbers, else text. Read the features first."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind != "U":
+        for row in np.flatnonzero(~np.isfinite(cells)).tolist():
+            table.blame(row, None, f"the label is {cells[row]}")
+        if not (cells[np.isfinite(cells)] % 1).any():
+            return cells
+    cells = _texts(cells)
+    present = {cell for row, cell in enumerate(cells) if row not in table.faults}
+    values = {cell: _number(cell) for cell in present}
+    missing = {c for c in present if not c or (not exact and SPREADSHEET_ERROR.fullmatch(c))}
+    words = {cell for cell, value in values.items() if value is None} - missing
+    numeric = not exact and all(map(is_missing, words))
+    if words and len(set(values.values()) - {None}) < 2:
+        numeric = False  # "1" against "NA" is two classes
+    for row, cell in enumerate(cells):
+        if cell in missing or (numeric and cell in words):
+            cure = "; --exact-labels makes it a class" if cell else ""
+            table.blame(row, column, f"the label is missing ({cell!r}{cure})")
+    if numeric and all(isinstance(value, int | None) for value in values.values()):
+        return np.array([values.get(cell) or 0 for cell in cells])
+    if not exact:
+        _check_spelling(table, cells, column)
+    return np.array(cells)
+
+
+def category_cells(cells: list[str], marks: Collection[str], known: Collection[Any]) -> list[Any]:
+    """A categorical column: numbers if all are numbers, else text; None for a missing cell."""
+    numbers = {cell: _number(cell) for cell in set(cells)}
+    marked = {_number(mark) for mark in marks} - {None}
+    values: dict[str, Any] = {
+        cell: cell
+        for cell, number in numbers.items()
+        if cell not in marks and number not in marked
+        # "none" is an ordinary answer, as a treatment or a colour.
+        if cell in known or cell.lower() == "none" or not is_missing(cell)
+    }
+    if all(numbers[cell] is not None and cell not in known for cell in values):
+        values = {cell: numbers[cell] for cell in values}
+    return [values.get(cell) for cell in cells]
+
+
+def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
+    """From a label as it is written to its place in ``classes``."""
+    by_text = {text: at for at, text in enumerate(_texts(classes))}
+    by_value: dict[Any, int | None] = {}
+    for text, at in by_text.items():
+        value = _value(text)
+        by_value[value] = None if value in by_value else at  # two spellings: only exact will do
+    return lambda text: by_text.get(text, by_value.get(_value(text)))
+
+
+def known_labels(
+    table: FileTable, cells: Any, column: int | None, classes: np.ndarray
+) -> np.ndarray:
+    """Labels to score against, each as one of a model's classes."""
+    texts, find = _texts(cells), class_finder(classes)
+    found = {text: find(text) for text in set(texts)}
+    shown = listed(map(repr, classes.tolist()))
+    for row, text in enumerate(texts):
+        if found[text] is None:
+            table.blame(row, column, f"{text!r} is not among the model's classes ({shown})")
+    return classes[[found[text] or 0 for text in texts]]
+
+
+def review_classes(table: FileTable, y: np.ndarray, rows: np.ndarray, header_known: bool) -> None:
+    """Speak up about classes that are more likely to be slips. ``y`` belongs to ``rows``."""
+    classes, first, counts = np.unique(y, return_index=True, return_counts=True)
+    if len(classes) < 2:
+        gone = table.n_rows - len(rows)
+        note = f" The other {gone:,} rows were dropped: --missing range keeps those with gaps."
+        raise ValueError(
+            f"{table.name}: every row has the label {classes.tolist()[0]!r}. Give rows of two or "
+            f"more classes, or another --label.{note if gone else ''}"
+        )
+    if len(classes) > _MAX_CLASSES or (len(classes) > 20 and 2 * len(classes) > len(y)):
+        raise ValueError(
+            f"{table.name}: the label takes {len(classes):,} values in {len(y):,} rows, so it "
+            "looks like a measurement or a name. Choose the column of classes with --label."
+        )
+    for label, at, count in zip(classes.tolist(), first, counts, strict=True):
+        where = f"{table.name}, {table.place(rows[at])}"
+        if count == 1 and len(y) >= 5 * len(classes):
+            if rows[at] == 0 and not header_known and isinstance(label, str):
+                raise ValueError(
+                    f"{where}: no other row has the label {label!r}, so this may be a header. "
+                    "Pass --header LINE, or --no-header."
+                )
+            log.warning(f"{where}: no other row has the label {label!r}.")
+        elif isinstance(label, str) and label not in ("-", "NA") and is_missing(label):
+            log.warning(f"{where}: the label {label!r} is taken as a class, not as missing.")
+
+
+def _texts(labels: Any) -> list[str]:
+    return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in labels]
+
+
+def _number(text: str) -> int | float | None:
+    value = to_number(text)
+    if math.isnan(value):
+        value = to_number(text, ",")
+    if not abs(value) < 2**63 or _CODE.fullmatch(text):
+        return None
+    if text.lstrip("+-").isdecimal():
+        return int(Decimal(text))  # exact, where a float would merge long numbers
+    return int(value) if value.is_integer() else value
+
+
+def _value(text: str) -> Any:
+    number = _number(text)
+    return BOOLEANS.get(text.lower(), _spelling(text)) if number is None else number
+
+
+def _spelling(text: str) -> str:
+    return loose(text).strip("\"'").rstrip(".") or text
+
+
+def _check_spelling(table: FileTable, cells: list[str], column: int | None) -> None:
+    counts = Counter(cell for row, cell in enumerate(cells) if row not in table.faults)
+    usual: dict[Any, str] = {}
+    for cell, _ in counts.most_common():
+        number = _number(cell)
+        twin = usual.setdefault(_spelling(cell) if number is None else number, cell)
+        if twin != cell:
+            where = table.place(cells.index(cell), column)
+            raise ValueError(
+                f"{table.name}, {where}: the label {cell!r} is nearly {twin!r}, of "
+                f"{table.place(cells.index(twin))}. Spell them alike, or pass --exact-labels if "
+                "they are different classes."
+            )

@@ -1,0 +1,1 @@
+"""X as rows, in memory or on Dask."""
