@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from .._data.gate import Header, for_prediction
+from .._data.gate import Header, for_prediction, header_of
 from .._data.scores import linear_scores
 from .._model.posing import pose
 from .._model.solution import Settings
@@ -125,7 +125,7 @@ class Model:
 
     def decision_function(self, X: Any) -> Any:
         """``X @ w + b`` for X of shape (m, p): shape (m,), lazy if X is a Dask array."""
-        return linear_scores(for_prediction(X, self), *self._hyperplane())
+        return linear_scores(for_prediction(X, header_of(self)), *self._hyperplane())
 
     def predict(self, X: Any) -> Any:
         """Labels of shape (m,): the positive class where the decision value is above 0."""

@@ -10,7 +10,7 @@ import numpy as np
 from .._certificate.dual import Dual
 from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
-from .._data.gate import admit
+from .._data.gate import admit, header_of
 from .._model.posing import Posed, pose
 from .._model.problem import Problem
 from .._model.sets import as_set
@@ -91,7 +91,7 @@ def verify(answer: Any, X: Any, y: Any, eps: Any = None) -> Certificate:
 def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Posed:
     """The problem that these data state, under the settings of the solve."""
     settings = answer._settings
-    X, y, eps, _ = admit(X, y, eps, model=answer)
+    X, y, eps, _ = admit(X, y, eps, header=header_of(answer))
     shape = X.shape
     if all(isinstance(size, int) for size in shape) and tuple(shape) != settings.shape:
         raise ValueError(

@@ -35,6 +35,8 @@ class Header:
     names: tuple[str, ...] | None = None
     units: tuple[str | None, ...] | None = None
     recipe: Recipe | None = None
+    same_names: bool = False  # whether X must have these very names; if not, none may have moved
+    allows_missing: bool = False
 
     @staticmethod
     def of(X: Table) -> Header:
@@ -71,33 +73,32 @@ def admit(
     eps: Any = None,
     sample_weight: Any = None,
     *,
-    model: Any = None,
+    header: Header | None = None,
     check: Callable[[Any], Any] | None = None,
     recipe: Recipe | None = None,
     allows_missing: bool = True,
 ) -> Admitted:
-    """Check the labels of all the data against X's, and X's against those of a fitted ``model``.
+    """Check the labels of all the data against X's, and X's against a fitted model's ``header``.
 
     An eps that has a method ``_admit(X)`` is a set, which checks and converts its own tables.
     ``check`` sees, and may convert, the plain values of X before our own checks do.
     X is read by ``recipe``, or else by the model's, and only its features come out.
     """
-    if model is not None:
-        model = getattr(model, "best_estimator_", model)
-        recipe, allows_missing = header_of(model).recipe, _allows_missing(model)
+    if header is not None:
+        recipe, allows_missing = header.recipe, header.allows_missing
     reader = Reader.of(X, recipe, bars=isinstance(eps, TableBars), allows_missing=allows_missing)
     given = {"X": X, "y": y, "eps": eps, "sample_weight": sample_weight}
     if frames := {name: data for name, data in given.items() if is_dask_frame(data)}:
         X, y, eps, sample_weight = (given | frames_as_tables(frames, reader)).values()
     whole = _matrix(reader.table(X) if reader else X, check)
     table, scale = features_of(whole, reader.recipe) if reader else whole, np.ones(1)
-    if model is not None:
-        table, scale = _as_fitted(table, model)
+    if header is not None:
+        table, scale = _as_fitted(table, header)
         if (scale != 1).any() and not isinstance(eps, TableBars):
             # Converting X would leave it unclear which units a plain eps, or a result, is in.
             raise ValueError(
                 f"X is in {_listed(table.units)}, but the model was fitted in "
-                f"{_listed(header_of(model).units)}, and distances depend on units. Convert X "
+                f"{_listed(header.units)}, and distances depend on units. Convert X "
                 "first."
             )
     if isinstance(eps, TableBars):
@@ -118,23 +119,18 @@ def admit(
     return Admitted(table, y, eps, sample_weight)
 
 
-def for_prediction(X: Any, model: Any) -> Matrix:
+def for_prediction(X: Any, header: Header) -> Matrix:
     """The values of X, in the units in which the model was fitted."""
-    model = getattr(model, "best_estimator_", model)
-    table, scale = _as_fitted(_matrix(read_features(X, model)), model)
+    table, scale = _as_fitted(_matrix(read_features(X, header)), header)
     return table.converted(scale, "X")
 
 
-def read_features(X: Any, model: Any) -> Table:
+def read_features(X: Any, header: Header) -> Table:
     """The record of the columns of X that the model's recipe, if it has one, calls features."""
-    reader = Reader.of(X, header_of(model).recipe, allows_missing=_allows_missing(model))
+    reader = Reader.of(X, header.recipe, allows_missing=header.allows_missing)
     if reader is None:
         return as_table(X)
     return reader.table(frames_as_tables({"X": X}, reader)["X"] if is_dask_frame(X) else X)
-
-
-def _allows_missing(model: Any) -> bool:
-    return getattr(model, "missing", "error") != "error"
 
 
 def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:
@@ -145,16 +141,17 @@ def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:
 
 def header_of(model: Any) -> Header:
     """Our own models have a ``_header``; other libraries' have at most feature names."""
+    model = getattr(model, "best_estimator_", model)
     header = getattr(model, "_header", Header())
+    header = replace(header, allows_missing=getattr(model, "missing", "error") != "error")
     names = getattr(model, "feature_names_in_", None)
-    return header if names is None else replace(header, names=tuple(names))
+    return header if names is None else replace(header, names=tuple(names), same_names=True)
 
 
-def _as_fitted(X: Table, model: Any) -> tuple[Table, np.ndarray]:
+def _as_fitted(X: Table, header: Header) -> tuple[Table, np.ndarray]:
     """X, with the model's labels where it has none, and the factors into the model's units."""
-    header = header_of(model)
     # An estimator wants the same names, as in scikit-learn; a Solution, only that none has moved.
-    exact, known = hasattr(model, "feature_names_in_"), set(header.names or ())
+    exact, known = header.same_names, set(header.names or ())
     for column, (name, own) in enumerate(zip(X.names or (), header.names or (), strict=False)):
         if name != own and (exact or name in known):
             cure = "X[model.feature_names_in_]" if exact else "the columns in the order of that fit"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.gate import admit
+from .._data.gate import admit, header_of
 from .._data.validation import encode_labels
 from .._model.hyperplane import check_through_origin
 from .._model.sets import Uncertainty, as_set, chosen
@@ -62,7 +62,7 @@ def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str, model: Any =
             "X is on Dask, but adversarial training reads every row at every step. Pass "
             "X.compute(), or use rmm.solve_rm to get the limit of descent directly."
         )
-    table, y, eps, _ = admit(X, y, eps, model=model)
+    table, y, eps, _ = admit(X, y, eps, header=None if model is None else header_of(model))
     X = table.values
     check_finite(X)
     signs, _ = encode_labels(y, X.shape[0])

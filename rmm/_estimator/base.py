@@ -234,7 +234,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any, *, thresholded: bool = True) -> Any:
         check_is_fitted(self)
-        rows = for_prediction(self._check_features(read_features(X, self), reset=False), self)
+        header = header_of(self)
+        rows = for_prediction(self._check_features(read_features(X, header), reset=False), header)
         return self._fitted(thresholded=thresholded).scores(rows)
 
     def _probabilities(self, X: Any, log: bool) -> Any:

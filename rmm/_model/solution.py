@@ -141,7 +141,7 @@ class Solution:
 
     def decision_function(self, X: Any) -> Any:
         """``X @ w + b`` for X of shape (m, p): shape (m,), lazy if X is a Dask array."""
-        return linear_scores(for_prediction(X, self), self.w, self.b)
+        return linear_scores(for_prediction(X, self._header), self.w, self.b)
 
     def predict(self, X: Any) -> Any:
         """Labels of shape (m,): the positive class where the decision value is above 0."""

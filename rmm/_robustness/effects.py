@@ -44,7 +44,7 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
     labels = column_labels(replace(fitted, chain=before)) if fitted.header.units else None
     values = None
     if X is not None:
-        (X,) = computed(for_prediction(X, model))
+        (X,) = computed(for_prediction(X, fitted.header))
         fitted.scores(X)  # refuses what prediction would
         values = X if before.is_empty else before.apply(X)
     found, columns = [], np.arange(before.width)

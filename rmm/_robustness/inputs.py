@@ -18,7 +18,7 @@ from .._rows.dask_order import computed
 from .._rows.finite import check_finite
 from .._support.kinds import is_dask
 from .._support.types import Floats, Matrix
-from .model import our_estimator, read_model, unwrapped
+from .model import our_estimator, read_model
 
 
 def read_inputs(
@@ -31,7 +31,7 @@ def read_inputs(
     fitted = read_model(model)
     if eps is None:
         eps = _own_eps(model)
-    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, model=unwrapped(model))
+    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, header=fitted.header)
     if isinstance(eps, TableBars):
         eps = eps_of_bars(eps, fitted.header.recipe, norm, fitted.norm)
     return fitted, table.values, y, as_set(eps, norm, fitted.norm), sample_weight

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
-from .._data.gate import Header, admit
+from .._data.gate import Header, admit, header_of
 from .._data.validation import encode_labels
 from .._fitted import FittedModel
 from .._model.hyperplane import check_hyperplane, direction
@@ -64,8 +64,8 @@ def plot_boundary(
     """
     named = by_name(models, "models", "boundary")
     for model in named.values():
-        admit(X, model=unwrapped(model))
-    table, y, eps, _ = admit(X, y, eps, model=unwrapped(next(iter(named.values()))))
+        admit(X, header=header_of(unwrapped(model)))
+    table, y, eps, _ = admit(X, y, eps, header=header_of(unwrapped(next(iter(named.values())))))
     feature_names = table.columns or ("feature 0", "feature 1")
     values, y, eps = computed(table.values, y, eps)
     points = _check_points(values)
