@@ -25,7 +25,13 @@ if _TYPE_CHECKING:
     from ._api.prove import prove
     from ._api.solve import solve_max_margin, solve_rm
     from ._api.verify import Certificate, verify
-    from ._decisions import certify, choose_threshold, explain, robust_report
+    from ._certify.accuracy import certified_radius, robust_accuracy
+    from ._certify.attacks import attack
+    from ._certify.certify import certify
+    from ._certify.explanation import explain
+    from ._certify.report import robust_report
+    from ._certify.terms import terms
+    from ._certify.threshold import choose_threshold
     from ._descent import (
         DescentPath,
         Loss,
@@ -35,8 +41,6 @@ if _TYPE_CHECKING:
         robust_loss,
     )
     from ._estimator import RMClassifier, RMClassifierCV, robust_scorer
-    from ._robustness import attack, certified_radius, robust_accuracy
-    from ._robustness.terms import terms
     from ._solvers.conic.backends import Backend
     from ._store import load_model, save_model
 
@@ -46,7 +50,13 @@ _old_names.register()
 _LAZY = {
     "_solvers.conic.backends": ("Backend",),
     "_api.model": ("Model", "build_problem"),
-    "_decisions": ("certify", "choose_threshold", "explain", "robust_report"),
+    "_certify.accuracy": ("certified_radius", "robust_accuracy"),
+    "_certify.attacks": ("attack",),
+    "_certify.certify": ("certify",),
+    "_certify.explanation": ("explain",),
+    "_certify.report": ("robust_report",),
+    "_certify.terms": ("terms",),
+    "_certify.threshold": ("choose_threshold",),
     "_descent": (
         "DescentPath",
         "Loss",
@@ -58,8 +68,6 @@ _LAZY = {
     "_estimator": ("RMClassifier", "RMClassifierCV", "robust_scorer"),
     "_api.existence": ("max_eps_scale",),
     "_store": ("load_model", "save_model"),
-    "_robustness": ("attack", "certified_radius", "robust_accuracy"),
-    "_robustness.terms": ("terms",),
     "_api.prove": ("prove",),
     "_api.solve": ("solve_max_margin", "solve_rm"),
     "_api.verify": ("Certificate", "verify"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._certificate.fitting import constant, fitted
-from .._model.posing import Posed
+from .._model.posing import PosedProblem
 from .._model.problem import Problem
 from .._solvers.dispatch import decide
 from .._solvers.search import Search
@@ -28,7 +28,7 @@ _BETTER = 1e-11  # the share by which an objective must beat that of w = 0, beyo
 _SHORT = 1e-3  # the largest score on a trial step away from w = 0
 
 
-def constant_warning(posed: Posed, budget: Budget) -> ConstantClassifierWarning:
+def constant_warning(posed: PosedProblem, budget: Budget) -> ConstantClassifierWarning:
     """It names causes that would each have to go, and without which w is not zero."""
     problem, own = posed.problem, Budget(None, budget.seconds_left)
     plus, minus = _class_costs(problem)
@@ -67,7 +67,7 @@ def _class_costs(problem: Problem) -> tuple[float, float]:
     return float(problem.costs[positive].sum()), float(problem.costs[~positive].sum())
 
 
-def _without(posed: Posed, causes: list[str]) -> Problem:
+def _without(posed: PosedProblem, causes: list[str]) -> Problem:
     problem = posed.with_eps_times(0) if "sets" in causes else posed.problem
     penalty, loss = problem.penalty, problem.loss
     if "signs" in causes:

@@ -9,7 +9,7 @@ from .._certificate.dual import Dual
 from .._certificate.floor import column_to_blame
 from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
-from .._model.posing import Posed
+from .._model.posing import PosedProblem
 from .._model.solution import Solution
 from .._solvers.dispatch import exists
 from .._solvers.infeasibility import obvious
@@ -26,7 +26,7 @@ _CURES = {"iteration_limit": "Raise max_iter.", "time_limit": "Raise time_limit.
 
 
 def solution(
-    posed: Posed, verdict: Verdict | None, search: Search
+    posed: PosedProblem, verdict: Verdict | None, search: Search
 ) -> tuple[Solution, list[RMWarning]]:
     """The solution and its warnings; ``SolverError`` unless the verdict has a usable classifier."""
     route, budget = search.route, search.budget
@@ -71,7 +71,7 @@ def solution(
     return result, []
 
 
-def _cure(posed: Posed, verdict: Verdict | None, limit: str | None) -> str:
+def _cure(posed: PosedProblem, verdict: Verdict | None, limit: str | None) -> str:
     """Name the column, where float64 itself stands in the way of a proof."""
     if limit:
         return _CURES[limit]
@@ -91,7 +91,7 @@ def _cure(posed: Posed, verdict: Verdict | None, limit: str | None) -> str:
     )
 
 
-def infeasibility(posed: Posed, verdict: Verdict, search: Search) -> InfeasibleError:
+def infeasibility(posed: PosedProblem, verdict: Verdict, search: Search) -> InfeasibleError:
     """The error for a proved non-existence, once it is known whether eps is to blame."""
     problem = posed.problem
     dual, cause = _diagnose(posed, verdict.dual, search)
@@ -123,7 +123,7 @@ def infeasibility(posed: Posed, verdict: Verdict, search: Search) -> InfeasibleE
     )
 
 
-def _diagnose(posed: Posed, dual: Dual, search: Search) -> tuple[Dual, str]:
+def _diagnose(posed: PosedProblem, dual: Dual, search: Search) -> tuple[Dual, str]:
     """The plainest certificate, and whether it needs the radii."""
     exact = posed.with_eps_times(0)
     candidates = [] if exact.rows.streamed else list(obvious(exact))

@@ -13,7 +13,7 @@ from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
 from .._data.validation import real_array
 from .._model.hyperplane import check_hyperplane
-from .._model.posing import Posed, pose
+from .._model.posing import PosedProblem, pose
 from .._rows.finite import check_finite
 from .._support.budget import Budget
 from .._support.errors import InfeasibleError, SolverError
@@ -84,7 +84,7 @@ def prove(
     return certificate_of(verdict)
 
 
-def _primal(posed: Posed, given: Any, b: Any) -> Primal | None:
+def _primal(posed: PosedProblem, given: Any, b: Any) -> Primal | None:
     """None if w has a forbidden sign, or overflows."""
     problem, tol = posed.problem, posed.settings.tol
     w, own = check_hyperplane(given, "w", problem.shape[1])
@@ -104,7 +104,7 @@ def _primal(posed: Posed, given: Any, b: Any) -> Primal | None:
     return primal
 
 
-def _multipliers(posed: Posed, alpha: Any) -> Floats:
+def _multipliers(posed: PosedProblem, alpha: Any) -> Floats:
     """Those of the problem's own rows. Any that are barely below zero count as zero."""
     values = _numbers(alpha, "alpha", [posed.settings.shape[:1]])
     if values.min() < -np.sqrt(posed.settings.tol) * np.abs(values).max():
@@ -123,7 +123,7 @@ def _numbers(given: Any, name: str, shapes: list[tuple[int, ...]]) -> Floats:
     return values
 
 
-def _best_dual(posed: Posed, start: Candidate) -> Dual | None:
+def _best_dual(posed: PosedProblem, start: Candidate) -> Dual | None:
     """From a tighter solve, so that nearly all of ``tol`` is left for the caller's w."""
     tol = posed.settings.tol
     tighter = replace(posed, settings=replace(posed.settings, tol=min(tol, max(tol / 100, 1e-9))))

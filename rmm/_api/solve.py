@@ -8,7 +8,7 @@ import numpy as np
 
 from .._certificate.candidate import Candidate
 from .._data.validation import check_count, check_positive
-from .._model.posing import Posed, pose
+from .._model.posing import PosedProblem, pose
 from .._model.solution import Solution
 from .._model.streamable import check_method
 from .._solvers.conic.backends import Backend
@@ -161,7 +161,7 @@ def budget_of(max_iter: Any, time_limit: Any, progress: bool = False) -> Budget:
 
 
 def solve_posed(
-    posed: Posed,
+    posed: PosedProblem,
     budget: Budget,
     method: str = "auto",
     backend: str | Backend | None = None,
@@ -175,7 +175,7 @@ def solve_posed(
     return solution(posed, verdict, search)
 
 
-def _start(posed: Posed, earlier: Any) -> Candidate | None:
+def _start(posed: PosedProblem, earlier: Any) -> Candidate | None:
     if earlier is None:
         return None
     if not isinstance(earlier, Solution):

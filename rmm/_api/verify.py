@@ -11,7 +11,7 @@ from .._certificate.dual import Dual
 from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
 from .._data.gate import admit, header_of
-from .._model.posing import Posed, pose
+from .._model.posing import PosedProblem, pose
 from .._model.problem import Problem
 from .._model.sets import as_set
 from .._model.solution import Solution
@@ -88,7 +88,7 @@ def verify(answer: Any, X: Any, y: Any, eps: Any = None) -> Certificate:
     return certify(answer, posed_again(answer, X, y, eps))
 
 
-def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> Posed:
+def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> PosedProblem:
     """The problem that these data state, under the settings of the solve."""
     settings = answer._settings
     X, y, eps, _ = admit(X, y, eps, header=header_of(answer))
@@ -112,7 +112,7 @@ def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) ->
     )
 
 
-def certify(answer: Solution | InfeasibleError, posed: Posed) -> Certificate:
+def certify(answer: Solution | InfeasibleError, posed: PosedProblem) -> Certificate:
     """``verify``, on a problem that is already posed."""
     verdict = verdict_on(answer, posed)
     if isinstance(answer, InfeasibleError):
@@ -131,7 +131,7 @@ def certificate_of(verdict: Verdict) -> Certificate:
     return Certificate(status, lower, upper, verdict.gap, margin_bound)
 
 
-def verdict_on(answer: Solution | InfeasibleError, posed: Posed) -> Verdict:
+def verdict_on(answer: Solution | InfeasibleError, posed: PosedProblem) -> Verdict:
     """The answer's own numbers, as they stand, before the check that every status comes from."""
     problem, tol = posed.problem, posed.settings.tol
     if isinstance(answer, InfeasibleError):
@@ -151,7 +151,7 @@ def verdict_on(answer: Solution | InfeasibleError, posed: Posed) -> Verdict:
 
 
 def _dual(
-    posed: Posed,
+    posed: PosedProblem,
     problem: Problem,
     rows: Indices,
     weights: Floats,

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from .._certify.effects import effects
+from .._certify.terms import terms
 from .._files import Recipe
-from .._robustness.effects import effects
-from .._robustness.terms import terms
 from .output import print_table, save_picture, shown
 
 _PANELS_IN_A_ROW = 4  # as ``plot_effects`` lays them out

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._decisions.counts import count_by_class
-from .._decisions.report import figures
+from .._certify.counts import count_by_class
+from .._certify.model import own_norm
+from .._certify.report import figures
 from .._files import FileData
 from .._files.writing import write_atomically
 from .._model.sets import Set
-from .._robustness.model import own_norm
 from .._store import load_model
 from .inputs import (
     RADIUS_FLAGS,

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._decisions.explanation import Explanation, explanation
+from .._certify.explanation import Explanation, explanation
+from .._certify.model import own_norm
 from .._files import FileData
 from .._model.sets import as_set
-from .._robustness.model import own_norm
 from .._store import load_model
 from .inputs import read_to_certify
 from .output import (

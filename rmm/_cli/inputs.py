@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from .._certify.inputs import eps_of_bars, is_shared
+from .._certify.model import read_model
 from .._data.gate import TableBars
 from .._files import ColumnChoices, Dialect, FileData, read_dataset, read_for_model
 from .._model.sets import Set
 from .._model.solution import Solution
-from .._robustness.inputs import eps_of_bars, is_shared
-from .._robustness.model import read_model
 from .._store import recipe_of
 from .._support.kinds import is_sparse
 

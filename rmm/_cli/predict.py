@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._decisions.rows import certify
+from .._certify.accuracy import certified_radius
+from .._certify.certify import certify
+from .._certify.model import own_norm
 from .._files import FileData
 from .._files.catalogue import TYPED_ENDINGS, write_catalogue
 from .._files.table import TypedCells
@@ -18,8 +20,6 @@ from .._files.text import log
 from .._files.writing import inert, write_atomically
 from .._model.sets import Set
 from .._model.solution import Solution
-from .._robustness import certified_radius
-from .._robustness.model import own_norm
 from .._store import load_model
 from .._support.text import text_of
 from .flags import NORMS

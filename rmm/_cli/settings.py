@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .._certify.inputs import is_shared
 from .._files import FileData
 from .._files.labels import class_finder
-from .._robustness.inputs import is_shared
 from .._support.text import listed
 from .inputs import is_box
 

@@ -3,8 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
-from .._decisions import choose_threshold
-from .._decisions.counts import count_by_class
+from .._certify.counts import count_by_class
+from .._certify.threshold import choose_threshold
 from .._files.labels import class_finder
 from .._model.solution import Solution
 from .._store import load_model, save_model

@@ -17,6 +17,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from .._api.verify import Certificate
+from .._certify.fitted import FittedModel, model_class
+from .._certify.inputs import eps_of_bars, in_memory, is_shared, shape_of
 from .._data.containers import as_table
 from .._data.gate import Header, TableBars, admit, for_prediction, header_of, read_features
 from .._data.reading import AS_CATEGORIES
@@ -24,13 +26,11 @@ from .._data.recipe import Recipe
 from .._data.stated_columns import recipe_for
 from .._data.table import Table
 from .._data.validation import as_text, check_flag, check_labels, check_weights
-from .._fitted import FittedModel, model_class
 from .._maps import Chain
 from .._maps.choices import check_maps
 from .._model.sets import Set, as_set, chosen
 from .._model.sets.streamed import in_step_with
 from .._model.streamable import check_streamable
-from .._robustness.inputs import eps_of_bars, in_memory, is_shared, shape_of
 from .._rows.dask_order import computed
 from .._support.errors import warn
 from .._support.kinds import is_dask

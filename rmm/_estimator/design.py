@@ -13,8 +13,8 @@ from .._maps import Chain, RuleBasis
 from .._maps.bases.base import AdditiveBasis
 from .._maps.choices import Rules, check_maps
 from .._model.penalty import check_monotonic_cst
-from .._model.posing import Posed, pose_placed
-from .._model.sets import Placed, Region
+from .._model.posing import PosedProblem, pose_placed
+from .._model.sets import CentredSets, Region
 from .._support.kinds import is_dask
 from .._support.types import Floats, Indices
 from .growing import Candidates, Growing
@@ -40,7 +40,7 @@ class Design:
             state["reduction"] = state.pop("tournament")
         vars(self).update(state)
 
-    def place(self, region: Region) -> Placed:
+    def place(self, region: Region) -> CentredSets:
         self.chain.require_bounded(region)
         placed = cast(AdditiveBasis, self.chain.basis).placed(region)
         return placed if self.scaling is None else self.scaling.apply(placed)
@@ -51,7 +51,9 @@ class Design:
             return Growing(self, region, indices)
         return Prepared(self, self.place(region), indices)
 
-    def pose(self, placed: Placed, indices: Indices, task: Task, C: float | None) -> Posed:
+    def pose(
+        self, placed: CentredSets, indices: Indices, task: Task, C: float | None
+    ) -> PosedProblem:
         weights = task.weights(indices, self.weights)
         return pose_placed(placed, indices == task.own, weights, self.header, C=C, **self.options)
 
@@ -61,14 +63,14 @@ class Prepared:
     """A design with its data, ready to be solved for any C."""
 
     design: Design
-    placed: Placed
+    placed: CentredSets
     indices: Indices  # each row's class
 
     @property
     def streamed(self) -> bool:
         return is_dask(self.placed.centres)
 
-    def pose(self, task: Task, C: float | None, found: object = None) -> Posed:
+    def pose(self, task: Task, C: float | None, found: object = None) -> PosedProblem:
         return self.design.pose(self.placed, self.indices, task, C)
 
 

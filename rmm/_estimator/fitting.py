@@ -14,7 +14,7 @@ from .._api.verify import Certificate, certify
 from .._certificate.candidate import Candidate, spread
 from .._maps import Chain
 from .._maps.rule_search.search import Found
-from .._model.posing import Posed
+from .._model.posing import PosedProblem
 from .._model.solution import Solution
 from .._support.errors import ConstantClassifierWarning, InfeasibleError, RMWarning, SolverError
 from .._support.types import Floats, Indices
@@ -48,7 +48,7 @@ class Answer:
     def alpha(self) -> Floats:
         return spread(self.rows, self.multipliers, self.n_rows)
 
-    def as_start(self, posed: Posed) -> Candidate | None:
+    def as_start(self, posed: PosedProblem) -> Candidate | None:
         n, p = posed.problem.shape
         if len(self.w) != p:  # another fold may have fewer knots
             return None

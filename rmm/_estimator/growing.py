@@ -18,8 +18,8 @@ from .._maps.rule_search.cuts import choose_cuts
 from .._maps.rule_search.ensemble import Goal
 from .._maps.rule_search.kernels import KNEE, WIDTH, binned
 from .._maps.rule_search.search import BinnedRows, Found, find_rules, round_sizes
-from .._model.posing import Posed, pose_placed
-from .._model.sets import Placed, Region, Uncertainty
+from .._model.posing import PosedProblem, pose_placed
+from .._model.sets import CentredSets, Region, Uncertainty
 from .._support.budget import Budget
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
@@ -64,7 +64,7 @@ class Growing:
 
     def search(
         self, task: Task, C: float | None, budget: Budget, progress: bool
-    ) -> tuple[Found, Posed, Candidate | None]:
+    ) -> tuple[Found, PosedProblem, Candidate | None]:
         """A task's rules, the problem of their weights, and a start for its solver."""
         # Posing with no rules checks C, the loss and the penalty before any time is spent.
         settings = self.pose(task, C, Found(RuleBasis.of([]), np.zeros(0, dtype=np.intp))).settings
@@ -93,7 +93,7 @@ class Growing:
         margins = problem.margins(w, problem.best_intercept(w))
         return found, posed, Candidate(w, problem.costs * np.clip((KNEE - margins) / WIDTH, 0, 1))
 
-    def pose(self, task: Task, C: float | None, found: Found | None = None) -> Posed:
+    def pose(self, task: Task, C: float | None, found: Found | None = None) -> PosedProblem:
         """With the sign of each weight known, so is each row's worst case: the sets drop out."""
         assert found is not None
         if C is None or np.inf == C:
@@ -104,7 +104,7 @@ class Growing:
         rows, y, weights = self._rows(task)
         X, first, places = self._features(found, rows, y)
         options: dict[str, Any] = self.design.options | {"monotonic_cst": np.ones(X.shape[1])}
-        placed = Placed(found.scale * X, Uncertainty.none(X.shape))
+        placed = CentredSets(found.scale * X, Uncertainty.none(X.shape))
         posed = pose_placed(placed, y[first] > 0, np.bincount(places, weights), C=C, **options)
         penalty = posed.problem.penalty
         penalty = replace(penalty, lasso=penalty.lasso + CHARGE * found.scale * C)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._fitted import pairs
+from .._certify.fitted import pairs
 from .._support.errors import ConstantClassifierWarning, RMWarning
 from .._support.types import Floats, Indices
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._api.verify import Certificate
+from .._certify.inputs import read_inputs
 from .._model.sets.streamed import in_step_with
-from .._robustness.inputs import read_inputs
 
 _WORST_FIRST = ("invalid", "inaccurate", "optimal")
 _ROUNDING = 1e-12  # another machine may round the way back to the caller's units differently

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from .._model.sets import Placed
+from .._model.sets import CentredSets
 from .._rows.finite import check_finite
 from .._rows.rows import join
 from .._support.kinds import is_dask, is_sparse
@@ -40,7 +40,7 @@ class Scaling:
         centred = centre and not is_sparse(X)
         return Scaling(scaler.mean_ if centred else np.zeros(X.shape[1]), scaler.scale_)
 
-    def apply(self, placed: Placed) -> Placed:
+    def apply(self, placed: CentredSets) -> CentredSets:
         X = placed.centres.astype(np.float64)  # a copy, so that it can be rescaled in place
         if is_sparse(X):
             X.data /= self.scale[X.indices]
@@ -48,7 +48,7 @@ class Scaling:
             X -= self.shift
             X /= self.scale
         sets = placed.sets if placed.sets.is_zero else placed.sets.rescaled(1 / self.scale)
-        return Placed(X, sets)
+        return CentredSets(X, sets)
 
     def undone(self, weights: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
         """The same scores, from features that were not rescaled."""

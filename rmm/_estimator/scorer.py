@@ -11,11 +11,11 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .._certify.accuracy import accuracy_curve
+from .._certify.counts import count_by_class
+from .._certify.inputs import has_errors, is_shared, shape_of
 from .._data.validation import check_choice
-from .._decisions.counts import count_by_class
 from .._model.sets import Set, as_set
-from .._robustness import accuracy_curve
-from .._robustness.inputs import has_errors, is_shared, shape_of
 from .._rows.dask_order import computed
 
 BY_CLASS = ("certified_f1", "certified_balanced")

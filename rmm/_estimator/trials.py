@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._certify.verdicts import holds_at
 from .._data.gate import Header
-from .._robustness.verdicts import holds_at
 from .._support.errors import InfeasibleError, SolverError, UnmappableError
 from .._support.types import Indices
 from .classifier import RMClassifier

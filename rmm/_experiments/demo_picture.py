@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Circle
 
+from .._certify.attacks import attack
 from .._model.solution import Solution
-from .._robustness import attack
 from .._support.types import Floats
 from ..plotting._style import CLASSES, styles_of
 from .output import new_figure

@@ -23,14 +23,14 @@ from .._support.types import Floats, Indices, Matrix, repeated
 from .losses import LOSSES, HardMargin, MarginLoss
 from .penalty import Penalty, check_l1_ratio, check_monotonic_cst
 from .problem import Problem
-from .sets import Placed, Set, Uncertainty, as_set, chosen
+from .sets import CentredSets, Set, Uncertainty, as_set, chosen
 from .sets.streamed import in_step_with, surveyed_on_dask
 from .solution import Settings
 from .streamable import check_streamable
 
 
 @dataclass(frozen=True)
-class Posed:
+class PosedProblem:
     """A problem, with what it takes to put its answer in the caller's terms."""
 
     problem: Problem
@@ -54,7 +54,7 @@ class Posed:
 
 def pose(
     X: Any, y: Any, eps: Any, *, norm: str = "l2", sample_weight: Any = None, **options: Any
-) -> Posed:
+) -> PosedProblem:
     """Validate the caller's input. The ``options`` are those of ``pose_placed``."""
     table, y, eps, sample_weight = admit(X, y, eps, sample_weight)
     X, stated, weighted = table.values, as_set(eps, chosen(norm)), sample_weight is not None
@@ -69,7 +69,7 @@ def pose(
 
 
 def pose_placed(
-    placed: Placed,
+    placed: CentredSets,
     y: Any,
     sample_weight: Any = None,
     header: Header | None = None,
@@ -80,7 +80,7 @@ def pose_placed(
     l1_ratio: float = 0.0,
     monotonic_cst: Any = None,
     tol: float = 1e-6,
-) -> Posed:
+) -> PosedProblem:
     """For rows that have passed the gate, or are ``Rows``. Those of zero weight are left out."""
     (n, p), header = placed.centres.shape, header or Header()
     if check_positive(tol, "tol") >= 1:
@@ -105,10 +105,12 @@ def pose_placed(
     penalty = Penalty(1 - settings.l1_ratio, settings.l1_ratio, settings.monotonic_cst)
     rows, sets = _surveyed(placed, signs, kept)
     whole = Problem(rows, signs, sets, objective, settings.fit_intercept, penalty)
-    return Posed(whole if kept is None else whole.subset(kept), whole, settings, classes, kept)
+    return PosedProblem(
+        whole if kept is None else whole.subset(kept), whole, settings, classes, kept
+    )
 
 
-def _surveyed(placed: Placed, signs: Floats, kept: Indices | None) -> tuple[Rows, Uncertainty]:
+def _surveyed(placed: CentredSets, signs: Floats, kept: Indices | None) -> tuple[Rows, Uncertainty]:
     X, sets = placed.centres, placed.sets.simplified()
     if is_dask(X):
         return surveyed_on_dask(X, sets, signs, kept)

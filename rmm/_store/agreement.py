@@ -25,8 +25,8 @@ def check_version(fields: Fields) -> None:
 
 def contradicted_setting(model: Any) -> str | None:
     """The name of a setting under which a fit could not have given this estimator's model."""
+    from .._certify.fitted import model_class
     from .._estimator.design import fills, is_pairwise
-    from .._fitted import model_class
     from .._maps.choices import Linear, check_maps
 
     fitted = model._fitted()

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
+from .._certify.fitted import FittedModel, OneVsOneModel, model_class
 from .._data.gate import Header
 from .._estimator import RMClassifier, RMClassifierCV
 from .._estimator.results import METRICS
 from .._estimator.scorer import BY_CLASS
-from .._fitted import FittedModel, OneVsOneModel, model_class
 from .._maps import RuleBasis
 from .._model.sets import NORMS, Set, as_set, chosen
 from .._support.errors import warn

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._certify.accuracy import radii_if_right
+from .._certify.model import read_model
 from .._data.gate import label_column
 from .._data.validation import check_labels
 from .._model.sets import Set, as_set
-from .._robustness.certify import radii_if_right
-from .._robustness.model import read_model
 from .._rows.dask_order import computed
 from .._support.types import Floats
 from ._axes import by_name, check_axes, common_norm, plain

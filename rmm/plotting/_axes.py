@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .._certify.model import own_norm
 from .._model.sets import as_set
-from .._robustness.model import own_norm
 from .._support.types import Floats
 
 _TAIL = 0.02  # the most rows, at each end of an axis, that may count as outliers

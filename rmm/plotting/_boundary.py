@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
+from .._certify.fitted import FittedModel
+from .._certify.model import our_estimator, own_norm, read_model, unwrapped
+from .._certify.threshold_wrappers import is_cut
 from .._data.gate import Header, admit, header_of
 from .._data.validation import encode_labels
-from .._fitted import FittedModel
 from .._model.hyperplane import check_hyperplane, direction
 from .._model.sets import Region, as_set
 from .._model.solution import Solution
-from .._robustness.cuts import is_cut
-from .._robustness.model import our_estimator, own_norm, read_model, unwrapped
 from .._rows.dask_order import computed
 from .._rows.finite import check_finite
 from .._support.kinds import is_sparse

@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .._certify.effects import Effect, effects
+from .._certify.model import read_model
+from .._certify.terms import terms
 from .._data.validation import check_count
 from .._maps import RuleBasis
-from .._robustness.effects import Effect, effects
-from .._robustness.model import read_model
-from .._robustness.terms import terms
 from ._axes import axis_label, new_figure, plain, usual
 from ._style import CLASSES
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._decisions.explanation import Explanation, explanation
+from .._certify.explanation import Explanation, explanation
 from ._axes import check_axes, plain
 from ._style import CLASSES, REFERENCE, RM
 

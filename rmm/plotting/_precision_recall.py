@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._decisions.threshold import curve
+from .._certify.inputs import states_errors
+from .._certify.threshold import curve
 from .._model.sets import Set
-from .._robustness.inputs import states_errors
 from ._axes import by_name, check_axes, common_norm, plain
 from ._style import REFERENCE, styles_of
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._model.posing import Posed
+from ..._model.posing import PosedProblem
 from ..._model.problem import Problem
 from ..._model.sets import Set
 from ..._solvers.reductions.scaling import without_large_offset
@@ -19,10 +19,10 @@ class Growth:
     first = 0.0  # the multiple from which the search starts
 
     @staticmethod
-    def of(posed: Posed) -> Growth:
+    def of(posed: PosedProblem) -> Growth:
         return Growth(posed) if posed.lopsided is None else _Lopsided(posed, *posed.lopsided)
 
-    def __init__(self, posed: Posed) -> None:
+    def __init__(self, posed: PosedProblem) -> None:
         self._problem = _centred(posed.problem)
 
     def at(self, scale: float) -> Problem:
@@ -42,7 +42,7 @@ class _Lopsided(Growth):
     first = 1e-100  # not 0, since an infinite bar has its full size at any multiple above that
     _STEP = 1e-6
 
-    def __init__(self, posed: Posed, stated: Set, X: Matrix) -> None:
+    def __init__(self, posed: PosedProblem, stated: Set, X: Matrix) -> None:
         self._posed, self._stated, self._X = posed, stated, X
 
     def at(self, scale: float) -> Problem:

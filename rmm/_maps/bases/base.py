@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from ..._model.sets import Placed, Region
+from ..._model.sets import CentredSets, Region
 from ..._support.types import Floats, Indices, Matrix
 
 
@@ -53,7 +53,7 @@ class AdditiveBasis(Basis):
         """The column of each function."""
 
     @abstractmethod
-    def placed(self, region: Region) -> Placed:
+    def placed(self, region: Region) -> CentredSets:
         """The features of the training problem, with sets that hold those of every allowed row."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._model.sets import Placed, Region
+from ..._model.sets import CentredSets, Region
 from ..._support.types import Floats, Indices, Matrix
 from .base import AdditiveBasis
 
@@ -31,7 +31,7 @@ class Identity(AdditiveBasis):
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         yield region.lowest(w)
 
-    def placed(self, region: Region) -> Placed:
+    def placed(self, region: Region) -> CentredSets:
         return region.placed()
 
     def effect(self, x: Floats, column: int, w: Floats) -> Floats:

@@ -13,7 +13,7 @@ from typing import cast
 
 import numpy as np
 
-from ..._model.sets import Placed, Region, Uncertainty
+from ..._model.sets import CentredSets, Region, Uncertainty
 from ..._model.sets.axes import CellBars
 from ..._model.sets.maximum import Maximum
 from ..._support.types import Floats, Indices
@@ -159,7 +159,7 @@ class RampBasis(AdditiveBasis):
         spots = np.empty((0, 0, 0)) if spots is None else spots
         return falls_in_balls(X, low, high, extents, float(order), curves, spots)
 
-    def placed(self, region: Region) -> Placed:
+    def placed(self, region: Region) -> CentredSets:
         """Ramps rise, so an interval goes into the box between the ramps of its ends.
 
         That is cautious only where a function turns within the interval.
@@ -173,7 +173,7 @@ class RampBasis(AdditiveBasis):
         if (low != high).any():
             axes = CellBars(bars.whole() if small else bars)
             sets = Uncertainty(Maximum(), np.broadcast_to(1.0, (n,)), axes, p)
-        return Placed(centres.whole() if small else centres, sets)
+        return CentredSets(centres.whole() if small else centres, sets)
 
 
 def _minimum(region: Region, column: int, knots: Floats, values: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._model.sets import Placed, Region, Uncertainty
+from ..._model.sets import CentredSets, Region, Uncertainty
 from ..._support.errors import UnmappableError
 from ..._support.types import Floats
 from .base import Label, Names, Transform
@@ -99,13 +99,13 @@ class _Image(Region):
     def least(self, w: Floats) -> Floats:
         return self._source.least(w @ self._matrix)
 
-    def placed(self) -> Placed:
+    def placed(self) -> CentredSets:
         source = self._source.placed()
         centres, sets = source.centres, source.sets
         if sets.is_zero:
-            return Placed(self.points, Uncertainty.none(self.points.shape))
+            return CentredSets(self.points, Uncertainty.none(self.points.shape))
         sets = replace(sets.mapped(self._matrix), rounded_centres=True)
-        return Placed(centres @ self._matrix.T, sets)
+        return CentredSets(centres @ self._matrix.T, sets)
 
     def require_bounded(self) -> None:
         self._source.require_bounded()

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ..._data.validation import LARGEST
-from ..._model.sets import Placed, Region, Uncertainty
+from ..._model.sets import CentredSets, Region, Uncertainty
 from ..._support.errors import UnmappableError
 from ..._support.types import Floats, Indices
 from .base import Label, Transform
@@ -126,10 +126,10 @@ class _Logged(Region):
         in_box = super().least(w)
         if self.bars is None:
             return in_box
-        return np.maximum(in_box, Placed(self.points, self.bars).least(w))
+        return np.maximum(in_box, CentredSets(self.points, self.bars).least(w))
 
-    def placed(self) -> Placed:
-        return super().placed() if self.bars is None else Placed(self.points, self.bars)
+    def placed(self) -> CentredSets:
+        return super().placed() if self.bars is None else CentredSets(self.points, self.bars)
 
     def require_bounded(self) -> None:
         self._source.require_bounded()

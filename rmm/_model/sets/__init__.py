@@ -5,7 +5,7 @@ from .base import Set
 from .box import Box
 from .custom import Custom
 from .ellipsoid import Ellipsoid
-from .region import Placed, Region
+from .region import CentredSets, Region
 from .spelling import as_set, chosen
 from .uncertainty import Uncertainty
 
@@ -13,9 +13,9 @@ __all__ = [
     "NORMS",
     "Ball",
     "Box",
+    "CentredSets",
     "Custom",
     "Ellipsoid",
-    "Placed",
     "Region",
     "Set",
     "Uncertainty",

@@ -14,7 +14,7 @@ from .diamond import Diamond
 from .euclidean import Euclidean
 from .maximum import Maximum
 from .norm import Norm
-from .region import Placed
+from .region import CentredSets
 from .uncertainty import Uncertainty
 
 NORMS: dict[str, Norm] = {norm.name: norm for norm in (Euclidean(), Maximum(), Diamond())}
@@ -78,8 +78,8 @@ class Ball(Set):
     def _arguments(self) -> dict[str, Any]:
         return {"radius": self._tables["radius"].values, "order": self._norm.order}
 
-    def _about(self, X: Matrix) -> Placed:
-        return Placed(X, Uncertainty.of(self._norm, self._extents("radius", X.shape), X.shape))
+    def _about(self, X: Matrix) -> CentredSets:
+        return CentredSets(X, Uncertainty.of(self._norm, self._extents("radius", X.shape), X.shape))
 
 
 def _shares(v: Floats) -> Floats:

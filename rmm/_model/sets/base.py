@@ -19,7 +19,7 @@ from ..._support.kinds import is_dask, is_sparse
 from ..._support.memory import require_memory
 from ..._support.types import Floats, Matrix, greatest, least
 from .norm import Norm
-from .region import Placed, Region
+from .region import CentredSets, Region
 
 
 class Set(ABC):
@@ -34,7 +34,7 @@ class Set(ABC):
     __array_ufunc__ = None  # so that a NumPy number on the left of * defers to __rmul__
 
     @abstractmethod
-    def _about(self, X: Matrix) -> Placed:
+    def _about(self, X: Matrix) -> CentredSets:
         """The sets of these rows, once the arguments are checked against them."""
 
     @abstractmethod
@@ -107,7 +107,7 @@ class Set(ABC):
     def _region(self, X: Matrix, multiples: Floats | None = None) -> Region:
         """Where these rows may lie, if each row's set is scaled by its own positive multiple."""
         sets = self._about(X).sets
-        return Placed(X, sets if multiples is None else sets.scaled(multiples))
+        return CentredSets(X, sets if multiples is None else sets.scaled(multiples))
 
     def _moves(self, X: Matrix) -> tuple[Floats, Floats]:
         """How far each cell may fall and rise."""

@@ -19,7 +19,7 @@ from ..._support.public import public
 from ..._support.types import Floats, Matrix
 from .base import Set, own_table
 from .maximum import Maximum
-from .region import Placed, Region, lowest_in_box
+from .region import CentredSets, Region, lowest_in_box
 from .uncertainty import Uncertainty
 
 
@@ -73,16 +73,16 @@ class Box(Set):
         ends = self._ends and tuple(_in_units_of(end, X) for end in self._ends)
         return super()._admit(X)._with(_ends=ends)
 
-    def _about(self, X: Matrix) -> Placed:
+    def _about(self, X: Matrix) -> CentredSets:
         """A lopsided interval is a symmetric one about its midpoint."""
         down, up = self._moves(X)
         _require_finite(down, up)
         if up is down:
-            return Placed(X, Uncertainty.of(self._norm, up, X.shape))
+            return CentredSets(X, Uncertainty.of(self._norm, up, X.shape))
         shift, sets = (up - down) / 2, Uncertainty.of(self._norm, (up + down) / 2, X.shape)
         if not shift.any():
-            return Placed(X, sets)
-        return Placed(_dense(X) + shift, replace(sets, rounded_centres=True))
+            return CentredSets(X, sets)
+        return CentredSets(_dense(X) + shift, replace(sets, rounded_centres=True))
 
     def _check(self, X: Matrix) -> None:
         self._moves(X)
@@ -157,7 +157,7 @@ class _Intervals(Region):
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         return lowest_in_box(self, slopes, target)
 
-    def placed(self) -> Placed:
+    def placed(self) -> CentredSets:
         return self._box._about(self._X)
 
     def require_bounded(self) -> None:

@@ -12,7 +12,7 @@ from ..._support.public import public
 from ..._support.types import Floats, Matrix
 from .base import Set, own_radius
 from .norm import Norm
-from .region import Placed
+from .region import CentredSets
 from .uncertainty import Uncertainty
 
 _AGREEMENT = 1e-6  # between a dual norm and the solver's maximum, which is good to about 1e-9
@@ -151,9 +151,9 @@ class Custom(Set):
         functions = {"norm": self._norm.norm, "dual_norm": self._norm.dual_norm}
         return {"radius": self._tables["radius"].values} | functions
 
-    def _about(self, X: Matrix) -> Placed:
+    def _about(self, X: Matrix) -> CentredSets:
         self._norm.check(X.shape[1])  # only here is the length of the vectors known
-        return Placed(X, Uncertainty.of(self._norm, self._extents("radius", X.shape), X.shape))
+        return CentredSets(X, Uncertainty.of(self._norm, self._extents("radius", X.shape), X.shape))
 
 
 def _values(function: Callable[[Any], Any], vectors: Floats) -> Floats:

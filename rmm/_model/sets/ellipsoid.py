@@ -15,7 +15,7 @@ from ..._support.types import ROUNDOFF, Floats, Matrix
 from .axes import Factors
 from .base import Set
 from .euclidean import Euclidean
-from .region import Placed
+from .region import CentredSets
 from .uncertainty import Uncertainty
 
 # Of a correlation: what storing a covariance in single precision, or as text, may have cost.
@@ -71,7 +71,7 @@ class Ellipsoid(Set):
         )
         return self._with(_tables={"cov": Table(converted), "given": given})
 
-    def _about(self, X: Matrix) -> Placed:
+    def _about(self, X: Matrix) -> CentredSets:
         roots, (n, p) = self._tables["cov"].values, X.shape
         if len(roots) not in (1, n) or roots.shape[2] != p:
             raise ValueError(
@@ -84,7 +84,7 @@ class Ellipsoid(Set):
             sets = Uncertainty.of(self._norm, np.sqrt(variances), (n, p))  # plain error bars
         else:
             sets = Uncertainty(self._norm, np.broadcast_to(1.0, (n,)), Factors(roots), p)
-        return Placed(X, sets.scaled(self._scale))
+        return CentredSets(X, sets.scaled(self._scale))
 
 
 def _square_roots(cov: Floats) -> Floats:

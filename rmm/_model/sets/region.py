@@ -54,11 +54,11 @@ class Region(ABC):
         """A lower bound on x·w over each row's set: shape (n,)."""
         return least_in_box(*self.bounds, w)
 
-    def placed(self) -> Placed:
+    def placed(self) -> CentredSets:
         """Sets that contain these, in the form that solvers take."""
         low, high = self.bounds
         sets = Uncertainty.of(Maximum(), (high - low) / 2, low.shape)
-        return Placed((low + high) / 2, replace(sets, rounded_centres=not sets.is_zero))
+        return CentredSets((low + high) / 2, replace(sets, rounded_centres=not sets.is_zero))
 
     def require_bounded(self) -> None:  # noqa: B027 (most regions are bounded by nature)
         """Raise an error that names the cell, if a set has no end."""
@@ -69,7 +69,7 @@ class Region(ABC):
         return np.all(np.equal(*self.bounds), axis=1)
 
 
-class Placed(Region):
+class CentredSets(Region):
     """Sets that are symmetric about their centres, which is the form that solvers take.
 
     The centres are X itself, which may be sparse, unless the stated sets are lopsided.
@@ -121,7 +121,7 @@ class Placed(Region):
         reach = self.sets.radii * self.sets.norm.dual(self.sets.axes.pull(w))
         return np.einsum("ij,ij->i", self.points, w) - reach
 
-    def placed(self) -> Placed:
+    def placed(self) -> CentredSets:
         return self
 
     @property

@@ -10,7 +10,7 @@ from ..._support.types import Matrix
 from .ball import NORMS
 from .base import Set
 from .norm import Norm
-from .region import Placed
+from .region import CentredSets
 from .uncertainty import Uncertainty
 
 
@@ -23,8 +23,8 @@ class Bars(Set):
     def _arguments(self) -> dict[str, Any]:
         return {"eps": self._tables["eps"].values, "norm": self._norm.name}
 
-    def _about(self, X: Matrix) -> Placed:
-        return Placed(X, Uncertainty.of(self._norm, self._extents("eps", X.shape), X.shape))
+    def _about(self, X: Matrix) -> CentredSets:
+        return CentredSets(X, Uncertainty.of(self._norm, self._extents("eps", X.shape), X.shape))
 
 
 def as_set(eps: Any, norm: str | None, default: str = "l2") -> Set:

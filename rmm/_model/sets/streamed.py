@@ -17,7 +17,7 @@ from ..._support.kinds import is_dask
 from ..._support.types import Floats, Indices, Matrix
 from .axes import CellBars, LazyBars
 from .base import Set, shaped
-from .region import Placed, Region, lowest_in_box
+from .region import CentredSets, Region, lowest_in_box
 from .uncertainty import Uncertainty
 
 _TABLE = np.empty((0, 0))  # what Dask is told that a block is like
@@ -62,7 +62,7 @@ class _Streamed(Set):
     def _arguments(self) -> dict[str, Any]:
         return self._stated._arguments()
 
-    def _about(self, X: Matrix) -> Placed:
+    def _about(self, X: Matrix) -> CentredSets:
         import dask.array as da
 
         stated, (n, p) = self._stated._with(_tables=self._tables, _scale=self._scale), X.shape
@@ -80,7 +80,7 @@ class _Streamed(Set):
         if not stated._reads_rows:
             centres = X if self._proportional else X + centres
         radii = np.broadcast_to(1.0, (n,))
-        return Placed(
+        return CentredSets(
             centres, Uncertainty(self._norm, radii, LazyBars(bars), p, not self._proportional)
         )
 
@@ -92,7 +92,7 @@ class _Streamed(Set):
 class _Shifted(Region):
     """Boxes that are not centred on their rows."""
 
-    def __init__(self, X: Matrix, placed: Placed) -> None:
+    def __init__(self, X: Matrix, placed: CentredSets) -> None:
         self.points, self._placed = X, placed
 
     @property
@@ -103,7 +103,7 @@ class _Shifted(Region):
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         return lowest_in_box(self, slopes, target)
 
-    def placed(self) -> Placed:
+    def placed(self) -> CentredSets:
         return self._placed
 
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._data.containers import as_table
-from .._fitted import FittedModel
 from .._maps.chain import dense
 from .._model.sets import Box, Set
 from .._model.sets.spelling import Bars
-from .._robustness.inputs import in_memory, read_inputs
-from .._robustness.roots import largest_multiples
-from .._robustness.verdicts import margins, radii
 from .._rows.dask_order import computed
 from .._support.types import Floats, Indices
+from .fitted import FittedModel
+from .inputs import in_memory, read_inputs
+from .roots import largest_multiples
+from .verdicts import margins, radii
 
 if TYPE_CHECKING:
     import pandas as pd

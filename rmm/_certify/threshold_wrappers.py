@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from .._fitted import BinaryModel, FittedModel
 from .._support.kinds import is_a
 from .._support.types import Floats, Matrix
+from .fitted import BinaryModel, FittedModel
 
 
 def is_cut(model: Any) -> bool:

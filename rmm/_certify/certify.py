@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._data.containers import row_index
-from .._fitted import FittedModel
 from .._model.sets import Set
-from .._robustness.inputs import is_shared, read_inputs
-from .._robustness.verdicts import on_rows, radii
 from .._support.kinds import is_dask, is_dask_frame
 from .._support.types import Floats, Matrix
+from .fitted import FittedModel
+from .inputs import is_shared, read_inputs
+from .verdicts import on_rows, radii
 
 
 def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:

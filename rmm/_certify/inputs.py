@@ -11,13 +11,13 @@ from .._data.containers import as_table, plain_block
 from .._data.gate import TableBars, admit, header_of
 from .._data.reading import UnstatedError
 from .._data.recipe import Recipe
-from .._fitted import FittedModel
 from .._model.sets import Box, Set, as_set
 from .._model.sets.streamed import in_blocks, with_known_rows
 from .._rows.dask_order import computed
 from .._rows.finite import check_finite
 from .._support.kinds import is_dask
 from .._support.types import Floats, Matrix
+from .fitted import FittedModel
 from .model import our_estimator, read_model
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._data.writing_back import written_back, written_back_lazily
-from .._fitted import FittedModel, by_held_class, score_leads
 from .._model.sets import Region, Set
 from .._rows.dask_order import computed, in_step
 from .._support.kinds import is_a, is_dask, is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
+from .fitted import FittedModel, by_held_class, score_leads
 from .inputs import in_memory, map_rows, read_inputs
 from .verdicts import checked
 

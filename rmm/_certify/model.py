@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._data.gate import header_of
-from .._fitted import FittedModel, model_class
 from .._maps import Chain
 from .._model.hyperplane import check_hyperplane, is_plain
 from .._support.kinds import is_a, is_sparse
 from .._support.types import Floats
-from .cuts import Cut, as_named, is_cut, require_sigmoid
+from .fitted import FittedModel, model_class
+from .threshold_wrappers import Cut, as_named, is_cut, require_sigmoid
 
 
 def read_model(model: Any, *, thresholded: bool = True) -> FittedModel:

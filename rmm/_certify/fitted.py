@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ._data.containers import plain_block
-from ._data.gate import Header
-from ._data.scores import check_block, check_width
-from ._data.validation import as_text, check_labels, encode_labels
-from ._maps import Chain
-from ._model.sets import Region
-from ._support.kinds import is_dask
-from ._support.types import Floats, Indices, Matrix
+from .._data.containers import plain_block
+from .._data.gate import Header
+from .._data.scores import check_block, check_width
+from .._data.validation import as_text, check_labels, encode_labels
+from .._maps import Chain
+from .._model.sets import Region
+from .._support.kinds import is_dask
+from .._support.types import Floats, Indices, Matrix
 
 
 @dataclass(frozen=True, eq=False)

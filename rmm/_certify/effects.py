@@ -9,11 +9,11 @@ from typing import Any, cast
 import numpy as np
 
 from .._data.gate import for_prediction
-from .._fitted import FittedModel
 from .._maps.bases.base import AdditiveBasis
 from .._rows.dask_order import computed
 from .._support.kinds import is_sparse
 from .._support.types import Floats
+from .fitted import FittedModel
 from .model import read_model
 from .terms import column_labels
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._fitted import FittedModel, by_held_class, score_leads
 from .._maps import RuleBasis
 from .._maps.chain import dense
 from .._model.sets import Set, Uncertainty
 from .._support.kinds import is_dask
 from .._support.types import Floats, Indices, Matrix
+from .fitted import FittedModel, by_held_class, score_leads
 from .inputs import in_memory, map_rows
 from .roots import largest_multiples
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.validation import check_labels, check_weights, encode_labels
-from .._fitted import FittedModel
 from .._model.sets import Region, Set
-from .._robustness.inputs import read_inputs
-from .._robustness.verdicts import checked, holds_at, on_rows
 from .._rows.dask_order import computed
 from .._support.types import Floats, Matrix
+from .fitted import FittedModel
+from .inputs import read_inputs
+from .verdicts import checked, holds_at, on_rows
 
 
 class Counts(NamedTuple):

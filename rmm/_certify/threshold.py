@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.validation import encode_labels
-from .._robustness.inputs import read_inputs, states_errors
-from .._robustness.model import as_threshold, read_model
-from .._robustness.verdicts import on_rows
 from .._rows.dask_order import computed
 from .._support.types import Floats
+from .certify import score_bounds
 from .counts import Counts
+from .inputs import read_inputs, states_errors
 from .intervals import check_share, lower_bound
-from .rows import score_bounds
+from .model import as_threshold, read_model
+from .verdicts import on_rows
 
 _SHORTEST_LIST = 10  # with confidence, precision is tested from lists of 10, 20, 40, … rows
 _TIE = 2.0**-40  # scores this near, for their size, may change places by rounding

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._fitted import FittedModel
 from .._maps import Label
 from .._maps.bases import RampBasis, RuleBasis
 from .._support.types import Floats
+from .fitted import FittedModel
 from .model import read_model
 
 if TYPE_CHECKING:

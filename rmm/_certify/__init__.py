@@ -1,0 +1,1 @@
+"""A fitted model, and what is proved of its predictions: verdicts, reports and attacks."""
