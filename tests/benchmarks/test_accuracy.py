@@ -12,6 +12,8 @@ from scipy.special import softmax
 import rmm
 from benchmarks import accuracy, calibration
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def study(monkeypatch):

@@ -21,6 +21,8 @@ from harness.judge import Judge
 from harness.solvers import Answer
 from harness.worker import Run, Worker
 
+pytestmark = pytest.mark.slow
+
 CLARABEL = solvers.CVXPY[2]
 
 

@@ -15,6 +15,8 @@ from harness.summary import Summary
 
 from rmm._model import methods
 
+pytestmark = pytest.mark.slow
+
 
 def record(solver, seed, outcome, seconds, workload="w", message=""):
     problem = {"workload": workload, "n": 5, "p": 2, "intercept": False, "sweep": "base"}

@@ -19,6 +19,8 @@ from harness.worker import Worker
 
 import rmm
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

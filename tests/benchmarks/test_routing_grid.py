@@ -5,6 +5,8 @@ from harness import routing_grid as grid
 
 from benchmarks import routing
 
+pytestmark = pytest.mark.slow
+
 
 def test_more_draws_only_add_problems_and_the_halves_share_none():
     few, many = (set(grid.cases("reporting", draws)) for draws in (2, 5))

@@ -10,6 +10,8 @@ from sklearn.svm import SVC
 
 from benchmarks import when_does_it_help as study
 
+pytestmark = pytest.mark.slow
+
 SMALL = study.Design(outer=2, inner=2, Cs=(0.1, 1.0), eps_scales=(0.0, 1.0))
 
 
