@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from public_surface import flags, signatures
+from saved_models import assert_saved_again_whole
 from sklearn.base import clone
 
 import rmm
@@ -69,7 +70,7 @@ def test_a_stored_solution_predicts_verifies_and_saves_as_before(read, name, tmp
     assert_allclose(solution.decision_function(X), DATA[name], rtol=1e-12)
     assert rmm.verify(solution, X, y, SOLUTIONS[name]).status == "optimal"
     assert rmm.robust_accuracy(solution, X, y, SOLUTIONS[name]) == 1
-    assert_saved_alike(solution, name, tmp_path)
+    assert_saved_again_whole(solution, FOLDER / f"{name}.json", tmp_path)
 
 
 @pytest.mark.parametrize("read", [unpickled, loaded])
@@ -79,15 +80,9 @@ def test_a_stored_estimator_predicts_saves_and_refits(read, name, tmp_path):
     assert_allclose(model.decision_function(FRAME), DATA[name], rtol=1e-12)
     assert (rmm.certified_radius(model, FRAME, BARS) > 0).all()
     assert type(model).__name__ in repr(model)
-    assert_saved_alike(model, name, tmp_path)
+    assert_saved_again_whole(model, FOLDER / f"{name}.json", tmp_path)
     assert_array_equal(clone(model).fit(FRAME, y).predict(FRAME), y)
     assert_array_equal(model.fit(FRAME, y).predict(FRAME), y)
-
-
-def assert_saved_alike(model, name, folder):
-    rmm.save_model(model, folder / "again.json")
-    old, new = (json.loads(p.read_text()) for p in (FOLDER / f"{name}.json", folder / "again.json"))
-    assert new | {"written_by": ""} == old | {"written_by": ""}
 
 
 def test_a_stored_model_serves_the_command_line(capsys):

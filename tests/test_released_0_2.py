@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from astropy.table import Table
 from numpy.testing import assert_allclose, assert_array_equal
+from saved_models import assert_saved_again_whole
 from sklearn.base import clone
 
 import rmm
@@ -44,11 +45,8 @@ def test_a_stored_model_predicts_certifies_and_saves_as_before(read, name, tmp_p
     assert_allclose(model.decision_function(rows), DATA[name], rtol=1e-11, atol=1e-13)
     radii = rmm.certified_radius(model, rows, Box(BARS))
     assert (radii >= DATA[f"{name}/radius"] * (1 - 1e-9)).all()
-    rmm.save_model(model, tmp_path / "again.json")
-    old = json.loads((FOLDER / f"{name}.json").read_text())
-    assert old["written_by"] == "rmm 0.2.0"
-    new = json.loads((tmp_path / "again.json").read_text())
-    assert new | {"written_by": ""} == old | {"written_by": ""}
+    assert json.loads((FOLDER / f"{name}.json").read_text())["written_by"] == "rmm 0.2.0"
+    assert_saved_again_whole(model, FOLDER / f"{name}.json", tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 from astropy.table import Table
 from numpy.testing import assert_allclose, assert_array_equal
 from public_surface import public_objects
+from saved_models import assert_saved_again_whole
 from sklearn.base import clone
 
 import rmm
@@ -51,7 +52,7 @@ def training_set(name):
 def test_a_stored_model_predicts_and_certifies_as_before_and_once_saved_again(read, name, tmp_path):
     assert json.loads((FOLDER / f"{name}.json").read_text())["written_by"] == "rmm 0.3.0"
     rows, eps = training_set(name)[0], Box(BARS) if name == "solution" else None
-    rmm.save_model(read(name), tmp_path / "again.json")
+    assert_saved_again_whole(read(name), FOLDER / f"{name}.json", tmp_path)
     for model in (read(name), rmm.load_model(tmp_path / "again.json")):
         assert_allclose(model.decision_function(rows), DATA[name], rtol=1e-11, atol=1e-12)
         assert_allclose(rmm.certify(model, rows, eps).multiple, DATA[f"{name}/multiple"], rtol=1e-6)
@@ -67,8 +68,8 @@ def test_a_pickled_estimator_keeps_its_proofs_and_refits(name):
 @pytest.mark.parametrize("read", [unpickled, loaded])
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_stored_model_serves_the_command_line(read, name, tmp_path):
-    model, out = str(tmp_path / "model.json"), str(tmp_path / "out.csv")
-    rmm.save_model(read(name), model)
+    model, out = str(tmp_path / "again.json"), str(tmp_path / "out.csv")
+    assert_saved_again_whole(read(name), FOLDER / f"{name}.json", tmp_path)
     assert main(["predict", model, str(FOLDER / COMMANDS[name].split()[0]), "--out", out]) == 0
     now, before = pd.read_csv(out), pd.read_csv(FOLDER / f"{name}-predicted.csv")
     assert now.columns.tolist() == before.columns.tolist()

@@ -33,21 +33,18 @@ def run(args: Namespace) -> None:
     data = read_training_file(args)
     if data.eps is None and args.missing != "range":
         log.warning(f"No {RADIUS_FLAGS} was given, so values are exact, as in a plain SVM.")
-    from .._store.estimator import estimator_fields  # slow, so once the file is read
-
     model, X = build_estimator(args, data), named_rows(data)
     try:
         with in_the_files_terms(data):
             model.fit(X, data.y, eps=None if eps_is_a_setting(data) else data.eps)
     except InfeasibleError as error:
         raise InfeasibleError(_explain(error, args, data)) from None
-    if not is_tuned(args):  # these say only how it ran, and would keep it out of format 1
+    if not is_tuned(args):  # these say only how it ran
         model.set_params(n_jobs=None, progress=False)
     if names := data.recipe.feature_names:  # a sparse X could not carry them
         model.feature_names_in_ = np.array(names, dtype=object)
     attach_recipe(model, replace(data.recipe, categories=recipe_of(model).categories))
-    if estimator_fields(model)[1] >= 3:  # in an older format, the recipe alone holds them
-        model.errors = errors_of(data.recipe)
+    model.errors = errors_of(data.recipe)
     save_model(model, args.out)
     learned = what_it_learned(model, data.X, data.recipe, args.effects, has_rules=bool(args.rules))
     summary = _summary(args, data, model) | learned

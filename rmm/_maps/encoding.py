@@ -69,12 +69,6 @@ class Encoding:
             raise ValueError(f"The categories and indicators are not those of {p} features.")
         return len(self.sources)
 
-    def marks(self, categories: Mapping[int, list[Any]]) -> bool:
-        """Whether these are its categories, in the order of their codes."""
-        own = zip(self.sources.tolist(), self.codes.tolist(), self.conditions.tolist(), strict=True)
-        wanted = {each for column in categories.items() for each in _features(*column)}
-        return {each for each in own if each[1] >= 0} == wanted
-
     def names(self, names: Names) -> Names:
         """The first p are kept, so that a map which names a categorical column can be told so."""
         labels = self.labels([Label(name) for name in names]) if names else []

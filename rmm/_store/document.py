@@ -1,24 +1,28 @@
-"""The file as a whole: its version, its text, and which kind of model it holds."""
+"""The file as a whole: its text, its version, its checksum, and the kind of model in it."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+import msgspec
+
 from .._files.text import check_size
 from .._files.writing import write_atomically
 from .._model.solution import Solution
 from .._version import __version__
-from .agreement import check_version
-from .fields import DamageError, Fields
-from .solution import read_solution, solution_fields
+from .migrations import MIGRATIONS
+from .schema import ClassifierFile, ModelFile, SearchFile, SolutionFile, require
+from .solution import read_solution, solution_file
+from .values import decode, encode
 
 if TYPE_CHECKING:
     from .._estimator import RMClassifier, RMClassifierCV
 
-FORMAT, VERSION = "rmm-model", 3
+FORMAT, VERSION = "rmm-model", 4
 
 
 def save_model(
@@ -26,8 +30,8 @@ def save_model(
 ) -> None:
     """Write a fitted model as JSON, which this release and every later one can load.
 
-    The file is replaced in one step, so a failed save leaves the old one as it was. A model is
-    written in the oldest format that holds it, so that earlier releases can load it too.
+    The file is replaced in one step, so a failed save leaves the old one as it was. It is
+    written in the newest format, which earlier releases cannot load.
 
     Parameters
     ----------
@@ -47,19 +51,18 @@ def save_model(
     ['high']
     """
     if isinstance(model, Solution):
-        fields, version = solution_fields(model)
+        file: ModelFile = solution_file(model)
     else:
-        from .estimator import KINDS, estimator_fields  # a Solution needs no scikit-learn
+        from .estimator import estimator_file  # a Solution needs no scikit-learn
 
-        if type(model) not in KINDS.values():
-            hint = " Pass its best_estimator_." if hasattr(model, "best_estimator_") else ""
-            raise TypeError(
-                "save_model(model, path) takes an RMClassifier, an RMClassifierCV or a Solution, "
-                f"not a {type(model).__name__}.{hint}"
-            )
-        fields, version = estimator_fields(model)
-    head = {"format": FORMAT, "format_version": version, "written_by": f"rmm {__version__}"}
-    text = _layout(head | {"kind": type(model).__name__} | fields)
+        file = estimator_file(model)
+    try:
+        encode(file.classes)
+    except TypeError as error:
+        raise TypeError(f"The labels cannot be saved: {error}. Fit with strings.") from None
+    head = {"format": FORMAT, "format_version": VERSION, "written_by": f"rmm {__version__}"}
+    content = head | {"kind": type(model).__name__} | encode(file)
+    text = _layout(content | {"sha256": _checksum(content)})
     write_atomically(path, f"{text}\n".encode("ascii"))
 
 
@@ -93,20 +96,35 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     """
     name = os.fspath(path)
     check_size(Path(name).stat().st_size, name)
+    content = _parse(Path(name).read_bytes(), name)
     try:
-        fields = _parse(Path(name).read_bytes(), name)
-        kind = fields.value("kind", str)
-        if kind == "Solution":
-            return read_solution(fields)
-        from .estimator import KINDS, read_estimator
+        file = _typed(content)
+        if isinstance(file, SolutionFile):
+            return read_solution(file)
+        from .estimator import read_estimator
 
-        fields.require(kind in KINDS, "kind", "RMClassifier, RMClassifierCV or Solution")
-        return read_estimator(fields, kind)
-    except DamageError as error:
-        raise ValueError(f"{name} is damaged: {error}. Restore it, or fit again.") from None
+        return read_estimator(file)
+    except KeyError as error:
+        raise _damaged(name, f"the field {error.args[0]} is missing") from None
+    except (
+        ValueError,
+        TypeError,
+        AttributeError,
+        IndexError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        # The migrations and the constructors meet whatever a damaged file holds.
+        raise _damaged(name, str(error).removesuffix(".")) from None
 
 
-def _parse(data: bytes, name: str) -> Fields:
+def _damaged(name: str, fault: str) -> ValueError:
+    return ValueError(f"{name} is damaged: {fault}. Restore it, or fit again.")
+
+
+def _parse(data: bytes, name: str) -> dict[str, Any]:
+    """The JSON of a model file, in a format that this release knows."""
+
     def refuse(constant: str) -> NoReturn:
         raise ValueError(f"{constant} is not JSON")
 
@@ -114,9 +132,9 @@ def _parse(data: bytes, name: str) -> Fields:
         content = json.loads(data, parse_constant=refuse)
     except (ValueError, RecursionError) as error:
         if not data.strip():
-            raise DamageError("it is empty") from None
+            raise _damaged(name, "it is empty") from None
         if FORMAT.encode() in data[:200]:
-            raise DamageError(f"it is cut short or is not JSON ({error})") from None
+            raise _damaged(name, f"it is cut short or is not JSON ({error})") from None
         content = None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         kind = "a pickle, which could run code, and " if data.startswith(b"\x80") else ""
@@ -124,16 +142,38 @@ def _parse(data: bytes, name: str) -> Fields:
             f"{name} is {kind}not a model file. Pass the JSON file that `rmm fit` or "
             "rmm.save_model wrote."
         )
-    fields = Fields(content)
-    version = fields.value("format_version", int)
-    fields.require(version >= 1, "format_version", "1 or more")
+    version = content.get("format_version")
+    if type(version) is not int or version < 1:
+        raise _damaged(name, "the field format_version must be a whole number, 1 or more")
     if version > VERSION:
         raise ValueError(
             f"{name} has format version {version}, but rmm {__version__} reads up to version "
             f"{VERSION}. Upgrade to the release that wrote it, {content.get('written_by')!r}."
         )
-    check_version(fields)
-    return fields
+    return content
+
+
+def _typed(content: dict[str, Any]) -> Any:
+    """The file in today's schema, once it has passed its own format's checks."""
+    version = content["format_version"]
+    if version >= 4:  # the migrations check the older checksums
+        require(content.pop("sha256") == _checksum(content), "sha256", "the file's checksum")
+    for older in range(version, VERSION):
+        content = MIGRATIONS[older](content)
+    for key in ("format", "format_version", "written_by"):
+        content.pop(key, None)
+    return msgspec.convert(decode(content), SolutionFile | ClassifierFile | SearchFile)
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    """Of one spelling of the JSON, so that white space, the keys' order and 1.0 for 1 are free."""
+
+    def number(text: str) -> float:
+        return int(value) if (value := float(text)).is_integer() else value
+
+    plain = json.loads(json.dumps(content), parse_float=number)
+    text = json.dumps(plain, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode("ascii")).hexdigest()
 
 
 def _layout(content: Any, indent: str = "") -> str:

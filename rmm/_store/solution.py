@@ -1,99 +1,97 @@
 """A Solution in a model file, with all that ``verify`` needs."""
 
-from types import NoneType
-from typing import Any
+import dataclasses
+from typing import Any, get_type_hints
 
+import msgspec
 import numpy as np
 
 from .._data.gate import Header
-from .._model.sets import NORMS
+from .._model.losses import LOSSES
 from .._model.solution import Settings, Solution
 from .._support.memory import available_bytes
-from .agreement import check_solution
-from .fields import Fields, StoredScores
-from .values import encode
+from .schema import Certificates, SolutionFile, Solve, require
 
-_FORMAT_1 = ("C", "fit_intercept", "norm", "tol", "sample_weight")
+_KEPT_ELSEWHERE = ("shape", "norm", "header")  # among the settings
 
 
-def solution_fields(solution: Solution) -> tuple[dict[str, Any], int]:
-    """The fields, and the oldest format that has them all."""
-    figures = (solution.b, solution.objective, solution.gap, solution.status, solution.n_iter)
+def solution_file(solution: Solution) -> SolutionFile:
     settings, rows = solution._settings, np.flatnonzero(solution.alpha)
-    names = settings.header.names and [str(name) for name in settings.header.names]
-    scores = StoredScores(
-        solution.classes, names or None, solution.w[None], *(np.array([x]) for x in figures)
-    )
-    newer = _changed_objective(settings)
-    units = {"units": encode(settings.header.units)} if settings.header.units else {}
-    version = 2 if newer or units or settings.norm not in NORMS else 1
-    fields = {
-        "settings": {key: encode(getattr(settings, key)) for key in (*_FORMAT_1, *newer)},
-        "solve": {
-            "method": solution.method,
-            "backend": solution.backend,
-            "solve_time": solution.solve_time,
-            "n_rows": len(solution.alpha),
-            "support": solution.support.tolist(),
-            "alpha_rows": rows.tolist(),
-            "alpha_values": encode(solution.alpha[rows].tolist()),
-            "moves": encode(solution._moves),
+    names, units = settings.header.names, settings.header.units
+    figures: Any = (solution.status, solution.gap, solution.objective, solution.n_iter)
+    return SolutionFile(
+        classes=solution.classes,
+        feature_names=[str(name) for name in names] if names else None,
+        units=list(units) if units else None,
+        norm=settings.norm,
+        weights=[solution.w.tolist()],
+        intercepts=[solution.b],
+        certificate=Certificates(*([figure] for figure in figures)),
+        settings={
+            field.name: getattr(settings, field.name)
+            for field in dataclasses.fields(settings)
+            if field.name not in _KEPT_ELSEWHERE
         },
-    }
-    return scores.to_fields() | units | fields, version
-
-
-def _changed_objective(settings: Settings) -> list[str]:
-    """The settings of the objective that format 1 lacks, where they are not at their defaults."""
-    changed = {
-        "loss": settings.loss != "hinge",
-        "l1_ratio": settings.l1_ratio != 0,
-        "monotonic_cst": settings.monotonic_cst is not None,
-    }
-    return [key for key in changed if changed[key]]
-
-
-def read_solution(fields: Fields) -> Solution:
-    scores = StoredScores.from_fields(fields)
-    settings, solve = fields.section("settings"), fields.section("solve")
-    fields.require(len(scores.classes) == 2, "classes", "two labels")
-    n = solve.value("n_rows", int)
-    held = n < 2**23 or 8 * n < available_bytes()
-    solve.require(n > 0 and held, "n_rows", "a number of rows whose multipliers fit in memory")
-    rows, support = (solve.array(key, "int64").astype(np.intp) for key in ("alpha_rows", "support"))
-    for key, indices in (("alpha_rows", rows), ("support", support)):
-        solve.require(((indices >= 0) & (indices < n)).all(), key, f"rows from 0 to {n - 1}")
-    alpha = np.zeros(n)
-    alpha[rows] = solve.array("alpha_values", "float64", len(rows))
-    solve.require((alpha[rows] >= 0).all(), "alpha_values", "zero or above")
-    names = None if scores.feature_names is None else tuple(scores.feature_names)
-    solution = Solution(
-        w=scores.weights[0],
-        b=float(scores.intercepts[0]),
-        classes=scores.classes,
-        norm=settings.norm(),
-        objective=float(scores.objective[0]),
-        alpha=alpha,
-        support=support,
-        gap=float(scores.gap[0]),
-        status=str(scores.status[0]),
-        method=solve.value("method", str),
-        backend=solve.value("backend", str, NoneType),
-        n_iter=int(scores.n_iter[0]),
-        solve_time=solve.value("solve_time", float),
-        _settings=Settings(
-            shape=(n, scores.weights.shape[1]),
-            C=settings.value("C", float, NoneType),
-            fit_intercept=settings.value("fit_intercept", bool),
-            norm=settings.norm(),
-            sample_weight=settings.value("sample_weight", np.ndarray, NoneType),
-            tol=settings.value("tol", float),
-            header=Header(names, fields.units(scores.weights.shape[1])),
-            loss=settings.optional("loss", "hinge", str),
-            l1_ratio=settings.optional("l1_ratio", 0.0, float),
-            monotonic_cst=settings.optional("monotonic_cst", None, np.ndarray),
+        solve=Solve(
+            method=solution.method,
+            backend=solution.backend,
+            solve_time=solution.solve_time,
+            n_rows=len(solution.alpha),
+            support=solution.support.tolist(),
+            alpha_rows=rows.tolist(),
+            alpha_values=solution.alpha[rows].tolist(),
+            moves=solution._moves,
         ),
-        _moves=solve.value("moves", np.ndarray, NoneType),
     )
-    check_solution(solution, fields)
+
+
+def read_solution(file: SolutionFile) -> Solution:
+    require(file.classes.size == 2, "classes", "two labels")
+    (w,), solve, proof = file.checked_weights(), file.solve, file.certificate
+    n = solve.n_rows
+    require(n < 2**23 or 8 * n < available_bytes(), "n_rows", "few enough to fit in memory")
+    require(max(solve.alpha_rows + solve.support, default=0) < n, "n_rows", "above each row")
+    require(len(solve.alpha_values) == len(solve.alpha_rows), "alpha_values", "one for each row")
+    alpha = np.zeros(n)
+    alpha[solve.alpha_rows] = solve.alpha_values
+    types = get_type_hints(Settings)
+    stated = {
+        key: msgspec.convert(item, types.get(key, Any)) for key, item in file.settings.items()
+    }
+    header = Header(*file.checked_labels(len(w)))
+    solution = Solution(
+        w=w,
+        b=file.intercepts[0],
+        classes=file.classes,
+        norm=file.norm,
+        objective=proof.objective[0],
+        alpha=alpha,
+        support=np.array(solve.support, dtype=np.intp),
+        gap=proof.gap[0],
+        status=proof.status[0],
+        method=solve.method,
+        backend=solve.backend,
+        n_iter=proof.n_iter[0],
+        solve_time=solve.solve_time,
+        _settings=Settings(shape=(n, len(w)), norm=file.norm, header=header, **stated),
+        _moves=solve.moves,
+    )
+    _check_problem(solution)
     return solution
+
+
+def _check_problem(solution: Solution) -> None:
+    """``verify`` trusts the settings to state a problem, and the solution to be one of it."""
+    settings, (n, p) = solution._settings, solution._settings.shape
+    C, signs, weights = settings.C, settings.monotonic_cst, settings.sample_weight
+    require(C is None or 0 < C < np.inf, "C", "positive or null")
+    require(0 < settings.tol < 1, "tol", "between 0 and 1")
+    require(settings.loss in (LOSSES if C else ["hinge"]), "loss", "known, and hinge without a C")
+    require(0 <= settings.l1_ratio <= (1 if C else 0), "l1_ratio", "0, or up to 1 with a C")
+    require(weights is None or weights.shape == (n,), "sample_weight", f"{n} weights")
+    has_signs = signs is None or (signs.shape == (p,) and (signs * solution.w >= 0).all())
+    require(has_signs, "monotonic_cst", "the signs of the weights")
+    require(settings.fit_intercept or solution.b == 0, "intercepts", "0 without fit_intercept")
+    is_earned = solution.status != "optimal" or solution.gap <= settings.tol
+    require(is_earned, "status", "optimal only if the gap is within tol")
+    require(solution._moves is None or solution._moves.ndim == 2, "moves", "a table")

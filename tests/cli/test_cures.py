@@ -55,7 +55,6 @@ def test_a_multilabel_file_is_refused(run):
 )
 def test_a_comment_that_passed_for_a_header_does_not_bind_later_files(run, content):
     fitted(run, "files/comment_train.txt --label last")
-    assert json.loads(Path("m.json").read_text())["format_version"] == 1
     Path("new.txt").write_text(content)
     assert predictions(run, "new.txt") == [1, 0]
 

@@ -99,21 +99,18 @@ def test_missing_cells_and_their_marks_are_remembered(run):
 
 
 @pytest.mark.parametrize(
-    ("flags", "version"),
+    "flags",
     [
-        ("--errors '*=*_err1' --jobs 1 --multi-class auto --loss hinge", 1),
-        (LOPSIDED, 2),
-        ("--errors '*=*_err1' --clip=-9,", 2),
-        ("--na-values 'size=0'", 2),
-        ("--ramps 2", 2),
+        "--errors '*=*_err1' --jobs 1 --multi-class auto --loss hinge",
+        LOPSIDED,
+        "--errors '*=*_err1' --clip=-9,",
+        "--na-values 'size=0'",
+        "--ramps 2",
     ],
 )
-def test_only_what_format_1_cannot_hold_makes_format_2(run, flags, version):
+def test_a_model_from_the_command_line_is_saved_again_whole(run, flags):
     run(f"{FIT} {flags}")
     saved = json.loads(Path("m.json").read_text())
-    released = json.loads(Path("stars.json").read_text())
-    assert saved["format_version"] == version
-    assert version == 2 or saved["columns"].keys() == released["columns"].keys()
     rmm.save_model(rmm.load_model("m.json"), "again.json")
     assert json.loads(Path("again.json").read_text()) == saved
 

@@ -26,10 +26,6 @@ OPTIONS = {
 }
 
 
-def stored():
-    return json.loads(Path("m.json").read_text())
-
-
 def same_both_ways(run, file, table, ours, flags="", rows=slice(None)):
     """The model in m.json and ours, each in Python and on the command line."""
     wanted = rmm.certify(ours, table)
@@ -60,7 +56,6 @@ def test_flags_set_the_same_parameters(run, flags, options):
     ours = rmm.RMClassifier(**OPTIONS, **options)
     assert repr(theirs.get_params()["features"]) == repr(ours.features)
     assert {key: getattr(theirs, key) for key in OPTIONS} == OPTIONS
-    assert stored()["format_version"] == 3
     same_both_ways(
         run, CLINIC, table, ours.fit(table.drop(columns=["id", "outcome"]), table.outcome)
     )
@@ -94,17 +89,16 @@ def test_a_file_without_names_takes_positions(run):
 
 
 @pytest.mark.parametrize(
-    ("flags", "version"),
+    "flags",
     [
-        ("--error-suffix _err1 --error-suffix _err2", 1),
-        ("--eps-column 3", 1),
-        ("--errors-below '*=*_err2' --errors-above '*=*_err1' --clip=-1e9,1e9", 2),
+        "--error-suffix _err1 --error-suffix _err2",
+        "--eps-column 3",
+        "--errors-below '*=*_err2' --errors-above '*=*_err1' --clip=-1e9,1e9",
     ],
 )
-def test_released_flags_keep_their_format_and_certify_in_python(run, flags, version):
+def test_released_flags_certify_in_python(run, flags):
     run(f"fit stars.csv --label kind --drop name {flags} --standardize --out m.json")
     model = rmm.load_model("m.json")
-    assert (stored()["format_version"], model.errors) == (version, None)
     found = pd.read_csv(StringIO(run("predict m.json stars.csv").out))
     table = pd.read_csv("stars.csv", comment="#")
     assert_allclose(rmm.certify(model, table).multiple, found.certified_multiple, rtol=1e-6)

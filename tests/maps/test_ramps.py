@@ -127,7 +127,6 @@ def test_given_knots_are_in_the_callers_units_and_are_saved(tmp_path):
     assert_allclose(knots(model)[1], np.log([1, 10, 50, 100]))
     assert len(knots(model)[0]) == 3
     rmm.save_model(model, tmp_path / "model.json")
-    assert '"format_version": 3' in (tmp_path / "model.json").read_text()
     assert rmm.load_model(tmp_path / "model.json").features[1].knots == features[1].knots
 
 

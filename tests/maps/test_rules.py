@@ -237,7 +237,6 @@ def test_a_saved_or_pickled_model_is_the_same(tmp_path):
         assert_array_equal(model.decision_function(X), search.decision_function(X))
         pd.testing.assert_frame_equal(rmm.terms(model), rmm.terms(search), check_exact=True)
     content = json.loads(path.read_text())
-    assert content["format_version"] == 3
     content["maps"]["stages"][0]["sides"]["values"][0] *= -1
     path.write_text(json.dumps(content))
     with pytest.raises(ValueError, match="is damaged"):

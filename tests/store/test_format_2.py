@@ -47,7 +47,6 @@ def test_a_round_trip_loses_nothing(name, models, tmp_path):
     model, rows = models[name]
     text = saved(model, tmp_path).read_text()
     loaded = rmm.load_model(tmp_path / "model.json")
-    assert json.loads(text)["format_version"] == 2
     assert_array_equal(loaded.decision_function(rows), model.decision_function(rows))
     assert saved(loaded, tmp_path).read_text() == text
 
@@ -66,11 +65,6 @@ def test_a_loaded_model_certifies_and_refits_as_the_saved_one(models, tmp_path):
 def test_a_loaded_solution_verifies_under_its_own_objective(models, tmp_path):
     loaded = rmm.load_model(saved(models["solution"][0], tmp_path))
     assert rmm.verify(loaded, WRITER["FLUXES"], y == "c", rmm.sets.Ball(0.1, 3))
-
-
-def test_a_model_with_nothing_new_is_still_format_1(tmp_path):
-    for model in (rmm.RMClassifier(eps=0.01).fit(X, y == "c"), rmm.solve_rm(X, y == "c", 0.1, C=1)):
-        assert json.loads(saved(model, tmp_path).read_text())["format_version"] == 1
 
 
 def test_code_is_never_saved(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from saved_models import assert_saved_again_whole
 
 import rmm
 
@@ -19,11 +20,8 @@ def test_a_stored_model_predicts_certifies_and_saves_as_before(name, tmp_path):
     model = rmm.load_model(FOLDER / f"{name}.json")
     assert_allclose(model.decision_function(TABLE), RESULTS[name], rtol=1e-11, atol=1e-12)
     assert (rmm.certify(model, TABLE).multiple >= RESULTS[f"{name}/multiple"] * (1 - 1e-6)).all()
-    rmm.save_model(model, tmp_path / "again.json")
-    paths = FOLDER / f"{name}.json", tmp_path / "again.json"
-    old, new = (json.loads(path.read_text()) | {"written_by": ""} for path in paths)
-    assert new == old
-    assert old["format_version"] == 3
+    assert json.loads((FOLDER / f"{name}.json").read_text())["format_version"] == 3
+    assert_saved_again_whole(model, FOLDER / f"{name}.json", tmp_path)
 
 
 @pytest.mark.parametrize(

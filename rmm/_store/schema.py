@@ -1,0 +1,148 @@
+"""The fields of the newest format, which docs/reference/model-files.md explains.
+
+msgspec checks their types on reading. A field that is added later needs a default.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+
+from .._data.recipe import Recipe
+from .._maps import Fill
+from .._maps.encoding import Encoding
+from .._model.sets import NORMS
+from .._support.types import Floats
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+NonNegative = Annotated[float, msgspec.Meta(ge=0)]
+_MOST_RULES = 10_000  # in one score
+
+
+def require(condition: Any, field: str, wanted: str) -> None:
+    """Refuse fields that are each well formed, but do not fit together."""
+    if not condition:
+        raise ValueError(f"the field {field} must be {wanted}")
+
+
+class Record(msgspec.Struct, forbid_unknown_fields=True):
+    """A field that this release does not know might change what the others mean."""
+
+
+class Trimmed(Record):
+    """A row of weights without the zeros at its ends. Each rule has a weight in one row only."""
+
+    zeros: tuple[Count, Count]
+    values: list[float]
+
+
+Weights = list[list[float] | Trimmed]
+
+
+def trimmed(row: Floats) -> Trimmed:
+    before, values = len(row) - len(np.trim_zeros(row, "f")), np.trim_zeros(row).tolist()
+    return Trimmed((before, len(row) - before - len(values)), values)
+
+
+def weight_matrix(rows: Weights) -> Floats:
+    """Shape (k, width)."""
+
+    def whole(row: Trimmed) -> Floats:
+        require(sum(row.zeros) <= _MOST_RULES * len(rows), "weights", "within the limit on rules")
+        return np.pad(np.array(row.values), row.zeros)
+
+    arrays = [whole(row) if isinstance(row, Trimmed) else np.array(row) for row in rows]
+    require(len({len(array) for array in arrays}) == 1, "weights", "lists of one length")
+    return np.array(arrays)
+
+
+class Certificates(Record):
+    """Each list has an entry for each score."""
+
+    status: list[Literal["optimal", "inaccurate", "iteration_limit", "time_limit"]]
+    gap: list[NonNegative]
+    objective: list[NonNegative]
+    n_iter: list[Count]
+
+
+class Maps(Record):
+    n_features: Count
+    missing: Fill | None
+    stages: list[dict[str, Any]]  # the transforms, then any basis: each one's kind, and its arrays
+    encoding: Encoding | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns(Recipe):
+    features: list[Any] | None = None  # msgspec takes no union of two kinds of list
+
+
+class Search(Record):
+    best_index: Count
+    results: dict[str, np.ndarray]
+
+
+class Solve(Record):
+    method: str
+    backend: str | None
+    solve_time: float
+    n_rows: Count
+    support: list[Count]
+    alpha_rows: list[Count]  # those whose multiplier is not zero
+    alpha_values: list[NonNegative]
+    moves: np.ndarray | None
+
+
+class ModelFile(Record, kw_only=True, tag_field="kind"):
+    """What every kind of model has: k scores, of which two classes need one."""
+
+    classes: np.ndarray
+    feature_names: list[str] | None
+    units: list[str | None] | None = None
+    norm: str  # of the sets in training
+    one_against_one: bool = False
+    weights: Weights
+    intercepts: list[float]
+    certificate: Certificates
+    settings: dict[str, Any]
+
+    def checked_weights(self) -> Floats:
+        """The weights as a matrix, once the fields above are seen to fit together."""
+        n_classes, proof = self.classes.size, self.certificate
+        are_distinct = self.classes.ndim == 1 and len(set(self.classes.tolist())) == n_classes
+        require(are_distinct and n_classes >= 2, "classes", "two or more different labels")
+        is_norm = self.norm in (*NORMS, "custom") or re.fullmatch(r"l\d[\d.e+]*", self.norm)
+        require(is_norm, "norm", "l2, linf or l1, another order such as l3, or custom")
+        k = math.comb(n_classes, 2) if self.one_against_one or n_classes == 2 else n_classes
+        by_score: dict[str, Any] = {"weights": self.weights, "intercepts": self.intercepts}
+        for field, entries in (by_score | msgspec.structs.asdict(proof)).items():
+            require(len(entries) == k, field, f"a list of {k}, for {n_classes} classes")
+        weights = weight_matrix(self.weights)
+        require(np.isfinite(weights).all(), "weights", "finite")
+        require(np.isfinite(self.intercepts).all(), "intercepts", "finite")
+        proved_gaps = np.array(proof.gap)[np.array(proof.status) == "optimal"]
+        require((proved_gaps < 1).all(), "gap", "small where the status is optimal")
+        return weights
+
+    def checked_labels(self, p: int) -> tuple[Any, Any]:
+        """The names and the units of p features, each as a tuple or None."""
+        names, units = self.feature_names, self.units
+        require(names is None or len(names) == p, "feature_names", f"{p} names")
+        require(units is None or len(units) in (1, p), "units", "a text for each feature")
+        return names and tuple(names), units and tuple(units)
+
+
+class SolutionFile(ModelFile, kw_only=True, tag="Solution"):
+    solve: Solve
+
+
+class ClassifierFile(ModelFile, kw_only=True, tag="RMClassifier"):
+    maps: Maps | None = None
+    columns: Columns | None
+
+
+class SearchFile(ClassifierFile, kw_only=True, tag="RMClassifierCV"):
+    search: Search
