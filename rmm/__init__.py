@@ -27,11 +27,11 @@ if _TYPE_CHECKING:
     from ._api.verify import Certificate, verify
     from ._certify.accuracy import certified_radius, robust_accuracy
     from ._certify.attacks import attack
-    from ._certify.certify import certify
     from ._certify.explanation import explain
     from ._certify.report import robust_report
     from ._certify.terms import terms
     from ._certify.threshold import choose_threshold
+    from ._certify.verdict_table import certify
     from ._descent import (
         DescentPath,
         Loss,
@@ -52,7 +52,7 @@ _LAZY = {
     "_api.model": ("Model", "build_problem"),
     "_certify.accuracy": ("certified_radius", "robust_accuracy"),
     "_certify.attacks": ("attack",),
-    "_certify.certify": ("certify",),
+    "_certify.verdict_table": ("certify",),
     "_certify.explanation": ("explain",),
     "_certify.report": ("robust_report",),
     "_certify.terms": ("terms",),

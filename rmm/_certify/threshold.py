@@ -9,11 +9,11 @@ import numpy as np
 from .._data.validation import encode_labels
 from .._rows.dask_order import computed
 from .._support.types import Floats
-from .certify import score_bounds
 from .counts import Counts
 from .inputs import read_inputs, states_errors
 from .intervals import check_share, lower_bound
 from .model import as_threshold, read_model
+from .verdict_table import score_bounds
 from .verdicts import on_rows
 
 _SHORTEST_LIST = 10  # with confidence, precision is tested from lists of 10, 20, 40, … rows

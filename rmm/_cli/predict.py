@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._certify.accuracy import certified_radius
-from .._certify.certify import certify
 from .._certify.model import own_norm
+from .._certify.verdict_table import certify
 from .._files import FileData
 from .._files.catalogue import TYPED_ENDINGS, write_catalogue
 from .._files.table import TypedCells
