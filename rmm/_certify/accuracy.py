@@ -9,8 +9,8 @@ import numpy as np
 from .._data.validation import check_weights
 from .._rows.dask_order import computed
 from .._support.types import Floats
-from .inputs import read_inputs
-from .verdicts import holds_at, radii
+from .inputs import Inputs, read_inputs
+from .verdicts import radii, verdicts
 
 
 def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
@@ -45,8 +45,8 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
     >>> rmm.certified_radius(model, [[3.0, 7.0], [-0.5, 0.0]], eps=[2.0, 0.0]).round(6)
     array([1.5, inf])
     """
-    fitted, X, _, stated, _ = read_inputs(model, X, None, 1.0 if eps is None else eps, norm)
-    return radii(fitted, X, stated)[:, 1]
+    inputs = read_inputs(model, X, None, 1.0 if eps is None else eps, norm)
+    return radii(inputs.fitted, inputs.X, inputs.sets).multiple
 
 
 def robust_accuracy(
@@ -94,33 +94,19 @@ def robust_accuracy(
     >>> rmm.robust_accuracy(model, [[3.0, 7.0], [-0.5, 0.0]], [1, -1], eps=1.0)
     0.5
     """
-    return float(accuracy_curve(model, X, y, eps, [1.0], norm=norm, sample_weight=sample_weight)[0])
+    return certified_accuracy(read_inputs(model, X, y, eps, norm, sample_weight))
 
 
-def accuracy_curve(
-    model: Any,
-    X: Any,
-    y: Any,
-    eps: Any,
-    multiples: Any,
-    *,
-    norm: str | None = None,
-    sample_weight: Any = None,
-    allow_unseen: bool = False,
-) -> Floats:
-    """Certified accuracy at each of several multiples of eps, from one pass over X.
-
-    With ``allow_unseen``, a label that the model does not know is a mistake, not an error.
-    """
-    fitted, X, y, stated, sample_weight = read_inputs(model, X, y, eps, norm, sample_weight)
-    found, y, sample_weight = computed(holds_at(fitted, X, stated, multiples), y, sample_weight)
-    right = found[:, 0] == fitted.class_indices(y, len(found), allow_unseen)
-    weights = None if sample_weight is None else check_weights(sample_weight, len(right))
-    return np.array([np.average(right & (own > 0), weights=weights) for own in found.T[1:]])
+def certified_accuracy(inputs: Inputs, *, allow_unseen: bool = False) -> float:
+    """With ``allow_unseen``, a label that the model does not know is a mistake, not an error."""
+    lazy = verdicts(inputs.fitted, inputs.X, inputs.sets)
+    predicted, safe, y, weights = computed(*lazy, inputs.y, inputs.sample_weight)
+    right = predicted == inputs.fitted.class_indices(y, len(predicted), allow_unseen)
+    weights = None if weights is None else check_weights(weights, len(right))
+    return float(np.average(right & safe, weights=weights))
 
 
-def radii_if_right(model: Any, X: Any, y: Any, eps: Any, norm: str | None) -> Floats:
+def radii_if_right(inputs: Inputs) -> Floats:
     """Each row's certified radius in multiples of eps, or 0 if it is misclassified. In memory."""
-    fitted, X, y, stated, _ = read_inputs(model, X, y, eps, norm)
-    found, y = computed(radii(fitted, X, stated), y)
-    return np.where(found[:, 0] == fitted.class_indices(y, len(found)), found[:, 1], 0.0)
+    predicted, multiple, y = computed(*radii(inputs.fitted, inputs.X, inputs.sets), inputs.y)
+    return np.where(predicted == inputs.fitted.class_indices(y, len(predicted)), multiple, 0.0)

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .._data.writing_back import written_back, written_back_lazily
 from .._model.sets import Region, Set
-from .._rows.dask_order import computed, in_step
-from .._support.kinds import is_a, is_dask, is_sparse
+from .._model.sets.streamed import in_memory
+from .._rows.dask_order import in_step
+from .._support.kinds import is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
-from .fitted import FittedModel, by_held_class, score_leads
-from .inputs import in_memory, map_rows, read_inputs
-from .verdicts import checked
+from .fitted import FittedModel, rows_by_class, score_leads
+from .inputs import as_given, read_inputs
+from .verdicts import checked, on_rows
 
 _STEPS = 100  # of the random search, on the rows that neither a proof nor an attack has settled
 
@@ -56,26 +56,19 @@ def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = No
     >>> rmm.attack(model, [[3.0, 7.0], [-0.5, 2.0]], [1, -1], eps=1.0).round(6).tolist()
     [[2.0, 7.0], [0.5, 2.0]]
     """
-    fitted, rows, y, stated, _ = read_inputs(model, X, y, eps, norm)
-    if is_dask(rows):
-        lazy = _attack_lazily(fitted, rows, y, stated)
-        return lazy if fitted.header.recipe is None else written_back_lazily(lazy, X, fitted.header)
-    (y,), stated = computed(y), in_memory(stated)
-    fitted.scores(rows)  # refuses what prediction would
-    truth, stated = fitted.class_indices(y, rows.shape[0]), checked(fitted, rows, stated)
+    inputs = read_inputs(model, X, y, eps, norm)
+    fitted, stated = inputs.fitted, inputs.sets
+    fitted.scores(inputs.X)  # refuses what prediction would; a lazy X is not read
+    rows, y = in_step(inputs.X, inputs.y)
+    truth = fitted.class_indices(y, rows.shape[0])
     if is_sparse(rows) and stated._norm.order == 1 and fitted.chain.is_empty:
-        return _attack_sparse(fitted, rows, truth, stated)
-    moved = _attack_dense(fitted, rows, truth, stated)
-    if fitted.header.recipe is not None:
-        return written_back(moved, X, fitted.header)
-    if is_a(X, "pandas", "DataFrame"):
-        import pandas as pd
-
-        return pd.DataFrame(moved, index=X.index, columns=X.columns)
-    return moved
+        return _attack_sparse(fitted, rows, checked(fitted, rows, in_memory(stated)), truth)
+    moved = on_rows(_attack_dense, fitted, rows, stated, truth, like=np.empty((0, rows.shape[1])))
+    return as_given(moved, X, fitted)
 
 
-def _attack_dense(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -> Floats:
+def _attack_dense(fitted: FittedModel, X: Matrix, stated: Set, truth: Indices) -> Floats:
+    stated = checked(fitted, X, stated)
     require_memory(
         6 * 8.0 * X.shape[0] * X.shape[1],  # the result, and temporaries of up to its size
         f"The attacked X, a dense array of shape {X.shape},",
@@ -83,27 +76,27 @@ def _attack_dense(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -
     )
     moved = X.toarray() if is_sparse(X) else np.array(X, dtype=np.float64)
     chain, new, stated = fitted.chain.encoded(moved, stated)
-    for own, rows in by_held_class(truth):
-        new[rows] = _attack_class(replace(fitted, chain=chain), new[rows], own, stated[rows])
+    for label, rows in rows_by_class(truth):
+        new[rows] = _attack_class(replace(fitted, chain=chain), new[rows], label, stated[rows])
     return new if fitted.chain.encoding is None else fitted.chain.encoding.undone(new, moved)
 
 
-def _attack_class(fitted: FittedModel, X: Floats, own: int, stated: Set) -> Floats:
+def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Floats:
     """Each row attacks its least lead. Only if that leaves a doubt is more tried."""
-    chain, leads = fitted.chain, list(fitted.leads(own))
-    least = fitted.least_leads(chain.region(X, stated), own)
+    chain, leads = fitted.chain, list(fitted.leads(label))
+    least = fitted.least_leads(chain.region(X, stated), label)
     best, lowest = np.array(chain.filled(X)), np.full(len(X), np.inf)
 
     def offer(rows: Indices, points: Floats) -> None:
-        found = score_leads(fitted.scores(points), np.full(len(rows), own))
-        lower = found <= lowest[rows]
-        best[rows[lower]], lowest[rows[lower]] = points[lower], found[lower]
+        margins = score_leads(fitted.scores(points), np.full(len(rows), label))
+        lower = margins <= lowest[rows]
+        best[rows[lower]], lowest[rows[lower]] = points[lower], margins[lower]
 
     def attack_lead(rows: Indices, w: Floats, b: float) -> None:
         for points in chain.basis.attacks(chain.region(X[rows], stated[rows]), w, b):
             offer(rows, points)
 
-    for rival, rows in by_held_class(first := least.argmin(axis=1)):
+    for rival, rows in rows_by_class(first := least.argmin(axis=1)):
         attack_lead(rows, *leads[rival][1:])
     for rival, (_, w, b) in enumerate(leads):
         if len(rows := np.flatnonzero((least[:, rival] <= 0) & (lowest > 0) & (first != rival))):
@@ -129,30 +122,19 @@ def _neighbours(region: Region, points: Floats, random: np.random.Generator) -> 
     return np.where(moves, np.clip(edge + (1 - shares) * (points - edge), *region.bounds), points)
 
 
-def _attack_sparse(fitted: FittedModel, X: Matrix, truth: Indices, stated: Set) -> Matrix:
+def _attack_sparse(fitted: FittedModel, X: Matrix, stated: Set, truth: Indices) -> Matrix:
     """For moves that change one entry a row."""
     from scipy.sparse import csr_array
 
     n, sets = X.shape[0], stated._about(X).sets
     columns, steps = np.zeros(n, dtype=X.indices.dtype), np.zeros(n)
-    for own, ids in by_held_class(truth):
-        least, leads = fitted.least_leads(stated[ids]._region(X[ids]), own), list(fitted.leads(own))
-        for rival, chosen in by_held_class(least.argmin(axis=1)):
+    for label, ids in rows_by_class(truth):
+        least = fitted.least_leads(stated[ids]._region(X[ids]), label)
+        leads = list(fitted.leads(label))
+        for rival, chosen in rows_by_class(least.argmin(axis=1)):
             rows = ids[chosen]
             part = sets.take(rows)
             directions = part.axes.push(part.worst_moves(leads[rival][1]))
             columns[rows] = np.abs(directions).argmax(axis=1)
             steps[rows] = -part.radii * directions.sum(axis=1)
     return X + csr_array((steps, columns, np.arange(n + 1, dtype=X.indptr.dtype)), shape=X.shape)
-
-
-def _attack_lazily(fitted: FittedModel, X: Any, y: Any, stated: Set) -> Any:
-    fitted.scores(X)  # refuses a wrong number of features now; reads nothing
-    X, y = in_step(X, y)
-    truth = fitted.class_indices(y, X.shape[0])
-
-    def on_block(block: Floats, own: Set, first_row: int) -> Floats:
-        held = truth[first_row : first_row + len(block)]
-        return _attack_dense(fitted, block, held, checked(fitted, block, own))
-
-    return map_rows(on_block, X, stated, width=X.shape[1], finite=fitted.chain.fill is None)

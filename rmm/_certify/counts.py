@@ -7,37 +7,49 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.validation import check_labels, check_weights, encode_labels
+from .._data.validation import check_labels, check_weights
 from .._model.sets import Region, Set
 from .._rows.dask_order import computed
-from .._support.types import Floats, Matrix
+from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
 from .inputs import read_inputs
-from .verdicts import checked, holds_at, on_rows
+from .verdicts import NO_CLASSES, NO_FLAGS, checked, on_rows, verdicts
 
 
 class Counts(NamedTuple):
     """Rows, or their weights. Each field broadcasts against the others."""
 
     rows: Floats  # of the class
-    found: Floats  # those of them that are put in it
-    wrong: Floats  # the other rows that are, or may be, put in it
+    hits: Floats  # those of them that are put in it
+    intruders: Floats  # the other rows that are, or may be, put in it
 
     @property
     def recall(self) -> Floats:
-        return _share(self.found, self.rows)
+        return _share(self.hits, self.rows)
 
     @property
     def precision(self) -> Floats:
-        return _share(self.found, self.found + self.wrong)
+        return _share(self.hits, self.hits + self.intruders)
 
     @property
     def f1(self) -> Floats:
-        return _share(2 * self.found, self.rows + self.found + self.wrong)
+        return _share(2 * self.hits, self.rows + self.hits + self.intruders)
+
+
+class ClassCounts(NamedTuple):
+    classes: np.ndarray
+    clean: Counts
+    certified: Counts
+
+
+class _ClassVerdicts(NamedTuple):
+    predicted: Indices  # (n,)
+    safe: np.ndarray  # (n,): whether the row is proved to stay in that class
+    stays_out: np.ndarray  # (n, n_classes): whether it is proved to stay out of each
 
 
 def count_by_class(
-    model: Any,
+    fitted: FittedModel,
     X: Any,
     y: Any,
     eps: Any,
@@ -46,15 +58,16 @@ def count_by_class(
     *,
     multiple: float = 1.0,
     allow_unseen: bool = False,
-) -> tuple[np.ndarray, Counts, Counts]:
-    """The model's classes, then the clean and the certified counts, from one pass over X.
+) -> ClassCounts:
+    """The counts for each of the model's classes, from one pass over X.
 
     With ``allow_unseen``, the labels that the model does not know are counted after its own.
     """
-    fitted, X, y, stated, weights = read_inputs(model, X, y, eps, norm, sample_weight)
-    k, stated = fitted.n_classes, multiple * stated
-    table, y, weights = computed(on_rows(_verdicts, fitted, X, stated, 2 + k), y, weights)
-    n, predicted = len(table), table[:, 0].astype(np.intp)
+    inputs, k = read_inputs(fitted, X, y, eps, norm, sample_weight), fitted.n_classes
+    like = _ClassVerdicts(NO_CLASSES, NO_FLAGS, np.empty((0, k), bool))
+    lazy = on_rows(_class_verdicts, fitted, inputs.X, multiple * inputs.sets, like=like)
+    predicted, safe, stays_out, y, weights = computed(*lazy, inputs.y, inputs.sample_weight)
+    n = len(predicted)
     truth = fitted.class_indices(y, n, allow_unseen)
     unseen, places = np.unique(check_labels(y, n)[truth < 0], return_inverse=True)
     truth[truth < 0] = k + places
@@ -65,32 +78,31 @@ def count_by_class(
 
     rows, right = total(truth, True), predicted == truth
     intruders = np.zeros_like(rows)
-    intruders[:k] = weights @ ((table[:, 2:] == 0) & (truth[:, None] != np.arange(k)))
-    return (
-        encode_labels(y, n)[1] if fitted.classes is None else fitted.classes,
+    intruders[:k] = weights @ (~stays_out & (truth[:, None] != np.arange(k)))
+    return ClassCounts(
+        fitted.classes_for(y, n),
         Counts(rows, total(truth, right), total(predicted, ~right)),
-        Counts(rows, total(truth, right & (table[:, 1] > 0)), intruders),
+        Counts(rows, total(truth, right & safe), intruders),
     )
 
 
-def _verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
-    """Each row's class; whether it is proved to stay in it; and to stay out of each class."""
-    predicted, margins = holds_at(fitted, X, stated, [1]).T
-    holds, is_other = margins > 0, predicted[:, None] != np.arange(fitted.n_classes)
-    stays_out = holds[:, None] & is_other
-    if fitted.n_classes > 2 and len(rows := np.flatnonzero(~holds)):
+def _class_verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> _ClassVerdicts:
+    predicted, safe = verdicts(fitted, X, stated)
+    is_other = predicted[:, None] != np.arange(fitted.n_classes)
+    stays_out = safe[:, None] & is_other
+    if fitted.n_classes > 2 and len(rows := np.flatnonzero(~safe)):
         region = fitted.chain.region(X[rows], checked(fitted, X, stated)[rows])
         stays_out[rows] = _always_beaten(fitted, region) & is_other[rows]
-    return np.column_stack([predicted, holds, stays_out])
+    return _ClassVerdicts(predicted, safe, stays_out)
 
 
 def _always_beaten(fitted: FittedModel, region: Region) -> np.ndarray:
     """Whether one other class outscores each class over a row's whole set: (n, n_classes)."""
     shape = region.points.shape[0], fitted.n_classes
     lowest, highest = np.full(shape, np.inf), np.full(shape, np.inf)  # bound a class's least lead
-    for own, rival in permutations(range(fitted.n_classes), 2):
-        least = fitted.least(region, *fitted.lead(own, rival))
-        lowest[:, own] = np.minimum(lowest[:, own], least)
+    for leader, rival in permutations(range(fitted.n_classes), 2):
+        least = fitted.least(region, *fitted.lead(leader, rival))
+        lowest[:, leader] = np.minimum(lowest[:, leader], least)
         highest[:, rival] = np.minimum(highest[:, rival], -least)
     # Under one against one, a class's least lead is its score, and may win though it is negative.
     return highest < (0 if fitted.leads_decide else lowest.max(axis=1, keepdims=True))

@@ -8,13 +8,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._data.gate import for_prediction
 from .._maps.bases.base import AdditiveBasis
 from .._rows.dask_order import computed
 from .._support.kinds import is_sparse
 from .._support.types import Floats
 from .fitted import FittedModel
-from .model import read_model
+from .inputs import read_rows
 from .terms import column_labels
 
 _POINTS = 200  # on each curve, besides its corners
@@ -31,28 +30,27 @@ class Effect:
     levels: list[str] | None = None  # for categories: the name of each point of the grid
 
 
-def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedModel, list[Effect]]:
+def effects(fitted: FittedModel, X: Any = None, most: int | None = None) -> list[Effect]:
     """Every feature's effect, or the ``most`` largest, the most important first.
 
     The features are the caller's columns, or those that the last ``Linear`` before ``Ramps`` or
     ``Log`` makes. Without X, the rows seen are taken to be spread evenly over the knots.
     """
-    fitted = read_model(model)
     chain, basis = fitted.chain, cast(AdditiveBasis, fitted.chain.basis)
     before, after = chain.head(chain.n_mixed), chain.transforms[chain.n_mixed :]
     names, is_straight = before.names(fitted.header.names), not after and not basis.saturates
     labels = column_labels(replace(fitted, chain=before)) if fitted.header.units else None
     values = None
     if X is not None:
-        (X,) = computed(for_prediction(X, fitted.header))
+        (X,) = computed(read_rows(fitted, X))
         fitted.scores(X)  # refuses what prediction would
         values = X if before.is_empty else before.apply(X)
-    found, columns = [], np.arange(before.width)
+    drawn, columns = [], np.arange(before.width)
     if is_straight:  # straight lines are ranked at once, since a sparse X may have millions
         sizes = abs(fitted.weights).max(axis=0) * (1.0 if values is None else _spreads(values))
         columns = np.argsort(-sizes, kind="stable")[:most]
     if chain.encoding is not None:
-        found = list(_of_zero_one(fitted, before.zero_one, values))
+        drawn = list(_of_zero_one(fitted, before.zero_one, values))
         columns = np.flatnonzero(~before.zero_one)
     for column in columns.tolist():
         name = names[column] if names else f"feature {column}"
@@ -67,8 +65,8 @@ def effects(model: Any, X: Any = None, most: int | None = None) -> tuple[FittedM
         grid = np.unique(grid if corners is None else np.concatenate([grid, corners]))
         at_rows, curves = (_curves(after, basis, column, x, fitted.weights) for x in (spread, grid))
         curves -= at_rows.mean(axis=1, keepdims=True)
-        found.append(Effect(name, unit, grid, curves, seen, float(at_rows.std(axis=1).max())))
-    return fitted, sorted(found, key=lambda effect: -effect.importance)[:most]
+        drawn.append(Effect(name, unit, grid, curves, seen, float(at_rows.std(axis=1).max())))
+    return sorted(drawn, key=lambda effect: -effect.importance)[:most]
 
 
 def _of_zero_one(fitted: FittedModel, zero_one: np.ndarray, values: Any) -> Iterator[Effect]:
@@ -76,14 +74,15 @@ def _of_zero_one(fitted: FittedModel, zero_one: np.ndarray, values: Any) -> Iter
     encoding, basis = fitted.chain.encoding, cast(AdditiveBasis, fitted.chain.basis)
     assert encoding is not None
     sources = encoding.sources[encoding.is_zero_one]
-    conditions = encoding.conditions[encoding.is_zero_one]
+    all_conditions = encoding.conditions[encoding.is_zero_one]
     for source in np.unique(sources).tolist():
-        columns, own = np.flatnonzero(zero_one)[sources == source], conditions[sources == source]
+        columns = np.flatnonzero(zero_one)[sources == source]
+        conditions = all_conditions[sources == source].tolist()
         steps = [_curves((), basis, at, np.array([0.0, 1.0]), fitted.weights) for at in columns]
         curves = np.column_stack([np.diff(step) for step in steps])
-        shares = np.full(len(own), 0.5) if values is None else values[:, columns].mean(axis=0)
+        shares = np.full(len(columns), 0.5) if values is None else values[:, columns].mean(axis=0)
         name = fitted.header.name(source)
-        levels = [text.removeprefix("== ").removeprefix("is ").strip("'") for text in own.tolist()]
+        levels = [text.removeprefix("== ").removeprefix("is ").strip("'") for text in conditions]
         if not encoding.is_zero_one[source]:  # a number's indicator
             name, levels = f"{name} is missing", ["no", "yes"]
             curves, shares = np.pad(curves, ((0, 0), (1, 0))), np.r_[1 - shares, shares]
@@ -103,7 +102,7 @@ def _spreads(X: Any) -> Floats:
 
 def _column(X: Any, column: int) -> Floats:
     values = X[:, [column]]
-    return np.ravel(values.toarray() if hasattr(values, "toarray") else values).astype(np.float64)
+    return np.ravel(values.toarray() if is_sparse(values) else values).astype(np.float64)
 
 
 def _curves(after: Any, basis: AdditiveBasis, column: int, x: Floats, weights: Floats) -> Floats:

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._data.containers import as_table
 from .._maps.chain import dense
 from .._model.sets import Box, Set
 from .._model.sets.spelling import Bars
+from .._model.sets.streamed import in_memory
 from .._rows.dask_order import computed
 from .._support.types import Floats, Indices
 from .fitted import FittedModel
-from .inputs import in_memory, read_inputs
+from .inputs import column_names, read_inputs
+from .model import read_model
 from .roots import largest_multiples
 from .verdicts import margins, radii
 
@@ -32,13 +33,13 @@ class Explanation:
     table: pd.DataFrame
     fitted: FittedModel
     values: Floats  # of the row, with NaN where one is missing
-    own: Any  # the predicted class
-    rival: Any  # the closest other
+    prediction: Any
+    rival: Any  # the closest other class
     favoured: Any  # whichever of the two a positive contribution speaks for
     multiple: float  # as in ``certify``
 
     def meaning(self, show: Callable[[Any], str]) -> str:
-        other = self.rival if self.favoured == self.own else self.own
+        other = self.rival if self.favoured == self.prediction else self.prediction
         return f"above 0 favours {show(self.favoured)} over {show(other)}"
 
 
@@ -76,15 +77,16 @@ def explain(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     motion             -1.0     0.25         NaN
     intercept           0.5     0.00         NaN
     """
-    return explanation(model, X, eps, norm).table
+    return explanation(read_model(model), X, eps, norm).table
 
 
-def explanation(model: Any, X: Any, eps: Any, norm: str | None) -> Explanation:
+def explanation(fitted: FittedModel, X: Any, eps: Any, norm: str | None) -> Explanation:
     import pandas as pd
 
     if isinstance(X, pd.Series):
         raise ValueError("X is a Series. Pass a table of one row, as X.iloc[[i]] is.")
-    fitted, row, _, stated, _ = read_inputs(model, X, None, eps, norm)
+    inputs = read_inputs(fitted, X, None, eps, norm)
+    row = inputs.X
     if row.shape[0] == 1 or np.isnan(row.shape[0]):
         (row,) = computed(row)
     if row.shape[0] != 1:
@@ -92,10 +94,10 @@ def explanation(model: Any, X: Any, eps: Any, norm: str | None) -> Explanation:
             f"explain takes one row, but X has {row.shape[0]}. Pass X[[i]] or X.iloc[[i]], with "
             "that row's eps. For a verdict on every row, use rmm.certify."
         )
-    chain, row, stated = fitted.chain, dense(row), in_memory(stated)
-    predicted, multiple = radii(fitted, row, stated)[0]
-    own, stated = int(predicted), chain.complete(stated, row)
-    leads = [(rival, w, b, chain.contributions(row, w)[0]) for rival, w, b in fitted.leads(own)]
+    chain, row, stated = fitted.chain, dense(row), in_memory(inputs.sets)
+    (leader,), (multiple,) = radii(fitted, row, stated)
+    stated = chain.complete(stated, row)
+    leads = [(rival, w, b, chain.contributions(row, w)[0]) for rival, w, b in fitted.leads(leader)]
     rival, w, b, parts = min(leads, key=lambda lead: lead[2] + lead[3].sum())
     at_risk, needed = _at_risk(fitted, row, stated, w), np.full(len(parts), np.nan)
     if (bars := _with_bars(stated, chain.filled(row))) is not None and multiple > 1:
@@ -105,22 +107,16 @@ def explanation(model: Any, X: Any, eps: Any, norm: str | None) -> Explanation:
         if chain.is_empty:  # a bar then gives back no more than it can take alone
             columns = columns[at_risk >= -fitted.least(chain.region(row, stated), w, b)]
         needed[columns] = _in_batches(lambda some: _factors(fitted, row, bars, some), columns, row)
-    sign = -1 if fitted.n_classes == 2 and own == 0 else 1
-    names = fitted.header.names or _own_names(X, len(parts))
+    sign = -1 if fitted.n_classes == 2 and leader == 0 else 1
     table = {
         "contribution": sign * np.append(parts, b) + 0.0,
         "at_risk": np.append(at_risk, 0.0),
         "bar_needed": np.append(needed, np.nan),
     }
-    frame = pd.DataFrame(table, index=[*names, "intercept"])
-    labels = [-1, 1] if fitted.classes is None else fitted.classes.tolist()
-    classes = labels[own], labels[rival], labels[own if sign > 0 else rival]
+    frame = pd.DataFrame(table, index=[*column_names(fitted, X), "intercept"])
+    labels = fitted.labels.tolist()
+    classes = labels[leader], labels[rival], labels[leader if sign > 0 else rival]
     return Explanation(frame, fitted, row[0], *classes, float(multiple))
-
-
-def _own_names(X: Any, p: int) -> Any:
-    columns = as_table(X).columns
-    return columns if columns and len(columns) == p else range(p)
 
 
 def _at_risk(fitted: FittedModel, row: Floats, stated: Set, w: Floats) -> Floats:
@@ -161,12 +157,12 @@ def _factors(fitted: FittedModel, row: Floats, stated: Set, columns: Indices) ->
     def margin(which: Indices, factors: Floats) -> Floats:
         scale = np.where(columns[which, None] == np.arange(row.shape[1]), factors[:, None], 1.0)
         sets = stated._resized({name: scale * bars for name, bars in stated._sizes.items()})
-        rows, repeated = (np.repeat(each, len(which), axis=0) for each in (row, scores))
+        rows, repeated = (np.repeat(line, len(which), axis=0) for line in (row, scores))
         return margins(fitted, rows, sets, repeated)
 
     at_zero = margin(np.arange(len(columns)), np.full(len(columns), _TINY))
-    found = np.minimum(largest_multiples(margin, at_zero), 1) * (1 - _SLACK)
-    return np.where(at_zero > 0, found, np.nan)
+    largest = np.minimum(largest_multiples(margin, at_zero), 1) * (1 - _SLACK)
+    return np.where(at_zero > 0, largest, np.nan)
 
 
 def _in_batches(function: Callable[[Indices], Floats], columns: Indices, row: Floats) -> Floats:

@@ -3,21 +3,42 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit, log_softmax, logit
 
-from .._data.containers import plain_block
 from .._data.gate import Header
-from .._data.scores import check_block, check_width
+from .._data.scores import check_width
 from .._data.validation import as_text, check_labels, encode_labels
 from .._maps import Chain
 from .._model.sets import Region
-from .._support.kinds import is_dask
+from .._rows.blocks import map_rows
+from .._support.messages import Cell, Message
 from .._support.types import Floats, Indices, Matrix
+
+
+class ThresholdScale(NamedTuple):
+    """What one of scikit-learn's threshold classifiers compares with its threshold."""
+
+    sign: int  # 1 if its positive class, which wins a tie, is the second; else -1
+    is_probability: bool
+
+    def score_at(self, threshold: float) -> float:
+        score = self.sign * (logit(threshold) if self.is_probability else threshold)
+        if not np.isfinite(score):
+            wanted = "a probability between 0 and 1" if self.is_probability else "a finite score"
+            raise ValueError(
+                f"The threshold is {threshold}, but must be {wanted}. Choose another, or another "
+                "response_method."
+            )
+        return score
+
+    def threshold_at(self, score: float) -> float:
+        return float(expit(self.sign * score)) if self.is_probability else self.sign * score
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +47,27 @@ class FittedModel(ABC):
 
     For each two classes there is one weighted sum, the *lead* of one over the other. A class whose
     leads are all positive is the prediction.
+
+    Users' pickles hold these objects, so a new field needs a default.
     """
 
     chain: Chain
     weights: Floats  # (k, chain.width)
-    intercepts: Floats  # (k,)
+    intercepts: Floats  # (k,), with any threshold taken off
     classes: Any  # an array; None for plain weights, whose two classes are those of y
     norm: str = "l2"  # of a plain eps
     header: Header = Header()  # noqa: RUF009 (it is immutable)
+    eps: Any = None  # that of our estimator's constructor; see ``inputs.states_errors``
+    states_norm: bool = True  # if not, ``norm`` is only the default
+    has_probabilities: bool = False
+    uncut_intercepts: Floats | None = None  # before the threshold; None if there is none
+    threshold_scale: ThresholdScale | None = None  # None if a threshold is simply a score
 
     leads_decide = True  # whether a class with a negative lead cannot be the prediction
 
     @abstractmethod
-    def lead(self, own: int, rival: int) -> tuple[Floats, float]:
-        """The weights and the intercept of the lead of ``own`` over ``rival``."""
+    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
+        """The weights and the intercept of the lead of ``leader`` over ``rival``."""
 
     @abstractmethod
     def log_odds(self, scores: Floats) -> Floats:
@@ -57,21 +85,61 @@ class FittedModel(ABC):
     def n_classes(self) -> int:
         return 2 if self.classes is None else len(self.classes)
 
-    def scores(self, X: Matrix) -> Any:
-        """Shape (n, n_classes); lazy if X is on Dask."""
+    @property
+    def labels(self) -> np.ndarray:
+        """The classes as they are predicted: plain weights predict -1 or 1."""
+        return np.array([-1, 1]) if self.classes is None else self.classes
+
+    @property
+    def needs_finite_rows(self) -> bool:
+        return self.chain.fill is None
+
+    @property
+    def gaps_are_ranges(self) -> bool:
+        """Whether a missing cell may lie anywhere in a range, as under ``missing="range"``."""
+        encoding = self.chain.encoding
+        return self.chain.fill is not None and (encoding is None or encoding.medians is None)
+
+    def cut_at(self, score: float) -> Self:
+        """The model that changes its prediction where this one has that score."""
+        return replace(self, intercepts=self.intercepts - score, uncut_intercepts=self.intercepts)
+
+    def uncut(self) -> Self:
+        """The model without its threshold."""
+        if self.uncut_intercepts is None:
+            return self
+        return replace(self, intercepts=self.uncut_intercepts, uncut_intercepts=None)
+
+    def check_width(self, X: Matrix) -> None:
         check_width(X, self.chain.n_features)
-        if not is_dask(X):
-            return self._by_class(self.chain.apply(X))
-        X = X.rechunk({1: -1})
-        chunks = X.chunks[0], (self.n_classes,)
-        return X.map_blocks(self._block_scores, chunks=chunks, meta=np.empty((0, 0)))
 
-    def leads(self, own: int) -> Iterator[tuple[int, Floats, float]]:
-        return ((k, *self.lead(own, k)) for k in range(self.n_classes) if k != own)
+    def scores(self, X: Matrix) -> Any:
+        """Shape (n, n_classes). Like the next two, it is lazy if X is."""
+        return self._from_scores(np.asarray, X, np.empty((0, self.n_classes)))
 
-    def least_leads(self, region: Region, own: int) -> Floats:
+    def predictions(self, X: Matrix) -> Any:
+        """The label of each row."""
+        return self._from_scores(self._winners, X, self.labels[:0])
+
+    def probabilities(self, X: Matrix, *, log: bool = False) -> Any:
+        """Shape (n, n_classes), if the model ``has_probabilities``. They ignore the threshold."""
+
+        def softmax(scores: Floats) -> Floats:
+            logs = log_softmax(self.log_odds(scores), axis=1)
+            values, winners = logs if log else np.exp(logs), scores.argmax(axis=1)
+            # Scores that differ can round to one probability.
+            rows = np.flatnonzero(values.argmax(axis=1) != winners)
+            values[rows, winners[rows]] = np.nextafter(values[rows].max(axis=1), np.inf)
+            return values
+
+        return self.uncut()._from_scores(softmax, X, np.empty((0, self.n_classes)))
+
+    def leads(self, leader: int) -> Iterator[tuple[int, Floats, float]]:
+        return ((k, *self.lead(leader, k)) for k in range(self.n_classes) if k != leader)
+
+    def least_leads(self, region: Region, leader: int) -> Floats:
         """A lower bound on each lead of a class over each row's set: shape (n, n_classes − 1)."""
-        return np.column_stack([self.least(region, w, b) for _, w, b in self.leads(own)])
+        return np.column_stack([self.least(region, w, b) for _, w, b in self.leads(leader)])
 
     def least(self, region: Region, w: Floats, b: float) -> Floats:
         """A lower bound on one weighted sum, with its intercept, over each row's set."""
@@ -88,10 +156,30 @@ class FittedModel(ABC):
         if not allow_unseen and indices.min() < 0:
             row = int(indices.argmin())
             raise ValueError(
-                f"y is {labels[[row]].tolist()[0]!r} in row {row}, but the model's classes are "
-                f"{self.classes.tolist()}. Use the labels that it was fitted on, or drop that row."
+                Message(
+                    f"y is {labels[[row]].tolist()[0]!r} in ",
+                    Cell(row),
+                    f", but the model's classes are {self.classes.tolist()}. Use the labels that "
+                    "it was fitted on, or drop that row.",
+                )
             )
         return indices
+
+    def classes_for(self, y: Any, n: int) -> np.ndarray:
+        """The classes that ``class_indices`` counts: plain weights take those of y."""
+        return encode_labels(y, n)[1] if self.classes is None else self.classes
+
+    def _from_scores(self, function: Callable[[Floats], Any], X: Matrix, like: np.ndarray) -> Any:
+        def job(rows: Matrix) -> Any:
+            return function(self._by_class(self.chain.apply(rows)))
+
+        self.check_width(X)
+        return map_rows(job, X, like=like, finite=self.needs_finite_rows)
+
+    def _winners(self, scores: Floats) -> np.ndarray:
+        if self.n_classes == 2:  # quicker than argmax
+            return self.labels[(scores[:, 1] > scores[:, 0]).astype(np.intp)]
+        return self.labels[scores.argmax(axis=1)]
 
     def _sums(self, columns: Matrix, rows: slice = slice(None)) -> Floats:
         """A column for each of these rows of the weights."""
@@ -105,21 +193,12 @@ class FittedModel(ABC):
         rounding = self.chain.basis.rounding(weights)
         return np.where(abs(sums) <= rounding, 0.0, sums) if np.any(rounding) else sums
 
-    def _block_scores(self, block: Any, block_info: Any = None) -> Floats:
-        block = plain_block(block)
-        if self.chain.fill is None:
-            check_block(block, block_info)
-        try:
-            return self.scores(block)
-        except ValueError as error:
-            raise ValueError(f"Counting rows within one Dask block: {error}") from None
-
 
 class BinaryModel(FittedModel):
     """One score, positive for the second class. The first scores a constant zero."""
 
-    def lead(self, own: int, rival: int) -> tuple[Floats, float]:
-        return (own - rival) * self.weights[0], (own - rival) * self.intercepts[0]
+    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
+        return (leader - rival) * self.weights[0], (leader - rival) * self.intercepts[0]
 
     def log_odds(self, scores: Floats) -> Floats:
         return scores
@@ -128,18 +207,21 @@ class BinaryModel(FittedModel):
         return ["the positive class" if self.classes is None else str(as_text(self.classes)[1])]
 
     def _by_class(self, columns: Matrix) -> Floats:
-        return np.column_stack([np.zeros(columns.shape[0]), self._sums(columns)])
+        scores = np.column_stack([np.zeros(columns.shape[0]), self._sums(columns)])
+        if self.threshold_scale and self.threshold_scale.sign > 0:  # the second wins a tie
+            scores[scores[:, 1] == 0, 0] = np.nextafter(0, -1)
+        return scores
 
 
 class OneVsRestModel(FittedModel):
     """One score a class."""
 
-    def lead(self, own: int, rival: int) -> tuple[Floats, float]:
+    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
         w, b = self.weights, self.intercepts
-        return w[own] - w[rival], b[own] - b[rival]
+        return w[leader] - w[rival], b[leader] - b[rival]
 
     def log_odds(self, scores: Floats) -> Floats:
-        """Each class's own probability against the rest."""
+        """Each class's probability against the rest."""
         return -np.logaddexp(0, -scores)
 
     def row_names(self) -> list[str]:
@@ -154,10 +236,10 @@ class OneVsOneModel(FittedModel):
 
     leads_decide = False  # in a cycle, every class has a negative one
 
-    def lead(self, own: int, rival: int) -> tuple[Floats, float]:
-        first, second = sorted((own, rival))
+    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
+        first, second = sorted((leader, rival))
         row = self._first_row(first) + second - first - 1
-        sign = 1 if own < rival else -1
+        sign = 1 if leader < rival else -1
         return sign * self.weights[row], sign * self.intercepts[row]
 
     def log_odds(self, scores: Floats) -> Floats:
@@ -172,15 +254,15 @@ class OneVsOneModel(FittedModel):
     def _by_class(self, columns: Matrix) -> Floats:
         """One class's pairs at a time, so that memory grows with the classes and not the pairs."""
         scores = np.full((columns.shape[0], self.n_classes), np.inf)
-        for own in range(self.n_classes - 1):
-            leads = self._sums(columns, slice(self._first_row(own), self._first_row(own + 1)))
-            scores[:, own] = np.minimum(scores[:, own], leads.min(axis=1))
-            np.minimum(scores[:, own + 1 :], -leads, out=scores[:, own + 1 :])
+        for leader in range(self.n_classes - 1):
+            leads = self._sums(columns, slice(self._first_row(leader), self._first_row(leader + 1)))
+            scores[:, leader] = np.minimum(scores[:, leader], leads.min(axis=1))
+            np.minimum(scores[:, leader + 1 :], -leads, out=scores[:, leader + 1 :])
         return scores
 
-    def _first_row(self, own: int) -> int:
+    def _first_row(self, leader: int) -> int:
         """Where the pairs of a class with the later ones begin."""
-        return own * (2 * self.n_classes - own - 1) // 2
+        return leader * (2 * self.n_classes - leader - 1) // 2
 
 
 def model_class(n_classes: int, pairwise: bool = False) -> type[FittedModel]:
@@ -199,5 +281,5 @@ def score_leads(scores: Floats, held: Indices) -> Floats:
     return scores[rows, held] - others.max(axis=1)
 
 
-def by_held_class(held: Indices) -> Iterator[tuple[int, Indices]]:
-    return ((own, np.flatnonzero(held == own)) for own in np.unique(held).tolist())
+def rows_by_class(classes: Indices) -> Iterator[tuple[int, Indices]]:
+    return ((k, np.flatnonzero(classes == k)) for k in np.unique(classes).tolist())

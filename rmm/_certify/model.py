@@ -1,7 +1,8 @@
-"""Read whatever stands for a classifier as a ``FittedModel``."""
+"""Read whatever stands for a classifier as a ``FittedModel``. Nothing later probes a model."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,60 +10,48 @@ import numpy as np
 from .._data.gate import header_of
 from .._maps import Chain
 from .._model.hyperplane import check_hyperplane, is_plain
+from .._model.solution import Solution
 from .._support.kinds import is_a, is_sparse
 from .._support.types import Floats
 from .fitted import FittedModel, model_class
-from .threshold_wrappers import Cut, as_named, is_cut, require_sigmoid
+from .threshold_wrappers import as_named, is_threshold_wrapper, read_threshold, require_sigmoid
 
 
 def read_model(model: Any, *, thresholded: bool = True) -> FittedModel:
-    """Its intercepts include the threshold, unless that is left out."""
-    outer, model = _chosen(model), unwrapped(model)
-    if not is_cut(outer):
-        return _read_classifier(model, thresholded)
-    fitted = _read_classifier(model, thresholded=True)
-    cut = Cut.of(outer, fitted.classes)
-    if cut.on_probability and our_estimator(model) is None:
-        require_sigmoid(model, fitted)
-    elif cut.on_probability:  # our probabilities ignore our own threshold
-        fitted = model._fitted(thresholded=False)
-    return cut.applied(fitted) if thresholded else fitted
+    """A ``FittedModel`` comes back as it is. Unless ``thresholded``, any threshold is ignored."""
+    if isinstance(model, FittedModel):
+        return model if thresholded else model.uncut()
+    model = best_of(model)
+    if is_threshold_wrapper(model):
+        return _read_wrapper(model, thresholded)
+    return _read_classifier(model, thresholded)
 
 
-def as_threshold(model: Any, score: float) -> float:
-    """The model's ``threshold`` that cuts its unthresholded score there."""
-    if not is_cut(outer := _chosen(model)):
-        return score
-    return Cut.of(outer, unwrapped(model).classes_).response(score)
-
-
-def unwrapped(model: Any) -> Any:
-    """The classifier inside any searches and threshold wrappers."""
-    model = _chosen(model)
-    return unwrapped(getattr(model, "estimator_", model.estimator)) if is_cut(model) else model
-
-
-def our_estimator(model: Any) -> Any:
-    """The RMClassifier or RMClassifierCV that a model is or wraps; None if there is none."""
-    model = unwrapped(model)
-    return model if hasattr(model, "_fitted") else None
-
-
-def own_norm(model: Any) -> str | None:
-    """The name of the norm under which a model was fitted, if it is one of ours."""
-    model = unwrapped(model)
-    return getattr(model, "_norm", getattr(model, "norm", None))
-
-
-def _chosen(model: Any) -> Any:
+def best_of(model: Any) -> Any:
     """What a search chose, or what is frozen; any other model is itself."""
     if is_a(model, "sklearn.frozen", "FrozenEstimator"):
-        return _chosen(model.estimator)
-    return _chosen(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+        return best_of(model.estimator)
+    return best_of(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
+def _read_wrapper(wrapper: Any, thresholded: bool) -> FittedModel:
+    model = wrapper
+    while is_threshold_wrapper(model):  # scores pass through an inner wrapper unchanged
+        model = best_of(getattr(model, "estimator_", model.estimator))
+    fitted = _read_classifier(model, thresholded=True)
+    threshold, scale = read_threshold(wrapper, fitted.classes)
+    if scale.is_probability:
+        if not fitted.has_probabilities:
+            require_sigmoid(model, fitted)
+        fitted = fitted.uncut()  # our probabilities ignore our own threshold
+    fitted = replace(
+        fitted, has_probabilities=scale.is_probability, uncut_intercepts=None, threshold_scale=scale
+    )
+    return fitted.cut_at(scale.score_at(threshold)) if thresholded else fitted
 
 
 def _read_classifier(model: Any, thresholded: bool) -> FittedModel:
-    if hasattr(model, "_fitted") and model.__sklearn_is_fitted__():
+    if hasattr(model, "_fitted") and model.__sklearn_is_fitted__():  # one of our estimators
         return model._fitted(thresholded=thresholded)
     if is_plain(model):
         w, b = check_hyperplane(model, "model")
@@ -70,9 +59,17 @@ def _read_classifier(model: Any, thresholded: bool) -> FittedModel:
         classes = getattr(model, "classes", getattr(model, "_classes", None))
     else:
         weights, intercepts, classes = _read_estimator(model)
-    kind = model_class(2 if classes is None else len(classes))
-    chain, norm = Chain(weights.shape[1]), own_norm(model) or "l2"
-    return kind(chain, weights, intercepts, classes, norm, header_of(model))
+    norm = getattr(model, "_norm", getattr(model, "norm", None))
+    return model_class(2 if classes is None else len(classes))(
+        Chain(weights.shape[1]),
+        weights,
+        intercepts,
+        classes,
+        norm or "l2",
+        header_of(model),
+        states_norm=norm is not None,
+        has_probabilities=isinstance(model, Solution) and model._settings.loss == "logistic",
+    )
 
 
 def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:

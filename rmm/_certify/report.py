@@ -8,6 +8,7 @@ import numpy as np
 
 from .counts import Counts, count_by_class
 from .intervals import check_share, interval
+from .model import read_model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,16 +55,18 @@ def robust_report(
     import pandas as pd
 
     confidence = check_share(confidence, "confidence")
-    classes, clean, certified = count_by_class(model, X, y, eps, norm)
+    classes, clean, certified = count_by_class(read_model(model), X, y, eps, norm)
     columns = {"rows": clean.rows.astype(np.int64), **figures(clean, confidence)}
-    columns |= {f"certified_{key}": own for key, own in figures(certified, confidence).items()}
+    columns |= {
+        f"certified_{key}": values for key, values in figures(certified, confidence).items()
+    }
     return pd.DataFrame(columns, index=pd.Index(classes.tolist(), name="class"))
 
 
 def figures(counts: Counts, confidence: float) -> dict[str, Any]:
     """Recall and precision, each followed by the ends of its interval, and then F1."""
-    found: dict[str, Any] = {}
-    for name, misses in (("recall", counts.rows - counts.found), ("precision", counts.wrong)):
-        low, high = interval(counts.found, misses, confidence)
-        found |= {name: getattr(counts, name), f"{name}_low": low, f"{name}_high": high}
-    return found | {"f1": counts.f1}
+    columns: dict[str, Any] = {}
+    for name, misses in (("recall", counts.rows - counts.hits), ("precision", counts.intruders)):
+        low, high = interval(counts.hits, misses, confidence)
+        columns |= {name: getattr(counts, name), f"{name}_low": low, f"{name}_high": high}
+    return columns | {"f1": counts.f1}

@@ -25,7 +25,7 @@ def largest_multiples(
     there. Then come any ``guesses``, and secant steps, with bisection wherever those stall.
     """
     n = len(at_zero)
-    found, rows = np.zeros(n), np.flatnonzero(at_zero > 0)
+    multiples, rows = np.zeros(n), np.flatnonzero(at_zero > 0)
     low, high, trial = np.zeros(len(rows)), np.full(len(rows), np.inf), np.ones(len(rows))
     last, at_last, steps = low, at_zero[rows], np.full((2, len(rows)), np.inf)
     for attempt in count():
@@ -42,12 +42,12 @@ def largest_multiples(
         if guesses is not None and attempt < len(_ROUND_A_GUESS):
             ahead = _near(guesses[rows], low, high, ahead)
         ahead = np.clip(ahead, _LEAST, _MOST)
-        found[rows] = np.where(low >= _MOST, np.inf, np.where(low == 1, 1 + 2.0**-52, low))
+        multiples[rows] = np.where(low >= _MOST, np.inf, np.where(low == 1, 1 + 2.0**-52, low))
         going = (high > low * (1 + _CLOSE)) & (low < _MOST) & (high > _LEAST)
         steps = np.array([steps[1], abs(ahead - trial)])[:, going]
         rows, low, high = rows[going], low[going], high[going]
         last, at_last, trial = trial[going], value[going], ahead[going]
-    return found
+    return multiples
 
 
 def _split(low: Floats, high: Floats) -> Floats:

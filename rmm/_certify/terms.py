@@ -55,10 +55,9 @@ def terms(model: Any) -> pd.DataFrame:
     fitted = read_model(model)
     labels, lines = column_labels(fitted), []
     for name, w, b in zip(fitted.row_names(), fitted.weights, fitted.intercepts, strict=True):
-        own, rest = _lines(fitted, labels, w)
-        lines += [
-            {"score": name} | line for line in (*own, {"term": "intercept", "weight": b} | rest)
-        ]
+        of_terms, rest = _lines(fitted, labels, w)
+        intercept = {"term": "intercept", "weight": b} | rest
+        lines += [{"score": name} | line for line in (*of_terms, intercept)]
     table = pd.DataFrame(lines)
     shown = ["score"] if fitted.n_classes > 2 else []
     shown += ["term", "weight"]
@@ -98,13 +97,13 @@ def _lines(
 def _rule_lines(
     basis: RuleBasis, labels: list[Label], w: Floats
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    lines, own = [], np.flatnonzero(w)
-    spreads = abs(w[own]) * np.sqrt(basis.shares[own] * (1 - basis.shares[own]))
-    for rule in own[np.argsort(-spreads, kind="stable")]:
+    lines, used = [], np.flatnonzero(w)
+    spreads = abs(w[used]) * np.sqrt(basis.shares[used] * (1 - basis.shares[used]))
+    for rule in used[np.argsort(-spreads, kind="stable")]:
         conditions = [(labels[j], side, cut) for j, side, cut in basis.conditions(rule)]
         text = " and ".join(label.condition(side, cut) for label, side, cut in conditions)
         units = {f"{label.text}: {label.unit}": None for label, _, _ in conditions if label.unit}
         line = {"term": text, "weight": w[rule], "rows": basis.rows[rule]}
         lines.append(line | {"units": ", ".join(units)})
-    met = own[basis.rows[own] > 0]
+    met = used[basis.rows[used] > 0]
     return lines, {"rows": round(basis.rows[met[0]] / basis.shares[met[0]]) if len(met) else None}

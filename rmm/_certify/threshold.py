@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.validation import encode_labels
 from .._rows.dask_order import computed
 from .._support.types import Floats
 from .counts import Counts
+from .fitted import FittedModel
 from .inputs import read_inputs, states_errors
 from .intervals import check_share, lower_bound
-from .model import as_threshold, read_model
-from .verdict_table import score_bounds
-from .verdicts import on_rows
+from .model import read_model
+from .verdicts import NO_NUMBERS, ScoreBounds, on_rows, score_bounds
 
 _SHORTEST_LIST = 10  # with confidence, precision is tested from lists of 10, 20, 40, … rows
 _TIE = 2.0**-40  # scores this near, for their size, may change places by rounding
@@ -88,12 +87,13 @@ def choose_threshold(
     name, other = ("recall", "precision") if precision is None else ("precision", "recall")
     target = check_share(recall if precision is None else precision, name, allow_one=True)
     risk = None if confidence is None else 1 - check_share(confidence, "confidence")
-    certified = eps is not None or states_errors(model)
-    label, thresholds, counts = curve(model, X, y, eps, norm, label, certified=certified)
+    fitted = read_model(model, thresholded=False)
+    certified = eps is not None or states_errors(fitted)
+    label, thresholds, counts = curve(fitted, X, y, eps, norm, label, certified=certified)
     if risk is None:
         reached = getattr(counts, name)
     elif name == "recall":
-        reached = lower_bound(counts.found, counts.rows - counts.found, risk)
+        reached = lower_bound(counts.hits, counts.rows - counts.hits, risk)
     else:
         reached = _assured_precision(counts, risk)
     if not len(enough := np.flatnonzero(reached >= target)):
@@ -107,35 +107,39 @@ def choose_threshold(
             "improve the model."
         )
     best = np.lexsort((getattr(counts, name)[enough], getattr(counts, other)[enough]))[-1]
-    return as_threshold(model, float(thresholds[enough[best]]))
+    score, scale = float(thresholds[enough[best]]), fitted.threshold_scale
+    return score if scale is None else scale.threshold_at(score)
 
 
 def curve(
-    model: Any, X: Any, y: Any, eps: Any, norm: str | None, label: Any, *, certified: bool
+    fitted: FittedModel, X: Any, y: Any, eps: Any, norm: str | None, label: Any, *, certified: bool
 ) -> Curve:
-    """A row of the class counts at its worst score for it, and any other row at its best."""
-    fitted = read_model(model, thresholded=False)
+    """A row of the class counts at its worst score for it, and any other row at its best.
+
+    The model has no threshold.
+    """
     if fitted.n_classes != 2:
         raise ValueError(
             f"A threshold needs two classes, but the model has {fitted.n_classes}. Fit one class "
             "against the rest, as in fit(X, y == label)."
         )
-    _, X, y, stated, _ = read_inputs(model, X, y, *((eps, norm) if certified else (0.0, "l2")))
-    bounds = on_rows(score_bounds, fitted, X, stated, 2) if certified else fitted.scores(X)[:, 1:]
-    bounds, y = computed(bounds, y)
-    truth = fitted.class_indices(y, len(bounds))
-    classes = (
-        encode_labels(y, len(truth))[1] if fitted.classes is None else fitted.classes
-    ).tolist()
+    if certified:
+        inputs, like = read_inputs(fitted, X, y, eps, norm), ScoreBounds(NO_NUMBERS, NO_NUMBERS)
+        low, high = on_rows(score_bounds, fitted, inputs.X, inputs.sets, like=like)
+    else:
+        inputs = read_inputs(fitted, X, y, 0.0, "l2")
+        low = high = fitted.scores(inputs.X)[:, 1]
+    low, high, y = computed(low, high, inputs.y)
+    truth, classes = fitted.class_indices(y, len(low)), fitted.classes_for(y, len(low)).tolist()
     if label is not None and label not in classes:
         raise ValueError(f"label is {label!r}, but the model's classes are {classes}. Pass one.")
-    own = 1 if label is None else classes.index(label)
-    if not (is_own := truth == own).any():
-        raise ValueError(f"y has no row of class {classes[own]!r}. Pass rows of both classes.")
-    sign = 2 * own - 1
-    scores = sign * np.where(truth == 1, bounds[:, 0], bounds[:, -1])
+    target = 1 if label is None else classes.index(label)
+    if not (is_target := truth == target).any():
+        raise ValueError(f"y has no row of class {classes[target]!r}. Pass rows of both classes.")
+    sign = 2 * target - 1
+    scores = sign * np.where(truth == 1, low, high)
     order = np.argsort(-scores)
-    scores, found = scores[order], np.cumsum(is_own[order])
+    scores, hits = scores[order], np.cumsum(is_target[order])
     # A set without an end has an infinite bound, which no threshold can pass.
     finite = scores[np.isfinite(scores)]
     top, bottom = 1.01 * finite.max(initial=0) + 1, 1.01 * finite.min(initial=0) - 1
@@ -144,15 +148,15 @@ def curve(
     rounding += 4 * fitted.chain.basis.rounding(fitted.weights[0])
     if not len(ends := np.flatnonzero(above - below > rounding)):
         raise ValueError("No row's score is bounded over its set. Make the bars finite.")
-    counts = Counts(found[-1:], found[ends], ends + 1 - found[ends])
-    return Curve(classes[own], sign * (above + below)[ends] / 2 + 0.0, counts)
+    counts = Counts(hits[-1:], hits[ends], ends + 1 - hits[ends])
+    return Curve(classes[target], sign * (above + below)[ends] / 2 + 0.0, counts)
 
 
 def _assured_precision(counts: Counts, risk: float) -> Floats:
     """The highest target for which each list passes, as do all from some start up to it."""
-    sizes = counts.found + counts.wrong
+    sizes = counts.hits + counts.intruders
     n_starts = 1 + int(np.log2(max(sizes[-1] / _SHORTEST_LIST, 1)))
-    bounds = lower_bound(counts.found, counts.wrong, risk / n_starts)
+    bounds = lower_bound(counts.hits, counts.intruders, risk / n_starts)
     starts = np.searchsorted(
         sizes, np.minimum(_SHORTEST_LIST * 2 ** np.arange(n_starts), sizes[-1])
     )

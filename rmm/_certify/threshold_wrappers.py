@@ -3,80 +3,48 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from .._support.kinds import is_a
-from .._support.types import Floats, Matrix
-from .fitted import BinaryModel, FittedModel
+from .._support.types import Floats
+from .fitted import FittedModel, ThresholdScale
 
 
-def is_cut(model: Any) -> bool:
+def is_threshold_wrapper(model: Any) -> bool:
     kinds = "FixedThresholdClassifier", "TunedThresholdClassifierCV"
     return is_a(model, "sklearn.model_selection", *kinds)
 
 
-@dataclass(frozen=True)
-class Cut:
-    """A row goes to the positive class if its response is at least ``threshold``."""
-
-    threshold: float
-    sign: int  # 1 if the positive class is the second, else -1
-    on_probability: bool
-
-    @staticmethod
-    def of(wrapper: Any, classes: np.ndarray) -> Cut:
-        name, method = type(wrapper).__name__, wrapper.response_method
-        if len(classes) != 2:
-            raise ValueError(f"A {name} needs two classes, but its estimator has {len(classes)}.")
-        on_probability = method != "decision_function" and hasattr(wrapper, "predict_proba")
-        if method == "predict_proba" and not on_probability:
-            raise TypeError(f"This {name} cuts a probability, but its estimator gives none.")
-        if hasattr(wrapper, "threshold"):
-            threshold, label = wrapper.threshold, wrapper.pos_label
-        elif hasattr(wrapper, "best_threshold_"):
-            threshold, label = wrapper.best_threshold_, _tuned_label(wrapper, classes)
-        else:
-            raise ValueError(f"This {name} is not fitted. Call its fit method first.")
-        if label is not None and label not in classes.tolist():
-            raise ValueError(f"pos_label is {label!r}, but the classes are {classes.tolist()}.")
-        if threshold == "auto":
-            threshold = 0.5 if on_probability else 0.0
-        return Cut(float(threshold), -1 if label == classes[0] else 1, on_probability)
-
-    def applied(self, fitted: FittedModel) -> FittedModel:
-        """The model whose score is zero at this cut."""
-        score = self.sign * (logit(self.threshold) if self.on_probability else self.threshold)
-        if not np.isfinite(score):
-            wanted = "a probability between 0 and 1" if self.on_probability else "a finite score"
-            raise ValueError(
-                f"The threshold is {self.threshold}, but must be {wanted}. Choose another, or "
-                "another response_method."
-            )
-        kind = _TiesToSecond if self.sign > 0 else BinaryModel
-        return replace(kind(**vars(fitted)), intercepts=fitted.intercepts - score)
-
-    def response(self, score: float) -> float:
-        """The threshold that would cut at this score."""
-        return float(expit(self.sign * score)) if self.on_probability else self.sign * score
-
-
-class _TiesToSecond(BinaryModel):
-    def _by_class(self, columns: Matrix) -> Floats:
-        scores = super()._by_class(columns)
-        scores[scores[:, 1] == 0, 0] = np.nextafter(0, -1)
-        return scores
+def read_threshold(wrapper: Any, classes: np.ndarray) -> tuple[float, ThresholdScale]:
+    """A row goes to the positive class if its response is at least this threshold."""
+    name, method = type(wrapper).__name__, wrapper.response_method
+    if len(classes) != 2:
+        raise ValueError(f"A {name} needs two classes, but its estimator has {len(classes)}.")
+    is_probability = method != "decision_function" and hasattr(wrapper, "predict_proba")
+    if method == "predict_proba" and not is_probability:
+        raise TypeError(f"This {name} cuts a probability, but its estimator gives none.")
+    if hasattr(wrapper, "threshold"):
+        threshold, label = wrapper.threshold, wrapper.pos_label
+    elif hasattr(wrapper, "best_threshold_"):
+        threshold, label = wrapper.best_threshold_, _tuned_label(wrapper, classes)
+    else:
+        raise ValueError(f"This {name} is not fitted. Call its fit method first.")
+    if label is not None and label not in classes.tolist():
+        raise ValueError(f"pos_label is {label!r}, but the classes are {classes.tolist()}.")
+    if threshold == "auto":
+        threshold = 0.5 if is_probability else 0.0
+    return float(threshold), ThresholdScale(-1 if label == classes[0] else 1, is_probability)
 
 
 def require_sigmoid(model: Any, fitted: FittedModel) -> None:
     """Refuse another library's linear model unless its probability is its score's sigmoid."""
     w, b = fitted.weights[0], fitted.intercepts[0]
     rows = np.outer(np.linspace(-4, 4, 9) - b, w / (w @ w or 1))
-    found = model.predict_proba(as_named(rows, model))[:, 1]
-    if not np.allclose(found, expit(rows @ w + b), rtol=0, atol=1e-6):
+    probabilities = model.predict_proba(as_named(rows, model))[:, 1]
+    if not np.allclose(probabilities, expit(rows @ w + b), rtol=0, atol=1e-6):
         raise TypeError(
             f"The probability of this {type(model).__name__} is not the sigmoid of its score, so a "
             'threshold on it certifies nothing. Pass response_method="decision_function".'

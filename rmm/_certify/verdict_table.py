@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.containers import row_index
 from .._model.sets import Set
-from .._support.kinds import is_dask, is_dask_frame
-from .._support.types import Floats, Matrix
+from .._rows.partitions import are_partitioned_alike, empty_partition, frame_of, map_partitions
+from .._support.kinds import is_dask_frame
+from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
 from .inputs import is_shared, read_inputs
-from .verdicts import on_rows, radii
+from .verdicts import NO_CLASSES, NO_NUMBERS, Radii, on_rows, radii, score_bounds
+
+
+class _BoundedRadii(NamedTuple):
+    """``Radii`` and ``ScoreBounds``, under the names of the table's columns."""
+
+    predicted: Indices
+    multiple: Floats
+    score_low: Floats
+    score_high: Floats
 
 
 def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
@@ -45,72 +55,33 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     1         no  False       0.5       -1.5         0.5
     """
     # Labels are read in one graph with X, so an index that travels as they do stays in step.
-    index = X.index.to_series() if is_dask_frame(X) else None
-    fitted, rows, index, stated, _ = read_inputs(model, X, index, eps, norm)
-    classes = np.array([-1, 1]) if fitted.classes is None else fitted.classes
-    width = 4 if fitted.n_classes == 2 else 2
-    if not is_dask(rows):
-        return _frame(on_rows(_verdicts, fitted, rows, stated, width), row_index(X), classes)
-    import dask
-    import dask.dataframe as dd
-
-    meta = _frame(np.empty((0, width)), None if index is None else X._meta.index, classes)
-    if index is not None and _needs_no_count(X, eps):
-        fitted.scores(rows)  # refuses a wrong number of features now; reads nothing
-        bound = partial(_partition, model, norm, meta)
-        if is_dask_frame(eps):
-            return X.map_partitions(bound, eps, meta=meta, align_dataframes=False)
-        return X.map_partitions(partial(bound, eps=eps), meta=meta)
-    found = on_rows(_verdicts, fitted, rows, stated, width)
-    if index is None:
-        return dd.from_dask_array(found).map_partitions(_numbered, classes, meta=meta)
-    blocks, labels = (each.to_delayed(optimize_graph=False).ravel() for each in (found, index))
-    parts = [
-        dask.delayed(_frame)(block, own, classes, meta.index)
-        for block, own in zip(blocks, labels, strict=True)
-    ]
-    return dd.from_delayed(parts, meta, X.divisions if X.known_divisions else None)
+    is_frame = is_dask_frame(X)
+    inputs = read_inputs(model, X, X.index.to_series() if is_frame else None, eps, norm)
+    fitted = inputs.fitted
+    job: Any = radii
+    like: Any = Radii(NO_CLASSES, NO_NUMBERS)
+    if fitted.n_classes == 2:
+        job, like = _bounded_radii, _BoundedRadii(*like, NO_NUMBERS, NO_NUMBERS)
+    table = partial(_table, fitted.labels)
+    # Where each partition can be certified alone, no pass is needed to line its rows up with eps.
+    if is_frame and ((has_bars := are_partitioned_alike(X, eps)) or is_shared(eps)):
+        fitted.check_width(inputs.X)
+        empty = table(like, empty_partition(X).index)
+        if has_bars:
+            return map_partitions(partial(certify, fitted, norm=norm), X, eps, like=empty)
+        return map_partitions(partial(certify, fitted, eps=eps, norm=norm), X, like=empty)
+    results = on_rows(job, fitted, inputs.X, inputs.sets, like=like)
+    return frame_of(table, results, X, inputs.y if is_frame else row_index(X))
 
 
-def score_bounds(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
-    """The least and the greatest score over each row's set, of two classes: shape (n, 2)."""
-    region = fitted.chain.region(X, fitted.chain.complete(stated, X))
-    low, high = fitted.least(region, *fitted.lead(1, 0)), -fitted.least(region, *fitted.lead(0, 1))
-    return np.column_stack([low, high + 0.0])  # which turns -0.0 into 0.0
+def _bounded_radii(fitted: FittedModel, X: Matrix, stated: Set) -> _BoundedRadii:
+    return _BoundedRadii(*radii(fitted, X, stated), *score_bounds(fitted, X, stated))
 
 
-def _verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
-    found = radii(fitted, X, stated)
-    return np.hstack([found, score_bounds(fitted, X, stated)]) if fitted.n_classes == 2 else found
-
-
-def _frame(found: Floats, index: Any, classes: np.ndarray, like: Any = None) -> Any:
+def _table(classes: np.ndarray, results: Radii | _BoundedRadii, index: Any) -> Any:
     import pandas as pd
 
     labels = pd.Index(classes.tolist() if classes.dtype.kind in "OS" else classes)
-    columns = {"prediction": labels.array.take(found[:, 0].astype(np.intp))}
-    columns |= {"safe": found[:, 1] > 1, "multiple": found[:, 1]}
-    columns |= zip(("score_low", "score_high"), found.T[2:], strict=False)
-    if like is not None:
-        index = pd.Index(index, dtype=like.dtype, name=like.name)
-    return pd.DataFrame(columns, index=index)
-
-
-def _needs_no_count(frame: Any, eps: Any) -> bool:
-    """Whether each partition can be certified alone, with no pass to line its rows up with eps."""
-    if not is_dask_frame(eps):
-        return eps is None or is_shared(eps)
-    from .._rows.dask_steps import reordering_steps
-
-    return frame.divisions == eps.divisions and not reordering_steps(frame)
-
-
-def _partition(model: Any, norm: str | None, empty: Any, rows: Any, eps: Any) -> Any:
-    try:
-        return certify(model, rows, eps, norm=norm) if len(rows) else empty
-    except ValueError as error:
-        raise ValueError(f"Counting rows within one Dask partition: {error}") from None
-
-
-def _numbered(found: Any, classes: np.ndarray) -> Any:
-    return _frame(found.to_numpy(), found.index, classes)
+    numbers = results._asdict()
+    prediction = labels.array.take(numbers.pop("predicted"))
+    return pd.DataFrame({"prediction": prediction, "safe": results.multiple > 1, **numbers}, index)

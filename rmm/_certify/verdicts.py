@@ -2,50 +2,75 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._maps import RuleBasis
 from .._maps.chain import dense
-from .._model.sets import Set, Uncertainty
-from .._support.kinds import is_dask
+from .._model.sets import Set
+from .._model.sets.streamed import map_sets
+from .._rows.blocks import Result
 from .._support.types import Floats, Indices, Matrix
-from .fitted import FittedModel, by_held_class, score_leads
-from .inputs import in_memory, map_rows
+from .fitted import FittedModel, rows_by_class, score_leads
 from .roots import largest_multiples
 
 _TINY, _SMALL = 2.0**-200, 2.0**-8  # multiples at which sets have no size, and few have met a clip
 _TIE = 1e-12
 
+# The parts of a result for no rows, which tell ``on_rows`` their types.
+NO_CLASSES, NO_FLAGS, NO_NUMBERS = np.empty(0, np.intp), np.empty(0, bool), np.empty(0)
 
-def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Any:
-    """Shape (n, 2): the class, and the radius in multiples of the set. Lazy if X is on Dask."""
+
+class Verdicts(NamedTuple):
+    predicted: Indices  # (n,): the class
+    safe: np.ndarray  # (n,): whether it is proved to hold over the row's set
+
+
+class Radii(NamedTuple):
+    predicted: Indices  # (n,): the class
+    multiple: Floats  # (n,): how many times the row's set it is proved to hold over
+
+
+class ScoreBounds(NamedTuple):
+    """The least and the greatest score over each row's set, in a model of two classes."""
+
+    low: Floats
+    high: Floats
+
+
+def on_rows(
+    job: Callable[..., Result], fitted: FittedModel, X: Matrix, *per_row: Any, like: Result
+) -> Result:
+    """``job(fitted, X, its sets, any other tables)``, lazily if X is lazy: see ``map_rows``."""
+    fitted.check_width(X)
+    return map_sets(partial(job, fitted), X, *per_row, like=like, finite=fitted.needs_finite_rows)
+
+
+def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
+    """Lazy if X is, as ``verdicts`` is."""
+    like = Radii(NO_CLASSES, NO_NUMBERS)
     if not _has_ratios(fitted, stated):
-        return on_rows(_search, fitted, X, stated, width=2)
-
-    def on_scores(scores: Floats, own: Set, first_row: int = 0) -> Floats:
-        shape = len(scores), fitted.chain.n_features
-        return _ratios(fitted, scores, own._about(np.broadcast_to(0.0, shape)).sets)
-
-    scores = fitted.scores(X)
-    if is_dask(scores):
-        return map_rows(on_scores, scores, stated, width=2, n_features=fitted.chain.n_features)
-    return on_scores(scores, in_memory(stated))
+        return on_rows(_searched_radii, fitted, X, stated, like=like)
+    p = fitted.chain.n_features
+    return map_sets(partial(_ratios, fitted), fitted.scores(X), stated, like=like, n_features=p)
 
 
-def holds_at(fitted: FittedModel, X: Matrix, stated: Set, multiples: Any) -> Any:
-    """Shape (n, 1 + m): the class, then a number above 0 for each multiple at which it holds."""
-    multiples = np.asarray(multiples, dtype=np.float64)
-    if _has_ratios(fitted, stated):
-        return radii(fitted, X, stated)[:, [0, *[1] * len(multiples)]] - np.r_[0, multiples]
+def verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:
+    """Quicker than ``radii``, where those take a search."""
+    if not _has_ratios(fitted, stated):
+        return on_rows(_bounded_verdicts, fitted, X, stated, like=Verdicts(NO_CLASSES, NO_FLAGS))
+    predicted, multiple = radii(fitted, X, stated)
+    return Verdicts(predicted, multiple > 1)
 
-    def on_block(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
-        scores = fitted.scores(X)
-        found = [margins(fitted, X, checked(fitted, X, k * stated), scores) for k in multiples]
-        return np.column_stack([scores.argmax(axis=1), *found])
 
-    return on_rows(on_block, fitted, X, stated, width=1 + len(multiples))
+def score_bounds(fitted: FittedModel, X: Matrix, stated: Set) -> ScoreBounds:
+    """Of rows in memory."""
+    region = fitted.chain.region(X, fitted.chain.complete(stated, X))
+    low, high = fitted.least(region, *fitted.lead(1, 0)), -fitted.least(region, *fitted.lead(0, 1))
+    return ScoreBounds(low, high + 0.0)  # which turns -0.0 into 0.0
 
 
 def checked(fitted: FittedModel, X: Matrix, stated: Set) -> Set:
@@ -60,28 +85,25 @@ def _has_ratios(fitted: FittedModel, stated: Set) -> bool:
     return fitted.chain.is_empty and fitted.leads_decide and stated._proportional
 
 
-def on_rows(function: Any, fitted: FittedModel, X: Matrix, stated: Set, width: int) -> Any:
-    if not is_dask(X):
-        return function(fitted, X, in_memory(stated))
-    fitted.scores(X)  # refuses a wrong number of features now; reads nothing
-    finite = fitted.chain.fill is None
-    return map_rows(
-        lambda block, own, _: function(fitted, block, own), X, stated, width=width, finite=finite
-    )
-
-
-def _ratios(fitted: FittedModel, scores: Floats, sets: Uncertainty) -> Floats:
-    predicted, found = scores.argmax(axis=1), np.full(len(scores), np.inf)
-    for own, rows in by_held_class(predicted):
+def _ratios(fitted: FittedModel, scores: Floats, stated: Set) -> Radii:
+    sets = stated._about(np.broadcast_to(0.0, (len(scores), fitted.chain.n_features))).sets
+    predicted, multiple = scores.argmax(axis=1), np.full(len(scores), np.inf)
+    for leader, rows in rows_by_class(predicted):
         part = sets.take(rows)
-        for rival, w, _ in fitted.leads(own):
-            lead = scores[rows, own] - scores[rows, rival]
+        for rival, w, _ in fitted.leads(leader):
+            lead = scores[rows, leader] - scores[rows, rival]
             with np.errstate(divide="ignore", over="ignore"):
                 ratio = np.divide(lead, part.reach(w), out=np.zeros_like(lead), where=lead > 0)
-            found[rows] = np.minimum(found[rows], ratio)
+            multiple[rows] = np.minimum(multiple[rows], ratio)
     if fitted.n_classes > 2:  # a class with a constant score ties with others' support rows
-        found[abs(found - 1) < _TIE] = 1
-    return np.column_stack([predicted, found])
+        multiple[abs(multiple - 1) < _TIE] = 1
+    return Radii(predicted, multiple)
+
+
+def _bounded_verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:
+    scores = fitted.scores(X)
+    safe = margins(fitted, X, checked(fitted, X, stated), scores) > 0
+    return Verdicts(scores.argmax(axis=1), safe)
 
 
 def margins(
@@ -92,19 +114,19 @@ def margins(
     The sets are ``checked``. A row that cannot move needs only its score to be the highest.
     """
     predicted = scores.argmax(axis=1)
-    found = score_leads(scores, predicted)
-    for own, rows in by_held_class(predicted):
+    leads = score_leads(scores, predicted)
+    for leader, rows in rows_by_class(predicted):
         region = fitted.chain.region(
             X[rows], stated[rows], None if multiples is None else multiples[rows]
         )
-        least = fitted.least_leads(region, own).min(axis=1)
+        least = fitted.least_leads(region, leader).min(axis=1)
         if not fitted.leads_decide:
-            least = np.where(region.is_still, found[rows], least)
-        found[rows] = np.where(found[rows] > 0, least, 0.0)
-    return found
+            least = np.where(region.is_still, leads[rows], least)
+        leads[rows] = np.where(leads[rows] > 0, least, 0.0)
+    return leads
 
 
-def _search(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
+def _searched_radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
     scores, stated = fitted.scores(X), fitted.chain.complete(stated, X)
     stated._check(X if fitted.chain.is_empty else fitted.chain.filled(dense(X)))
     predicted = scores.argmax(axis=1)
@@ -116,16 +138,16 @@ def _search(fitted: FittedModel, X: Matrix, stated: Set) -> Floats:
     if not fitted.leads_decide:  # a class's score is then its least lead
         at_zero = np.where(scores.max(axis=1) > 0, scores.max(axis=1), at_zero)
     guesses = _guesses(fitted, X, stated, predicted)
-    return np.column_stack([predicted, largest_multiples(margin, at_zero, guesses)])
+    return Radii(predicted, largest_multiples(margin, at_zero, guesses))
 
 
 def _guesses(fitted: FittedModel, X: Matrix, stated: Set, predicted: Indices) -> Floats | None:
-    """At the radii, where the margins fall in steps."""
+    """Guesses at the radii, for a basis whose margins fall in steps and so mislead the secant."""
     if not isinstance(basis := fitted.chain.basis, RuleBasis):
         return None
     guesses = np.empty(len(predicted))
-    for own, rows in by_held_class(predicted):
+    for leader, rows in rows_by_class(predicted):
         start, later = (fitted.chain.region(X[rows], k * stated[rows]) for k in (_TINY, _SMALL))
-        flips = [basis.first_flips(start, later, w, b) for _, w, b in fitted.leads(own)]
+        flips = [basis.first_flips(start, later, w, b) for _, w, b in fitted.leads(leader)]
         guesses[rows] = _SMALL * np.min(flips, axis=0)
     return guesses

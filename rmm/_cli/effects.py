@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._certify.effects import effects
+from .._certify.model import read_model
 from .._certify.terms import terms
 from .._files import Recipe
 from .output import print_table, save_picture, shown
@@ -24,7 +25,7 @@ def what_it_learned(
         return {"terms": [line | {"term": _in_file(line["term"], recipe)} for line in lines]}
     largest = [
         {"feature": _in_file(effect.name, recipe), "effect": effect.importance}
-        for effect in effects(model, X, _LISTED)[1]
+        for effect in effects(read_model(model), X, _LISTED)
         if effect.importance > 0
     ]
     _save_pictures(model, X, recipe, len(largest) or 1, pictures)

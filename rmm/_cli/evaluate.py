@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._certify.counts import count_by_class
-from .._certify.model import own_norm
+from .._certify.model import read_model
 from .._certify.report import figures
 from .._files import FileData
 from .._files.writing import write_atomically
@@ -55,11 +55,12 @@ def run(args: Namespace) -> None:
 
 
 def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:
+    fitted = read_model(model)
     # Even with no radii, a missing cell is something to certify against.
-    eps = 0.0 if data.eps is None and getattr(model, "missing", None) == "range" else data.eps
-    classes, clean, _ = count_by_class(model, data.X, data.y, 0.0, "l2")
+    eps = 0.0 if data.eps is None and fitted.gaps_are_ranges else data.eps
+    classes, clean, _ = count_by_class(fitted, data.X, data.y, 0.0, "l2")
     certified = [
-        (k, count_by_class(model, data.X, data.y, eps, args.norm, multiple=k)[2])
+        (k, count_by_class(fitted, data.X, data.y, eps, args.norm, multiple=k).certified)
         for k in ([] if eps is None else args.at)
     ]
     n, seen = len(data.y), [(c, label) for c, label in enumerate(classes.tolist()) if clean.rows[c]]
@@ -75,9 +76,9 @@ def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:
     levels = [(k, figures(own, _CONFIDENCE)) for k, own in [(None, clean), *certified]]
     return {
         **row_counts(data),
-        "norm": eps._norm.name if isinstance(eps, Set) else args.norm or own_norm(model),
-        "clean_accuracy": clean.found.sum() / n,
-        "certified": [{"multiple": k, "accuracy": own.found.sum() / n} for k, own in certified],
+        "norm": eps._norm.name if isinstance(eps, Set) else args.norm or fitted.norm,
+        "clean_accuracy": clean.hits.sum() / n,
+        "certified": [{"multiple": k, "accuracy": own.hits.sum() / n} for k, own in certified],
         "majority_accuracy": clean.rows.max() / n,
         "by_class": by_class,
         "report": [

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from .._certify.explanation import Explanation, explanation
-from .._certify.model import own_norm
+from .._certify.fitted import FittedModel
+from .._certify.model import read_model
 from .._files import FileData
 from .._model.sets import as_set
 from .._store import load_model
@@ -28,10 +29,11 @@ from .wording import in_the_files_terms
 def run(args: Namespace) -> None:
     check_endings("--plot", args.plot, PICTURES, args.file, args.model)
     model = load_model(args.model)
-    fills = getattr(model, "missing", None) == "range"  # a missing cell is itself an interval
-    data = _one_row(args, model, read_to_certify(args, model, None, needs_radii=not fills))
+    fitted = read_model(model)
+    fills = fitted.gaps_are_ranges  # a missing cell is itself an interval
+    data = _one_row(args, fitted, read_to_certify(args, model, None, needs_radii=not fills))
     with in_the_files_terms(data):
-        found = explanation(model, data.X, data.eps, None)
+        found = explanation(fitted, data.X, data.eps, None)
     if found.fitted.header.names is None:  # the library would count the columns from 0
         found.table.index = [*map(data.recipe.title, range(len(found.values))), "intercept"]
     if args.plot:
@@ -41,13 +43,13 @@ def run(args: Namespace) -> None:
         if math.isnan(line["bar_needed"]):
             line["bar_needed"] = None
     if args.json:
-        verdict = {"prediction": found.own, "rival": found.rival, "safe": found.multiple > 1}
+        verdict = {"prediction": found.prediction, "rival": found.rival, "safe": found.multiple > 1}
         print_json({"row": args.row, **verdict, "multiple": found.multiple, "columns": lines})
     else:
         _print(found, lines, args.row)
 
 
-def _one_row(args: Namespace, model: Any, data: FileData) -> FileData:
+def _one_row(args: Namespace, fitted: FittedModel, data: FileData) -> FileData:
     if args.row > len(data.kept):
         raise ValueError(f"--row is {args.row}, but {args.file} has {len(data.kept):,} data rows.")
     if not data.kept[args.row - 1]:
@@ -55,7 +57,7 @@ def _one_row(args: Namespace, model: Any, data: FileData) -> FileData:
             f"Row {args.row} has a bad cell, so it was dropped. Mend it, or choose another --row."
         )
     rows, kept = [np.count_nonzero(data.kept[: args.row - 1])], np.arange(len(data.kept))
-    stated = as_set(0.0 if data.eps is None else data.eps, args.norm, own_norm(model) or "l2")
+    stated = as_set(0.0 if data.eps is None else data.eps, args.norm, fitted.norm)
     return replace(data, X=data.X[rows], eps=stated[rows], kept=kept == args.row - 1)
 
 
@@ -64,7 +66,7 @@ def _print(found: Explanation, lines: list[dict[str, Any]], row: int) -> None:
     print_fields(
         [
             ("row", f"{row:,}"),
-            ("prediction", shown(found.own)),
+            ("prediction", shown(found.prediction)),
             ("safe", f"{verdict}: it holds up to {found.multiple:.3g} x eps"),
             ("score", f"{found.table.contribution.sum():.4g}, {found.meaning(shown)}"),
         ]

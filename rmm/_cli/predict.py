@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from .._certify.accuracy import certified_radius
-from .._certify.model import own_norm
+from .._certify.inputs import read_rows
+from .._certify.model import read_model
 from .._certify.verdict_table import certify
 from .._files import FileData
 from .._files.catalogue import TYPED_ENDINGS, write_catalogue
@@ -19,7 +20,6 @@ from .._files.table import TypedCells
 from .._files.text import log
 from .._files.writing import inert, write_atomically
 from .._model.sets import Set
-from .._model.solution import Solution
 from .._store import load_model
 from .._support.text import text_of
 from .flags import NORMS
@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
     if args.out is not None:
         check_endings("--out", [args.out], (".csv", *TYPED_ENDINGS), args.file, args.model)
     model = load_model(args.model)
-    if args.probabilities and not _is_logistic(model):
+    if args.probabilities and not read_model(model).has_probabilities:
         raise ValueError("--probabilities needs a model that was fitted with --loss logistic.")
     data = read_new_file(args, model, None)
     gaps = (line + 1 for line, following in pairwise(data.lines or ()) if following > line + 1)
@@ -71,38 +71,27 @@ def _write_csv(stream: Any, table: dict[str, list[Any]]) -> None:
 
 
 def _results(args: Namespace, model: Any, data: FileData) -> dict[str, np.ndarray]:
-    X, norm = data.X, args.norm or own_norm(model)
+    fitted = read_model(model)
+    X, norm = data.X, args.norm or fitted.norm
     if norm not in NORMS:
         log.warning(f"certified_radius is in the norm l2, not the model's {norm}. See --norm.")
         norm = "l2"
     results = {
         "prediction": model.predict(X),
-        "certified_radius": certified_radius(model, X, norm=norm),
+        "certified_radius": certified_radius(fitted, X, norm=norm),
     }
     # With one radius for all rows this column would repeat the last, so it must be asked for.
     is_one_number = data.eps is None or (
         not isinstance(data.eps, Set) and np.ndim(data.eps) == 0 and not data.recipe.has_radii
     )
     if args.eps is not None or not is_one_number:
-        results["certified_multiple"] = certified_radius(model, X, data.eps, norm=args.norm)
+        results["certified_multiple"] = certified_radius(fitted, X, data.eps, norm=args.norm)
     if args.scores:
         scores = model.decision_function(X)
         results |= {"score": scores} if scores.ndim == 1 else _by_class("score", model, scores)
     if args.probabilities:
-        results |= _by_class("probability", model, _probabilities(model, X))
+        results |= _by_class("probability", model, fitted.probabilities(read_rows(fitted, X)))
     return results
-
-
-def _is_logistic(model: Any) -> bool:
-    return (model._settings if isinstance(model, Solution) else model).loss == "logistic"
-
-
-def _probabilities(model: Any, X: Any) -> np.ndarray:
-    if not isinstance(model, Solution):
-        return model.predict_proba(X)
-    from scipy.special import expit
-
-    return expit(np.outer(model.decision_function(X), [-1, 1]))
 
 
 def _by_class(prefix: str, model: Any, values: np.ndarray) -> dict[str, np.ndarray]:

@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from .._certify.counts import count_by_class
+from .._certify.model import read_model
 from .._certify.threshold import choose_threshold
 from .._files.labels import class_finder
 from .._model.solution import Solution
@@ -27,7 +28,7 @@ def run(args: Namespace) -> None:
         model.threshold = choose_threshold(
             model, data.X, data.y, data.eps, label=label, norm=args.norm, **asked
         )
-        _, clean, certified = count_by_class(model, data.X, data.y, *sets)
+        _, clean, certified = count_by_class(read_model(model), data.X, data.y, *sets)
     save_model(model, args.out)
     kinds = {"clean": clean} if data.eps is None else {"clean": clean, "certified": certified}
     reached = {

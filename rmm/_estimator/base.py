@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
@@ -18,7 +17,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from .._api.verify import Certificate
 from .._certify.fitted import FittedModel, model_class
-from .._certify.inputs import eps_of_bars, in_memory, is_shared, shape_of
+from .._certify.inputs import eps_of_bars, is_shared, shape_of
 from .._data.containers import as_table
 from .._data.gate import Header, TableBars, admit, for_prediction, header_of, read_features
 from .._data.reading import AS_CATEGORIES
@@ -29,12 +28,12 @@ from .._data.validation import as_text, check_flag, check_labels, check_weights
 from .._maps import Chain
 from .._maps.choices import check_maps
 from .._model.sets import Set, as_set, chosen
-from .._model.sets.streamed import in_step_with
+from .._model.sets.streamed import in_memory, in_step_with
 from .._model.streamable import check_streamable
 from .._rows.dask_order import computed
 from .._support.errors import warn
 from .._support.kinds import is_dask
-from .._support.types import Floats
+from .._support.types import Floats, Matrix
 from .cautions import reviewed
 from .design import fills, is_pairwise, prepare
 from .fitting import Fit, solve_all
@@ -105,7 +104,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             Lazy if X is on Dask. Of two classes, it is the score minus ``threshold``, and
             a value above 0 means ``classes_[1]``.
         """
-        scores = self._scores(X)
+        fitted, rows = self._model_and_rows(X)
+        scores = fitted.scores(rows)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> Any:
@@ -120,15 +120,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         ndarray of shape (n,)
             Lazy if X is on Dask.
         """
-        scores = self.decision_function(X)
-        if not is_dask(scores):
-            return _winners(scores, self.classes_)
-        return scores.map_blocks(
-            _winners,
-            classes=self.classes_,
-            drop_axis=list(range(1, scores.ndim)),
-            meta=self.classes_[:0],
-        )
+        fitted, rows = self._model_and_rows(X)
+        return fitted.predictions(rows)
 
     @available_if(_is_logistic)
     def predict_proba(self, X: Any) -> Any:
@@ -150,7 +143,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         >>> model.predict_proba([[0.0], [1.0]]).round(2).tolist()
         [[0.5, 0.5], [0.34, 0.66]]
         """
-        return self._probabilities(X, log=False)
+        fitted, rows = self._model_and_rows(X, thresholded=False)
+        return fitted.probabilities(rows)
 
     @available_if(_is_logistic)
     def predict_log_proba(self, X: Any) -> Any:
@@ -163,7 +157,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         >>> model.predict_log_proba([[2000.0]]).round().tolist()
         [[-1350.0, 0.0]]
         """
-        return self._probabilities(X, log=True)
+        fitted, rows = self._model_and_rows(X, thresholded=False)
+        return fitted.probabilities(rows, log=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Clean accuracy. For certified accuracy, see ``rmm.robust_accuracy``.
@@ -225,24 +220,25 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         weights = np.asarray(
             self.coef_ if model is None or "coef_" in vars(self) else model.weights
         )
+        kind = model_class(len(self.classes_)) if model is None else type(model)
+        fitted = kind(
+            Chain(weights.shape[1]) if model is None else model.chain,
+            weights,
+            np.asarray(self.intercept_),
+            self.classes_,
+            self._norm,
+            header_of(self),
+            eps=self.eps,
+            has_probabilities=self.loss == "logistic",
+        )
         threshold = check_threshold(self.threshold, len(self.classes_)) if thresholded else 0
-        intercepts = np.asarray(self.intercept_) - threshold
-        parts = weights, intercepts, self.classes_, self._norm, header_of(self)
-        if model is None:
-            return model_class(len(self.classes_))(Chain(weights.shape[1]), *parts)
-        return type(model)(model.chain, *parts)
+        return fitted.cut_at(threshold) if threshold else fitted
 
-    def _scores(self, X: Any, *, thresholded: bool = True) -> Any:
+    def _model_and_rows(self, X: Any, *, thresholded: bool = True) -> tuple[FittedModel, Matrix]:
         check_is_fitted(self)
-        header = header_of(self)
-        rows = for_prediction(self._check_features(read_features(X, header), reset=False), header)
-        return self._fitted(thresholded=thresholded).scores(rows)
-
-    def _probabilities(self, X: Any, log: bool) -> Any:
-        scores, fitted = self._scores(X, thresholded=False), self._fitted(thresholded=False)
-        if is_dask(scores):
-            return scores.map_blocks(_probabilities, fitted=fitted, log=log, meta=np.empty((0, 0)))
-        return _probabilities(scores, fitted, log)
+        fitted = self._fitted(thresholded=thresholded)
+        table = self._check_features(read_features(X, fitted.header), reset=False)
+        return fitted, for_prediction(table, fitted.header)
 
     def _verify(self, X: Any, y: Any, eps: Any) -> Certificate:
         return verify_estimator(self, X, y, eps)
@@ -371,19 +367,6 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         self.n_features_in_ = model.chain.n_features
         if model.chain.is_linear:
             self.coef_ = model.weights
-
-
-def _probabilities(scores: Floats, fitted: FittedModel, log: bool) -> Floats:
-    logs = log_softmax(fitted.log_odds(scores), axis=1)
-    values, winners = logs if log else np.exp(logs), scores.argmax(axis=1)
-    # Scores that differ can round to one probability.
-    rows = np.flatnonzero(values.argmax(axis=1) != winners)
-    values[rows, winners[rows]] = np.nextafter(values[rows].max(axis=1), np.inf)
-    return values
-
-
-def _winners(scores: Floats, classes: np.ndarray) -> np.ndarray:
-    return classes[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
 
 
 def _stand_in(X: Table) -> Any:

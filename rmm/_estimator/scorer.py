@@ -11,9 +11,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._certify.accuracy import accuracy_curve
+from .._certify.accuracy import certified_accuracy
 from .._certify.counts import count_by_class
-from .._certify.inputs import has_errors, is_shared, shape_of
+from .._certify.inputs import has_errors, is_shared, read_inputs, shape_of
+from .._certify.model import best_of, read_model
 from .._data.validation import check_choice
 from .._model.sets import Set, as_set
 from .._rows.dask_order import computed
@@ -84,30 +85,20 @@ class RobustScorer:
     ) -> float:
         eps = self.eps if eps is None else eps
         estimator, X = _last_step(estimator, X)
-        if eps is None and not has_errors(estimator):
+        fitted = read_model(estimator)
+        if eps is None and not has_errors(fitted):
             raise ValueError(
                 "robust_scorer has no eps. Give it a fixed one, or give the model errors, or "
                 + _HOW_TO_ROUTE
             )
         # A training fold may lack a rare class: its held-out rows are then simply wrong.
-        if self.metric in BY_CLASS:
-            *_, counts = count_by_class(
-                estimator, X, y, eps, self.norm, sample_weight, allow_unseen=True
-            )
-            if self.metric == "certified_f1":
-                return float(counts.f1[counts.rows + counts.wrong > 0].mean())
-            return float(counts.recall[counts.rows > 0].mean())
-        (accuracy,) = accuracy_curve(
-            estimator,
-            X,
-            y,
-            eps,
-            [1],
-            norm=self.norm,
-            sample_weight=sample_weight,
-            allow_unseen=True,
-        )
-        return float(accuracy)
+        arguments = fitted, X, y, eps, self.norm, sample_weight
+        if self.metric not in BY_CLASS:
+            return certified_accuracy(read_inputs(*arguments), allow_unseen=True)
+        counts = count_by_class(*arguments, allow_unseen=True).certified
+        if self.metric == "certified_f1":
+            return float(counts.f1[counts.rows + counts.intruders > 0].mean())
+        return float(counts.recall[counts.rows > 0].mean())
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner="robust_scorer")
@@ -133,8 +124,7 @@ def takes_weights(scorer: Any) -> bool:
 
 def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
     """The classifier inside any searches and pipelines, and X as it arrives there."""
-    if hasattr(estimator, "best_estimator_"):
-        return _last_step(estimator.best_estimator_, X)
+    estimator = best_of(estimator)
     if not isinstance(estimator, Pipeline):
         return estimator, X
     for _, step in estimator.steps[:-1]:

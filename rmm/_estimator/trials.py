@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._certify.verdicts import holds_at
+from .._certify.verdicts import verdicts
 from .._data.gate import Header
 from .._support.errors import InfeasibleError, SolverError, UnmappableError
 from .._support.types import Indices
@@ -24,7 +24,7 @@ Answers: TypeAlias = dict[Task, Answer]
 
 
 class Scores(NamedTuple):
-    own: float  # by the caller's scorer, if there is one
+    score: float  # by the caller's scorer, if there is one
     certified: float
     accuracy: float
     gap: float
@@ -97,20 +97,19 @@ class Trials:
         """``shown`` is the held rows as the caller's scorer gets them."""
         X, y, weights = held.X, held.y, held.weights
         fitted = model._fitted()
-        predicted, holds = holds_at(fitted, X, held.eps, [1]).T
-        right = fitted.classes[predicted.astype(np.intp)] == y
-        own = np.nan
+        predicted, safe = verdicts(fitted, X, held.eps)
+        right = fitted.classes[predicted] == y
+        score = np.nan
         if self.scorer is not None:
             extras: dict[str, Any] = {}
             if weights is not None and takes_weights(self.scorer):
                 extras["sample_weight"] = weights
             if isinstance(self.scorer, RobustScorer) and self.scorer.eps is None:
                 extras["eps"] = held.eps
-            own = float(self.scorer(model, shown, y, **extras))
-        certified, clean = (
-            np.average(each, weights=weights) for each in (right & (holds > 0), right)
-        )
-        return Scores(own, certified, clean, model.gap_.max())
+            score = float(self.scorer(model, shown, y, **extras))
+        certified = np.average(right & safe, weights=weights)
+        clean = np.average(right, weights=weights)
+        return Scores(score, certified, clean, model.gap_.max())
 
 
 def _on_rows(answer: Answer, rows: Indices) -> Answer:

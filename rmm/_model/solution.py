@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.gate import Header, for_prediction
 from .._data.scores import linear_scores
-from .._support.kinds import is_dask
+from .._rows.blocks import map_cells
 from .._support.public import public
 from .._support.types import Floats, Indices
 
@@ -146,9 +146,7 @@ class Solution:
     def predict(self, X: Any) -> Any:
         """Labels of shape (m,): the positive class where the decision value is above 0."""
         side = (self.decision_function(X) > 0).astype(np.intp)
-        if is_dask(side):
-            return side.map_blocks(self.classes.take, meta=self.classes[:0])
-        return self.classes[side]
+        return map_cells(self.classes.take, side, self.classes.dtype)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.w, dtype=dtype, copy=copy)

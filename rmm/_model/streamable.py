@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._rows.blocks import empty_block
 from .._support.kinds import is_dask
 from .._support.types import Matrix
 from .losses import LOSSES
@@ -20,7 +21,7 @@ def check_streamable(X: Matrix, stated: Set, options: Mapping[str, Any]) -> None
     """The ``options`` are those of ``solve_rm`` or of ``RMClassifier``, not yet validated."""
     if not is_dask(X):
         return
-    if not isinstance(X._meta, np.ndarray):
+    if not isinstance(empty_block(X), np.ndarray):
         raise TypeError("A Dask X must have dense NumPy blocks. Pass X.compute().")
     check_method(X, options.get("method"), options.get("backend"))
     hard = options.get("C") in (None, np.inf)

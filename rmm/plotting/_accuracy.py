@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._certify.accuracy import radii_if_right
+from .._certify.inputs import read_inputs
 from .._certify.model import read_model
 from .._data.gate import label_column
 from .._data.validation import check_labels
@@ -65,13 +66,13 @@ def plot_certified_accuracy(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['RM', 'SVM', 'constant classifier']
     """
-    named = by_name(models, "models", type(models).__name__)
+    given = by_name(models, "models", type(models).__name__)
+    named = {name: read_model(model) for name, model in given.items()}
     if norm is None and not isinstance(eps, Set):
-        norm = common_norm(list(named.values()))
+        norm = common_norm(named.values())
     sizes = None if sizes is None else _check_sizes(sizes)
-    radii = [
-        radii_if_right(model, X, y, 1.0 if eps is None else eps, norm) for model in named.values()
-    ]
+    unit_set = 1.0 if eps is None else eps
+    radii = [radii_if_right(read_inputs(fitted, X, y, unit_set, norm)) for fitted in named.values()]
     if sizes is None:
         sizes = np.linspace(0, _useful_range(radii) if eps is None else 3, 301)
     (labels,) = computed(label_column(y))  # only counted, so their order does not matter
@@ -79,14 +80,13 @@ def plot_certified_accuracy(
 
     ax = check_axes(ax)
     styles = styles_of(named, ax.lines)
-    for name, own, style in zip(named, radii, styles, strict=True):
-        ax.plot(
-            sizes, [np.mean(own > size) for size in sizes], color=style.color, label=plain(name)
-        )
+    for name, of_model, style in zip(named, radii, styles, strict=True):
+        accuracies = [np.mean(of_model > size) for size in sizes]
+        ax.plot(sizes, accuracies, color=style.color, label=plain(name))
     commonest = counts.max() / counts.sum()
     ax.axhline(commonest, color=REFERENCE.color, ls="--", lw=1, label="constant classifier")
     label = as_set(eps if isinstance(eps, Set) else 1.0, norm)._norm.label
-    units = set(read_model(next(iter(named.values()))).header.units or [None])
+    units = set(next(iter(named.values())).header.units or [None])
     radius = f"radius in {plain(*units)}" if len(units) == 1 and all(units) else "radius"
     unit = radius if eps is None else "multiples of eps"
     ax.set(xlabel=f"{label} attack size ({unit})", ylabel="certified accuracy")
@@ -107,5 +107,5 @@ def _check_sizes(sizes: Any) -> Floats:
 
 
 def _useful_range(radii: list[Floats]) -> float:
-    losable = [own[(own > 0) & (own < np.inf)] for own in radii]
-    return max((float(np.quantile(own, 0.9)) for own in losable if len(own)), default=1.0)
+    losable = [values[(values > 0) & (values < np.inf)] for values in radii]
+    return max((float(np.quantile(part, 0.9)) for part in losable if len(part)), default=1.0)

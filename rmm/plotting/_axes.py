@@ -1,13 +1,13 @@
 """What the plots share: where to draw, the axes' names and ranges, and text shown as it is."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._certify.model import own_norm
+from .._certify.fitted import FittedModel
 from .._model.sets import as_set
 from .._support.types import Floats
 
@@ -30,17 +30,17 @@ def check_axes(ax: Any) -> Axes:
 
 
 def by_name(models: Any, argument: str, default_name: str) -> dict[str, Any]:
-    """One model or a mapping of them, as a dict from legend text to model; a search is its best."""
+    """One model or a mapping of them, as a dict from legend text to model."""
     if not isinstance(models, Mapping):
         models = {default_name: models}
     if not models:
         raise ValueError(f"{argument} is empty. Pass at least one classifier.")
-    return {str(name): getattr(model, "best_estimator_", model) for name, model in models.items()}
+    return {str(name): model for name, model in models.items()}
 
 
-def common_norm(models: list[Any]) -> str:
+def common_norm(models: Iterable[FittedModel]) -> str:
     """Curves under different attacks would not be comparable."""
-    norms = sorted(filter(None, set(map(own_norm, models))))
+    norms = sorted({fitted.norm for fitted in models if fitted.states_norm})
     if len(norms) > 1:
         raise ValueError(f"The models have different norms, {norms}. Pass norm to choose one.")
     return as_set(1.0, None, norms[0] if norms else "l2")._norm.name

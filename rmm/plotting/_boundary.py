@@ -8,9 +8,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from .._certify.fitted import FittedModel
-from .._certify.model import our_estimator, own_norm, read_model, unwrapped
-from .._certify.threshold_wrappers import is_cut
-from .._data.gate import Header, admit, header_of
+from .._certify.model import read_model
+from .._data.gate import Header, admit
 from .._data.validation import encode_labels
 from .._model.hyperplane import check_hyperplane, direction
 from .._model.sets import Region, as_set
@@ -62,17 +61,19 @@ def plot_boundary(
     >>> [line.get_label() for line in ax.lines]
     ['RM', 'max-margin']
     """
-    named = by_name(models, "models", "boundary")
-    for model in named.values():
-        admit(X, header=header_of(unwrapped(model)))
-    table, y, eps, _ = admit(X, y, eps, header=header_of(unwrapped(next(iter(named.values())))))
+    given = by_name(models, "models", "boundary")
+    named = {name: read_model(model) for name, model in given.items()}
+    first, *others = named.values()
+    table, y, eps, _ = admit(X, y, eps, header=first.header)
+    for fitted in others:
+        admit(X, header=fitted.header)
     feature_names = table.columns or ("feature 0", "feature 1")
     values, y, eps = computed(table.values, y, eps)
     points = _check_points(values)
     signs, classes = encode_labels(y, len(points))
-    stated = as_set(eps, norm, own_norm(next(iter(named.values()))) or "l2")
+    stated = as_set(eps, norm, first.norm)
     outlines = _outlines(stated._region(points))
-    boundaries = [_boundary(model, f"The model {name!r}") for name, model in named.items()]
+    boundaries = [_boundary(fitted, f"The model {name!r}") for name, fitted in named.items()]
     near = _usual_rows(points, signs)
     fits = near & _usual_rows(np.hstack([outlines.min(axis=1), outlines.max(axis=1)]), signs)
     seen = np.vstack([points[near], outlines[fits].reshape(-1, 2)])
@@ -86,7 +87,7 @@ def plot_boundary(
             layer = 2 - rows.mean() / 2  # the rarer class on top
             ax.scatter(across, up, s=9, c=color, marker=marker, label=plain(label), zorder=layer)
     for (name, model), boundary, (color, dashes, ring) in zip(
-        named.items(), boundaries, styles_of(named), strict=True
+        given.items(), boundaries, styles_of(named), strict=True
     ):
         if isinstance(boundary, FittedModel):
             _draw_curve(ax, boundary, seen, plain(name), color, dashes)
@@ -123,22 +124,20 @@ def _check_points(X: Any) -> Floats:
     return points
 
 
-def _boundary(model: Any, name: str) -> FittedModel | tuple[Floats, float]:
+def _boundary(fitted: FittedModel, name: str) -> FittedModel | tuple[Floats, float]:
     """The model if its boundary bends; else its weights and intercept, with any threshold."""
-    if is_cut(model) or our_estimator(model) is not None:
-        fitted = read_model(model)
-        if fitted.n_classes == 2 and not fitted.chain.is_linear:
-            return fitted
-        model = fitted.lead(1, 0) if fitted.n_classes == 2 else fitted.weights
-    return check_hyperplane(model, name, 2)
+    if fitted.n_classes == 2 and not fitted.chain.is_linear:
+        return fitted
+    return check_hyperplane(fitted.lead(1, 0) if fitted.n_classes == 2 else fitted.weights, name, 2)
 
 
 def _usual_rows(table: Floats, signs: Floats) -> np.ndarray:
     """Among all rows or within their class, so that a rare class is no outlier."""
-    found = np.all([usual(column) for column in table.T], axis=0)
+    is_usual = np.all([usual(column) for column in table.T], axis=0)
     for sign in np.unique(signs):
-        found[signs == sign] |= np.all([usual(column) for column in table[signs == sign].T], axis=0)
-    return found
+        rows = signs == sign
+        is_usual[rows] |= np.all([usual(column) for column in table[rows].T], axis=0)
+    return is_usual
 
 
 def _outlines(region: Region) -> Floats:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from .._certify.model import best_of
 from .._model.solution import Solution
 from .._support.types import ROUNDOFF
 from ._axes import by_name, check_axes, plain
@@ -44,7 +45,7 @@ def plot_convergence(path: Any, targets: Any = None, *, ax: Axes | None = None) 
     """
     if not hasattr(path, "distance_to"):
         solutions = by_name(path, "path", str(getattr(path, "algorithm", "")))
-        if targets is None and all(isinstance(each, Solution) for each in solutions.values()):
+        if targets is None and all(isinstance(value, Solution) for value in solutions.values()):
             return _plot_gaps(solutions, ax)
         raise TypeError(
             f"path must come from gradient_descent or gradient_flow, not be {type(path).__name__}. "
@@ -53,7 +54,7 @@ def plot_convergence(path: Any, targets: Any = None, *, ax: Axes | None = None) 
     if targets is None:
         raise TypeError("A DescentPath needs targets: the classifiers to measure its distance to.")
     named = by_name(targets, "targets", "target")
-    distances = {name: path.distance_to(target) for name, target in named.items()}
+    distances = {name: path.distance_to(best_of(target)) for name, target in named.items()}
     ax = check_axes(ax)
     n_literal = int((~path.integrated).sum())
     literal, rest = slice(n_literal), slice(max(n_literal - 1, 0), None)

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._certify.effects import Effect, effects
+from .._certify.fitted import FittedModel
 from .._certify.model import read_model
 from .._certify.terms import terms
 from .._data.validation import check_count
@@ -59,9 +60,10 @@ def plot_effects(
     ['feature 0', 'feature 1']
     """
     most = check_count(max_features, "max_features")
-    if isinstance(read_model(model).chain.basis, RuleBasis):
-        return _plot_rules(model, most, figure)
-    fitted, shown = effects(model, X, most)
+    fitted = read_model(model)
+    if isinstance(fitted.chain.basis, RuleBasis):
+        return _plot_rules(fitted, most, figure)
+    shown = effects(fitted, X, most)
     labels = fitted.row_names()
     columns = min(_COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
@@ -84,9 +86,9 @@ def plot_effects(
     return axes[: len(shown)]
 
 
-def _plot_rules(model: Any, most: int, figure: Figure | None) -> np.ndarray:
+def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.ndarray:
     """With several scores, they take turns, so that each shows its best."""
-    table, scores = terms(model).query("term != 'intercept'"), read_model(model).row_names()
+    table, scores = terms(fitted).query("term != 'intercept'"), fitted.row_names()
     if "score" in table:
         table = table.iloc[np.argsort(table.groupby("score").cumcount().to_numpy(), kind="stable")]
         table = table.assign(term=table["score"] + ": " + table["term"])

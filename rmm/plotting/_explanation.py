@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._certify.explanation import Explanation, explanation
+from .._certify.inputs import categories_of
+from .._certify.model import read_model
 from ._axes import check_axes, plain
 from ._style import CLASSES, REFERENCE, RM
 
@@ -40,14 +42,14 @@ def plot_explanation(
     >>> rmm.plotting.plot_explanation([1.0, -1.0], [[3.0, 1.0]], 0.5, ax=ax).get_title()
     'Predicted 1: safe, up to 2.83 × eps'
     """
-    return draw_explanation(explanation(model, X, eps, norm), check_axes(ax))
+    return draw_explanation(explanation(read_model(model), X, eps, norm), check_axes(ax))
 
 
-def draw_explanation(found: Explanation, ax: Axes) -> Axes:
-    parts, at_risk, needed = found.table.to_numpy().T
+def draw_explanation(row: Explanation, ax: Axes) -> Axes:
+    parts, at_risk, needed = row.table.to_numpy().T
     order = np.lexsort((-(abs(parts) + at_risk)[:-1], ~(needed[:-1] < 1)))
     named, others = order[:_MOST_COLUMNS], order[_MOST_COLUMNS:]
-    labels, widths = [_label(found, column) for column in named], list(parts[named])
+    labels, widths = [_label(row, column) for column in named], list(parts[named])
     if len(others):
         labels.append(f"{len(others):,} other columns")
         widths.append(parts[others].sum())
@@ -56,26 +58,24 @@ def draw_explanation(found: Explanation, ax: Axes) -> Axes:
     ax.barh(range(len(labels)), widths, 0.6, color=colors, tick_label=labels)
     # An error that has no end is drawn as far as anything else reaches.
     longest = np.minimum(at_risk, 2 * (abs(parts) + np.nan_to_num(at_risk, posinf=0)).max())[named]
-    ends = parts[named] + (-1 if found.favoured == found.own else 1) * longest
+    ends = parts[named] + (-1 if row.favoured == row.prediction else 1) * longest
     ax.hlines(range(len(named)), parts[named], ends, color="black", label="at risk")
     ax.scatter(ends, range(len(named)), marker="|", color="black")
     ax.axvline(0, color=REFERENCE.color, lw=0.8)
-    verdict = "safe, up to" if found.multiple > 1 else "not safe beyond"
-    ax.set_title(f"Predicted {plain(found.own)}: {verdict} {found.multiple:.3g} × eps")
-    ax.set(xlabel=f"contribution to the score ({found.meaning(plain)})", ylim=(len(labels), -1))
+    verdict = "safe, up to" if row.multiple > 1 else "not safe beyond"
+    ax.set_title(f"Predicted {plain(row.prediction)}: {verdict} {row.multiple:.3g} × eps")
+    ax.set(xlabel=f"contribution to the score ({row.meaning(plain)})", ylim=(len(labels), -1))
     ax.use_sticky_edges = False
     ax.legend(fontsize="small")
     return ax
 
 
-def _label(found: Explanation, column: int) -> str:
-    name, value = found.table.index[column], found.values[column]
+def _label(row: Explanation, column: int) -> str:
+    name, value = row.table.index[column], row.values[column]
     name = name if isinstance(name, str) else f"feature {name}"
-    unit, needed = found.fitted.header.unit(column), found.table.bar_needed.iloc[column]
+    unit, needed = row.fitted.header.unit(column), row.table.bar_needed.iloc[column]
     text = f"{name} is missing" if np.isnan(value) else f"{name} = {value:.4g} {unit}".rstrip()
-    recipe = found.fitted.header.recipe
-    if recipe and recipe.categories and column in recipe.categories and not np.isnan(value):
-        own = recipe.categories[column][int(value)] if value >= 0 else "a new category"
-        text = f"{name} = {own}"
+    if (categories := categories_of(row.fitted, column)) and not np.isnan(value):
+        text = f"{name} = {categories[int(value)] if value >= 0 else 'a new category'}"
     cure = f"\nsafe if its bar is × {np.floor(needed * 1e3) / 1e3:g}" if needed < 1 else ""
     return plain(text) + cure

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._certify.inputs import states_errors
+from .._certify.model import read_model
 from .._certify.threshold import curve
 from .._model.sets import Set
 from ._axes import by_name, check_axes, common_norm, plain
@@ -52,23 +53,24 @@ def plot_precision_recall(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['RM, clean', 'RM, certified', 'guessing']
     """
-    named = by_name(models, "models", type(models).__name__)
+    given = by_name(models, "models", type(models).__name__)
+    named = {name: read_model(model, thresholded=False) for name, model in given.items()}
     if norm is None and eps is not None and not isinstance(eps, Set):
-        norm = common_norm(list(named.values()))
+        norm = common_norm(named.values())
     ax = check_axes(ax)
     styles = styles_of(named, ax.lines)
-    for (name, model), style in zip(named.items(), styles, strict=True):
+    for (name, fitted), style in zip(named.items(), styles, strict=True):
         kinds = {"clean": "-"}
-        if eps is not None or states_errors(model):
+        if eps is not None or states_errors(fitted):
             kinds = {"clean": "--", "certified": "-"}
         for kind, dashes in kinds.items():
-            own, _, counts = curve(model, X, y, eps, norm, label, certified=kind == "certified")
+            target, _, counts = curve(fitted, X, y, eps, norm, label, certified=kind == "certified")
             recall = np.r_[0, counts.recall]
             precision = np.r_[counts.precision[0], counts.precision]
             text = plain(f"{name}, {kind}")
             ax.step(recall, precision, where="pre", color=style.color, ls=dashes, label=text)
     ax.axhline(precision[-1], color=REFERENCE.color, ls=REFERENCE.linestyle, lw=1, label="guessing")
-    ax.set(xlabel=f"recall (completeness) of {plain(own)}", ylabel="precision (purity)")
+    ax.set(xlabel=f"recall (completeness) of {plain(target)}", ylabel="precision (purity)")
     ax.set(xlim=(0, 1.01), ylim=(0, 1.02))
     ax.legend()
     return ax

@@ -88,7 +88,8 @@ def test_convergence_marks_the_integrated_part():
     [
         (lambda: plot_boundary([1, 1, 1], np.eye(3), [1, 1, -1]), ValueError, "3 features"),
         (lambda: plot_boundary({}, X, Y), ValueError, "models is empty"),
-        (lambda: plot_boundary(SVC(), X, Y), TypeError, "fitted linear classifier"),
+        (lambda: plot_boundary(SVC(), X, Y), ValueError, "SVC is not fitted"),
+        (lambda: plot_boundary(SVC().fit(X, Y), X, Y), TypeError, "not a linear classifier"),
         (lambda: plot_boundary(np.eye(2), X, Y), ValueError, "two classes"),
         (lambda: plot_boundary([1, 1], X, Y, ax=Figure()), TypeError, "ax must be"),
         (lambda: plot_convergence(X, [1, 1]), TypeError, "path must come from"),

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._data.containers import plain_block
-from ..._rows.dask_order import floats, in_step, tables_in_step
-from ..._rows.finite import check_finite
+from ..._rows.blocks import Result, cut_like, map_rows, with_known_rows
+from ..._rows.dask_order import computed, floats, in_step, tables_in_step
 from ..._rows.rows import Rows
 from ..._support.kinds import is_dask
 from ..._support.types import Floats, Indices, Matrix
@@ -20,15 +19,63 @@ from .base import Set, shaped
 from .region import CentredSets, Region, lowest_in_box
 from .uncertainty import Uncertainty
 
-_TABLE = np.empty((0, 0))  # what Dask is told that a block is like
+
+def map_sets(
+    job: Callable[..., Result],
+    X: Matrix,
+    stated: Set,
+    *tables: Any,
+    like: Result,
+    finite: bool = False,
+    n_features: int | None = None,
+) -> Result:
+    """``map_rows`` for ``job(rows, their sets, the same rows of each table)``.
+
+    ``n_features`` is given if X holds the rows' scores, and not their features.
+    """
+    if not is_dask(X):
+        return job(X, in_memory(stated), *tables)
+    p, sizes = n_features or X.shape[1], _sizes_by_row(stated)
+    shared = in_memory(stated._resized(dict.fromkeys(sizes, np.zeros(()))))  # each task carries it
+    if len(shared) > 1:
+        raise ValueError("A covariance for each row is not available on Dask. Pass X.compute().")
+    if shared.shape[1:] and shared.shape[-1] not in (1, p):
+        raise ValueError(
+            f"eps has shape {shared.shape}, but X has {p} features. Pass one bar for each."
+        )
+    # Scores and radii are only n long, so joining them is cheaper than a pass to count them.
+    are_narrow = n_features is not None and all(v.shape[1:] in ((), (1,)) for v in sizes.values())
+    are_uncounted = any(np.isnan(X.shape[0] + values.shape[0]) for values in sizes.values())
+    in_one_task = are_narrow and are_uncounted
+    if sizes and not in_one_task:
+        X = with_known_rows(X)
+        sizes = {name: in_blocks(values, name, X, p) for name, values in sizes.items()}
+    with_sets = partial(_with_sets, job, shared, tuple(sizes))
+    return map_rows(
+        with_sets, X, *sizes.values(), *tables, like=like, finite=finite, in_one_task=in_one_task
+    )
+
+
+def in_memory(stated: Set) -> Set:
+    lazy = {name: values for name, values in stated._sizes.items() if is_dask(values)}
+    return stated._resized(dict(zip(lazy, computed(*lazy.values()), strict=True)))
+
+
+def in_blocks(table: Any, name: str, rows: Any, p: int) -> Any:
+    """Radii or bars of a shape that fits the rows, as a 2-D Dask array that is cut as they are."""
+    if not is_dask(table):
+        return cut_like(shaped(table, name, (rows.shape[0], p)), rows)
+    table = with_known_rows(table)
+    shaped(np.broadcast_to(0.0, table.shape), name, (rows.shape[0], p))
+    return cut_like(table, rows)
 
 
 def in_step_with(X: Matrix, y: Any, weights: Any, stated: Set) -> tuple[Matrix, Any, Any, Set]:
     """For solving: the rest in X's order of rows. A Dask X and its bars per cell stay lazy."""
     sizes = stated._sizes
     if not is_dask(X):
-        X, y, weights, *found = in_step(X, y, weights, *sizes.values())
-        return X, y, weights, stated._resized(dict(zip(sizes, found, strict=True)))
+        X, y, weights, *held = in_step(X, y, weights, *sizes.values())
+        return X, y, weights, stated._resized(dict(zip(sizes, held, strict=True)))
     cells = {k: v for k, v in sizes.items() if is_dask(v) and v.ndim == 2 and 1 not in v.shape}
     rest = {name: values for name, values in sizes.items() if name not in cells}
     (X, *lazy), (y, weights, *held) = tables_in_step(
@@ -63,20 +110,15 @@ class _Streamed(Set):
         return self._stated._arguments()
 
     def _about(self, X: Matrix) -> CentredSets:
-        import dask.array as da
-
         stated, (n, p) = self._stated._with(_tables=self._tables, _scale=self._scale), X.shape
-        own = {name: v for name, v in stated._sizes.items() if v.shape[:1] not in ((), (1,))}
-        small = not any(map(is_dask, own.values())) if self._proportional else not own
+        sizes = _sizes_by_row(stated)
+        small = not any(map(is_dask, sizes.values())) if self._proportional else not sizes
         if small and not stated._reads_rows:
             return stated._about(X)
-        tables = [in_blocks(values, name, X, p) for name, values in own.items()]
-        stated = stated._resized(dict.fromkeys(own, np.zeros(())))  # so that no task carries them
         # Reading the bars costs no pass over X, unless they depend on it.
-        rows = X if stated._reads_rows else da.zeros(X.shape, chunks=X.chunks)
-        on_block = partial(_in_block, stated=stated, names=tuple(own))
-        pairs = da.map_blocks(on_block, rows, *tables, chunks=X.chunks, meta=_TABLE)
-        centres, bars = (pairs.map_blocks(itemgetter(k), meta=_TABLE) for k in (0, 1))
+        rows = X if stated._reads_rows else np.zeros_like(X, dtype=np.float64)
+        like = _Boxes(np.empty((0, p)), np.empty((0, p)))
+        centres, bars = map_sets(_boxes, rows, stated, like=like, finite=stated._reads_rows)
         if not stated._reads_rows:
             centres = X if self._proportional else X + centres
         radii = np.broadcast_to(1.0, (n,))
@@ -107,40 +149,29 @@ class _Shifted(Region):
         return self._placed
 
 
-def _in_block(
-    block: Any, *tables: Any, stated: Set, names: tuple[str, ...], block_info: Any = None
-) -> tuple[Floats, Floats]:
-    """The block's centres and bars."""
-    block, first_row = floats(block), block_info[0]["array-location"][0][0]
-    if not len(block):
-        return block, block
-    if stated._reads_rows:
-        check_finite(block, "X", first_row)
-    sizes = dict(zip(names, map(plain_block, tables), strict=True))
-    try:
-        placed = stated._resized(sizes)._about(block)
-        centres, sets = placed.centres, placed.sets
-    except ValueError as error:
-        raise ValueError(f"Counting rows from row {first_row}: {error}") from None
+class _Boxes(NamedTuple):
+    centres: Floats  # (n, p)
+    bars: Floats  # (n, p)
+
+
+def _boxes(block: Matrix, stated: Set) -> _Boxes:
+    placed = stated._about(floats(block))
+    sets = placed.sets
     bars = sets.axes.as_rows(sets.norm, block.shape[1]).whole()
     if (sets.radii != 1).any():  # or they need no copy
         bars = sets.radii[:, None] * bars
-    return centres, np.ascontiguousarray(np.broadcast_to(bars, block.shape))
+    return _Boxes(placed.centres, np.ascontiguousarray(np.broadcast_to(bars, block.shape)))
 
 
-def with_known_rows(array: Any) -> Any:
-    """The Dask array with its chunk sizes known, which costs a pass if they were not."""
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
+def _sizes_by_row(stated: Set) -> dict[str, Any]:
+    """The radii or bars that differ from row to row. A vector always does."""
+    sizes = stated._sizes.items()
+    return {name: v for name, v in sizes if v.ndim == 1 or v.shape[:1] not in ((), (1,))}
 
 
-def in_blocks(table: Any, name: str, rows: Any, p: int) -> Any:
-    """Radii or bars as a 2-D Dask array, cut as the rows are."""
-    import dask.array as da
-
-    if is_dask(table):
-        table = with_known_rows(table)
-        shaped(np.broadcast_to(0.0, table.shape), name, (rows.shape[0], p))
-    else:
-        table = da.from_array(shaped(table, name, (rows.shape[0], p)), chunks=-1)
-    table = table[:, None] if table.ndim == 1 else table
-    return table.rechunk(((1,) if len(table) == 1 else rows.chunks[0], table.shape[1]))
+def _with_sets(
+    job: Callable[..., Result], shared: Set, names: tuple[str, ...], block: Matrix, *tables: Any
+) -> Result:
+    """The first tables are the sizes of these names, and the rest are the job's."""
+    stated = shared._resized(dict(zip(names, tables, strict=False)))
+    return job(block, stated, *tables[len(names) :])
