@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from harness.box_attack import survives
+from harness.accuracy.box_attack import survives
+from harness.accuracy.studies import STUDIES, Study
 from harness.public_data import MissingData, add_data_option
-from harness.studies import STUDIES, Study
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from sklearn.ensemble import HistGradientBoostingClassifier

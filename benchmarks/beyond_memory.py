@@ -23,7 +23,7 @@ import numpy as np
 import psutil
 import zarr
 from distributed import Client, LocalCluster
-from harness.peak_memory import PeakMemory
+from harness.measuring import PeakMemory
 from harness.report import (
     INTERCEPTS,
     Table,

@@ -11,8 +11,8 @@ import argparse
 from typing import Any
 
 import numpy as np
+from harness.accuracy.studies import STUDIES, Study
 from harness.public_data import add_data_option
-from harness.studies import STUDIES, Study
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold

@@ -17,16 +17,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness import race
+from harness.compare.own_file import add_file_options, read_instance
+from harness.compare.own_solver import add_solver_option, own_solvers
+from harness.compare.plans import NAMES, Plan, Work, choose_work
+from harness.compare.records import read_records
+from harness.compare.speedups import speedups
+from harness.compare.summary import Summary
 from harness.judge import Judge
-from harness.own_file import add_file_options, read_instance
-from harness.own_solver import add_solver_option, own_solvers
-from harness.plans import NAMES, Plan, Work, choose_work
 from harness.public_data import add_data_option
-from harness.records import read_records
 from harness.report import Row, Table, count, duration, parser_for, positive, progress, size
 from harness.solvers import AUTO, SOLVERS, Answer, Solver
-from harness.speedups import speedups
-from harness.summary import Summary
 from harness.worker import WARM_UP_ROWS, Run, Worker
 from harness.workloads import Instance
 

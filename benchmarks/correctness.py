@@ -15,8 +15,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from harness.hard_inputs import Case, all_cases
 from harness.judge import Judge
+from harness.proofs.hard_cases import Case, all_cases
 from harness.report import Table, parser_for, positive, progress
 from harness.solvers import AUTO, CVXPY, Answer, Solver
 from harness.worker import Worker

@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from harness.claims import Result, put_to_test
-from harness.unkind_grid import SINGULAR_FROM, draw
+from harness.random_problems import SINGULAR_FROM, draw
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 

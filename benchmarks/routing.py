@@ -23,9 +23,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import routing_grid as grid
 from harness.public_data import MissingData, add_data_option
 from harness.report import count, markdown, progress
+from harness.speed import routing_grid as grid
 from scipy import sparse
 
 import rmm

@@ -26,9 +26,9 @@ from harness.report import (
     progress,
     size,
 )
-from harness.rivals import Setting
 from harness.solvers import BACKENDS
-from harness.target_rows import GROUPS, TARGETS, Target
+from harness.speed.rivals import Setting
+from harness.speed.target_rows import GROUPS, TARGETS, Target
 from harness.worker import Worker
 from harness.workloads import Instance
 

@@ -1,1 +1,5 @@
-"""The machinery of the scripts one folder up: problems, solvers, timing, judging and reports."""
+"""The machinery of the commands one folder up.
+
+What they share is here: problems, solvers, timing, judging and reports. Each has a package for the
+rest.
+"""

@@ -10,8 +10,7 @@ import numpy as np
 from scipy import sparse
 
 import rmm
-
-from .oracle import Claim, Task, refutations
+from harness.oracle import Claim, Task, refutations
 
 _NORMS = {1: "l1", 2: "l2", np.inf: "linf"}
 _DUALS = {1: np.inf, 2: 2, np.inf: 1}

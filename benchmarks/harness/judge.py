@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import entr
 
-from .solvers import Answer
-from .workloads import Instance
+from harness.solvers import Answer
+from harness.workloads import Instance
 
 _DUAL_ORDER = {"l2": 2.0, "linf": 1.0, "l1": np.inf}
 _LOSSES = {"hinge": lambda m: np.maximum(0, 1 - m), "logistic": lambda m: np.logaddexp(0, -m)}

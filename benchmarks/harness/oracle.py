@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .exact_sets import ONE, ZERO, Bars, Ellipsoids, Exact, Stated, exact, norm
+from harness.exact_sets import ONE, ZERO, Bars, Ellipsoids, Exact, Stated, exact, norm
 
 _DIGITS = 100
 _INFINITY = Decimal("inf")

@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from .judge import Judge
-from .report import duration
-from .solvers import AUTO, Solver
-from .worker import Run, Worker
+from harness.judge import Judge
+from harness.report import duration
+from harness.solvers import AUTO, Solver
+from harness.worker import Run, Worker
 
 RIVAL_GOAL = 1e-6
 OUR_CAP = 120.0

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from . import public_data
-from .workloads import TOL, Instance
+from harness import public_data
+from harness.workloads import TOL, Instance
 
 PIXEL_RADIUS = 0.1  # a tenth of the range of a pixel
 

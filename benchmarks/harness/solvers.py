@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 
 import rmm
-
-from .workloads import Instance
+from harness.workloads import Instance
 
 BACKENDS = ("ecos", "scs", "clarabel")
 # Written out, because a baseline's rmm imports this file too.

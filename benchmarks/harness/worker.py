@@ -19,10 +19,9 @@ from typing import Any, Literal
 import psutil
 
 import rmm
-
-from .peak_memory import PeakMemory
-from .solvers import Answer, Solver
-from .workloads import Instance
+from harness.measuring import PeakMemory
+from harness.solvers import Answer, Solver
+from harness.workloads import Instance
 
 MOST_REPEATS = 100
 WARM_UP_ROWS = 20

@@ -3,8 +3,8 @@ from itertools import product
 
 import numpy as np
 import pytest
-from harness import studies
-from harness.box_attack import survives
+from harness.accuracy import studies
+from harness.accuracy.box_attack import survives
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax

@@ -16,8 +16,10 @@ import pytest
 import startup
 import targets
 import unkind
-from harness import hard_inputs, peak_memory, race, solvers, workloads
+from harness import measuring as peak_memory
+from harness import race, solvers, workloads
 from harness.judge import Judge
+from harness.proofs import hard_cases as hard_inputs
 from harness.solvers import Answer
 from harness.worker import Run, Worker
 

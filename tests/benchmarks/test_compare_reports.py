@@ -7,11 +7,12 @@ from pathlib import Path
 import compare
 import numpy as np
 import pytest
-from harness import plans, solvers
+from harness import solvers
+from harness.compare import plans
+from harness.compare.own_solver import own_solvers
+from harness.compare.plots import profile_ratios
+from harness.compare.summary import Summary
 from harness.judge import Judge
-from harness.own_solver import own_solvers
-from harness.plots import profile_ratios
-from harness.summary import Summary
 
 from rmm._model import methods
 

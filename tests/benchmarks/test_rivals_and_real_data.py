@@ -10,11 +10,12 @@ import compare
 import numpy as np
 import pytest
 import targets
-from harness import race, real_workloads, solvers, variants, workloads
+from harness import race, real_workloads, solvers, workloads
+from harness.compare.own_solver import own_solvers
+from harness.compare.speedups import speedups
 from harness.judge import Judge
-from harness.own_solver import own_solvers
-from harness.speedups import speedups
-from harness.target_rows import TARGETS
+from harness.speed import variants
+from harness.speed.target_rows import TARGETS
 from harness.worker import Worker
 
 import rmm

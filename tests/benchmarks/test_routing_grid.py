@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from harness import routing_grid as grid
+from harness.speed import routing_grid as grid
 
 from benchmarks import routing
 

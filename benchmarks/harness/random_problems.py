@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .exact_sets import Stated
-from .oracle import Task
+from harness.exact_sets import Stated
+from harness.oracle import Task
 
 HUGE_OFFSET = 1e4  # times the scale of its column
 SINGULAR_FROM = 10**9  # seeds from here on draw only singular covariances, many of them large

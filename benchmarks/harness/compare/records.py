@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .report import FORMULA_STARTS, Row, machine
+from harness.report import FORMULA_STARTS, Row, machine
 
 
 def _optional(text: str) -> float | None:

@@ -17,11 +17,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from harness.compare.records import label_of
+from harness.report import Row, duration
+from harness.solvers import ALGORITHMS, BACKENDS, CONIC_METHODS, NATIVE
 from rmm._experiments.output import new_figure, write_picture
-
-from .records import label_of
-from .report import Row, duration
-from .solvers import ALGORITHMS, BACKENDS, CONIC_METHODS, NATIVE
 
 LEAST_ERROR, MOST_ERROR = 1e-12, 1.0  # smaller errors are rounding, and are drawn at the edge
 

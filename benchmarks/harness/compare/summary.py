@@ -7,9 +7,9 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from .records import label_of, machine_of
-from .report import Row, escaped, figure, measured_with, write_csv
-from .report import markdown as markdown_table
+from harness.compare.records import label_of, machine_of
+from harness.report import Row, escaped, figure, measured_with, write_csv
+from harness.report import markdown as markdown_table
 
 _CAPTION = (
     "Milliseconds to a relative error of 1e-6: the median over the seeds, then the least and the "

@@ -10,8 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from .real_workloads import BUNDLED, REAL
-from .workloads import WORKLOADS, Instance, svm
+from harness.real_workloads import BUNDLED, REAL
+from harness.workloads import WORKLOADS, Instance, svm
 
 Maker = Callable[..., Instance]  # of n, p and a keyword, seed
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .solvers import SOLVERS, Answer, Solver, fine_ladder
-from .workloads import Instance
+from harness.solvers import SOLVERS, Answer, Solver, fine_ladder
+from harness.workloads import Instance
 
 SIGNATURE = "solve(X, y, eps, *, C, norm, fit_intercept, tol)"
 

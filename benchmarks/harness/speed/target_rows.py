@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from . import real_workloads, rivals, solvers, variants
-from .workloads import (
+from harness import real_workloads, solvers
+from harness.speed import rivals, variants
+from harness.workloads import (
     LINF_SHRINK,
     TOL,
     Instance,

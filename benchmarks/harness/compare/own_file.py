@@ -11,12 +11,11 @@ import numpy as np
 from scipy import sparse
 
 import rmm
+from harness.report import positive
+from harness.workloads import Instance
 from rmm._cli.flags import add_input
 from rmm._cli.inputs import read_training_file
 from rmm._data.validation import encode_labels
-
-from .report import positive
-from .workloads import Instance
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from . import public_data
+from harness import public_data
 
 SETS = ("none", "l2", "l2-bars", "l2-cells", "linf", "linf-cells", "l1")
 LOSSES = ("hinge", "hinge", "squared_hinge", "logistic")  # the default is drawn twice as often

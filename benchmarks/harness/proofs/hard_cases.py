@@ -15,9 +15,8 @@ import numpy as np
 from scipy import sparse
 
 import rmm
-
-from .solvers import Answer, toolkit
-from .workloads import Instance, overlapping
+from harness.solvers import Answer, toolkit
+from harness.workloads import Instance, overlapping
 
 
 @dataclass(frozen=True)

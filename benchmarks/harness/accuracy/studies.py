@@ -12,10 +12,9 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 import rmm
+from harness import public_data
 from rmm.features import Linear, Ramps, Rules
 from rmm.sets import Box
-
-from . import public_data
 
 Split = tuple[np.ndarray, np.ndarray]
 

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 import rmm
-
-from .solvers import Answer, Solver
-from .workloads import Instance
+from harness.solvers import Answer, Solver
+from harness.workloads import Instance
 
 N_RAMPS = 16
 

@@ -6,9 +6,9 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from .records import label_of, machine_of
-from .report import Row, duration, figure, markdown, measured_with
-from .solvers import CONIC, NATIVE, OWN
+from harness.compare.records import label_of, machine_of
+from harness.report import Row, duration, figure, markdown, measured_with
+from harness.solvers import CONIC, NATIVE, OWN
 
 _CAPTION = (
     "How many times faster rmm's native solver is than each rival, by median times. Below 1×, the "

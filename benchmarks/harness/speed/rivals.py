@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import race
-from .judge import Judge
-from .solvers import AUTO, BACKENDS, CVXPY, Solver
-from .worker import Worker
-from .workloads import Instance
+from harness import race
+from harness.judge import Judge
+from harness.solvers import AUTO, BACKENDS, CVXPY, Solver
+from harness.worker import Worker
+from harness.workloads import Instance
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The subcommands of ``accuracy.py``, a module each, with their data splits and attack."""

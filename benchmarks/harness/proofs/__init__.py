@@ -1,0 +1,1 @@
+"""The subcommands of ``proofs.py``, a module each, with their inputs."""
