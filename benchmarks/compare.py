@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from harness import race
+from harness.commands import add_data_option, count, parser_for, positive
 from harness.compare.own_file import add_file_options, read_instance
 from harness.compare.own_solver import add_solver_option, own_solvers
 from harness.compare.plans import NAMES, Plan, Work, choose_work
@@ -24,8 +25,7 @@ from harness.compare.records import read_records
 from harness.compare.speedups import speedups
 from harness.compare.summary import Summary
 from harness.judge import Judge
-from harness.public_data import add_data_option
-from harness.report import Row, Table, count, duration, parser_for, positive, progress, size
+from harness.report import Row, Table, duration, progress, size
 from harness.solvers import AUTO, SOLVERS, Answer, Solver
 from harness.worker import WARM_UP_ROWS, Run, Worker
 from harness.workloads import Instance
@@ -214,7 +214,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def report(records: Sequence[Row], folder: Path, format: str, written: list[str]) -> None:
     """Write the tables and the pictures, and print the tables."""
-    from harness.plots import draw_all  # here, or every worker process would import matplotlib
+    # Imported here, or every worker process would import matplotlib.
+    from harness.compare.plots import draw_all
 
     summary, ratios, saved = Summary(records), speedups(records), folder / "speedups.md"
     written = [*written, *summary.write(folder), *draw_all(records, folder, format)]

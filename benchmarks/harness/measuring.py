@@ -1,20 +1,33 @@
-"""Peak resident memory, which counts what C, Rust and compiled kernels allocate too."""
+"""The time and the memory of a call in this process."""
 
 from __future__ import annotations
 
 import ctypes
 import gc
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 
+def seconds_of(call: Callable[[], object], repeats: int = 1) -> float:
+    """The least time of so many calls."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
 class PeakMemory:
     """``with PeakMemory() as peak:`` leaves in ``peak.extra`` the most bytes that were added.
 
-    Linux keeps an exact high-water mark. Elsewhere a thread samples, and may miss a brief peak.
+    It is resident memory, so it counts what C, Rust and compiled kernels allocate too. Linux keeps
+    an exact high-water mark. Elsewhere a thread samples, and may miss a brief peak.
     """
 
     def __init__(self) -> None:

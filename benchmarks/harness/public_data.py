@@ -5,7 +5,6 @@ docs/benchmarks.md lists the files, with their credits. To add a set, write one 
 
 from __future__ import annotations
 
-import argparse
 import csv
 import zipfile
 from collections.abc import Sequence
@@ -38,12 +37,18 @@ class Data:
     y: np.ndarray
     below: np.ndarray | None = None
     above: np.ndarray | None = None
-    names: Sequence[str] = ()
 
+    @property
+    def signs(self) -> np.ndarray:
+        """The labels of two classes, as −1 and +1."""
+        return np.where(self.y == np.unique(self.y)[-1], 1.0, -1.0)
 
-def add_data_option(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
-    about = "the folder of public data sets; docs/benchmarks.md lists the files"
-    parser.add_argument("--data", type=_folder, required=required, metavar="DIR", help=about)
+    def standardized(self, columns: int | None = None) -> Data:
+        """The complete rows, in standard units and with no bars. Keeps so many ``columns``."""
+        complete = np.isfinite(self.X).all(axis=1)
+        X = self.X[complete, :columns]
+        spread = X.std(axis=0)
+        return Data((X - X.mean(axis=0)) / np.where(spread > 0, spread, 1.0), self.y[complete])
 
 
 def find(folder: Path | None, name: str) -> Path:
@@ -72,7 +77,7 @@ def kepler(folder: Path | None) -> Data:
         return np.abs(_floats(table.reindex(columns=[n + suffix for n in names], fill_value=0)))
 
     y = table["koi_disposition"].to_numpy(str)
-    return Data(_floats(table[names]), y, bars("_err2"), bars("_err1"), names)
+    return Data(_floats(table[names]), y, bars("_err2"), bars("_err1"))
 
 
 def quasars(folder: Path | None) -> Data:
@@ -81,15 +86,16 @@ def quasars(folder: Path | None) -> Data:
     names = [f"{band}_mag" for band in QUASAR_BANDS]
     table = table[(table[names] > 0).all(axis=1)]
     bars = _floats(table[[f"sig_{name}" for name in names]])
-    return Data(_floats(table[names]), table["z"].to_numpy() > DISTANT_REDSHIFT, bars, bars, names)
+    return Data(_floats(table[names]), table["z"].to_numpy() > DISTANT_REDSHIFT, bars, bars)
 
 
-def sms(folder: Path | None) -> Data:
-    """Text messages, ham or spam, as sparse TF-IDF rows of unit length."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
+def sms(folder: Path | None, *, counts: bool = False) -> Data:
+    """Text messages, ham or spam, as sparse TF-IDF rows of unit length, or as counts of words."""
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+    words = CountVectorizer() if counts else TfidfVectorizer()
     table = pd.read_csv(find(folder, "sms.tsv"), sep="\t", header=None, quoting=csv.QUOTE_NONE)
-    return Data(TfidfVectorizer().fit_transform(table[1]), table[0].to_numpy(str))
+    return Data(words.fit_transform(table[1]), table[0].to_numpy(str))
 
 
 def cod_rna(folder: Path | None, part: str = "train") -> Data:
@@ -130,26 +136,20 @@ def original_breast_cancer(folder: Path | None) -> Data:
     return _split(table, table.columns[-1])
 
 
-def breast_cancer(folder: Path | None = None) -> Data:
+def breast_cancer() -> Data:
     """The 569 × 30 diagnostic set. It comes with scikit-learn, and needs no folder."""
     from sklearn.datasets import load_breast_cancer
 
-    bunch = load_breast_cancer()
-    return Data(bunch.data, bunch.target, names=list(bunch.feature_names))
+    return Data(*load_breast_cancer(return_X_y=True))
 
 
-def digits(folder: Path | None = None) -> Data:
+def digits(classes: Sequence[int] = range(10)) -> Data:
     """The 8 × 8 digits, with pixels from 0 to 1. They come with scikit-learn too."""
     from sklearn.datasets import load_digits
 
     X, y = load_digits(return_X_y=True)
-    return Data(X / 16, y)
-
-
-def _folder(text: str) -> Path:
-    if not Path(text).is_dir():
-        raise argparse.ArgumentTypeError(f"{text} is not a folder")
-    return Path(text)
+    rows = np.isin(y, classes)
+    return Data(X[rows] / 16, y[rows])
 
 
 def _floats(table: pd.DataFrame) -> np.ndarray:
@@ -158,4 +158,4 @@ def _floats(table: pd.DataFrame) -> np.ndarray:
 
 def _split(table: pd.DataFrame, label: Any) -> Data:
     features = table.drop(columns=label)
-    return Data(_floats(features), np.array(list(table[label])), names=list(map(str, features)))
+    return Data(_floats(features), np.array(list(table[label])))

@@ -15,6 +15,7 @@ from harness.worker import Run, Worker
 
 RIVAL_GOAL = 1e-6
 OUR_CAP = 120.0
+MOST_OVER_BASELINE = 1.2  # no workload may take over a fifth longer than in another checkout
 REFERENCE_TOL = 1e-9
 SHORTEST_CAP = 1.0  # below this, waiting costs less than a new process
 

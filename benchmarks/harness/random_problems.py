@@ -1,4 +1,4 @@
-"""Seeded problems over the whole grid of options, on unkind data. Nothing here is rmm's.
+"""Seeded problems over the whole grid of options, on badly scaled data. Nothing here is rmm's.
 
 Every choice is drawn independently, with the shares written beside it.
 """

@@ -1,8 +1,7 @@
-"""What the scripts share at both ends: common options, and tables as CSV and Markdown."""
+"""Results as tables, in CSV and Markdown, with the machine that they were measured on."""
 
 from __future__ import annotations
 
-import argparse
 import csv
 import os
 import platform
@@ -23,7 +22,6 @@ import rmm
 
 Row = Mapping[str, Any]
 
-INTERCEPTS = {"no": [False], "yes": [True], "both": [False, True]}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _PACKAGES = (
     "numpy",
@@ -36,35 +34,6 @@ _PACKAGES = (
     "scikit-learn",
     "rehline",
 )
-
-
-def parser_for(description: str | None) -> argparse.ArgumentParser:
-    """A parser with the options that every script has."""
-    parser = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--out", type=Path, default=Path("results"), help="default: results/")
-    parser.add_argument("--toy", action="store_true", help="only check that the script works")
-    return parser
-
-
-def add_intercept_option(parser: argparse.ArgumentParser) -> None:
-    """Add ``--intercept``, whose values are keys of ``INTERCEPTS``."""
-    parser.add_argument("--intercept", choices=INTERCEPTS, default="both", help="default: both")
-
-
-def positive(text: str) -> float:
-    """An argparse type."""
-    if not 0 < float(text) < float("inf"):
-        raise argparse.ArgumentTypeError(f"must be a positive number, not {text}")
-    return float(text)
-
-
-def count(text: str) -> int:
-    """An argparse type."""
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
-    return int(text)
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> tqdm:
@@ -151,12 +120,17 @@ class Table:
         self._path.with_suffix(".md").write_text(f"{self}\n", encoding="utf-8")
 
     def __str__(self) -> str:
-        return with_machine(self._shown)
+        if not self._shown:
+            return "Nothing was measured."
+        return f"{markdown(self._shown)}\n\n{measured_with(machine())}"
 
 
-def with_machine(rows: Sequence[Row]) -> str:
-    """A Markdown table, and under it the hardware and the versions."""
-    return f"{markdown(rows)}\n\n{measured_with(machine())}"
+def tabulate(folder: Path, stem: str, rows: Iterable[Row]) -> None:
+    """Save the rows as they are made, and then print them."""
+    table = Table(folder, stem)
+    for row in progress(rows, unit="row"):
+        table.add(row, row)
+    print(table)
 
 
 def measured_with(facts: Row) -> str:

@@ -10,8 +10,8 @@ import statistics
 import sys
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -148,22 +148,33 @@ class Worker:
         self._pipe, theirs = context.Pipe()
         arguments = (theirs, self.instance, self._prepare, self._checkout)
         process = context.Process(target=_serve, args=arguments, daemon=True)
-        own_path = sys.path.copy()
-        try:
-            if self._checkout is not None:
-                sys.path.insert(0, str(self._checkout))  # a new process inherits the path
+        with children_import_from(self._checkout):
             process.start()
-        finally:
-            sys.path[:] = own_path
         self._process = process
         theirs.close()
+
+
+@contextmanager
+def children_import_from(checkout: Path | None) -> Iterator[None]:
+    """A process that starts within this inherits the path, and so finds that checkout's rmm."""
+    usual_path = sys.path.copy()
+    if checkout is not None:
+        sys.path.insert(0, str(checkout))
+    try:
+        yield
+    finally:
+        sys.path[:] = usual_path
+
+
+def check_imported_from(checkout: Path | None) -> None:
+    if checkout is not None and Path(rmm.__file__).parents[1] != checkout:
+        raise ImportError(f"the baseline is {checkout}, but {rmm.__file__} was imported")
 
 
 def _serve(
     pipe: Any, instance: Instance, prepare: Callable[[Instance], Instance], checkout: Path | None
 ) -> None:
-    if checkout is not None and Path(rmm.__file__).parents[1] != checkout:
-        raise ImportError(f"the baseline is {checkout}, but {rmm.__file__} was imported")
+    check_imported_from(checkout)
     for library in _LIBRARIES:
         with suppress(ImportError):  # the solver that needs it will say so
             __import__(library)

@@ -1,4 +1,4 @@
-"""Seeded problems to time, and unkind variants of them.
+"""Seeded problems to time, and twists that make them awkward to solve.
 
 Rows are drawn from N(0, I), and ``truth`` is a random unit vector.
 """

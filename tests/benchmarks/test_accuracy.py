@@ -1,16 +1,17 @@
 from dataclasses import replace
 from itertools import product
 
+import accuracy
 import numpy as np
+import pandas as pd
 import pytest
-from harness.accuracy import studies
+from harness.accuracy import calibration, held_out, studies
 from harness.accuracy.box_attack import survives
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 import rmm
-from benchmarks import accuracy, calibration
 
 pytestmark = pytest.mark.slow
 
@@ -49,17 +50,21 @@ def test_boosting_is_attacked_in_the_boxes_that_ours_is_certified_in(study):
 
 
 def test_the_script_reports_draws_and_says_what_it_skips(study, tmp_path, monkeypatch, capsys):
-    monkeypatch.setitem(studies.STUDIES, "band", lambda folder: study)
+    monkeypatch.setattr(
+        held_out, "STUDIES", {"band": lambda folder: study, "mnist": studies.STUDIES["mnist"]}
+    )
     picture = tmp_path / "bars.png"
-    accuracy.main(["--data", str(tmp_path), "--only", "band", "mnist", "--picture", str(picture)])
-    band, mnist = capsys.readouterr().out.splitlines()[2:]
+    options = ["--data", str(tmp_path), "--out", str(tmp_path), "--picture", str(picture)]
+    accuracy.main(["held-out", *options])
+    printed = capsys.readouterr()
+    band = printed.out.splitlines()[2]
     linear, additive, rules, boosting = (
         [float(share) for share in cell.split("/")] for cell in band.split("|")[4:8]
     )
     assert linear[0] < 75 < additive[1] < additive[0]
     assert 75 < rules[1] <= rules[2] < rules[0]
     assert boosting[1] < boosting[0]
-    assert "skipped: mnist.npz is not in" in mnist
+    assert "Skipped mnist: mnist.npz is not in" in printed.err
     assert imread(picture).std() > 0
 
 
@@ -72,7 +77,25 @@ def test_calibration_error():
 
 def test_wrapping_mends_the_probabilities_of_a_cautious_model(study):
     halves = np.arange(150), np.arange(150, 300)
-    line = calibration.line(replace(study, splits=[halves, halves[::-1]]), "additive", 2)
-    error, loss, wrapped_error, wrapped_loss = map(float, line.split("|")[3:-1])
-    assert wrapped_error < error
-    assert wrapped_loss < loss
+    row = calibration.row_of(replace(study, splits=[halves, halves[::-1]]), "additive", 2)
+    assert float(row["Error, wrapped"]) < float(row["Error"])
+    assert float(row["Log loss, wrapped"]) < float(row["Log loss"])
+
+
+def test_calibration_reports_both_tasks(public_data, tmp_path):
+    folder = public_data("kepler_koi.csv").parent
+    public_data("mnist.npz")
+    accuracy.main(["calibration", "--toy", "--data", str(folder), "--out", str(tmp_path)])
+    table = pd.read_csv(tmp_path / "calibration.csv")
+    assert [name.split(",")[0] for name in table["Data"]] == ["Kepler", "MNIST"]
+    assert (table["Log loss, wrapped"] < np.log(2)).all()  # better than tossing a coin
+
+
+def test_decisions_reports_thresholds_and_the_rare_class(public_data, tmp_path):
+    folder = public_data("flchain.csv").parent
+    public_data("ngc2323.fits")
+    accuracy.main(["decisions", "--toy", "--data", str(folder), "--out", str(tmp_path)])
+    assert len(pd.read_csv(tmp_path / "thresholds.csv")) == 4
+    members = pd.read_csv(tmp_path / "rare-class.csv")
+    assert (members["Members' F1"] >= members["Certified at 1σ"]).all()
+    assert (members["Members' F1"] > 0).all()

@@ -8,19 +8,17 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import accuracy
 import compare
-import correctness
-import growth
 import numpy as np
+import proofs
 import pytest
-import startup
-import targets
-import unkind
-from harness import measuring as peak_memory
-from harness import race, solvers, workloads
+import speed
+from harness import measuring, race, solvers, workloads
 from harness.judge import Judge
-from harness.proofs import hard_cases as hard_inputs
+from harness.proofs import hard_cases, hard_inputs
 from harness.solvers import Answer
+from harness.speed import models, target_rows, targets
 from harness.worker import Run, Worker
 
 pytestmark = pytest.mark.slow
@@ -36,6 +34,11 @@ def read(path):
 def run_toy(script, folder, *options):
     script.main(["--toy", "--out", str(folder), *options])
     return read(folder / f"{script.__name__}.csv")
+
+
+def run_subcommand(script, name, folder, *options):
+    assert script.main([name, "--toy", "--out", str(folder), *options]) == 0
+    return read(folder / f"{name}.csv")
 
 
 def is_certified(row, tol=1e-6):
@@ -93,7 +96,7 @@ def test_judge_accepts_the_optimum_and_rejects_spoiled_answers(norm, shape, C, i
 
 
 def test_judge_proves_nothing_without_multipliers():
-    judge = Judge(hard_inputs.planted())
+    judge = Judge(hard_cases.planted())
     objective = judge.hear(Answer("optimal", np.array([2.0, 0, 0, 0, 0, 0]), gap=0.0))
     assert objective == pytest.approx(2)
     assert judge.error(objective) == 1
@@ -111,7 +114,7 @@ def test_a_cap_kills_the_solver_and_the_worker_carries_on():
 
 
 def test_errors_and_crashes_are_results():
-    with Worker(hard_inputs.planted()) as worker:
+    with Worker(hard_cases.planted()) as worker:
         run = worker.measure(solvers.NATIVE, -1.0, 60)
         assert run.answer.claim == "error" and "tol" in run.answer.message
         worker._process.kill()
@@ -121,17 +124,17 @@ def test_errors_and_crashes_are_results():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere memory is sampled")
 def test_peak_memory_sees_what_python_did_not_allocate_and_has_freed():
-    with peak_memory.PeakMemory() as peak, mmap.mmap(-1, 60_000_000) as block:
+    with measuring.PeakMemory() as peak, mmap.mmap(-1, 60_000_000) as block:
         ctypes.memset(ctypes.addressof(ctypes.c_char.from_buffer(block)), 1, len(block))
     assert 55e6 < peak.extra < 80e6
-    with peak_memory.PeakMemory() as peak:
+    with measuring.PeakMemory() as peak:
         pass
     assert peak.extra < 5e6
 
 
 def test_peak_memory_by_sampling(monkeypatch):
-    monkeypatch.setattr(peak_memory, "_reset_high_water_mark", lambda: False)
-    with peak_memory.PeakMemory() as peak:
+    monkeypatch.setattr(measuring, "_reset_high_water_mark", lambda: False)
+    with measuring.PeakMemory() as peak:
         block = np.ones(8_000_000)
     assert peak.extra > 0.9 * block.nbytes
 
@@ -139,7 +142,7 @@ def test_peak_memory_by_sampling(monkeypatch):
 class Scripted:
     """Stands in for a worker: each back end needs so many seconds, and so tight a tolerance."""
 
-    instance = hard_inputs.planted()
+    instance = hard_cases.planted()
     best = np.array([2.0, 0, 0, 0, 0, 0])
 
     def __init__(self, *needs):
@@ -187,16 +190,34 @@ def test_rivals_that_never_finish_give_only_a_lower_bound():
         ("small", False, ours(1 / 60), "met, and the aim"),
         ("small", False, ours(1 / 60, error=1e-7), "missed: no certificate"),
         ("mnist-1000", True, ours(1 / 14), "missed"),
-        ("small-no-slower", True, ours(1.5), "missed"),
+        ("boxes-rare", True, ours(1.5), "missed"),
         ("very-tall", False, ours(16), "missed"),
         ("very-tall", True, ours(16), "met"),
         ("very-tall", False, ours(4, peak=10**9), "missed: memory"),
     ],
 )
 def test_targets_are_met_or_missed(row, intercept, run, expected):
-    instance = hard_inputs.planted().with_intercept(intercept)
+    instance = hard_cases.planted().with_intercept(intercept)
     shown, _ = targets.assess(targets.TARGETS[row], instance, run, race.Rival("rival", 1.0))
     assert shown["Result"] == expected
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(1.19, "met"), (1.21, "missed")])
+def test_a_row_may_take_a_fifth_longer_than_the_baseline(seconds, expected):
+    target = target_rows.against_baseline(targets.TARGETS["small"].make, solvers.AUTO, True)
+    instance = hard_cases.planted().with_intercept()
+    shown, _ = targets.assess(target, instance, ours(seconds), race.Rival("baseline", 1.0))
+    assert shown["Result"] == expected
+
+
+@pytest.mark.parametrize("script", [speed, accuracy, proofs], ids=lambda script: script.__name__)
+def test_every_subcommand_has_help_and_is_documented(script, capsys):
+    page = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text(encoding="utf-8")
+    for name in script.SUBCOMMANDS:
+        with pytest.raises(SystemExit, match="0"):
+            script.main([name, "--help"])
+        assert f"benchmarks/{script.__name__}.py {name}" in capsys.readouterr().out
+        assert f"`{script.__name__}.py {name}`" in page
 
 
 def test_compare_runs_every_solver(tmp_path):
@@ -270,7 +291,7 @@ def test_compare_refuses_bad_options(options, words, tmp_path, capsys):
 
 def test_targets_as_a_command(tmp_path):
     rows = ["--only", "small", "very-tall", "very-wide", "text-like"]
-    command = [sys.executable, targets.__file__, "--toy", *rows]
+    command = [sys.executable, speed.__file__, "targets", "--toy", *rows]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
     assert done.stdout == (tmp_path / "results" / "targets.md").read_text(encoding="utf-8")
     records = read(tmp_path / "results" / "targets.csv")
@@ -279,40 +300,42 @@ def test_targets_as_a_command(tmp_path):
     assert records[-1]["rival_name"] == "LinearSVC at eps = 0"
 
 
-def test_unkind(tmp_path):
-    options = ["--twists", "float32", "--intercept", "yes"]
-    rows = run_toy(unkind, tmp_path, *options)
-    assert [row["workload"].split()[0] for row in rows] == ["separable", "overlapping", "boxes"]
+def test_targets_on_awkward_data(tmp_path):
+    names = [f"{workload}-float32" for workload in ("separable", "overlapping", "boxes")]
+    rows = run_subcommand(speed, "targets", tmp_path, "--only", *names, "--intercept", "yes")
+    assert [row["row"] for row in rows] == names
     assert all(is_certified(row) and row["rival_exact"] == "True" for row in rows)
 
 
 @pytest.mark.parametrize("workload", ["separable", "logistic"])
 def test_growth(workload, tmp_path):
-    small, large = run_toy(growth, tmp_path, "--workloads", workload, "--intercept", "no")
+    small, large = run_subcommand(
+        speed, "growth", tmp_path, "--workloads", workload, "--intercept", "no"
+    )
     assert int(large["x_bytes"]) == 10 * int(small["x_bytes"])
     assert is_certified(small) and is_certified(large)
 
 
 def test_startup(tmp_path):
-    (row,) = run_toy(startup, tmp_path)
+    (row,) = run_subcommand(speed, "startup", tmp_path)
     assert row["cache"] == "warm" and row["result"] == "certified"
     assert float(row["seconds"]) > float(row["import_seconds"]) + float(row["solve_seconds"]) > 0
 
 
-def test_correctness(tmp_path):
-    rows = run_toy(correctness, tmp_path)
+def test_hard_inputs(tmp_path):
+    rows = run_subcommand(proofs, "hard-inputs", tmp_path)
     grades = {(row["input"], row["solver"]): row["grade"] for row in rows}
     assert {grade for (_, solver), grade in grades.items() if solver == "rmm"} == {"right"}
     assert grades["X and eps both × 1e-8", "cvxpy/scs"] != "right"
-    assert "| All |" in (tmp_path / "correctness.md").read_text(encoding="utf-8")
+    assert "| All |" in (tmp_path / "hard-inputs.md").read_text(encoding="utf-8")
 
 
-def test_correctness_grades_false_claims_as_wrong():
-    instance = hard_inputs.planted()
-    case, best = hard_inputs.Case("planted", instance, optimum=2.0), Scripted.best
+def test_false_claims_are_graded_wrong():
+    instance = hard_cases.planted()
+    case, best = hard_cases.Case("planted", instance, optimum=2.0), Scripted.best
 
     def grade(answer, **changes):
-        return correctness.mark(replace(case, **changes), answer, Judge(instance), True)[0]
+        return hard_inputs.mark(replace(case, **changes), answer, Judge(instance), True)[0]
 
     assert grade(Answer("optimal", best)) == "right"
     for w in (best / 2, best * 2, best + 1e-3, -best):
@@ -329,14 +352,45 @@ def test_a_solver_that_changes_its_input_is_caught():
         instance.X[0, 0] += 1
         return Answer("optimal")
 
-    assert correctness.watching_input(vandal, hard_inputs.planted(), 0).claim == "changed its input"
+    assert hard_inputs.watching_input(vandal, hard_cases.planted(), 0).claim == "changed its input"
 
 
-def test_beyond_memory(tmp_path):
-    script = Path(compare.__file__).with_name("beyond_memory.py")
+def test_exact_proofs(tmp_path, capsys):
+    assert proofs.main(["exact", "--toy", "--out", str(tmp_path)]) == 0
+    assert "| all | 10 |" in capsys.readouterr().out
+    assert "| singular covariances | 1 |" in (tmp_path / "exact.md").read_text(encoding="utf-8")
+
+
+def test_descent_needs_more_steps_to_come_closer(tmp_path):
+    steps = [float(row["Plain steps"]) for row in run_subcommand(speed, "descent", tmp_path)]
+    assert steps == sorted(steps) and steps[0] < 1e6 < steps[-1]
+
+
+def test_the_numpy_yardstick_takes_the_same_steps_as_gradient_descent():
+    steps = next(models.races_of_descent(None, toy=True))
+    np.testing.assert_allclose(steps.ours().weights[-1], steps.theirs(), rtol=0, atol=1e-10)
+
+
+def test_models_on_public_data(public_data, tmp_path):
+    for name in ("mnist.npz", "cod-rna.zip", "sdss_quasars.tab.gz"):
+        folder = public_data(name).parent
+    rows = run_subcommand(speed, "models", tmp_path, "--data", str(folder), "--repeats", "1")
+    assert len(rows) == 12
+    assert all(float(row["seconds"]) > 0 < float(row["yardstick_seconds"]) for row in rows)
+
+
+def test_models_runs_the_baseline_from_the_other_checkout(tmp_path):
+    (tmp_path / "rmm").mkdir()
+    (tmp_path / "rmm/__init__.py").write_text("raise SystemExit(print('the other checkout'))")
+    options = ["--toy", "--only", "descent", "--baseline", tmp_path, "--out", tmp_path]
+    done = subprocess.run([sys.executable, speed.__file__, "models", *options], capture_output=True)
+    assert b"the other checkout" in done.stdout and done.returncode
+
+
+def test_dask(tmp_path):
     options = ["--toy", "--intercept", "yes", "--out", tmp_path]
-    subprocess.run([sys.executable, script, *options], check=True, capture_output=True)
-    hard, soft, boxes = read(tmp_path / "beyond_memory.csv")
+    subprocess.run([sys.executable, speed.__file__, "dask", *options], check=True)
+    hard, soft, boxes = read(tmp_path / "dask.csv")
     assert hard["status"] == soft["status"] == boxes["status"] == "optimal"
     assert 2 <= float(hard["passes"]) <= 6
     assert all(2 <= float(row["passes"]) <= 30 for row in (soft, boxes))

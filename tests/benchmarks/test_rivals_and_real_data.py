@@ -9,16 +9,14 @@ from pathlib import Path
 import compare
 import numpy as np
 import pytest
-import targets
+import speed
 from harness import race, real_workloads, solvers, workloads
 from harness.compare.own_solver import own_solvers
 from harness.compare.speedups import speedups
 from harness.judge import Judge
 from harness.speed import variants
-from harness.speed.target_rows import TARGETS
+from harness.speed.target_rows import GROUPS
 from harness.worker import Worker
-
-import rmm
 
 pytestmark = pytest.mark.slow
 
@@ -101,11 +99,18 @@ def test_a_baseline_runs_the_other_checkout(tmp_path):
         assert race.time_ours(own, Judge(instance), 0).certified
 
 
-def test_targets_against_rehline_and_a_baseline(tmp_path):
-    options = ["--only", "svm-cancer", "lopsided", "--baseline", str(Path(rmm.__file__).parents[1])]
-    targets.main(["--toy", "--out", str(tmp_path), *options])
+@pytest.mark.parametrize(
+    ("options", "rivals"),
+    [
+        (["--only", "svm-cancer"], ["ReHLine"]),
+        (["--only", "svm-cancer", "lopsided", "--baseline", str(ROOT)], ["baseline"] * 2),
+    ],
+)
+def test_targets_against_rehline_or_a_baseline(options, rivals, tmp_path):
+    status = speed.main(["targets", "--toy", "--out", str(tmp_path), *options])
     rows = read(tmp_path / "targets.csv")
-    assert [row["rival_name"] for row in rows] == ["ReHLine", "baseline"]
+    assert [row["rival_name"] for row in rows] == rivals
+    assert status == any(r["rival_name"] == "baseline" and float(r["ratio"]) > 1.2 for r in rows)
     for row in rows:
         assert row["rival_exact"] == "True" and float(row["judged_error"]) <= 1e-6
         assert float(row["ratio"]) == float(row["seconds"]) / float(row["rival_seconds"])
@@ -121,13 +126,14 @@ def test_targets_against_rehline_and_a_baseline(tmp_path):
 )
 def test_targets_say_what_a_row_needs(options, words, tmp_path, capsys):
     with pytest.raises(SystemExit):
-        targets.main(["--toy", "--out", str(tmp_path), *options])
+        speed.main(["targets", "--toy", "--out", str(tmp_path), *options])
     assert words in capsys.readouterr().err
 
 
 def test_every_target_is_documented():
     page = (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8")
-    assert not [name for name in TARGETS if f"`{name.removesuffix('-no-slower')}`" not in page]
+    rows = [row for group, rows in GROUPS.items() if group != "awkward" for row in rows]
+    assert not [name for name in [*GROUPS, *rows, *workloads.TWISTS] if f"`{name}`" not in page]
 
 
 @pytest.mark.parametrize("name", real_workloads.REAL)

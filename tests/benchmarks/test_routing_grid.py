@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import speed
+from harness.speed import routing
 from harness.speed import routing_grid as grid
-
-from benchmarks import routing
 
 pytestmark = pytest.mark.slow
 
@@ -34,13 +34,14 @@ def test_a_rival_that_proves_nothing_is_not_the_fastest_and_auto_must_prove():
 def test_a_record_is_resumed(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(routing, "warm_up", lambda: None)
     record = tmp_path / "routing.csv"
-    command = ["--only", "cancer[100]", "--draws", "1", "--record", str(record)]
-    routing.main(command)
+    command = ["routing", "--only", "cancer[100]", "--draws", "1", "--record", str(record)]
+    command += ["--out", str(tmp_path / "results")]
+    speed.main(command)
     first = record.read_text()
     assert {"auto", "newton", "socp"} <= set(pd.read_csv(record)["method"])
-    routing.main(command)
+    speed.main(command)
     assert record.read_text() == first
-    routing.main([*command, "--again"])
+    speed.main([*command, "--again"])
     assert record.read_text().removeprefix(first).count("\n") == 1
     assert "95% of 1 problems" in capsys.readouterr().out
 
@@ -48,5 +49,5 @@ def test_a_record_is_resumed(tmp_path, monkeypatch, capsys):
 def test_missing_data_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(routing, "warm_up", lambda: None)
     with pytest.raises(SystemExit):
-        routing.main(["--only", "golub", "--record", str(tmp_path / "routing.csv")])
+        speed.main(["routing", "--only", "golub", "--record", str(tmp_path / "routing.csv")])
     assert "golub.csv is needed" in capsys.readouterr().err

@@ -21,6 +21,7 @@ Split = tuple[np.ndarray, np.ndarray]
 TUNED_UP_TO = 1000  # rows. Smaller tables search the default grid; larger ones take the default C.
 # Rules are never tuned.
 N_RAMPS = 16
+TOY_ROWS = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,11 @@ class Study:
     @property
     def held_out(self) -> np.ndarray:
         return np.concatenate([test for _, test in self.splits])
+
+    def as_toy(self) -> Study:
+        """The first split alone, on a few rows that are spread through each side of it."""
+        train, test = (rows[:: max(1, len(rows) // TOY_ROWS)] for rows in self.splits[0])
+        return replace(self, splits=[(train, test)])
 
     def box(self, rows: np.ndarray) -> Box:
         below, above = (bars[rows] if np.ndim(bars) else bars for bars in (self.below, self.above))

@@ -11,11 +11,9 @@ import numpy as np
 from scipy import sparse
 
 import rmm
-from harness.report import positive
+from harness.commands import positive
+from harness.public_data import Data
 from harness.workloads import Instance
-from rmm._cli.flags import add_input
-from rmm._cli.inputs import read_training_file
-from rmm._data.validation import encode_labels
 
 
 def add_file_options(parser: argparse.ArgumentParser) -> None:
@@ -35,17 +33,27 @@ def read_instance(args: argparse.Namespace, others: Sequence[str]) -> Instance |
         if stray := [*others, *(f"--{name}" for name in ("norm", "C") if getattr(args, name))]:
             raise ValueError(f"{stray[0]} is unknown, or needs --file")
         return None
-    reader = argparse.ArgumentParser(usage="%(prog)s --file FILE [options]")
-    add_input(reader)
-    data = read_training_file(reader.parse_args([*others, "--", str(args.file)]))
-    X, norm = data.X, args.norm or "l2"
-    y, _ = encode_labels(data.y, X.shape[0])
-    eps = _widths(0.0 if data.eps is None else data.eps, X.shape)
+    X, labels, eps = _read_as_rmm_fit(args.file, others)
+    if (classes := len(np.unique(labels))) != 2:
+        raise ValueError(f"the comparison needs two classes, but {args.file} has {classes}")
+    y, norm = Data(X, labels).signs, args.norm or "l2"
+    eps = _widths(0.0 if eps is None else eps, X.shape)
     if eps.ndim == 2 and norm == "l1":
         raise ValueError("error bars cannot be judged under --norm l1; choose l2 or linf")
     if sparse.issparse(X):  # rebuilt, for the 32-bit indices that scikit-learn insists on
         X = sparse.csr_array(sparse.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape))
     return Instance(args.file.name, X, y, eps, C=args.C, norm=norm)
+
+
+def _read_as_rmm_fit(path: Path, flags: Sequence[str]) -> tuple[Any, np.ndarray, Any]:
+    """X, the labels, and eps or None. rmm has no public reader of files, so this is private."""
+    from rmm._cli.flags import add_input
+    from rmm._cli.inputs import read_training_file
+
+    reader = argparse.ArgumentParser(usage="%(prog)s --file FILE [options]")
+    add_input(reader)
+    data = read_training_file(reader.parse_args([*flags, "--", str(path)]))
+    return data.X, np.asarray(data.y), data.eps
 
 
 def _widths(eps: Any, shape: tuple[int, int]) -> np.ndarray:

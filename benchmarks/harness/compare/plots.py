@@ -13,14 +13,15 @@ from textwrap import fill
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
 from harness.compare.records import label_of
+from harness.pictures import COLOURS, save
 from harness.report import Row, duration
 from harness.solvers import ALGORITHMS, BACKENDS, CONIC_METHODS, NATIVE
-from rmm._experiments.output import new_figure, write_picture
 
 LEAST_ERROR, MOST_ERROR = 1e-12, 1.0  # smaller errors are rounding, and are drawn at the edge
 
@@ -29,8 +30,19 @@ _FAMILIES = {
     **{method: f'rmm, method="{method}"' for method in CONIC_METHODS},
     "cvxpy": "Hand-written cvxpy",
 }
-# Okabe and Ito's colours, with dashes for grey print.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_PAGE_WIDTH = 7.0  # inches: both columns of a journal's page, so that no text need be scaled
+_FOR_PRINT: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "figure.titlesize": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 2.5,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # TrueType: many publishers refuse matplotlib's default, Type 3
+}
+# Dashes tell the solvers apart in grey print.
 _DASHES = ("--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), "-")
 _MARKS: dict[str, tuple[str, dict[str, Any]]] = {
     "accurate": ("within $10^{-6}$", {"marker": "o", "markersize": 3}),
@@ -67,7 +79,8 @@ def draw_all(records: Sequence[Row], folder: Path, format: str = "png") -> list[
         path = folder / f"{name}.{format}"
         path.unlink(missing_ok=True)  # an earlier run's picture would pass for this one's
         if picture is not None:
-            write_picture(path, picture)
+            with rc_context(_FOR_PRINT):
+                save(picture(), path, dpi=300)
     return [f"{name}.{format}" for name, picture in pictures.items() if picture is not None]
 
 
@@ -143,7 +156,7 @@ def _families(records: Sequence[Row]) -> dict[str, list[Row]]:
 def _panels(panels: dict[str, list[Row]], draw: Draw) -> Figure:
     across = 2 if len(panels) == 4 else min(len(panels), 3)
     down = -(-len(panels) // across)
-    figure = new_figure(0.5 + 2.45 * down)
+    figure = Figure(figsize=(_PAGE_WIDTH, 0.5 + 2.45 * down), layout="constrained")
     grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
     for unused in grid[len(panels) :]:
         unused.remove()
@@ -175,7 +188,7 @@ def _style(solver: str, in_panel: Sequence[str]) -> Style:
     name = solver.rpartition("/")[2]
     others = [other for other in in_panel if other != NATIVE.name]
     at = next(group.index(name) for group in (BACKENDS, ALGORITHMS, others) if name in group)
-    return {"color": _COLOURS[at % len(_COLOURS)], "linestyle": _DASHES[at % len(_DASHES)]}
+    return {"color": COLOURS[at % len(COLOURS)], "linestyle": _DASHES[at % len(_DASHES)]}
 
 
 def _gap_against_time(axes: Any, runs: Sequence[Row], style: Style) -> None:

@@ -6,7 +6,6 @@ are in both, as other pairs of digits and under another weighting of the words.
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -15,17 +14,15 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from harness import public_data
+from harness.public_data import Data, mnist, sms
 
 SETS = ("none", "l2", "l2-bars", "l2-cells", "linf", "linf-cells", "l1")
 LOSSES = ("hinge", "hinge", "squared_hinge", "logistic")  # the default is drawn twice as often
 COSTS = (0.01, 1.0, 100.0, 1e4, 1e5, None)
 RADIUS = 0.03  # under ℓ2, as a share of a typical row's length
-
-Labelled = tuple[Any, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -73,47 +70,27 @@ class Case:
         }
 
 
-def _two_classes(X: Any, labels: np.ndarray) -> Labelled:
-    return X, np.where(labels == np.unique(labels)[-1], 1.0, -1.0)
-
-
-def _standardized(data: public_data.Data, columns: int | None = None) -> Labelled:
-    whole = np.isfinite(data.X).all(axis=1)
-    X = data.X[whole, :columns]
-    return _two_classes((X - X.mean(axis=0)) / X.std(axis=0), data.y[whole])
-
-
-def mnist(folder: Path | None, digits: tuple[int, int], form: Any = np.asarray) -> Labelled:
-    data = public_data.mnist(folder, digits)
-    return _two_classes(form(data.X), data.y)
-
-
-def _sms(folder: Path | None, counts: bool) -> Labelled:
-    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-
-    path = public_data.find(folder, "sms.tsv")
-    table = pd.read_csv(path, sep="\t", header=None, quoting=csv.QUOTE_NONE)
-    X = (CountVectorizer if counts else TfidfVectorizer)().fit_transform(table[1])
-    return _two_classes(sparse.csr_array(X, dtype=float), table[0].to_numpy(str))
+def _sparse(data: Data) -> Data:
+    return Data(sparse.csr_array(data.X, dtype=float), data.y)
 
 
 # For each data set: how it is read, and the numbers of rows to which it is cut.
-HALVES: dict[str, dict[str, tuple[Callable[[Path | None], Labelled], tuple[int, ...]]]] = {
+HALVES: dict[str, dict[str, tuple[Callable[[Path | None], Data], tuple[int, ...]]]] = {
     "tuning": {
-        "sonar": (lambda folder: _standardized(public_data.sonar(folder)), (50, 208)),
-        "diabetes": (lambda folder: _standardized(public_data.diabetes(folder)), (200, 768)),
-        "quasars": (lambda folder: _standardized(public_data.quasars(folder)), (3000, 30_000)),
+        "sonar": (lambda folder: public_data.sonar(folder).standardized(), (50, 208)),
+        "diabetes": (lambda folder: public_data.diabetes(folder).standardized(), (200, 768)),
+        "quasars": (lambda folder: public_data.quasars(folder).standardized(), (3000, 30_000)),
         "mnist-3-8": (lambda folder: mnist(folder, (3, 8)), (100, 600, 3000)),
-        "sparse-mnist-1-7": (lambda folder: mnist(folder, (1, 7), sparse.csr_array), (1500,)),
-        "sms-tfidf": (lambda folder: _sms(folder, counts=False), (150, 700, 5574)),
+        "sparse-mnist-1-7": (lambda folder: _sparse(mnist(folder, (1, 7))), (1500,)),
+        "sms-tfidf": (lambda folder: _sparse(sms(folder)), (150, 700, 5574)),
     },
     "reporting": {
-        "cancer": (lambda folder: _standardized(public_data.breast_cancer()), (100, 569)),
-        "golub": (lambda folder: _standardized(public_data.golub(folder), 2000), (72,)),
-        "kepler": (lambda folder: _standardized(public_data.kepler(folder)), (1500, 6000)),
+        "cancer": (lambda folder: public_data.breast_cancer().standardized(), (100, 569)),
+        "golub": (lambda folder: public_data.golub(folder).standardized(2000), (72,)),
+        "kepler": (lambda folder: public_data.kepler(folder).standardized(), (1500, 6000)),
         "mnist-4-9": (lambda folder: mnist(folder, (4, 9)), (200, 1000, 4000)),
-        "sparse-mnist-2-6": (lambda folder: mnist(folder, (2, 6), sparse.csr_array), (1000,)),
-        "sms-counts": (lambda folder: _sms(folder, counts=True), (300, 1000, 5574)),
+        "sparse-mnist-2-6": (lambda folder: _sparse(mnist(folder, (2, 6))), (1000,)),
+        "sms-counts": (lambda folder: _sparse(sms(folder, counts=True)), (300, 1000, 5574)),
     },
 }
 # Text at a large C, on which the sparse algorithms stall.

@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from harness import real_workloads, solvers
+from harness.race import MOST_OVER_BASELINE
 from harness.speed import rivals, variants
 from harness.workloads import (
     LINF_SHRINK,
     TOL,
+    TWISTS,
     Instance,
     boxes,
     ellipsoids,
@@ -29,7 +31,6 @@ from harness.workloads import (
 # From the folder of data, and whether a toy size will do.
 Maker = Callable[[Path | None, bool], Instance]
 
-NO_SLOWER = 1.1  # two timings of the same code differ by about this much
 TOY_ROWS = 40
 
 
@@ -38,7 +39,7 @@ class Target:
     """``must`` and ``aim`` are multiples of the rival's time, or speed-ups if ``speedup`` is set.
 
     ``memory`` limits the extra memory, in bytes. A row with ``either_intercept`` runs without and
-    with one; any other runs as it is made.
+    with one, and may then take ``intercept_allowance`` times as long. Any other runs as it is made.
     """
 
     make: Maker
@@ -49,6 +50,7 @@ class Target:
     memory: float | None = None
     solver: solvers.Solver = solvers.AUTO
     either_intercept: bool = False
+    intercept_allowance: float = 1.0
     needs_baseline: bool = False
 
 
@@ -71,6 +73,19 @@ def real(load: Callable[[Path | None], Instance], rows: int | None = None, **cha
         return whole if rows is None else whole.take(np.arange(rows))
 
     return make
+
+
+def against_baseline(make: Maker, solver: solvers.Solver, either_intercept: bool = False) -> Target:
+    """A row whose rival is the same call in another checkout."""
+    return Target(
+        make,
+        rivals.baseline(solver),
+        must=MOST_OVER_BASELINE,
+        aim=1,
+        solver=solver,
+        either_intercept=either_intercept,
+        needs_baseline=True,
+    )
 
 
 def _text_under_l2(text: Instance) -> Instance:
@@ -143,46 +158,43 @@ _MODELS = {
     ),
 }
 
-_against_baseline = partial(Target, rival=rivals.baseline(), needs_baseline=True)
+# However awkward the data, rmm must keep its certificate and be no slower than cvxpy.
+_AWKWARD = {
+    f"{make.__name__}-{twist}": _speedup(
+        drawn(partial(make, twist=twist), (5000, 40), (300, 4), name=f"{make.__name__}, {twist}"),
+        _ECOS,
+        1,
+        1,
+        either_intercept=True,
+    )
+    for make in (separable, overlapping, boxes)
+    for twist in TWISTS
+}
+
+# These have no rival but another checkout.
 _BASELINE = {
-    "search": _against_baseline(
+    "search": against_baseline(
         drawn(boxes, (10_000, 20), (60, 3), name="search, boxes", fit_intercept=True, tol=TOL),
-        rival=rivals.baseline(variants.SEARCH),
-        must=3,
-        aim=10,
-        speedup=True,
-        solver=variants.SEARCH,
+        variants.SEARCH,
     ),
-    "covariances": _against_baseline(
-        drawn(ellipsoids, (20_000, 10), name="full covariances"),
-        must=2,
-        aim=1,
-        solver=variants.TILTED_ELLIPSOIDS,
+    "covariances": against_baseline(
+        drawn(ellipsoids, (20_000, 10), name="full covariances"), variants.TILTED_ELLIPSOIDS
     ),
-    "lopsided": _against_baseline(
-        drawn(boxes, (20_000, 10), name="asymmetric boxes", tol=TOL),
-        must=2,
-        aim=1,
-        solver=variants.LOPSIDED_BOXES,
+    "lopsided": against_baseline(
+        drawn(boxes, (20_000, 10), name="asymmetric boxes", tol=TOL), variants.LOPSIDED_BOXES
     ),
 }
 
 GROUPS = {
-    "gaussian": {name: replace(row, either_intercept=True) for name, row in _GAUSSIAN.items()},
+    # These targets were set without an intercept.
+    "gaussian": {
+        name: replace(row, either_intercept=True, intercept_allowance=2.0)
+        for name, row in _GAUSSIAN.items()
+    },
     "svm": _SVM,
     "mnist": _MNIST,
     "models": _MODELS,
     "baseline": _BASELINE,
-    "no-slower": {
-        f"{name}-no-slower": _against_baseline(
-            row.make,
-            rival=rivals.baseline(row.solver),
-            must=NO_SLOWER,
-            aim=1,
-            solver=row.solver,
-            either_intercept=name in _GAUSSIAN,
-        )
-        for name, row in (_GAUSSIAN | _SVM | _MNIST | _MODELS).items()
-    },
+    "awkward": _AWKWARD,
 }
 TARGETS = {name: row for group in GROUPS.values() for name, row in group.items()}

@@ -2,22 +2,24 @@
 
 A result is right, or wrong (a false claim), or no answer (an admitted failure, or a vague error).
 
-python benchmarks/correctness.py
-python benchmarks/correctness.py --match limit "x = ±1"
+python benchmarks/proofs.py hard-inputs --match limit "x = ±1"
 """
 
 from __future__ import annotations
 
+import argparse
 import pickle
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+
+from harness.commands import UsageError, positive
 from harness.judge import Judge
 from harness.proofs.hard_cases import Case, all_cases
-from harness.report import Table, parser_for, positive, progress
+from harness.report import Table, progress
 from harness.solvers import AUTO, CVXPY, Answer, Solver
 from harness.worker import Worker
 from harness.workloads import Instance
@@ -119,22 +121,24 @@ def add_row(table: Table, case: Case, cap: float) -> dict[str, str]:
     return {record["solver"]: record["grade"] for record in records}
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--match", nargs="+", metavar="TEXT", help="only inputs with it in the name"
     )
     parser.add_argument("--cap", type=positive, default=10.0, help="seconds for one call")
-    args = parser.parse_args(argv)
+
+
+def main(args: argparse.Namespace) -> bool:
     cases = all_cases()
     if args.match:
         cases = [c for c in cases if any(text.lower() in c.name.lower() for text in args.match)]
         if not cases:
-            parser.error(f"no input matches; there are: {'; '.join(c.name for c in all_cases())}")
+            names = "; ".join(case.name for case in all_cases())
+            raise UsageError(f"no input matches; there are: {names}")
     elif args.toy:
         cases = cases[1::_TOY_STEP]
 
-    table = Table(args.out, "correctness")
+    table = Table(args.out, "hard-inputs")
     tally: dict[str, Counter[str]] = {}
     for case in progress(cases, unit="input"):
         for solver, grade in add_row(table, case, args.cap).items():
@@ -145,7 +149,4 @@ def main(argv: Sequence[str] | None = None) -> None:
         totals[solver] = ", ".join(f"{grades[g]} {g}" for g in (RIGHT, WRONG, NO_ANSWER))
     table.add(totals)
     print(table)
-
-
-if __name__ == "__main__":
-    main()
+    return tally["rmm"][WRONG] > 0

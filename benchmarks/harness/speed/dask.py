@@ -4,15 +4,13 @@ Reports passes over the data, time against one plain pass, and peak memory. Boxe
 bars from a second store, half as large. Both are written to a temporary folder (see --scratch) and
 removed afterwards.
 
-python benchmarks/beyond_memory.py
-python benchmarks/beyond_memory.py --rows 2000000 --intercept no
+python benchmarks/speed.py dask --rows 2000000 --intercept no
 """
 
 from __future__ import annotations
 
+import argparse
 import tempfile
-import time
-from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -23,20 +21,11 @@ import numpy as np
 import psutil
 import zarr
 from distributed import Client, LocalCluster
-from harness.measuring import PeakMemory
-from harness.report import (
-    INTERCEPTS,
-    Table,
-    add_intercept_option,
-    count,
-    duration,
-    figure,
-    parser_for,
-    progress,
-    size,
-)
 
 import rmm
+from harness.commands import INTERCEPTS, add_intercept_option, count
+from harness.measuring import PeakMemory, seconds_of
+from harness.report import Table, duration, figure, progress, size
 
 WORKER_BYTES = 1.5e9
 MOST_PASSES = {"hard": 6, "soft": 30, "boxes": 30}
@@ -84,9 +73,8 @@ def tally(block: np.ndarray, log: Path, mark: bytes) -> np.ndarray:
 
 def plain_pass(X: Any) -> float:
     """Seconds to compute X·w and bring it to the driver."""
-    start = time.perf_counter()
-    X.map_blocks(np.dot, np.ones(X.shape[1]), drop_axis=1, dtype=float).compute()
-    return time.perf_counter() - start
+    ones = np.ones(X.shape[1])
+    return seconds_of(lambda: X.map_blocks(np.dot, ones, drop_axis=1, dtype=float).compute())
 
 
 def watch(dask_worker: Any) -> None:
@@ -133,15 +121,16 @@ def add_row(
     table.add(shown, record | {"result": shown["Result"]})
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", type=count, default=10_000_000, help="of 100 columns each")
     parser.add_argument("--scratch", type=Path, help="a folder with room for the store")
     add_intercept_option(parser)
-    args = parser.parse_args(argv)
+
+
+def main(args: argparse.Namespace) -> None:
     shape = (4000, 5, 1000) if args.toy else (args.rows, 100, 50_000)
 
-    table = Table(args.out, "beyond_memory")
+    table = Table(args.out, "dask")
     workers = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": WORKER_BYTES}
     with (
         tempfile.TemporaryDirectory(dir=args.scratch) as folder,
@@ -158,7 +147,3 @@ def main(argv: Sequence[str] | None = None) -> None:
         for kind, intercept in progress(list(product(vectors, INTERCEPTS[args.intercept]))):
             add_row(table, client, X, log, kind, vectors, intercept)
     print(table)
-
-
-if __name__ == "__main__":
-    main()

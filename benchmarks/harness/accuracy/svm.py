@@ -1,9 +1,8 @@
 """Nested cross-validation of RM against an equally tuned linear SVC.
 
-    python benchmarks/when_does_it_help.py [--toy] [--jobs N] [--picture FILE.png]
+python benchmarks/accuracy.py svm --jobs 2 --picture curves.png
 
-Prints a Markdown table. Each row of data is held out once, and scored by models that were tuned
-and fitted without it.
+Each row of data is held out once, and scored by models that were tuned and fitted without it.
 """
 
 from __future__ import annotations
@@ -17,15 +16,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
 
 import rmm
-from rmm.plotting._style import MAX_MARGIN, RM
+from harness import pictures, public_data
+from harness.report import Row, progress, tabulate
 
 
 @dataclass(frozen=True)
@@ -96,12 +94,11 @@ class Baseline:
 
 
 def load_tasks() -> list[Task]:
-    table, diagnosis = load_breast_cancer(return_X_y=True)
-    means, errors = table[:, :10], table[:, 10:20]
-    cancer = Task("Breast cancer, boxes", means, diagnosis, errors, "linf", (1, 3), "σ", True)
-    pixels, digit = load_digits(return_X_y=True)
-    digits = Task("Ten digits, ℓ∞", pixels / 16, digit, np.ones(len(digit)), "linf", (0.05, 0.1))
-    pair = digits.take(np.flatnonzero(np.isin(digit, [3, 8])))
+    tumours, images = public_data.breast_cancer(), public_data.digits()
+    means, errors = tumours.X[:, :10], tumours.X[:, 10:20]
+    cancer = Task("Breast cancer, boxes", means, tumours.y, errors, "linf", (1, 3), "σ", True)
+    digits = Task("Ten digits, ℓ∞", images.X, images.y, np.ones(len(images.y)), "linf", (0.05, 0.1))
+    pair = digits.take(np.flatnonzero(np.isin(images.y, [3, 8])))
     return [
         cancer,
         replace(cancer, name="Breast cancer, ellipsoids", norm="l2"),
@@ -159,7 +156,7 @@ def held_out_radii(task: Task, design: Design, jobs: int | None = None) -> np.nd
     running = Parallel(jobs, return_as="generator")(
         delayed(outer_fold)(task, design, *fold) for fold in folds
     )
-    radii = np.concatenate(list(tqdm(running, task.name, len(folds), disable=None)), axis=2)
+    radii = np.concatenate(list(progress(running, desc=task.name, total=len(folds))), axis=2)
     return radii[:, :, np.concatenate([test for _, test in folds]).argsort()]
 
 
@@ -169,22 +166,21 @@ def estimate(values: np.ndarray, sign: str = "") -> str:
     return f"{100 * values.mean():{sign}.1f} ± {100 * error:.1f}"
 
 
-def report(results: list[tuple[Task, np.ndarray]]) -> Iterator[str]:
-    yield "| Data | Tuned for | Constant | SVC | RM | RM − SVC | SVC, clean | RM, clean |"
-    yield "|---|---|--:|--:|--:|--:|--:|--:|"
+def report(results: list[tuple[Task, np.ndarray]]) -> Iterator[Row]:
     for task, radii in results:
         for tuning, size in enumerate([0, *task.sizes]):
             svc, rm = (radii[:, tuning] > size).astype(float)
-            cells = [
-                "" if size else task.name,
-                f"{size:g}{task.unit}" if size else "clean",
-                f"{100 * task.majority:.1f}",
-                estimate(svc),
-                estimate(rm),
-                estimate(rm - svc, "+"),
-                *(estimate(own > 0) if size else "" for own in radii[:, tuning]),
-            ]
-            yield f"| {' | '.join(cells)} |"
+            svc_clean, rm_clean = radii[:, tuning] > 0
+            yield {
+                "Data": task.name,
+                "Tuned for": f"{size:g}{task.unit}" if size else "clean",
+                "Constant": f"{100 * task.majority:.1f}",
+                "SVC": estimate(svc),
+                "RM": estimate(rm),
+                "RM − SVC": estimate(rm - svc, "+"),
+                "SVC, clean": estimate(svc_clean),
+                "RM, clean": estimate(rm_clean),
+            }
 
 
 def draw(results: list[tuple[Task, np.ndarray]]) -> Figure:
@@ -193,14 +189,13 @@ def draw(results: list[tuple[Task, np.ndarray]]) -> Figure:
     panels = figure.subplots(2, len(results) // 2 + 1, sharey=True, squeeze=False)
     for ax, (task, radii) in zip(panels.flat, results, strict=False):
         sizes = np.linspace(0, 1.6 * task.sizes[-1], 300)
-        for own, label, style, dashes in [
-            (radii[1, -1], "RM, tuned for the marked size", RM, "-"),
-            (radii[0, -1], "SVC, tuned for the marked size", MAX_MARGIN, "-"),
-            (radii[0, 0], "SVC, tuned for clean accuracy", MAX_MARGIN, ":"),
+        for breaking_sizes, label, colour, dashes in [
+            (radii[1, -1], "RM, tuned for the marked size", pictures.BLUE, "-"),
+            (radii[0, -1], "SVC, tuned for the marked size", pictures.RED, "-"),
+            (radii[0, 0], "SVC, tuned for clean accuracy", pictures.RED, ":"),
         ]:
-            ax.plot(
-                sizes, (own[:, None] > sizes).mean(axis=0), dashes, color=style.color, label=label
-            )
+            certified = (breaking_sizes[:, None] > sizes).mean(axis=0)
+            ax.plot(sizes, certified, dashes, color=colour, label=label)
         ax.axhline(task.majority, color="0.4", ls="--", lw=1, label="constant classifier")
         ax.axvline(task.sizes[-1], color="0.8", lw=1, zorder=0)
         ax.set(title=task.name, xlim=(0, sizes[-1]), ylim=(0, 1.02))
@@ -214,22 +209,17 @@ def draw(results: list[tuple[Task, np.ndarray]]) -> Figure:
     return figure
 
 
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--toy", action="store_true", help="few rows, folds and candidates")
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, help="outer folds to run at once")
     parser.add_argument("--picture", type=Path, help="where to save the curves")
-    options = parser.parse_args(arguments)
+
+
+def main(args: argparse.Namespace) -> None:
     tasks, design = load_tasks(), Design()
-    if options.toy:
+    if args.toy:
         tasks = [task.sample(50) for task in tasks]
         design = Design(outer=2, inner=2, Cs=(1.0,), eps_scales=(0.0, 0.5))
-    results = [(task, held_out_radii(task, design, options.jobs)) for task in tasks]
-    print("\n".join(report(results)))
-    if options.picture:
-        options.picture.parent.mkdir(parents=True, exist_ok=True)
-        draw(results).savefig(options.picture, dpi=100)
-
-
-if __name__ == "__main__":
-    main()
+    results = [(task, held_out_radii(task, design, args.jobs)) for task in tasks]
+    tabulate(args.out, "svm", report(results))
+    if args.picture:
+        pictures.save(draw(results), args.picture, dpi=100)

@@ -1,26 +1,28 @@
-"""Check every claim of many seeded solves on unkind data in 100-digit arithmetic.
+"""Check every claim of many seeded solves on badly scaled data, in 100-digit arithmetic.
 
-python benchmarks/exact_proofs.py --count 20000 --jobs 2 --record proofs.jsonl
-python benchmarks/exact_proofs.py --first 1234 --count 1 --singular 0 --list
+python benchmarks/proofs.py exact --count 20000 --jobs 2 --record proofs.jsonl
+python benchmarks/proofs.py exact --first 1234 --count 1 --singular 0 --list
 """
 
 from __future__ import annotations
 
 import argparse
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness.claims import Result, put_to_test
-from harness.random_problems import SINGULAR_FROM, draw
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
+
+from harness.claims import Result, put_to_test
+from harness.commands import UsageError, count
+from harness.random_problems import SINGULAR_FROM, draw
+from harness.report import markdown, progress
 
 Row = tuple[int, frozenset[str], Result]
+TOY_COUNT = 10
 _OUTCOMES = ("optimal", "infeasible", "inaccurate", "no answer")
 
 
@@ -67,18 +69,24 @@ def table(rows: list[Row]) -> str:
         groups[f"… and {trait}"] = [row for row in mild if trait in row[1]]
     groups["singular covariances"] = singular
     groups["… with no huge offset"] = [row for row in singular if "huge offset" not in row[1]]
-    lines = [["Problems", "count", *_OUTCOMES, "unproved", "refuted"], ["---"] + ["--:"] * 7]
+    lines = []
     for name, group in groups.items():
         results = [result for _, _, result in group]
         counts = Counter(result.outcome for result in results)
         unproved = sum(not result.proved for result in results) / max(1, len(results))
-        cells = [len(results), *(counts[outcome] for outcome in _OUTCOMES), f"{unproved:.2%}"]
-        lines.append([name, *map(str, cells), str(sum(bool(r.faults) for r in results))])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        lines.append(
+            {
+                "Problems": name,
+                "count": len(results),
+                **{outcome: counts[outcome] for outcome in _OUTCOMES},
+                "unproved": f"{unproved:.2%}",
+                "refuted": sum(bool(result.faults) for result in results),
+            }
+        )
+    return markdown(lines)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--count", type=int, default=1000, help="how many problems")
     parser.add_argument(
         "--singular",
@@ -86,25 +94,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         help="how many further problems with singular covariances (default: a tenth of --count)",
     )
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--jobs", type=int, default=1, help="processes to use")
+    parser.add_argument("--jobs", type=count, default=1, help="processes to use")
     parser.add_argument("--list", action="store_true", help="name the unproved seeds too")
     parser.add_argument("--record", type=Path, help="a file of results to resume from and add to")
-    options = parser.parse_args(argv)
-    count, first = options.count, options.first
-    singular = count // 10 if options.singular is None else options.singular
-    if min(count, singular, first) < 0 or min(count + singular, options.jobs) < 1:
-        parser.error("ask for at least one problem and one job, and give no negative number")
-    seeds = [first + k for k in range(count)] + [SINGULAR_FROM + first + k for k in range(singular)]
-    jobs, record = options.jobs, options.record
-    results = run(seeds, jobs) if record is None else resume(seeds, jobs, record)
-    rows = list(tqdm(results, total=len(seeds), disable=None))
+
+
+def main(args: argparse.Namespace) -> bool:
+    regular, first = TOY_COUNT if args.toy else args.count, args.first
+    singular = regular // 10 if args.singular is None else args.singular
+    if min(regular, singular, first) < 0 or regular + singular < 1:
+        raise UsageError("ask for at least one problem, and give no negative number")
+    seeds = [first + k for k in range(regular)]
+    seeds += [SINGULAR_FROM + first + k for k in range(singular)]
+    results = resume(seeds, args.jobs, args.record) if args.record else run(seeds, args.jobs)
+    rows = list(progress(results, total=len(seeds)))
     for seed, traits, result in rows:
-        if result.faults or (options.list and not result.proved):
+        if result.faults or (args.list and not result.proved):
             faults = "".join(f"; refuted: {fault}" for fault in result.faults)
             print(f"seed {seed} ({', '.join(sorted(traits))}): {result.outcome}{faults}")
-    print(table(rows))
-    return int(any(result.faults for _, _, result in rows))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    summary = table(rows)
+    args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "exact.md").write_text(f"{summary}\n", encoding="utf-8")
+    print(summary)
+    return any(result.faults for _, _, result in rows)

@@ -1,7 +1,6 @@
 """Time method="auto" against every method that can be forced, on a grid of real problems.
 
-python benchmarks/routing.py --data DIR --half tuning --record routing.csv
-python benchmarks/routing.py --data DIR --half reporting --record routing.csv --baseline OLD
+python benchmarks/speed.py routing --data DIR --half tuning --record routing.csv
 
 The record is resumed. After changing ``rmm/_solvers/costs.py``, pass ``--again`` to time "auto"
 anew against the rivals already recorded.
@@ -11,11 +10,7 @@ from __future__ import annotations
 
 import argparse
 import csv
-import os
-import subprocess
-import sys
 import warnings
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from time import perf_counter
@@ -23,13 +18,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness.public_data import MissingData, add_data_option
-from harness.report import count, markdown, progress
-from harness.speed import routing_grid as grid
 from scipy import sparse
 
 import rmm
-from rmm._model.methods import ALGORITHMS, CONIC_METHODS
+from harness import public_data
+from harness.commands import UsageError, add_data_option, count
+from harness.report import progress, tabulate
+from harness.solvers import ALGORITHMS, CONIC_METHODS
+from harness.speed import routing_grid as grid
 
 FIELDS = ("half", "case", "method", "seconds", "outcome", "algorithm", "iterations", "tried")
 PROVED = ("optimal", "infeasible")
@@ -39,15 +35,6 @@ SLOW = 0.1  # seconds, from which "auto" is held against cvxpy
 REPEAT_FOR = 0.05  # seconds; a quicker solve is repeated, and its best time taken
 ONCE_FROM = 1.0  # seconds; below this, a first call may still have loaded a kernel
 CLIFF = 7272  # rows of MNIST 4 against 9, after which the route once changed
-
-_SMALL = """
-import timeit, numpy as np, rmm
-rng = np.random.default_rng(0)
-X, truth = rng.standard_normal((100, 40)), rng.standard_normal(40)
-y, eps = np.sign(X @ truth), rng.uniform(0, 0.09, 100)
-X += 0.1 * np.outer(y, truth / np.linalg.norm(truth))
-print(min(timeit.repeat(lambda: rmm.solve_rm(X, y, eps, tol=1e-8), number=100, repeat=20)))
-"""
 
 
 def timed(arguments: dict[str, Any], method: str, cap: float) -> dict[str, Any]:
@@ -109,7 +96,8 @@ def run(half: str, cases: list[grid.Case], options: argparse.Namespace) -> pd.Da
                 if (case.name, method) in seconds and not (options.again and method == "auto"):
                     continue
                 cap = AUTO_CAP if method == "auto" else RIVAL_CAP * seconds[case.name, "auto"]
-                row = timed(case.arguments(*load(case.data)), method, cap)
+                data = load(case.data)
+                row = timed(case.arguments(data.X, data.signs), method, cap)
                 seconds[case.name, method] = row["seconds"]
                 writer.writerow({"half": half, "case": case.name, **row})
     table = pd.read_csv(record).drop_duplicates(["case", "method"], keep="last")
@@ -142,28 +130,15 @@ def ratios(table: pd.DataFrame) -> pd.DataFrame:
 
 def cliff(folder: Path | None) -> float:
     """The time for one more row, over that without it."""
-    X, y = grid.mnist(folder, (4, 9))
+    data = public_data.mnist(folder, (4, 9))
+    X, y = data.X, data.signs
     options = {"eps": 0.1, "C": 1.0, "fit_intercept": True}
     sizes = (CLIFF, CLIFF + 1) * 5
     times = [timed({"X": X[:n], "y": y[:n], **options}, "auto", AUTO_CAP)["seconds"] for n in sizes]
     return float(min(times[1::2]) / min(times[::2]))
 
 
-def small(baseline: Path) -> float:
-    """The time for a separable 100 × 40 problem, over that of another checkout."""
-
-    def seconds(checkout: Path) -> float:
-        environment = os.environ | {"PYTHONPATH": str(checkout)}
-        command = [sys.executable, "-c", _SMALL]
-        return float(subprocess.check_output(command, cwd=checkout, env=environment))
-
-    checkouts = (Path(rmm.__file__).parents[1], baseline.resolve()) * 3
-    times = [seconds(checkout) for checkout in checkouts]
-    return min(times[::2]) / min(times[1::2])
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def add_options(parser: argparse.ArgumentParser) -> None:
     add_data_option(parser)
     parser.add_argument("--half", choices=list(grid.HALVES), default="reporting")
     parser.add_argument("--draws", type=count, default=6, help="problems for each size of each set")
@@ -171,34 +146,34 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--only", default="", help="only the problems whose names hold this text")
     parser.add_argument("--record", type=Path, default=Path("routing.csv"), help="a CSV to resume")
     parser.add_argument("--again", action="store_true", help='time "auto" anew')
-    parser.add_argument("--baseline", type=Path, help="an older checkout, for the 100 × 40 row")
-    options = parser.parse_args(argv)
-    if options.baseline and not (options.baseline / "rmm").is_dir():
-        parser.error(f"--baseline {options.baseline} is not a checkout: it has no folder rmm")
-    cases = dict.fromkeys(grid.cases(options.half, options.draws, options.first))
-    if not (chosen := [case for case in cases if options.only in case.name]):
-        parser.error(f"no problem in the {options.half} half has {options.only!r} in its name")
-    warm_up()
-    try:
-        found = ratios(run(options.half, chosen, options))
-        step = None if options.only else cliff(options.data)
-    except MissingData as error:
-        parser.error(str(error))
-    slow = found.loc[found["seconds"] > SLOW, "over socp"]
-    usual = found["over fastest"].quantile(0.95, interpolation="higher")
+
+
+def main(args: argparse.Namespace) -> bool:
+    drawn = dict.fromkeys(grid.cases(args.half, args.draws, args.first))
+    cases = [case for case in drawn if args.only in case.name]
+    if not cases:
+        raise UsageError(f"no problem in the {args.half} half has {args.only!r} in its name")
+    if args.toy:  # its times include compiling, so they must stay out of a real record
+        args.out.mkdir(parents=True, exist_ok=True)
+        cases, args.record = cases[:1], args.out / "routing-toy-record.csv"
+    else:
+        warm_up()
+    by_case = ratios(run(args.half, cases, args))
+    worst = by_case.sort_values("over fastest", ascending=False).head(15).round(3)
+    tabulate(args.out, "routing-worst", worst.reset_index().to_dict("records"))
+    print()
+
+    usual = by_case["over fastest"].quantile(0.95, interpolation="higher")
+    checks = [(f"95% of {len(cases)} problems ({args.half})", "the fastest method", usual, 2.0)]
+    slow = by_case.loc[by_case["seconds"] > SLOW, "over socp"]
+    if len(slow):
+        checks.append((f"All {len(slow)} that take over {SLOW} s", "socp", slow.max(), 2.0))
+    if not (args.only or args.toy):
+        step = cliff(args.data)
+        checks.append((f"MNIST 4 against 9, {CLIFF + 1:,} rows", f"{CLIFF:,} rows", step, 1.5))
     rows = [
-        (f"MNIST 4 against 9, {CLIFF + 1:,} rows", f"{CLIFF:,} rows", step, 1.5),
-        (f"95% of {len(found)} problems ({options.half})", "the fastest method", usual, 2),
-        (f"All {len(slow)} that take over {SLOW} s", "socp", slow.max() if len(slow) else None, 2),
-        ("Separable, 100 × 40", "--baseline", options.baseline and small(options.baseline), 1),
+        {"Workload": work, "Rival": rival, "Our time over its": f"{ratio:.2f}", "At most": most}
+        for work, rival, ratio, most in checks
     ]
-    worst = found.sort_values("over fastest", ascending=False).head(15).round(3)
-    print(markdown(worst.reset_index().to_dict("records")), end="\n\n")
-    shown = [(*row[:2], "not run" if row[2] is None else f"{row[2]:.2f}", row[3]) for row in rows]
-    heads = ("Workload", "Rival", "Our time over its", "At most")
-    print(markdown([dict(zip(heads, row, strict=True)) for row in shown]))
-    return int(any(ratio is not None and ratio > most for *_, ratio, most in rows))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    tabulate(args.out, "routing", rows)
+    return not args.toy and any(ratio > most for _, _, ratio, most in checks)

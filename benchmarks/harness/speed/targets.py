@@ -1,46 +1,41 @@
-"""The speed targets, as a Markdown table. Each ratio is measured within one run.
+"""The speed targets. Each ratio is measured within one run.
 
-python benchmarks/targets.py --data DIR --baseline CHECKOUT     # every row
-python benchmarks/targets.py --only small tall svm --intercept no
+python benchmarks/speed.py targets --only small tall svm --intercept no
+python benchmarks/speed.py targets --data DIR --baseline CHECKOUT
+
+With --baseline no other rival runs, and the exit status is 1 if a row takes over a fifth longer.
 """
 
 from __future__ import annotations
 
 import argparse
-import sys
 import time
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
 from harness import race
-from harness.judge import Judge
-from harness.public_data import MissingData, add_data_option
-from harness.report import (
+from harness.commands import (
     INTERCEPTS,
-    Row,
-    Table,
+    add_baseline_option,
+    add_data_option,
     add_intercept_option,
-    figure,
-    parser_for,
     positive,
-    progress,
-    size,
+    skip_if_missing,
 )
+from harness.judge import Judge
+from harness.public_data import MissingData
+from harness.report import Row, Table, figure, progress, size
 from harness.solvers import BACKENDS
 from harness.speed.rivals import Setting
-from harness.speed.target_rows import GROUPS, TARGETS, Target
+from harness.speed.target_rows import GROUPS, TARGETS, Target, against_baseline
 from harness.worker import Worker
-from harness.workloads import Instance
-
-INTERCEPT_ALLOWANCE = 2.0  # for rows whose target was set without an intercept
+from harness.workloads import TWISTS, Instance
 
 
 def assess(
     target: Target, instance: Instance, ours: race.Ours, rival: race.Rival
 ) -> tuple[Row, Row]:
     """The row to show, and the record behind it."""
-    eased = target.either_intercept and instance.fit_intercept and not target.needs_baseline
-    allowance = INTERCEPT_ALLOWANCE if eased else 1.0
+    allowance = target.intercept_allowance if instance.fit_intercept else 1.0
     if target.speedup:
         must, aim = target.must / allowance, target.aim / allowance
         ratio, needed = rival.seconds / ours.run.seconds, (must, aim)
@@ -72,7 +67,9 @@ def assess(
 
 
 def measure(target: Target, args: argparse.Namespace) -> Iterator[tuple[Row, Row]]:
-    if target.needs_baseline and args.baseline is None:
+    if args.baseline is not None:
+        target = against_baseline(target.make, target.solver, target.either_intercept)
+    elif target.needs_baseline:
         raise MissingData("another checkout is needed: name it with --baseline")
     budget = args.budget or (0.01 if args.toy else 4.0)
     backends = () if "likeliest" in args.backends else args.backends
@@ -88,46 +85,29 @@ def measure(target: Target, args: argparse.Namespace) -> Iterator[tuple[Row, Row
         yield shown, {**record, "row_seconds": time.perf_counter() - start}
 
 
-def checkout(text: str) -> Path:
-    """An argparse type."""
-    if not Path(text, "rmm", "__init__.py").is_file():
-        raise argparse.ArgumentTypeError(f"{text} is not a checkout: it has no rmm/__init__.py")
-    return Path(text)
-
-
-def make_parser() -> argparse.ArgumentParser:
-    parser = parser_for(__doc__)
-    parser.epilog = "groups and their rows:\n" + "\n".join(
-        f"  {name}: {' '.join(rows)}" for name, rows in GROUPS.items()
-    )
+def add_options(parser: argparse.ArgumentParser) -> None:
+    groups = [f"  {name}: {' '.join(rows)}" for name, rows in GROUPS.items()]
+    twists = [f"  {name}: {text}" for name, text in TWISTS.items()]
+    parser.epilog = "\n".join(["groups and their rows:", *groups, "", "twists:", *twists])
     add = parser.add_argument
     names = [*GROUPS, *TARGETS]
-    add("--only", "--rows", nargs="+", choices=names, metavar="NAME", help="rows, or groups")
+    add("--only", nargs="+", choices=names, metavar="NAME", help="rows, or groups")
     add_data_option(parser)
-    add("--baseline", type=checkout, metavar="DIR", help="another checkout of this project")
+    add_baseline_option(parser)
     add_intercept_option(parser)
     backends = "of cvxpy (default: all); likeliest is the one that usually wins each row"
     add("--backends", nargs="+", choices=[*BACKENDS, "likeliest"], default=BACKENDS, help=backends)
     add("--cap", type=positive, default=120.0, help="seconds for a rival's call (default: 120)")
     add("--budget", type=positive, help="seconds of repeats (default: 4)")
-    return parser
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = make_parser()
-    args = parser.parse_args(argv)
+def main(args: argparse.Namespace) -> bool:
     names = [row for name in args.only or GROUPS for row in GROUPS.get(name, [name])]
-    table = Table(args.out, "targets")
+    table, missed = Table(args.out, "targets"), False
     for name in progress(dict.fromkeys(names), unit="row"):
-        try:
+        with skip_if_missing(name, asked_for=bool(args.only)):
             for shown, record in measure(TARGETS[name], args):
                 table.add(shown, {"row": name, **record})
-        except MissingData as error:
-            if args.only:
-                parser.error(f"{name}: {error}")
-            print(f"Skipped {name}: {error}", file=sys.stderr)
+                missed |= not shown["Result"].startswith("met")
     print(table)
-
-
-if __name__ == "__main__":
-    main()
+    return missed and args.baseline is not None

@@ -3,12 +3,12 @@
 The cache is a temporary folder, named in NUMBA_CACHE_DIR, so the usual one is left alone.
 With --toy the usual one is used, and only the warm start is run.
 
-python benchmarks/startup.py
-python benchmarks/startup.py --workloads separable overlapping boxes text-like
+python benchmarks/speed.py startup --workloads separable overlapping boxes text-like
 """
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import pickle
@@ -17,12 +17,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+
+from harness.commands import count
 from harness.judge import Judge
-from harness.report import Table, count, duration, parser_for, progress
+from harness.report import Table, duration, progress
 from harness.solvers import Answer
 from harness.workloads import RELATIVES, WORKLOADS, Instance
 
@@ -79,12 +80,12 @@ def add_row(table: Table, instance: Instance, state: str, cache: Path | None, re
     table.add(shown, record | {"import_seconds": imports, "solve_seconds": solve, "result": result})
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workloads", nargs="+", choices=MAKERS, default=["separable"])
     parser.add_argument("--repeats", type=count, default=7, help="warm starts (default: 7)")
-    args = parser.parse_args(argv)
 
+
+def main(args: argparse.Namespace) -> None:
     table = Table(args.out, "startup")
     for name in progress(args.workloads, unit="workload"):
         instance = MAKERS[name](100, 40)
@@ -96,7 +97,3 @@ def main(argv: Sequence[str] | None = None) -> None:
             add_row(table, instance, "empty", Path(cache), 1)
             add_row(table, instance, "warm", Path(cache), args.repeats)
     print(table)
-
-
-if __name__ == "__main__":
-    main()

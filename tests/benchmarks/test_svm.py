@@ -1,14 +1,14 @@
 from dataclasses import replace
 
+import accuracy
 import numpy as np
 import pytest
+from harness.accuracy import svm as study
 from matplotlib.image import imread
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-
-from benchmarks import when_does_it_help as study
 
 pytestmark = pytest.mark.slow
 
@@ -21,8 +21,10 @@ def tasks():
 
 
 def test_the_toy_run_reports_every_task_and_draws_it(tasks, tmp_path, capsys):
-    study.main(["--toy", "--picture", str(tmp_path / "curves.png")])
-    rows = [line.split("|")[1:-1] for line in capsys.readouterr().out.splitlines()[2:]]
+    accuracy.main(
+        ["svm", "--toy", "--out", str(tmp_path), "--picture", str(tmp_path / "curves.png")]
+    )
+    rows = [line.split("|")[1:-1] for line in capsys.readouterr().out.splitlines()[2:-2]]
     assert len(rows) == sum(1 + len(task.sizes) for task in tasks)
     for row in rows:
         svc, rm, difference = (float(cell.split("±")[0]) for cell in row[3:6])

@@ -1,27 +1,20 @@
 """How time and extra memory grow at ten times the rows.
 
-The larger text-like problem is the sparse 100,000 × 50,000 solve.
+python benchmarks/speed.py growth --workloads text-like --intercept no
 
-python benchmarks/growth.py
-python benchmarks/growth.py --workloads text-like --intercept no
+The larger text-like problem is the sparse 100,000 × 50,000 solve.
 """
 
 from __future__ import annotations
 
+import argparse
 from collections.abc import Sequence
 from itertools import product
 
 from harness import race
+from harness.commands import INTERCEPTS, add_intercept_option
 from harness.judge import Judge
-from harness.report import (
-    INTERCEPTS,
-    Table,
-    add_intercept_option,
-    figure,
-    parser_for,
-    progress,
-    size,
-)
+from harness.report import Table, figure, progress, size
 from harness.worker import Worker
 from harness.workloads import RELATIVES, WORKLOADS, Instance
 
@@ -66,13 +59,13 @@ def add_row(table: Table, instances: Sequence[Instance], budget: float) -> None:
     table.add(shown, *records)
 
 
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = parser_for(__doc__)
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workloads", nargs="+", choices=SHAPES, default=list(SHAPES))
     add_intercept_option(parser)
-    args = parser.parse_args(argv)
-    intercepts = INTERCEPTS[args.intercept]
 
+
+def main(args: argparse.Namespace) -> None:
+    intercepts = INTERCEPTS[args.intercept]
     table = Table(args.out, "growth")
     for name, intercept in progress(list(product(args.workloads, intercepts))):
         n, p = (40, 10) if args.toy else SHAPES[name]
@@ -80,7 +73,3 @@ def main(argv: Sequence[str] | None = None) -> None:
         instances = [make(rows, p).with_intercept(intercept) for rows in (n, 10 * n)]
         add_row(table, instances, 0.01 if args.toy else 3.0)
     print(table)
-
-
-if __name__ == "__main__":
-    main()
