@@ -33,7 +33,7 @@ from rmm.sets import Ball, Box
 
 MANY_ROWS = 1_000_000
 MANY_STEPS = 50_000
-TOY_SIZE = 200  # rows or steps
+TOY_SIZE = 1000  # rows or steps
 
 
 class Race(NamedTuple):
