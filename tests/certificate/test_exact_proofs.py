@@ -13,10 +13,10 @@ from scipy.sparse import csr_array
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 
-import exact_proofs
 from harness.claims import put_to_test
 from harness.exact_sets import Stated
 from harness.oracle import Task, refutations
+from harness.proofs import exact as exact_proofs
 
 import rmm
 from rmm._model.posing import pose
@@ -89,8 +89,10 @@ def test_a_run_resumes_from_its_record_even_after_a_cut_line(tmp_path):
 
 
 def test_the_oracle_and_the_generator_import_nothing_of_ours():
-    code = "import sys, harness.oracle, harness.unkind_grid; sys.exit('rmm' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], cwd=Path(exact_proofs.__file__).parent, check=True)
+    code = "import sys, harness.oracle, harness.random_problems; sys.exit('rmm' in sys.modules)"
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=Path(exact_proofs.__file__).parents[2], check=True
+    )
 
 
 @pytest.mark.parametrize(
