@@ -6,6 +6,7 @@ It rests on u = Σ α_i y_i (x_i + z_i), for the allowed moves z_i that leave sh
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,6 @@ from .._model.losses import MarginLoss
 from .._model.losses.hard_margin import hard_bound
 from .._model.problem import Problem
 from .._rows.rows import ArrayRows
-from .._support.cached import cached_property
 from .._support.types import ROUNDOFF, Floats, Indices, greatest, least, length_of, sum_error
 from .cancel import Push, best_push
 from .candidate import spread

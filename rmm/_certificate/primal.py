@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from .._model.losses.hard_margin import hard_objective
 from .._model.problem import Problem
 from .._rows.rows import ArrayRows
-from .._support.cached import cached_property
 from .._support.types import ROUNDOFF, Floats, greatest, least, length_of, sum_error
 from .compensated import row_scores
 

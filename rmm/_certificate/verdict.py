@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from .._support.cached import cached_property
 from .._support.types import Floats, Indices
 from .dual import Dual
 from .primal import Primal

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..._support.cached import cached_property
 from ..._support.types import Floats, Indices, repeated, sum_error
 from .axes import UNSTRETCHED, Axes, CellBars, Factors, SharedBars
 from .euclidean import Euclidean
