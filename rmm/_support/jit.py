@@ -1,50 +1,30 @@
 """The one way in which kernels are compiled, through numba's public interfaces alone."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from functools import wraps
-from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordered sums let loops vectorise; NaN and inf keep their meaning.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-# No kernel raises these, so they come from the cache, before the kernel has changed anything.
-_CACHE_FAULTS = (EOFError, UnpicklingError, OSError)
 
 
 def kernel(function: F, **options: Any) -> F:
-    """Compile on first use, and cache on disk if that works. Other kernels may call it too.
+    """Compile on first use, and cache on disk if there is a place. Other kernels may call it too.
 
     numba's cache misses edits to a callee in another file, so kernels that call each other must
     share a file.
     """
     options = _OPTIONS | options
     try:
-        compiled = numba.njit(cache=True, nogil=True, **options)(function)
+        return cast(F, numba.njit(cache=True, nogil=True, **options)(function))
     except RuntimeError:  # neither the install folder nor the user's cache is writable
-        compiled = numba.njit(nogil=True, **options)(function)
-
-    @wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        nonlocal compiled
-        try:
-            return compiled(*arguments, **keywords)
-        except _CACHE_FAULTS:
-            with suppress(*_CACHE_FAULTS):
-                compiled.recompile()  # this empties the kernel's cache, which is then written anew
-                return compiled(*arguments, **keywords)
-        compiled = numba.njit(nogil=True, **options)(function)
-        return compiled(*arguments, **keywords)
-
-    overload(call, jit_options=options, strict=False)(lambda *types, **named: function)
-    return cast(F, call)
+        return cast(F, numba.njit(nogil=True, **options)(function))
 
 
 def strict_kernel(function: F) -> F:
