@@ -11,7 +11,7 @@ from .._certificate.verdict import Verdict
 from .._model.problem import Problem
 from .._support.budget import Budget
 from .infeasibility import obvious
-from .rescue import Rescue, cuts
+from .rescue import Rescue
 from .search import Search
 
 
@@ -27,8 +27,6 @@ def decide(search: Search, start: Candidate | None = None) -> Verdict | None:
     at_floor = is_beyond_float64(problem) and Rescue(search).run() and search.is_at_floor
     if not at_floor and not search.is_decided:
         search.run(start)
-        if not search.is_decided:
-            cuts.run(search)
         if not search.is_decided:
             Rescue(search).run()
     return search.best()

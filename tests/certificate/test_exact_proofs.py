@@ -19,10 +19,6 @@ from harness.oracle import Task, refutations
 from harness.proofs import exact as exact_proofs
 
 import rmm
-from rmm._model.posing import pose
-from rmm._solvers.rescue import cuts
-from rmm._solvers.search import Search
-from rmm._support.budget import Budget
 
 STAMPS = {"ms": (1.7e12, 3e10), "µs": (1.7e15, 3e13), "ns": (1.7e18, 3e16)}
 
@@ -235,18 +231,19 @@ def test_an_identifier_too_coarse_to_use_is_left_out():
 
 @pytest.mark.parametrize("order", [1, 2, 3, np.inf])
 @pytest.mark.parametrize("fit_intercept", [False, True])
-def test_cutting_planes_alone_agree_with_cvxpy(order, fit_intercept):
+def test_either_answer_on_existence_agrees_with_cvxpy(order, fit_intercept):
     rng = np.random.default_rng(1)
     X, y = labelled(rng, 30, 3)
     for size, exists in [(0.1, True), (3.0, False)]:
         bars = size * rng.uniform(0.5, 1, X.shape)
         eps = rmm.sets.Ball(bars[:, 0], order) if order == 3 else bars
         norm = {1: "l1", np.inf: "linf"}.get(order, "l2")
-        problem = pose(X, y, eps, norm=norm, fit_intercept=fit_intercept).problem
-        search = Search(problem, "auto", None, 1e-6, Budget(), False)
-        cuts.run(search)
-        verdict = search.best()
-        assert (verdict.settled, verdict.infeasible) == (True, not exists)
+        options = {"norm": norm, "fit_intercept": fit_intercept}
         if exists:
-            conic = rmm.solve_rm(X, y, eps, norm=norm, fit_intercept=fit_intercept, method="socp")
-            assert verdict.bounds.objective == pytest.approx(conic.objective, rel=2e-6)
+            own, conic = (rmm.solve_rm(X, y, eps, method=m, **options) for m in ("auto", "socp"))
+            assert own.status == "optimal"
+            assert own.objective == pytest.approx(conic.objective, rel=2e-6)
+        else:
+            with pytest.raises(rmm.InfeasibleError) as caught:
+                rmm.solve_rm(X, y, eps, **options)
+            assert rmm.verify(caught.value, X, y, eps)

@@ -9,7 +9,6 @@ from ..._certificate.verdict import Verdict
 from ..._model.problem import Problem
 from ..._support.errors import SolverError
 from ..search import Search, logger
-from . import cuts
 from .rebalance import rebalanced
 from .restate import restated
 
@@ -54,8 +53,6 @@ class Rescue:
         inner = Search(easier, outer.method, outer.backend, tol, outer.budget, any_gap)
         with suppress(MemoryError, SolverError):
             inner.run()
-            if not inner.is_decided:
-                cuts.run(inner)
         self._route = inner.route if inner.history or inner.is_decided else self._route
         self._proved.append(inner.is_decided)
         return inner.best()
