@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
@@ -51,16 +51,17 @@ class Search:
         for route in routes(self.problem, self.method, self.backend):
             if route.backend is not None and self.is_at_floor:
                 continue
-            if self.follow(route, self._candidates(route, start)) or self.budget.exhausted:
+            if self._follow(route, start) or self.budget.exhausted:
                 return
 
-    def follow(self, route: Route, candidates: Iterable[Candidate]) -> bool:
+    def _follow(self, route: Route, start: Candidate | None) -> bool:
         """Whether one of a route's candidates decides the problem."""
         problem, budget = self.problem, self.budget
         if logger.isEnabledFor(logging.INFO):
             what = f"{problem.shape[0]:,} × {problem.shape[1]:,}, {problem.summary}"
             logger.info("Running %s on %s. Reason: %s.", route.algorithm, what, route.why)
         budget.work_left = route.allowance
+        candidates = self._candidates(route, start)
         try:
             for candidate in candidates:
                 if self.offer(candidate, route):
@@ -73,6 +74,7 @@ class Search:
             if problem.loss.hard and not self.has_classifier:
                 raise
         finally:
+            candidates.close()  # which stops a child process, even if a traceback holds this frame
             budget.work_left = np.inf
         gap = self.history[-1][-1] if self.history else np.inf
         logger.info(
@@ -80,7 +82,9 @@ class Search:
         )
         return False
 
-    def _candidates(self, route: Route, start: Candidate | None) -> Iterator[Candidate]:
+    def _candidates(
+        self, route: Route, start: Candidate | None
+    ) -> Generator[Candidate, None, None]:
         problem = densified(self.problem) if route.on_dense_copy else self.problem
         if route.backend is None:
             yield from MODULES[route.algorithm].candidates(problem, self.tol, self.budget, start)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import ExitStack
 from time import perf_counter
 from typing import Any
 
@@ -21,25 +19,18 @@ class Budget:
         self._max_iter = max_iter
         self._time_limit = None if time_limit == np.inf else time_limit
         self._start = perf_counter()
-        self._cleanups: ExitStack | None = None  # most solves have none, and it is slow to make
         self._bar: Any = None
         if progress:
             from tqdm import tqdm
 
             self._bar = tqdm(total=max_iter, desc="rmm", miniters=0)
-            self.close_at_exit(self._bar.close)
 
     def __enter__(self) -> Budget:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._cleanups is not None:
-            self._cleanups.close()
-
-    def close_at_exit(self, close: Callable[[], object]) -> None:
-        """Have ``close`` called when the ``with`` block ends, however it ends."""
-        self._cleanups = self._cleanups or ExitStack()
-        self._cleanups.callback(close)
+        if self._bar is not None:
+            self._bar.close()
 
     @property
     def elapsed(self) -> float:

@@ -1,138 +1,127 @@
 """Run a generator in a child process, which can be stopped at any moment, and may die alone.
 
-The child is a fresh interpreter. ``multiprocessing`` would run an unguarded script again, fork a
-process that has threads, or refuse to start within a pool's worker.
+The child is a worker of joblib's loky. Unlike ``multiprocessing``, loky does not run an unguarded
+script again or fork a process that has threads, and it can send a notebook's functions.
 """
 
 from __future__ import annotations
 
+import multiprocessing
 import os
-import pickle
-import subprocess
-import sys
+import signal
 import threading
+import time
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from queue import Empty, SimpleQueue
-from typing import IO, Any, TypeVar
+from concurrent.futures import Future
+from multiprocessing.connection import Connection
+from pickle import PicklingError
+from typing import Any, NamedTuple, TypeVar
 
-import cloudpickle
+import psutil
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from .budget import Budget
-from .child_main import GREETING
 from .errors import warn
 
 T = TypeVar("T")
 
-_START = (
-    f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.child_main import serve; serve()"
-)
-_POLL = 0.1  # seconds; on Windows, Ctrl-C does not end a wait
+_POLL = 0.1  # seconds between looks at the clock, and at whether the child is alive
 # A solver that minds the time limit stops only between iterations, and then has an answer to give.
 _GRACE_SHARE, _LEAST_GRACE = 0.1, 1.0
+
+_to_parent: Connection  # set in the child. loky can hand a pipe only to a worker that is starting.
+
+
+class Request(NamedTuple):
+    """A job, and what is left of the caller's limits."""
+
+    job: Callable[[Budget], Iterator[Any]]
+    max_iter: int | None
+    deadline: float  # by ``time.time``, so that the child's own start counts; inf if there is none
+
+
+class Report(NamedTuple):
+    """What the job has done since the last report."""
+
+    items: list[Any]
+    iterations: int
+    cautions: list[Warning]
 
 
 def in_child(job: Callable[[Budget], Iterator[T]], budget: Budget, cure: str) -> Iterator[T]:
     """Yield what ``job(budget)`` yields and raise what it raises, until the time limit.
 
-    The child's death is a ``MemoryError`` that ends with ``cure``. If no child can be started,
-    or the job cannot be sent to one, it runs in this process.
+    Closing this generator stops the child. The child's death is a ``MemoryError`` that ends with
+    ``cure``. A job that cannot be sent to a child runs in this process.
     """
-    left = budget.seconds_left
-    deadline = float("inf")
-    if left is not None:
-        deadline = budget.elapsed + left + max(_LEAST_GRACE, _GRACE_SHARE * left)
-    started, child = False, _Child.start()
-    if child is not None:
-        budget.close_at_exit(child.stop)  # a traceback may keep this generator alive
-        try:
-            while budget.elapsed < deadline:
-                kind, value = child.receive()
-                if kind == "ready":
-                    if not child.send(job):
-                        break
-                elif kind == "loaded":
-                    started = child.send((budget.iterations_left, budget.seconds_left))
-                elif kind == "spent":
-                    budget.spend(value)
-                elif kind == "item":
-                    yield value
-                elif kind == "warning":
-                    warn(value)
-                elif kind == "error":
-                    raise value
-                elif kind == "done":
-                    return
-                elif started:
-                    raise MemoryError(
-                        f"The solver's process died (exit code {child.stop()}), as it does when "
-                        f"memory runs out. {cure}"
-                    )
-                else:
-                    break
-            else:
-                return
-        finally:
-            child.stop()
-    yield from job(budget)
+    if multiprocessing.current_process().daemon:  # a pool's worker may have no children
+        yield from job(budget)
+        return
+    seconds = float("inf") if budget.seconds_left is None else budget.seconds_left
+    request = Request(job, budget.iterations_left, time.time() + seconds)
+    stop_at = request.deadline + max(_LEAST_GRACE, _GRACE_SHARE * seconds)
+    from_child, to_parent = multiprocessing.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(1, initializer=_start, initargs=(to_parent, os.getpid()))
+    try:
+        with to_parent:  # once only the child holds this end, its death ends any read
+            outcome = pool.submit(_serve, request)
+        for report in _reports(from_child, outcome, stop_at):
+            budget.spend(report.iterations)
+            for caution in report.cautions:
+                warn(caution)
+            yield from report.items
+    except TerminatedWorkerError as error:
+        raise MemoryError(
+            f"The solver's process died, as it does when memory runs out. {cure}"
+        ) from error
+    except (PicklingError, BrokenProcessPool):  # the job holds a lock, say, or an open file
+        yield from job(budget)
+    finally:
+        pool.shutdown(kill_workers=True)
+        from_child.close()
 
 
-class _Child:
-    """The process, and a thread that reads its messages so that waiting for one can time out."""
+def _reports(from_child: Connection, outcome: Future[None], stop_at: float) -> Iterator[Report]:
+    """The child's reports until ``stop_at``, and then the error that ended its job, if one did."""
+    while not outcome.done() or from_child.poll():
+        if time.time() > stop_at:
+            return
+        try:  # an empty report moves the progress bar's clock
+            yield from_child.recv() if from_child.poll(_POLL) else Report([], 0, [])
+        except (EOFError, OSError):  # the child has died, which ``outcome`` will show
+            break
+    outcome.result()
 
-    def __init__(self, process: Any) -> None:
-        self._process = process
-        self._messages: SimpleQueue[tuple[str, Any]] = SimpleQueue()
-        threading.Thread(target=self._listen, args=[process.stdout], daemon=True).start()
 
-    @staticmethod
-    def start() -> _Child | None:
-        if not sys.executable or getattr(sys, "frozen", False):  # it would not be Python
-            return None
-        try:
-            # In a group of its own, so that Ctrl-C reaches only the caller, who decides.
-            process = subprocess.Popen(
-                [sys.executable, "-c", _START, *map(os.fspath, sys.path)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                start_new_session=True,
-                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-            )
-        except OSError:
-            return None
-        return _Child(process)
+def _start(to_parent: Connection, parent_id: int) -> None:
+    global _to_parent
+    _to_parent = to_parent
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both, and the parent decides
+    threading.Thread(target=_exit_with, args=[psutil.Process(parent_id)], daemon=True).start()
 
-    def send(self, value: Any) -> bool:
-        try:
-            cloudpickle.dump(value, self._process.stdin)
-            self._process.stdin.flush()
-        except (pickle.PicklingError, TypeError, OSError):  # it holds a lock, say, or an open file
-            return False
-        return True
 
-    def receive(self) -> tuple[str, Any]:
-        try:
-            return self._messages.get(timeout=_POLL)
-        except Empty:
-            return "spent", 0  # which moves the progress bar's clock
+def _exit_with(parent: psutil.Process) -> None:
+    """A parent that is killed cannot stop its child."""
+    parent.wait()
+    os._exit(0)
 
-    def stop(self) -> int:
-        """End the process if it still runs, and return its exit code."""
-        self._process.kill()
-        with suppress(OSError):
-            self._process.stdin.close()
-        return int(self._process.wait())
 
-    def _listen(self, pipe: IO[bytes]) -> None:
-        with pipe:
-            try:
-                # The site's start-up files may have printed something first.
-                if any(line.endswith(GREETING) for line in pipe):
-                    self._messages.put(("ready", None))
-                    while True:
-                        self._messages.put(pickle.load(pipe))
-            except (EOFError, pickle.UnpicklingError):
-                pass
-            except Exception as error:
-                self._messages.put(("error", error))
-        self._messages.put(("gone", None))
+def _serve(request: Request) -> None:
+    budget = Budget(request.max_iter, request.deadline - time.time())
+    cautions: list[Any] = []
+    warnings.showwarning = lambda message, *_, **__: cautions.append(message)
+    reported = 0
+
+    def report(*items: Any) -> None:
+        nonlocal reported
+        _to_parent.send(Report(list(items), budget.used - reported, cautions))
+        reported = budget.used
+        cautions.clear()
+
+    try:
+        for item in request.job(budget):
+            report(item)
+    finally:
+        report()

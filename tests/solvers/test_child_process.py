@@ -1,5 +1,6 @@
 """Large cvxpy solves run in a child process, which obeys limits and takes no one down with it."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -67,17 +68,30 @@ def test_the_time_limit_ends_a_job_that_ignores_it():
     assert budget.exhausted == "time_limit"
 
 
-def test_the_child_ends_with_the_solve_though_its_generator_is_still_held():
-    with Budget() as budget:
-        held = in_child(HANG, budget, "")
-        assert psutil.pid_exists(pid := next(held))
-    assert not psutil.pid_exists(pid)
+def test_the_child_ends_with_the_solve_though_a_traceback_is_still_held(monkeypatch):
+    workers = []
+
+    def interrupt(*_):
+        workers.extend(multiprocessing.active_children())
+        raise KeyboardInterrupt
+
+    before = set(multiprocessing.active_children())
+    monkeypatch.setattr("rmm._solvers.conic.methods._LARGE", 0)
+    monkeypatch.setattr("rmm._solvers.search.Search.offer", interrupt)
+    with pytest.raises(KeyboardInterrupt) as held:
+        rmm.solve_rm(*separable(40, 3), method="socp")
+    (worker,) = set(workers) - before
+    assert held.traceback
+    assert not psutil.pid_exists(worker.pid)
 
 
-def test_a_job_runs_here_if_it_cannot_be_sent_or_there_is_no_python(monkeypatch):
+def test_a_job_runs_here_if_it_cannot_be_sent():
     lock = threading.Lock()
     assert list(in_child(lambda _: iter([lock]), Budget(), "")) == [lock]
-    monkeypatch.setattr(sys, "executable", os.devnull)
+
+
+def test_a_job_runs_here_in_a_worker_that_may_have_no_children(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     assert next(in_child(HANG, Budget(), "")) == os.getpid()
 
 
