@@ -30,7 +30,7 @@ _SHORT = 1e-3  # the largest score on a trial step away from w = 0
 
 def constant_warning(posed: PosedProblem, budget: Budget) -> ConstantClassifierWarning:
     """It names causes that would each have to go, and without which w is not zero."""
-    problem, own = posed.problem, Budget(None, budget.seconds_left)
+    problem, time_left = posed.problem, Budget(None, budget.seconds_left)
     plus, minus = _class_costs(problem)
     present = {
         "balance": plus > 0 and minus > 0 and not np.isclose(plus, minus),
@@ -39,13 +39,13 @@ def constant_warning(posed: PosedProblem, budget: Budget) -> ConstantClassifierW
         "sets": not problem.sets.is_zero,
     }
     blamed = [cause for cause in _CAUSES if present[cause]]
-    if blamed and not _gains(_without(posed, blamed), own):
+    if blamed and not _gains(_without(posed, blamed), time_left):
         blamed = []
     for cause in list(blamed):
         others = [other for other in blamed if other != cause]
-        if others and _gains(_without(posed, others), own):
+        if others and _gains(_without(posed, others), time_left):
             blamed = others
-    if own.exhausted:
+    if time_left.exhausted:
         return ConstantClassifierWarning(
             "The best classifier is constant: w = 0. Raise time_limit to learn why."
         )

@@ -87,11 +87,11 @@ def prove(
 def _primal(posed: PosedProblem, given: Any, b: Any) -> Primal | None:
     """None if w has a forbidden sign, or overflows."""
     problem, tol = posed.problem, posed.settings.tol
-    w, own = check_hyperplane(given, "w", problem.shape[1])
+    w, own_b = check_hyperplane(given, "w", problem.shape[1])
     b = _numbers(b, "b", [(), (1,)]).item()
-    if own and b and own != b:
-        raise ValueError(f"w brings the intercept {own:g}, but b is {b:g}. Leave b out.")
-    if (b := b or own) and not problem.fit_intercept:
+    if own_b and b and own_b != b:
+        raise ValueError(f"w brings the intercept {own_b:g}, but b is {b:g}. Leave b out.")
+    if (b := b or own_b) and not problem.fit_intercept:
         raise ValueError(
             f"The intercept is {b:g}, but the problem has none. Pass fit_intercept=True."
         )

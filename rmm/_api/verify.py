@@ -85,7 +85,7 @@ def verify(answer: Any, X: Any, y: Any, eps: Any = None) -> Certificate:
             "verify takes a Solution or an InfeasibleError from solve_rm, or a fitted "
             f"RMClassifier, not {type(answer)}."
         )
-    return certify(answer, posed_again(answer, X, y, eps))
+    return verify_posed(answer, posed_again(answer, X, y, eps))
 
 
 def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) -> PosedProblem:
@@ -112,7 +112,7 @@ def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) ->
     )
 
 
-def certify(answer: Solution | InfeasibleError, posed: PosedProblem) -> Certificate:
+def verify_posed(answer: Solution | InfeasibleError, posed: PosedProblem) -> Certificate:
     """``verify``, on a problem that is already posed."""
     verdict = verdict_on(answer, posed)
     if isinstance(answer, InfeasibleError):
@@ -121,6 +121,9 @@ def certify(answer: Solution | InfeasibleError, posed: PosedProblem) -> Certific
             return Certificate("infeasible", np.inf, np.inf, np.inf, dual.margin_bound)
         return Certificate("invalid", dual.lower(dual.sharp), np.inf, np.inf, dual.margin_bound)
     return certificate_of(verdict)
+
+
+certify = verify_posed  # the name under which the estimators still import it
 
 
 def certificate_of(verdict: Verdict) -> Certificate:

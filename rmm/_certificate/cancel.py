@@ -16,7 +16,7 @@ from .compensated import column_sums
 _ROUNDINGS = 6  # in a bar, its product with a radius, a weight and a move, and in summing those
 
 
-class Push(NamedTuple):
+class SummedMoves(NamedTuple):
     """Moves within the sets, and their weighted sum."""
 
     moves: Floats  # (len(weights), k), or (1, k) if one serves all
@@ -25,7 +25,7 @@ class Push(NamedTuple):
     precision: float  # its error relative to ``gross``, if it was summed precisely
 
 
-def best_push(
+def best_moves(
     sets: Uncertainty,
     penalty: Penalty,
     weights: Floats,
@@ -33,17 +33,17 @@ def best_push(
     w: Floats | None,
     proposed: Floats | None,
     precise: bool,
-) -> Push:
+) -> SummedMoves:
     """In closed form where there is one; else the better of w's worst case and those proposed."""
     precision = _ROUNDINGS * ROUNDOFF + (0 if sets.is_separable else sets.precision)
     if not sets.needs_moves:
         if sets.is_zero:
-            return Push((zero := np.zeros(len(v)))[None], zero, zero, precision)
+            return SummedMoves((zero := np.zeros(len(v)))[None], zero, zero, precision)
         # The weighted sum of the sets is one more like them, onto which v is projected.
         extent = _total_extent(sets, weights) if precise else sets.total_extent(weights)
         z = sets.norm.nearest(extent, penalty.shrink(v))
         total = extent * z
-        return Push(z[None], total, np.abs(total), precision)
+        return SummedMoves(z[None], total, np.abs(total), precision)
     options = []
     if sets.norm.has_formula:
         options.append(sets.worst_moves(penalty.shrink(v) if w is None else w))
@@ -58,7 +58,7 @@ def best_push(
     else:
         total = sets.total_step(weights, z)
     gross = sets.magnitudes.total_step(weights, np.abs(z))
-    return Push(z, total, gross, precision)
+    return SummedMoves(z, total, gross, precision)
 
 
 def _total_extent(sets: Uncertainty, weights: Floats) -> Floats:

@@ -47,7 +47,10 @@ def row_scores(rows: Rows, w: Floats, b: float) -> tuple[Floats, Floats]:
 
 
 def _chunks(block: Matrix, ids: Indices) -> Iterator[tuple[Indices, Floats, Indices, Indices]]:
-    """Some rows at a time, as fresh CSR parts, so that one compiled signature serves every X."""
+    """Some rows at a time, as fresh CSR parts, so that one compiled signature serves every X.
+
+    The parts are the entries, each entry's column, and the m + 1 positions at which m rows start.
+    """
     n, p = block.shape
     step = 1 + _CHUNK // (1 + block.nnz // n if is_sparse(block) else p)
     columns = None if is_sparse(block) else np.tile(np.arange(p), min(step, len(ids)))
@@ -101,6 +104,7 @@ def _add_product(total: float, a: float, b: float) -> tuple[float, float]:
 
 @strict_kernel
 def _scores(data: Floats, columns: Indices, starts: Indices, w: Floats, b: float) -> Floats:
+    """Each x_i·w + b and |x_i|·|w| + |b|, of shape (m, 2), for m CSR rows and w of shape (p,)."""
     out = np.empty((len(starts) - 1, 2))
     for i in range(len(out)):
         head, tail, terms = b, 0.0, abs(b)
@@ -116,6 +120,10 @@ def _scores(data: Floats, columns: Indices, starts: Indices, w: Floats, b: float
 def _accumulate(
     data: Floats, columns: Indices, starts: Indices, weights: Floats, sums: tuple[Floats, ...]
 ) -> float:
+    """Add m CSR rows, with ``weights`` of shape (m,), to the sums. Returns their ``by_row``.
+
+    ``sums`` are the (p,) arrays of ``ColumnSums``, and ``stored``, each column's count of entries.
+    """
     head, tail, terms, stored, least, most = sums
     by_row = 0.0
     for i in range(len(weights)):

@@ -16,7 +16,7 @@ from .._model.losses.hard_margin import hard_bound
 from .._model.problem import Problem
 from .._rows.rows import ArrayRows
 from .._support.types import ROUNDOFF, Floats, Indices, greatest, least, length_of, sum_error
-from .cancel import Push, best_push
+from .cancel import SummedMoves, best_moves
 from .candidate import spread
 from .compensated import ColumnSums, column_sums
 
@@ -73,10 +73,10 @@ class Dual:
         return self.problem.loss.take(self.ids)
 
     @cached_property
-    def _plain(self) -> tuple[Floats, Push]:
+    def _plain(self) -> tuple[Floats, SummedMoves]:
         # On streamed rows the pass is the cost, so the one that is made had better be accurate.
         v = self._sums.total if self._rows.streamed else self._rows.weighted_sum(self._spread)
-        return v, self._push(v, precise=False)
+        return v, self._best_moves(v, precise=False)
 
     @property
     def moves(self) -> Floats:
@@ -91,21 +91,21 @@ class Dual:
     @cached_property
     def nominal(self) -> Residual:
         """With rounding left out of account."""
-        v, push = self._plain
+        v, summed = self._plain
         penalty = self.problem.penalty
-        excess = penalty.excess(v - push.total)
+        excess = penalty.excess(v - summed.total)
         return Residual(excess, 0.0, excess if penalty.is_round else np.maximum(excess, 0.0))
 
     @cached_property
     def rough(self) -> Residual:
         """The plain sums, under a bound that needs no further look at the rows."""
-        rows, push, error = self.problem.rows, self._plain[1], sum_error(len(self.ids))
+        rows, summed, error = self.problem.rows, self._plain[1], sum_error(len(self.ids))
         terms = min(self.total * rows.longest, length_of(self.weights) * rows.size)
         imbalance = 0.0
         if self.problem.fit_intercept and self.total:  # the share of α that y·α = 0 may cost
             imbalance = 2 * (abs(float(self._signed.sum())) / self.total + sum_error(_PAIRWISE))
-        pushed = length_of(push.gross)
-        length = (error + imbalance) * (terms + pushed) + self.sets.precision * pushed
+        moved = length_of(summed.gross)
+        length = (error + imbalance) * (terms + moved) + self.sets.precision * moved
         return Residual(self.nominal.excess, 0.0, self.nominal.sizes, length, imbalance)
 
     @property
@@ -123,7 +123,7 @@ class Dual:
         return self._sharp[2]
 
     @cached_property
-    def _sharp(self) -> tuple[Residual, Push, Floats]:
+    def _sharp(self) -> tuple[Residual, SummedMoves, Floats]:
         sums, imbalance = self._sums, 0.0
         v, terms = sums.total, sums.terms
         error = ROUNDOFF * (2 * np.abs(v) + self.sets.rounded_centres * terms)
@@ -138,17 +138,17 @@ class Dual:
                 error += imbalance * np.minimum(terms, spans + ROUNDOFF * terms)
         penalty = self.problem.penalty
         if self.sets.needs_moves:
-            push = self._push(v, precise=True)
-            excess = penalty.excess(v - push.total)
+            summed = self._best_moves(v, precise=True)
+            excess = penalty.excess(v - summed.total)
         else:
             # These sets can shorten any one coordinate of a move. So aim at the worst v that the
             # error allows: where they reach that far, rounding costs nothing.
             beyond = 2 * (error + (self.sets.precision + 16 * ROUNDOFF + imbalance) * np.abs(v))
-            push = self._push(v + np.copysign(beyond, v), precise=True)
-            excess = penalty.excess(v) - push.gross
-        error += (push.precision + imbalance) * push.gross
+            summed = self._best_moves(v + np.copysign(beyond, v), precise=True)
+            excess = penalty.excess(v) - summed.gross
+        error += (summed.precision + imbalance) * summed.gross
         sizes = np.maximum(excess + error, 0.0)
-        return Residual(excess, error, sizes, 0.0, imbalance), push, v - push.total
+        return Residual(excess, error, sizes, 0.0, imbalance), summed, v - summed.total
 
     @cached_property
     def estimate(self) -> float:
@@ -221,9 +221,9 @@ class Dual:
     def _sums(self) -> ColumnSums:
         return column_sums(self._rows, self._spread)
 
-    def _push(self, v: Floats, precise: bool) -> Push:
+    def _best_moves(self, v: Floats, precise: bool) -> SummedMoves:
         penalty = self.problem.penalty
-        return best_push(self.sets, penalty, self.weights, v, self._w, self.given_moves, precise)
+        return best_moves(self.sets, penalty, self.weights, v, self._w, self.given_moves, precise)
 
 
 def feasible(problem: Problem, ids: Indices, weights: Floats) -> Floats:

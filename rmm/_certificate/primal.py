@@ -61,12 +61,12 @@ class Primal:
             scores, terms = row_scores(problem.rows, self.w, self.b)
         at, sets = ids if few else slice(None), problem.sets
         values[at] = problem.signs[at] * scores - sets.reach(self.w)[at]
-        own = sets.precision * sets.gross_reach(self.w)[at]
+        reach_error = sets.precision * sets.gross_reach(self.w)[at]
         # One rounding of the terms is allowed for besides: it covers rows that are rounded
         # midpoints, and no prediction made in float64 is more accurate than that.
         shared = ROUNDOFF + sum_error(p) ** 2
-        error[at] = 4 * ROUNDOFF * np.abs(scores) + own + shared * terms
-        noise[at] = 4 * (sum_error(problem.rows.width) * terms + own)
+        error[at] = 4 * ROUNDOFF * np.abs(scores) + reach_error + shared * terms
+        noise[at] = 4 * (sum_error(problem.rows.width) * terms + reach_error)
         return Margins(values, error, noise)
 
     def objective(self, margins: Margins) -> float:

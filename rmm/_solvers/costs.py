@@ -30,7 +30,7 @@ ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton s
 SHORT_STEPS = 5  # times as many then, under the squared hinge
 COMPILED = 2000, 64  # rows and columns, up to which the augmented Lagrangian's rounds are one call
 
-# An algorithm that can crawl hands over once it has used this share of the next one's estimate.
+# An algorithm that can stall hands over once it has used this share of the next one's estimate.
 PATIENCE = 0.8
 MOST_COPIED = 2**25  # cells in a dense copy of sparse X: 268 MB
 

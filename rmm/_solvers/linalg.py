@@ -38,7 +38,7 @@ def inverse(matrix: Floats) -> Callable[[Floats], Floats]:
 
 @kernel
 def solve_lower(factor: Floats, vector: Floats) -> Floats:
-    """L⁻¹ times a vector."""
+    """L⁻¹ times a vector of shape (k,), for the lower triangle L of ``factor``, (k, k)."""
     x = np.empty(len(vector))
     for i in range(len(x)):
         row, total = factor[i], 0.0
@@ -50,7 +50,7 @@ def solve_lower(factor: Floats, vector: Floats) -> Floats:
 
 @kernel
 def solve_upper(factor: Floats, vector: Floats) -> Floats:
-    """L⁻ᵀ times a vector."""
+    """L⁻ᵀ times a vector, with the shapes of ``solve_lower``."""
     x = vector.copy()
     for i in range(len(x) - 1, -1, -1):
         row = factor[i]

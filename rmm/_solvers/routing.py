@@ -162,9 +162,9 @@ def _in_memory(problem: Problem, conic: bool) -> Iterator[Route]:
     if not problem.rows.sparse or costs.is_worth_copying(problem):
         yield from _follow(DENSE, problem)
     else:
-        own = {route.algorithm: route for route in _follow(SPARSE, problem)}
-        yield from own.values()
-        rest = [route for route in _follow(DENSE, problem) if route.algorithm not in own]
+        sparse_routes = {route.algorithm: route for route in _follow(SPARSE, problem)}
+        yield from sparse_routes.values()
+        rest = [route for route in _follow(DENSE, problem) if route.algorithm not in sparse_routes]
         if rest and problem.shape[0] * problem.shape[1] <= costs.MOST_COPIED:
             rival = costs.estimate("socp", problem) if conic else np.inf
             if costs.estimate(rest[0].algorithm, problem) < rival:
@@ -193,10 +193,10 @@ def _follow(table: tuple[Line, ...], problem: Problem) -> Iterator[Route]:
 
 
 def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Route]:
-    """An algorithm that can crawl gets a share of the cost of the cheapest one after it."""
-    crawlers = (ASCENT, NEWTON, LAGRANGIAN) if problem.rows.sparse else (ASCENT, NEWTON)
+    """An algorithm that can stall gets a share of the cost of the cheapest one after it."""
+    can_stall = (ASCENT, NEWTON, LAGRANGIAN) if problem.rows.sparse else (ASCENT, NEWTON)
     for route in planned:
-        if route.algorithm in crawlers and (later := list(planned)):
+        if route.algorithm in can_stall and (later := list(planned)):
             cost = min(costs.estimate(other.algorithm, problem) for other in later)
             yield route._replace(allowance=costs.PATIENCE * cost)
             yield from _with_allowances(iter(later), problem)

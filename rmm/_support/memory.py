@@ -49,8 +49,8 @@ def _cgroup_room() -> Iterator[int]:
             if controllers and "memory" not in controllers.split(","):
                 continue
             mount, *files = _CGROUP_V1 if controllers else _CGROUP_V2
-            own = Path(path.lstrip("/"))
-            for group in (own, *own.parents):
+            innermost = Path(path.lstrip("/"))
+            for group in (innermost, *innermost.parents):
                 # A container hides the groups above its own, and no limit is written as "max".
                 with suppress(OSError, ValueError):
                     yield _room_in(_CGROUP_ROOT / mount / group, *files)

@@ -47,9 +47,9 @@ def soft_margin(population: Population, ratio: float, cost: float) -> tuple[floa
     while at < goal:
         to = min(at + step, goal)
         guess = point + (to - at) * slope
-        found = root(_residuals, np.ones(3), (guess, population, ratio, to), tol=1e-11)
-        if np.abs(found.fun).max() < 1e-9 and np.abs(found.x - 1).max() < 2:
-            reached = guess + found.x - 1
+        attempt = root(_residuals, np.ones(3), (guess, population, ratio, to), tol=1e-11)
+        if np.abs(attempt.fun).max() < 1e-9 and np.abs(attempt.x - 1).max() < 2:
+            reached = guess + attempt.x - 1
             point, slope, at, step = reached, (reached - point) / (to - at), to, 2 * step
         elif (step := (to - at) / 3) < 1e-4:
             raise SolverError(

@@ -50,14 +50,14 @@ def max_eps_scale(
             return lower
         closing = min(guess, ceiling) <= lower * (1 + tol / 2)
         trial = lower * (1 + 0.99 * tol) if closing else _next_trial(lower, guess, ceiling)
-        found = attempt(growth.at(trial))
-        if found is not None and found.w is not None:
-            attained, guess = _bounds(growth, found, trial)
+        outcome = attempt(growth.at(trial))
+        if outcome is not None and outcome.w is not None:
+            attained, guess = _bounds(growth, outcome, trial)
             lower = max(lower, trial, attained)
             ceiling = ceiling if ceiling > lower else upper
             continue
         ceiling = min(ceiling, trial)
-        if found is not None and found.infeasible:
+        if outcome is not None and outcome.infeasible:
             upper = trial
         elif closing:
             break

@@ -179,12 +179,12 @@ class Uncertainty:
 
         Only for sets that are additive.
         """
-        own = self.held(ids)
+        kept = self.held(ids)
         if self.shared:
             means = shares @ np.ascontiguousarray(self.radii)
-            return self._with(np.concatenate([own.radii, means]), self.axes)
+            return self._with(np.concatenate([kept.radii, means]), self.axes)
         sums = self.axes.total_width(self.norm, self.n_features, (shares * self.radii).T)
-        bars = np.vstack([own.extents(), sums])
+        bars = np.vstack([kept.extents(), sums])
         return self._with(np.ones(len(bars)), CellBars(bars))
 
     def simplified(self) -> Uncertainty:

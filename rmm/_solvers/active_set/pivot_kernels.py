@@ -24,21 +24,21 @@ _MOST_STALLS = 50  # pivots without a lower margin, beyond one for each row of t
 class Batch(NamedTuple):
     """The signed rows, and their radii."""
 
-    A: Floats
-    eps: Floats
+    A: Floats  # (m, width), where width is p, or p + 1 under an intercept
+    eps: Floats  # (m,)
     intercept: bool
 
 
 class Support(NamedTuple):
     """Room for the largest support. Only the first k rows of it are in use."""
 
-    Q: Floats
-    R: Floats
-    P: Floats
-    rows: Indices  # of the batch
-    alpha: Floats
-    u: Floats  # the unit weights, then the intercept
-    work: Floats  # three vectors of scratch space
+    Q: Floats  # (room, width): orthonormal rows
+    R: Floats  # (room, room): upper triangular
+    P: Floats  # (3, room)
+    rows: Indices  # (room,): positions in the batch
+    alpha: Floats  # (room,): their multipliers
+    u: Floats  # (width,): the unit weights, then the intercept
+    work: Floats  # (3, room): scratch space
 
 
 # A batch and a support as plain tuples, which cost far less than named ones to pass from Python.
@@ -196,6 +196,7 @@ def on_support(P: Floats, k: int, intercept: bool, ones: Floats, g: Floats) -> t
 
     It solves A_S u + b·y = γ + ε with ‖u‖ = 1. Where there is no root, γ is −inf and R⁻¹g is a
     direction along which the objective falls without bound.
+    ``P`` is a ``Support``'s. The first k entries of g are written, and ``ones`` is scratch space.
     """
     for i in range(k):
         ones[i], g[i] = P[0, i], P[1, i]
@@ -246,10 +247,10 @@ def _noise(A: Floats, support: Support, k: int) -> float:
 
 @inner_kernel
 def _holds(support: Support, k: int, row: int) -> bool:
-    found = False
+    is_held = False
     for i in range(k):
-        found |= support.rows[i] == row
-    return found
+        is_held |= support.rows[i] == row
+    return is_held
 
 
 @inner_kernel
@@ -314,7 +315,7 @@ def _descend(batch: Batch, support: Support, k: int, shaky: bool) -> tuple[int, 
 
 @kernel
 def first_margins(A: Floats, eps: Floats, p: int, margins: Floats) -> None:
-    """Write the margins, up to a factor, of weights that sum the rows' first p entries."""
+    """Write a ``Batch``'s margins, (m,), up to a factor, for w the sum of its signed rows."""
     guess = np.zeros(p)
     _add_combination(A, len(A), np.ones(len(A)), guess)
     length = np.sqrt(_dot(guess, guess)) or 1.0
@@ -324,7 +325,7 @@ def first_margins(A: Floats, eps: Floats, p: int, margins: Floats) -> None:
 
 @strict_kernel
 def signed_rows(X: Floats, centre: Floats, signs: Floats, A: Floats) -> None:
-    """Write each y·(x − centre) to the start of its row in A."""
+    """Write y·(x − centre), for each row of X, (m, p), to the start of its row in ``Batch.A``."""
     for i in range(len(X)):
         sign, row, out = signs[i], X[i], A[i]
         for j in range(len(centre)):
@@ -340,7 +341,8 @@ def pivot(
     This is multiple pricing: a scan lists the rows that are at least half as short as the worst,
     and the pool is scanned again only once none of them still is.
     An empty support starts from the pool's first row (one of each class under an intercept).
-    Updates the support in place; returns (state, k, margin, pivots).
+    ``pool`` holds positions in the batch. Updates the support's k rows in place.
+    Returns (state, k, margin, pivots).
     """
     batch, support = Batch(*held[0]), Support(*held[1])
     A, starters, record = batch.A, 1 + batch.intercept, margin

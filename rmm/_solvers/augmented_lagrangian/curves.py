@@ -72,8 +72,10 @@ class Curves(ABC):
 
     def gradients(self, ids: Indices, w: Floats) -> Floats:
         """∇h_i for some rows."""
-        own = slice(None) if self._sets.shared else ids
-        return (self._radii[ids] / self._sizes[own])[:, None] * self._times(self._table[own], w)
+        table_rows = slice(None) if self._sets.shared else ids
+        return (self._radii[ids] / self._sizes[table_rows])[:, None] * self._times(
+            self._table[table_rows], w
+        )
 
     def hessian(self, alpha: Floats, w: Floats, features: Indices) -> Floats:
         """Σ α_i ∇²h_i on these features, or an earlier one that is nearly the same."""

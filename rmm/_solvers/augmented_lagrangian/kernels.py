@@ -1,4 +1,15 @@
-"""The compiled loops of the augmented Lagrangian method."""
+"""The compiled loops of the augmented Lagrangian method.
+
+A slot holds one column with one sign, and slot 0 is the intercept. For k slots and n rows:
+
+    matrix, store       (k, n)  what a unit of each slot's weight adds to each margin
+    u, floor, step      (k,)    the weights' sizes, their lower bounds (0 or −inf), and a step
+    correlations        (k,)    matrix @ α
+    margins, change     (n,)    the margins, and what a whole step adds to them
+    alpha, trial, caps  (n,)    the multipliers; the same before clipping; their upper bounds
+    anchor, sigma       (n,)    the last round's multipliers, and the penalty parameters σ
+    curvatures          (n,)    how fast each α falls with its margin
+"""
 
 import numpy as np
 
@@ -26,7 +37,10 @@ def add_columns(
     first_row: int,
     row_scales: Floats,
 ) -> None:
-    """store[slots, the block's rows] += ((block[:, picks] − centres) · scales)ᵀ · row_scales."""
+    """store[slots, the block's rows] += ((block[:, picks] − centres) · scales)ᵀ · row_scales.
+
+    ``block`` is (m, p), and ``row_scales`` is (m,). The other vectors have an entry for each slot.
+    """
     for first in range(0, len(block), _TILE):
         tile, factors = block[first : first + _TILE], row_scales[first : first + _TILE]
         for j in range(len(slots)):
@@ -61,7 +75,7 @@ def update_correlations(
 
 @kernel
 def curved_part(matrix: Floats, slots: Indices, curvatures: Floats) -> Floats:
-    """These slots of the rows that have a curvature, times its root."""
+    """These slots of the m rows that have a curvature, times its root: shape (len(slots), m)."""
     rows, count = np.empty(len(curvatures), dtype=np.uintp), 0
     for i in range(len(curvatures)):
         rows[count] = i
@@ -78,6 +92,7 @@ def curved_part(matrix: Floats, slots: Indices, curvatures: Floats) -> Floats:
 
 @kernel
 def longest_step(u: Floats, floor: Floats, step: Floats) -> float:
+    """The largest multiple of the step that takes no weight below its floor."""
     longest = np.inf
     for j in range(len(u)):
         if step[j] < 0:
@@ -97,6 +112,7 @@ def take_step(u: Floats, floor: Floats, step: Floats, length: float) -> None:
 def solve_free(hessian: Floats, gradient: Floats, free: np.ndarray, held: Floats) -> Floats:
     """Minimise g·d + ½dᵀHd over the free entries, with the others as ``held``. For small H.
 
+    H has the shape (k, k). g, the mask ``free``, and ``held`` have the shape (k,).
     A pivot that rounding has all but cancelled is kept positive, so the result always descends.
     """
     ids, count = np.empty(len(free), dtype=np.uintp), 0
@@ -193,7 +209,10 @@ def curved_path(
     change: Floats,
     length: float,
 ) -> tuple[Floats, Floats, Floats]:
-    """A ``Path`` on which each reach is radii·√(sizes² + 2·length·cross + length²·square)."""
+    """A ``Path`` on which each reach is radii·√(sizes² + 2·length·cross + length²·square).
+
+    ``ends``, of shape (3, n), holds sizes, cross and square. No size falls below ``least``.
+    """
     sizes, cross, square = ends[0], ends[1], ends[2]
     shift, rate, concavity = np.empty(len(radii)), np.empty(len(radii)), np.empty(len(radii))
     for i in range(len(radii)):
@@ -272,12 +291,12 @@ def _step(
         slots[k], step[j] = j, 0.0
         gradient[k], least[k] = (ridge * u[j] if j else 0.0) - correlations[j], floor[j] - u[j]
         k += min(gradient[k], least[k]) < 0
-    found = _bounded_step(
+    moving = _bounded_step(
         curved_part(matrix, slots[:k], curvatures), ridge, gradient[:k], least[:k]
     )
     for j in range(k):
-        step[slots[j]] = found[j]
-    return -_dot(gradient[:k], found)
+        step[slots[j]] = moving[j]
+    return -_dot(gradient[:k], moving)
 
 
 @kernel

@@ -6,7 +6,15 @@ every sweep. Under ℓ2 radii w is a multiple of v, which is followed exactly. O
 followed along a tangent (see ``linearise``), which is taken afresh every so often.
 
 Arguments that are None choose the variant at compile time: ``columns`` for dense rows, and
-``primal_map`` for ℓ2 radii.
+``primal_map`` for ℓ2 radii. The arrays, whose fields are named below, are:
+
+    data, columns  (entries,)           X's entries, row after row, and the column of each
+    table          (n, ROW_FIELDS)      a record for each row, which holds its α
+    active         (at most n,)         the rows that a sweep visits
+    v, w           (p,)
+    state          (STATE_FIELDS,)      the numbers that outlast a call
+    given          (3, p)               each column's BAR, FLOOR and CEILING
+    tangent        (p, TANGENT_FIELDS)  ``primal_map`` is (given, w, tangent)
 """
 
 import numpy as np
@@ -53,6 +61,7 @@ _TINY = 1e-300
 
 @kernel
 def row_squares(data: Floats, table: Floats) -> None:
+    """Write each row's squared length to its record."""
     for i in range(len(table)):
         total = 0.0
         for j in range(np.uint64(table[i, START]), np.uint64(table[i, STOP])):
@@ -178,13 +187,21 @@ def _ball_step(
 
 @inner_kernel
 def _tangent_step(
-    table: Floats, i: int, state: Floats, dm_ds: float, slope: float, own: float, trial: float
+    table: Floats,
+    i: int,
+    state: Floats,
+    dm_ds: float,
+    slope: float,
+    column_bend: float,
+    trial: float,
 ) -> float:
-    """``own`` is the curvature that the row's columns have anywhere within the trial step."""
+    """``column_bend`` is the curvature of the row's columns anywhere within the trial step."""
     radius = table[i, RADIUS]
     reach_rate = (dm_ds - radius * state[SHRINKAGE]) / (1 - state[BEND] * state[SHRINKAGE])
     shift_rate = radius - state[BEND] * reach_rate
-    curvature = max(own - dm_ds * shift_rate - radius * reach_rate, own / 2) + state[RHO]
+    curvature = (
+        max(column_bend - dm_ds * shift_rate - radius * reach_rate, column_bend / 2) + state[RHO]
+    )
     table[i, CURVATURE] = curvature
     step = trial if abs(trial) * curvature <= abs(slope) else slope / curvature
     state[REACH] += step * reach_rate
@@ -275,13 +292,13 @@ def _sweep(
             ball = state[V_SQUARE], state[V_NORM], state[TOTAL_RADIUS], state[RHO]
             step, state[V_SQUARE], state[V_NORM] = _ball_step(row, sign * along, slope, ball)
         else:
-            trial, own = _clipped(2 * slope / table[i, CURVATURE], alpha, cost), 0.0
+            trial, column_bend = _clipped(2 * slope / table[i, CURVATURE], alpha, cost), 0.0
             for j in range(start, stop):
                 k = _column(columns, j, start)
                 end = v[k] + trial * sign * data[j]
                 live = (min(v[k], end) <= tangent[k, LOW]) | (max(v[k], end) >= tangent[k, HIGH])
-                own += data[j] * data[j] * tangent[k, GAIN] * live
-            step = _tangent_step(table, i, state, sign * dm_ds, slope, own, trial)
+                column_bend += data[j] * data[j] * tangent[k, GAIN] * live
+            step = _tangent_step(table, i, state, sign * dm_ds, slope, column_bend, trial)
         table[i, ALPHA] = cost if step == cost - alpha else alpha + step
         state[TOTAL_RADIUS] += step * radius
         state[IMBALANCE] += step * sign

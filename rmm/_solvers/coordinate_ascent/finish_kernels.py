@@ -1,6 +1,12 @@
 """A compiled active-set method for a quadratic in a few multipliers, each within 0 ≤ α ≤ C.
 
 It maximises slopes·d − ½ dᵀKd over steps d. The free rows' block of K is held as a Cholesky factor.
+For m rows, of which k are free, the arrays are:
+
+    K     (m, m)       how each row's margin changes with each α
+    L     (m, m)       the factor, in its first k rows and columns
+    free  (m,)         the free rows, in its first k entries
+    rows  (FIELDS, m)  each row's α, C, label, slope, and step so far
 """
 
 import numpy as np

@@ -6,7 +6,8 @@ stored as z/s for the flat part and, for each cone, as a point q with q₀² −
 k, so that W⁻² = k (2qqᵀ − J), J = diag(1, −1, …).
 
 Row i reads M_i·x + ξ_i + η_i. After the ``width`` variables that M multiplies, x holds the ξ and
-then the η, either of which may be absent.
+then the η, either of which may be absent. M has the shape (n, width), and r that of x. The slacks
+s, the multipliers z, their steps ds and dz, and q are cone vectors. k has an entry for each cone.
 """
 
 import numpy as np
@@ -44,6 +45,7 @@ def _boost(q: Floats, sign: float, scale: float, x: Floats, out: Floats) -> None
 
 @kernel
 def scaling(s: Floats, z: Floats, flat: int, dim: int) -> tuple[Floats, Floats]:
+    """The scaling (q, k) at the cone vectors s and z."""
     q, k = np.empty(len(s)), np.empty((len(s) - flat) // dim)
     for i in range(flat):
         q[i] = z[i] / s[i]
@@ -191,17 +193,17 @@ def eliminate(M: Floats, layout: Layout, inverses: Floats, joint: Floats, r: Flo
 
 @kernel
 def substitute(
-    M: Floats, layout: Layout, inverses: Floats, joint: Floats, r: Floats, found: Floats
+    M: Floats, layout: Layout, inverses: Floats, joint: Floats, r: Floats, reduced: Floats
 ) -> Floats:
-    """The whole solution, from the part ``found`` for M's variables."""
+    """The whole solution, from the part ``reduced``, of shape (width,), for M's variables."""
     slacks, bends, (n, width) = layout[0], layout[1], M.shape
     x = np.empty(len(r))
     for j in range(width):
-        x[j] = found[j]
+        x[j] = reduced[j]
     for i in range(n if slacks or bends else 0):
         row, moved = M[i], 0.0
         for j in range(width):
-            moved += row[j] * found[j]
+            moved += row[j] * reduced[j]
         cone, slack, bend = inverses[i, 0], inverses[i, 1], inverses[i, 2]
         on_slack = r[width + i] if slacks else 0.0
         on_bend = r[width + slacks + i] if bends else 0.0

@@ -155,9 +155,9 @@ def sampled_gram(
         drawn = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0))
         ids, weights = ids[drawn], weights[drawn] / chances[drawn]
     signed_radii, bars = problem.sets.radii[ids] * problem.signs[ids], bars_of(problem)
-    own = bars.whole() if problem.sets.shared else bars.take(ids)
+    drawn_bars = bars.whole() if problem.sets.shared else bars.take(ids)
     return gram_of(
-        problem.rows.take(ids), np.arange(len(ids)), weights, signed_radii, own, move, centre
+        problem.rows.take(ids), np.arange(len(ids)), weights, signed_radii, drawn_bars, move, centre
     )
 
 

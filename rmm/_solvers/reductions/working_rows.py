@@ -74,10 +74,10 @@ def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
         (w, b), cutoff = _at_unit_margin(core), np.inf
         if problem.rows.streamed:  # blocks send only rows that the sample says may be among them
             cutoff = np.quantile(sample.margins(w, b), min(1, 1.5 * count / n))
-        if (found := lowest_rows(problem, w, b, count, 1.0, max(cutoff, 1.0))) is None:
+        if (lowest := lowest_rows(problem, w, b, count, 1.0, max(cutoff, 1.0))) is None:
             return
         before = budget.used
-        core.absorb(found[1], ids[found[0]], budget)
+        core.absorb(lowest[1], ids[lowest[0]], budget)
         if budget.used == before:  # the shortfall was rounding error in X·w
             return
 
