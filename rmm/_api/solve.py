@@ -110,48 +110,25 @@ def solve_rm(
     >>> solution.w.round(4), round(solution.margin, 4), solution.status
     (array([1.3333, 1.    ]), 0.6, 'optimal')
     """
-    result, cautions = solve_quietly(
-        X,
-        y,
-        eps,
-        C=C,
-        fit_intercept=fit_intercept,
-        norm=norm,
-        sample_weight=sample_weight,
-        loss=loss,
-        l1_ratio=l1_ratio,
-        monotonic_cst=monotonic_cst,
-        warm_start=warm_start,
-        method=method,
-        backend=backend,
-        tol=tol,
-        max_iter=max_iter,
-        time_limit=time_limit,
-        progress=progress,
-    )
+    check_method(X, method, backend)
+    with budget_of(max_iter, time_limit, progress) as budget:
+        posed = pose(
+            X,
+            y,
+            eps,
+            C=C,
+            fit_intercept=fit_intercept,
+            norm=norm,
+            sample_weight=sample_weight,
+            loss=loss,
+            l1_ratio=l1_ratio,
+            monotonic_cst=monotonic_cst,
+            tol=tol,
+        )
+        result, cautions = solve_posed(posed, budget, method, backend, _start(posed, warm_start))
     for caution in cautions:
         warn(caution)
     return result
-
-
-def solve_quietly(
-    X: Any,
-    y: Any,
-    eps: Any,
-    *,
-    warm_start: Solution | None = None,
-    method: str = "auto",
-    backend: str | Backend | None = None,
-    max_iter: int | None = None,
-    time_limit: float | None = None,
-    progress: bool = False,
-    **model: Any,
-) -> tuple[Solution, list[RMWarning]]:
-    """``solve_rm``, with its warnings returned for the caller to give, merge or drop."""
-    check_method(X, method, backend)
-    with budget_of(max_iter, time_limit, progress) as budget:
-        posed = pose(X, y, eps, **model)
-        return solve_posed(posed, budget, method, backend, _start(posed, warm_start))
 
 
 def budget_of(max_iter: Any, time_limit: Any, progress: bool = False) -> Budget:
@@ -167,6 +144,7 @@ def solve_posed(
     backend: str | Backend | None = None,
     start: Candidate | None = None,
 ) -> tuple[Solution, list[RMWarning]]:
+    """The solution, and its warnings for the caller to give, merge or drop."""
     check_route(posed.problem, method, backend)
     search = Search(posed.problem, method, backend, posed.settings.tol, budget, any_gap=False)
     verdict = decide(search, start)

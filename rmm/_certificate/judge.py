@@ -18,7 +18,7 @@ from .verdict import Verdict, relative_gap
 @np.errstate(over="ignore", invalid="ignore")  # a candidate that overflows proves nothing
 def judge(problem: Problem, candidate: Candidate, tol: float) -> Verdict:
     """What the candidate proves, once its w is made feasible and given its best intercept."""
-    return _best_verdict(problem, fitted(problem, candidate.w, tol), candidate, tol)
+    return judge_weights(problem, fitted(problem, candidate.w, tol), candidate, tol)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -26,12 +26,6 @@ def judge_weights(
     problem: Problem, primal: Primal | None, candidate: Candidate, tol: float
 ) -> Verdict:
     """``judge`` for a classifier that is already fitted, which fitting again would round anew."""
-    return _best_verdict(problem, primal, candidate, tol)
-
-
-def _best_verdict(
-    problem: Problem, primal: Primal | None, candidate: Candidate, tol: float
-) -> Verdict:
     (ids,) = (candidate.alpha > 0).nonzero()
     if not candidate.interior or primal is None or not len(ids) or problem.loss.free_from > 1:
         return _weigh(problem, primal, candidate, ids, tol)

@@ -9,10 +9,12 @@ import numpy as np
 from ..._certificate.verdict import Verdict
 from ..._model.posing import pose
 from ..._model.problem import Problem
+from ..._solvers.dispatch import exists
+from ..._support.budget import Budget
 from ..._support.errors import InaccurateWarning, warn
 from ..._support.types import Floats
 from .growth import Growth
-from .trials import attempt, settled
+from .trials import settled
 
 _MOST_TRIALS = 200
 
@@ -50,7 +52,7 @@ def max_eps_scale(
             return lower
         closing = min(guess, ceiling) <= lower * (1 + tol / 2)
         trial = lower * (1 + 0.99 * tol) if closing else _next_trial(lower, guess, ceiling)
-        outcome = attempt(growth.at(trial))
+        outcome = exists(growth.at(trial), Budget())
         if outcome is not None and outcome.w is not None:
             attained, guess = _bounds(growth, outcome, trial)
             lower = max(lower, trial, attained)

@@ -9,13 +9,9 @@ from ..._support.budget import Budget
 from ..._support.errors import SolverError
 
 
-def attempt(problem: Problem) -> Verdict | None:
-    return exists(problem, Budget())
-
-
 def settled(problem: Problem) -> Verdict:
     """A classifier, or a proof that there is none."""
-    verdict = attempt(problem)
+    verdict = exists(problem, Budget())
     if verdict is None or (verdict.w is None and not verdict.infeasible):
         raise SolverError(
             "Could not settle whether the data are separable. Standardise the columns of X."
