@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from numbers import Real
 from typing import Any
 
@@ -13,7 +14,7 @@ from .base import Set, own_radius
 from .diamond import Diamond
 from .euclidean import Euclidean
 from .maximum import Maximum
-from .norm import Norm
+from .norm import Bound, Norm
 from .region import CentredSets
 from .uncertainty import Uncertainty
 
@@ -45,6 +46,21 @@ class Power(Norm):
         # cvxpy rounds the order to a fraction whose denominator is at most 1024.
         order = self._dual_order if self._dual_order < 1024 else np.inf
         return cp.hstack([cp.pnorm(v[row], order) for row in range(v.shape[0])])
+
+    def bound(self, v: Any, t: Any) -> Bound:
+        """In second-order cones, which every back end takes. ``cp.pnorm`` would warn of them.
+
+        ‖v‖ ≤ t in the order d just if |v| ≤ s^(1/d) t^(1 − 1/d) for some shares s that sum to t.
+        """
+        import cvxpy as cp
+
+        (m, k), exponent = v.shape, Fraction(1 / self._dual_order).limit_denominator(1024)
+        copy, sizes, shares = (cp.Variable(m * k) for _ in range(3))
+        tie, level = cp.vec(v, order="C") == copy, t[np.arange(m).repeat(k)]
+        totals = cp.sum(cp.reshape(shares, (m, k), order="C"), axis=1)
+        cones = _below_geometric_mean(sizes, shares, level, exponent)
+        constraints = [tie, cp.abs(copy) <= sizes, totals == t, *cones]
+        return Bound(constraints, lambda: np.reshape(tie.dual_value, (m, k)))
 
 
 @public("rmm.sets")
@@ -80,6 +96,27 @@ class Ball(Set):
 
     def _about(self, X: Matrix) -> CentredSets:
         return CentredSets(X, Uncertainty.of(self._norm, self._extents("radius", X.shape), X.shape))
+
+
+def _below_geometric_mean(z: Any, x: Any, y: Any, exponent: Fraction) -> list[Any]:
+    """z ≤ x^(a/b) y^(1 − a/b) in each entry, for the exponent a/b, in second-order cones.
+
+    That says that z is below the geometric mean of 2ⁿ factors: a of x, b − a of y, and the rest z
+    itself. Factors are paired off by the binary digits of those counts, as carries are in a sum.
+    """
+    import cvxpy as cp
+
+    a, b = exponent.as_integer_ratio()
+    digits = b.bit_length()
+    counts = [(x, a), (y, b - a), (z, 2**digits - b)]
+    cones: list[Any] = []
+    means: list[Any] = []
+    for digit in range(digits):
+        factors = means + [factor for factor, count in counts if count >> digit & 1]
+        means = [cp.Variable(z.shape) for _ in factors[::2]]
+        for mean, left, right in zip(means, factors[::2], factors[1::2], strict=True):
+            cones.append(cp.SOC(left + right, cp.vstack([2 * mean, left - right])))
+    return [*cones, z <= means[0]]
 
 
 def _shares(v: Floats) -> Floats:

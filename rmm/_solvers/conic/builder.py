@@ -6,7 +6,6 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.reductions import Dcp2Cone
 from scipy import sparse
 
 from ..._certificate.candidate import Candidate
@@ -101,8 +100,7 @@ class Builder:
             self._reach_unit = float((sets.axes.widths(sets.norm, p) * self._units).max())
         self._bound = sets.norm.bound(sets.pulled(self.w) / self._reach_unit, t)
         radii *= self._reach_unit
-        cones = [cone for each in self._bound.constraints for cone in _without_pnorm(each)]
-        return radii * t[0] if sets.shared else cp.multiply(radii, t), cones
+        return radii * t[0] if sets.shared else cp.multiply(radii, t), self._bound.constraints
 
     def _moves(self, alpha: Floats) -> Floats | None:
         """The multipliers of a bound on the reach are the moves, weighted by α_i r_i."""
@@ -112,10 +110,3 @@ class Builder:
         weights = np.maximum(alpha, 0) * sets.radii * self._reach_unit
         weights = weights.sum(keepdims=True) if sets.shared else weights
         return self._bound.multipliers() / np.where(weights > 0, weights, np.inf)[:, None]
-
-
-def _without_pnorm(constraint: Any) -> list[Any]:
-    """In second-order cones. Told the back end, cvxpy warns that power cones would do too."""
-    if cp.PnormApprox not in constraint.atoms():
-        return [constraint]
-    return list(Dcp2Cone().apply(cp.Problem(cp.Minimize(0), [constraint]))[0].constraints)
