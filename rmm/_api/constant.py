@@ -13,16 +13,21 @@ from .._solvers.dispatch import decide
 from .._solvers.search import Search
 from .._support.budget import Budget
 from .._support.errors import ConstantClassifierWarning
+from .._support.messages import Message, Option
 
+SHRINK_EPS = Message("shrink eps, as a classifier's ", Option("eps_scale"), " does")
 # Each cause with its cure, in the order in which they are cleared of blame.
 _CAUSES = {
     "balance": (
         "the imbalance of the classes",
-        'give the classes equal weight (class_weight="balanced", or sample_weight)',
+        Message("weigh the classes equally, as ", Option("class_weight", "balanced"), " does"),
     ),
-    "signs": ("the signs in monotonic_cst", "loosen monotonic_cst"),
-    "lasso": ("the ℓ1 penalty", "raise C or lower l1_ratio"),
-    "sets": ("the radii", "shrink eps"),
+    "signs": (
+        Message("the signs in ", Option("monotonic_cst")),
+        Message("loosen ", Option("monotonic_cst")),
+    ),
+    "lasso": ("the ℓ1 penalty", Message("raise ", Option("C"), " or lower ", Option("l1_ratio"))),
+    "sets": ("the radii", SHRINK_EPS),
 }
 _BETTER = 1e-11  # the share by which an objective must beat that of w = 0, beyond rounding
 _SHORT = 1e-3  # the largest score on a trial step away from w = 0
@@ -47,19 +52,28 @@ def constant_warning(posed: PosedProblem, budget: Budget) -> ConstantClassifierW
             blamed = others
     if time_left.exhausted:
         return ConstantClassifierWarning(
-            "The best classifier is constant: w = 0. Raise time_limit to learn why."
+            Message(
+                "The best classifier is constant: w = 0. To learn why, raise ",
+                Option("time_limit"),
+                ".",
+            )
         )
     if not blamed:
         return ConstantClassifierWarning(
             "No direction in X lowers the loss, so the classifier is constant: w = 0. Use other "
-            "features, or a map of these such as rmm.features.Ramps."
+            "features, or a map of these, such as ramps or rules."
         )
-    causes, cures = (" and ".join(_CAUSES[cause][k] for cause in blamed) for k in (0, 1))
+    causes, cures = (_sentence_of([_CAUSES[cause][k] for cause in blamed]) for k in (0, 1))
     verb = "has" if blamed in (["balance"], ["lasso"]) else "have"
     return ConstantClassifierWarning(
-        f"{causes[0].upper()}{causes[1:]} {verb} made the classifier constant: w = 0. "
-        f"{cures[0].upper()}{cures[1:]}."
+        Message(causes, f" {verb} made the classifier constant: w = 0. ", cures, ".")
     )
+
+
+def _sentence_of(phrases: list[str]) -> Message:
+    """The phrases, joined by "and", with a capital letter."""
+    _, first, *rest = Message(*(part for phrase in phrases for part in (" and ", phrase))).parts
+    return Message(first[0].upper() + first[1:], *rest)
 
 
 def _class_costs(problem: Problem) -> tuple[float, float]:

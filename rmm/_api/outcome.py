@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .._certificate.candidate import Candidate, spread
@@ -10,6 +12,7 @@ from .._certificate.floor import column_to_blame
 from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.posing import PosedProblem
+from .._model.problem import Problem
 from .._model.solution import Solution
 from .._solvers.dispatch import exists
 from .._solvers.infeasibility import obvious
@@ -20,9 +23,12 @@ from .._support.errors import (
     RMWarning,
     SolverError,
 )
-from .constant import constant_warning
+from .._support.messages import Cell, Message, Option
+from .._support.types import Indices
+from .constant import SHRINK_EPS, constant_warning
 
-_CURES = {"iteration_limit": "Raise max_iter.", "time_limit": "Raise time_limit."}
+_LIMITS = {"iteration_limit": Option("max_iter"), "time_limit": Option("time_limit")}
+_MOST_SHOWN = 8  # rows of a proof that its message names
 
 
 def solution(
@@ -33,11 +39,15 @@ def solution(
     settings, limit = posed.settings, budget.exhausted
     if verdict is None or verdict.w is None or verdict.bounds.upper == np.inf:
         why = f" before its {limit.replace('_', ' ')}" if limit else ""
-        soften = " If the classes may overlap, pass C." if settings.C is None else ""
+        soften = Message(" If the classes may overlap, pass a finite ", Option("C"), ".")
         name = route.method if search.method == "auto" else search.method
         raise SolverError(
-            f"Method {name!r} found neither a usable classifier nor a proof that none "
-            f"exists{why}. {_cure(posed, verdict, limit)}{soften}"
+            Message(
+                f"Method {name!r} found neither a usable classifier nor a proof that none "
+                f"exists{why}. ",
+                _cure(posed, verdict, limit),
+                soften if settings.C is None else "",
+            )
         )
     dual = verdict.dual
     alpha = spread(posed.caller_rows(dual.ids), dual.given, settings.shape[0])
@@ -61,9 +71,10 @@ def solution(
         _moves=dual.given_moves,
     )
     if result.status != "optimal":
-        message = (
+        message = Message(
             f"The solve ended with status {result.status!r}: its proved gap is {result.gap:.1e}, "
-            f"not tol={settings.tol:g}. {_cure(posed, verdict, limit)}"
+            f"not tol={settings.tol:g}. ",
+            _cure(posed, verdict, limit),
         )
         return result, [InaccurateWarning(message)]
     if not (result.w[0] or result.w.any()):
@@ -71,49 +82,32 @@ def solution(
     return result, []
 
 
-def _cure(posed: PosedProblem, verdict: Verdict | None, limit: str | None) -> str:
+def _cure(posed: PosedProblem, verdict: Verdict | None, limit: str | None) -> Message:
     """Name the column, where float64 itself stands in the way of a proof."""
     if limit:
-        return _CURES[limit]
+        return Message("Raise ", _LIMITS[limit], ".")
     problem, names = posed.problem, posed.settings.header.names
+    rescale = Message("(and eps too), as a classifier's ", Option("standardize", True), " does, ")
     if (index := column_to_blame(problem, verdict)) is None:
-        ease = "lower C" if not problem.loss.hard else "shrink eps"
-        ease = "" if problem.loss.hard and problem.sets.is_zero else f"{ease}, "
-        return (
-            f"Centre and scale the columns of X (and eps with them), {ease}or try another method "
-            "or tol."
-        )
-    column = index if names is None else repr(names[index])
-    return (
-        f"Column {column} of X is too large beside the others, or too far from zero, for a proof "
-        "in float64. Centre and scale it (and eps with it), as RMClassifier(standardize=True) "
-        "does, or drop it if it is an identifier."
+        ease = Message("lower ", Option("C"), ", ")
+        if problem.loss.hard:
+            ease = Message("" if problem.sets.is_zero else "shrink eps, ")
+        others = Message("or try another ", Option("method"), " or ", Option("tol"), ".")
+        return Message("Centre and scale the columns of X ", rescale, ease, others)
+    return Message(
+        f"Column {index if names is None else repr(names[index])} of X is too large beside the "
+        "others, or too far from zero, for a proof in float64. Centre and scale it ",
+        rescale,
+        "or drop it if it is an identifier.",
     )
 
 
 def infeasibility(posed: PosedProblem, verdict: Verdict, search: Search) -> InfeasibleError:
     """The error for a proved non-existence, once it is known whether eps is to blame."""
-    problem = posed.problem
     dual, cause = _diagnose(posed, verdict.dual, search)
     rows = posed.caller_rows(dual.ids)
-    shown = ", ".join(map(str, rows[:8])) + (f" and {len(rows) - 8} more" if len(rows) > 8 else "")
-    origin = "" if problem.fit_intercept else " through the origin"
-    signed = problem.penalty.signs is not None
-    origin += " with the signs of monotonic_cst" * signed
-    why = {
-        "data": f"the data are not separable by a hyperplane{origin}, even at eps = 0",
-        "radii": "the data are separable, but the radii are too large",
-        "unknown": "either the data are not separable or the radii are too large",
-    }[cause]
-    cures = ["Pass C for a soft margin"]
-    cures += [] if problem.fit_intercept else ["try fit_intercept=True"]
-    cures += ["loosen monotonic_cst"] * signed
-    if cause != "data":
-        cures += ["shrink eps" + " to below rmm.max_eps_scale(X, y, eps) times it" * (not signed)]
-    where = f"rows {shown}, which leave" if len(rows) > 1 else f"row {shown}, which leaves"
     return InfeasibleError(
-        f"No RM classifier exists: {why}. The proof is in {where} no margin above "
-        f"{dual.margin_bound:.2g}. {', or '.join(cures)}.",
+        _why_infeasible(posed.problem, cause, rows, dual.margin_bound),
         rows=rows,
         weights=dual.given,
         margin_bound=dual.margin_bound,
@@ -121,6 +115,32 @@ def infeasibility(posed: PosedProblem, verdict: Verdict, search: Search) -> Infe
         _settings=posed.settings,
         _moves=dual.given_moves,
     )
+
+
+def _why_infeasible(problem: Problem, cause: str, rows: Indices, margin_bound: float) -> Message:
+    """The cause, the rows of the proof, and each cure that may help."""
+    hyperplane: list[Any] = ["a hyperplane"]
+    cures: list[Any] = ["Pass a finite ", Option("C"), " for a soft margin"]
+    if not problem.fit_intercept:
+        hyperplane += [" through the origin"]
+        cures += [", or try ", Option("fit_intercept", True)]
+    if problem.penalty.signs is not None:
+        hyperplane += [" with the signs of ", Option("monotonic_cst")]
+        cures += [", or loosen ", Option("monotonic_cst")]
+    if cause != "data":
+        cures += [", or ", SHRINK_EPS]
+        if problem.penalty.signs is None:
+            cures += [". In Python, rmm.max_eps_scale(X, y, eps) gives the largest multiple of eps"]
+    why = {
+        "data": Message("the data are not separable by ", *hyperplane, ", even at eps = 0"),
+        "radii": "the data are separable, but the radii are too large",
+        "unknown": "either the data are not separable or the radii are too large",
+    }[cause]
+    shown = [part for row in rows[:_MOST_SHOWN].tolist() for part in (Cell(row), ", ")]
+    more = f"and {len(rows) - _MOST_SHOWN} more, " if len(rows) > _MOST_SHOWN else ""
+    verb = "leave" if len(rows) > 1 else "leaves"
+    proof = Message(*shown, f"{more}which {verb} no margin above {margin_bound:.2g}. ")
+    return Message("No RM classifier exists: ", why, ". The proof is in ", proof, *cures, ".")
 
 
 def _diagnose(posed: PosedProblem, dual: Dual, search: Search) -> tuple[Dual, str]:

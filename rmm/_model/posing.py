@@ -19,6 +19,7 @@ from .._data.validation import (
 from .._rows.rows import ArrayRows, Rows
 from .._support.kinds import is_dask
 from .._support.memory import require_memory
+from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix, repeated
 from .losses import LOSSES, HardMargin, MarginLoss
 from .penalty import Penalty, check_l1_ratio, check_monotonic_cst
@@ -84,7 +85,9 @@ def pose_placed(
     """For rows that have passed the gate, or are ``Rows``. Those of zero weight are left out."""
     (n, p), header = placed.centres.shape, header or Header()
     if check_positive(tol, "tol") >= 1:
-        raise ValueError(f"tol is a relative gap, so it must be below 1, not {tol}.")
+        raise ValueError(
+            Message(Option("tol"), f" is a relative gap, so it must be below 1, not {tol}.")
+        )
     signs, classes = encode_labels(y, n)
     settings = Settings(
         shape=(n, p),
@@ -123,7 +126,8 @@ def _check_cost(C: Any) -> float | None:
     if C is None or check_positive(C, "C") == np.inf:
         return None
     if not 1 / LARGEST <= C <= LARGEST:
-        raise ValueError(f"C must lie within 1e±100, not {C:g}. For the hard margin, pass None.")
+        fault = f" must lie within 1e±100, not {C:g}. For the hard margin, pass "
+        raise ValueError(Message(Option("C"), fault, Option("C", None), "."))
     return float(C)
 
 
@@ -133,9 +137,8 @@ def _loss(settings: Settings) -> MarginLoss:
         return LOSSES[settings.loss](repeated(C, n) if weights is None else C * weights)
     for name, default in (("loss", HardMargin.name), ("l1_ratio", 0)):
         if (value := getattr(settings, name)) != default:
-            raise ValueError(
-                f"{name}={value!r} needs a soft margin. Pass a finite C, or leave {name} out."
-            )
+            cure = Message("Pass a finite ", Option("C"), ", or leave out ", Option(name), ".")
+            raise ValueError(Message(Option(name, value), " needs a soft margin. ", cure))
     return HardMargin.on(n)
 
 
@@ -144,6 +147,10 @@ def _require_both_classes(signs: Floats, classes: np.ndarray, weighted: bool) ->
         absent = classes.tolist()[int(signs[0] < 0)]
         cause = "sample_weight leaves" if weighted else "y has"
         raise ValueError(
-            f"{cause} no row of class {absent!r}, and with one class a free intercept has no "
-            "optimum. Include rows of both classes, or pass fit_intercept=False."
+            Message(
+                f"{cause} no row of class {absent!r}, and with one class a free intercept has no "
+                "optimum. Include rows of both classes, or pass ",
+                Option("fit_intercept", False),
+                ".",
+            )
         )

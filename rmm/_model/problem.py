@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from .._rows.rows import ArrayRows, Rows
+from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix
 from .losses import MarginLoss
 from .penalty import Penalty
@@ -49,18 +51,20 @@ class Problem:
         return kinked if penalty.signs is None else kinked | (penalty.signs != 0)
 
     @property
-    def summary(self) -> str:
+    def summary(self) -> Message:
         """The problem's kind, for a message that refuses it."""
-        parts = ["sparse X", self.sets.summary] if self.rows.sparse else [self.sets.summary]
+        parts: list[Any] = ["sparse X with ", self.sets.summary, " and "]
+        if not self.rows.sparse:
+            parts = [self.sets.summary, " with "]
         if self.loss.smooth:
-            parts.append(f"loss={self.loss.name!r}")
+            parts.append(Option("loss", self.loss.name))
         else:
             parts.append("the hard margin" if self.loss.hard else "a soft margin")
         if self.penalty.lasso:
-            parts.append("l1_ratio")
+            parts += [" and ", Option("l1_ratio")]
         if self.penalty.signs is not None:
-            parts.append("monotonic_cst")
-        return f"{parts[0]} with {' and '.join(parts[1:])}"
+            parts += [" and ", Option("monotonic_cst")]
+        return Message(*parts)
 
     def margins(self, w: Floats, b: float = 0.0) -> Floats:
         """Each row's worst-case margin m_i."""

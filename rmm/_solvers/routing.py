@@ -14,6 +14,7 @@ import numpy as np
 from .._data.validation import check_choice
 from .._model.methods import ALGORITHMS, CONIC_METHODS, METHODS
 from .._model.problem import Problem
+from .._support.messages import Message, Option
 from . import active_set, augmented_lagrangian, coordinate_ascent, costs, interior_point, newton
 from .conic.backends import BUILT_IN, Backend, resolve_backend
 
@@ -124,24 +125,26 @@ class Route(NamedTuple):
 def check_route(problem: Problem, method: str, backend: Any) -> None:
     """Refuse a method that cannot take the problem, with the reason."""
     check_choice(method, "method", METHODS)
+    asked = Option("method", method)
     if backend is not None and method not in ("auto", *CONIC_METHODS):
-        raise ValueError(
-            f"method={method!r} uses no backend. Leave backend out, or choose method='socp'."
-        )
+        cure = Message("Leave out ", Option("backend"), ", or choose ", Option("method", "socp"))
+        raise ValueError(Message(asked, " uses no backend. ", cure, "."))
     if method in ("fixed_norm", "bisection") and not problem.loss.hard:
-        raise ValueError(
-            f"method={method!r} is for the hard margin. With C, use 'auto', 'native' or 'socp'."
-        )
+        cure = Message("Pass ", Option("C", None), ", or leave out ", Option("method"), ".")
+        raise ValueError(Message(asked, " is for the hard margin. ", cure))
     if method in ALGORITHMS and (reason := _refusal(method, problem)):
-        raise ValueError(
-            f"method={method!r} does not take {problem.summary}: {reason}. Use method='auto'."
-        )
+        raise _does_not_take(method, problem, f": {reason}")
     if (problem.rows.streamed or method == "native") and not any(routes(problem, method, backend)):
         if problem.rows.streamed:
             raise ValueError(
                 f"With X on Dask, no solver takes {problem.summary}. Pass X.compute()."
             )
-        raise ValueError(f"method='native' does not take {problem.summary}. Use 'auto' or 'socp'.")
+        raise _does_not_take(method, problem)
+
+
+def _does_not_take(method: str, problem: Problem, reason: str = "") -> ValueError:
+    fault = Message(Option("method"), f"={method!r} does not take ", problem.summary, reason)
+    return ValueError(Message(fault, ". Leave out ", Option("method"), "."))
 
 
 def routes(problem: Problem, method: str = "auto", backend: Any = None) -> Iterator[Route]:

@@ -21,6 +21,7 @@ from .._rows.rows import ArrayRows
 from .._support.budget import Budget
 from .._support.errors import SolverError
 from .._support.memory import require_memory
+from .._support.messages import Message, Option
 from .infeasibility import sharpened
 from .routing import MODULES, Route, routes
 
@@ -166,7 +167,8 @@ def densified(problem: Problem) -> Problem:
     if not problem.rows.sparse:
         return problem
     n, p = problem.shape
-    require_memory(8.0 * n * p, f"A dense copy of {n:,} × {p:,} data", "Use method='socp'.")
+    cure = Message("Use ", Option("method", "socp"), ".")
+    require_memory(8.0 * n * p, f"A dense copy of {n:,} × {p:,} data", cure)
     return replace(problem, rows=ArrayRows(problem.rows.dense()))
 
 

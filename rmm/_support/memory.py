@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from .messages import Message
+
 _ALWAYS_FITS = 2**26  # below this, asking the system costs more than it can save
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
@@ -23,10 +25,8 @@ def available_bytes() -> float:
 def require_memory(n_bytes: float, job: str, cure: str) -> None:
     """Raise ``MemoryError``, naming the job, its size and the cure, unless it fits."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (available := available_bytes()):
-        raise MemoryError(
-            f"{job} needs about {n_bytes / 1e9:,.2f} GB of memory, but {available / 1e9:,.2f} GB "
-            f"is available. {cure}"
-        )
+        need = f"{job} needs about {n_bytes / 1e9:,.2f} GB of memory"
+        raise MemoryError(Message(need, f", but {available / 1e9:,.2f} GB is available. ", cure))
 
 
 def _rlimit_room() -> Iterator[int]:

@@ -126,6 +126,18 @@ def test_inseparable_data_are_blamed_even_when_the_radii_are_large_too():
     assert "fit_intercept" not in str(caught.value)
 
 
+def test_another_front_end_can_word_the_proof_and_the_cures():
+    with pytest.raises(rmm.InfeasibleError) as caught:
+        rmm.solve_rm([[1.0], [-1.0]], [1, -1], [0, 2], monotonic_cst=[1])
+    message = pickle.loads(pickle.dumps(caught.value)).args[0]
+    text = message.worded(lambda cell: f"line {cell.row + 2}", lambda option: f"--{option.name}")
+    lines = "".join(f"line {row + 2}, " for row in caught.value.rows)
+    assert 1 in caught.value.rows
+    assert f"radii are too large. The proof is in {lines}which leave" in text
+    for name in ("C", "fit_intercept", "monotonic_cst", "eps_scale"):
+        assert f" --{name}" in text
+
+
 def test_the_limit_is_zero_or_infinite_where_it_should_be():
     X, y, _ = overlapping(100, 2)
     assert rmm.max_eps_scale(X, y, 0.1) == 0

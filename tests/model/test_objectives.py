@@ -132,7 +132,7 @@ def test_a_warm_start_changes_only_the_time(C):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"loss": "logistic", "C": None}, "loss='logistic' needs a soft margin"),
+        ({"loss": "logistic", "C": None}, 'loss="logistic" needs a soft margin'),
         ({"l1_ratio": 0.5, "C": np.inf}, "l1_ratio=0.5 needs a soft margin"),
         ({"loss": "log"}, "loss must be one of"),
         ({"l1_ratio": 2}, "from 0 to 1"),

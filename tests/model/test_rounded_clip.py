@@ -47,5 +47,5 @@ def test_the_set_still_holds_the_row_itself():
 
 @pytest.mark.parametrize("value", [np.nextafter(np.float32(0.1), np.float32(1)), 0.1 + 1e-12])
 def test_any_other_value_outside_is_refused_with_its_digits(value):
-    with pytest.raises(ValueError, match=r"X is 0\.10+[1-9]\d* in row 0.*\[0, 0\.1\]"):
+    with pytest.raises(ValueError, match=r"value is 0\.10+[1-9]\d* in row 0.*\[0, 0\.1\]"):
         rmm.solve_rm(np.array([[value]]), [1], Box(0.01, clip=(0, 0.1)))

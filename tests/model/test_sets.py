@@ -193,9 +193,9 @@ def test_a_bad_set_is_refused_with_its_cause(make, message):
 
 
 def test_a_norm_that_contradicts_the_set_is_refused():
-    with pytest.raises(ValueError, match="norm='l1' contradicts eps, a Box"):
+    with pytest.raises(ValueError, match='norm="l1" contradicts eps, a Box'):
         rmm.solve_rm(X, y, Box(0.1), norm="l1")
-    with pytest.raises(ValueError, match="Pass a set"):
+    with pytest.raises(ValueError, match=r"Pass norm .* a set from"):
         rmm.verify(rmm.solve_rm(X, y, any_features(0.1, 2)), X, y, 0.1)
 
 

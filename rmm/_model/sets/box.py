@@ -15,6 +15,7 @@ from ..._data.validation import real_array
 from ..._rows.finite import check_finite
 from ..._support.kinds import is_dask, is_sparse
 from ..._support.memory import require_memory
+from ..._support.messages import Cell, Message, Option
 from ..._support.public import public
 from ..._support.types import Floats, Matrix
 from .base import Set, own_table
@@ -129,10 +130,10 @@ class Box(Set):
         if outside.any():
             row, column = np.unravel_index(outside.argmax(), outside.shape)
             ends = [float(end[0, column % end.size]) for end in (low, high)]
-            raise ValueError(
-                f"X is {X[row, column]:.15g} in row {row}, column {column}, outside clip "
-                f"[{ends[0]:.15g}, {ends[1]:.15g}]. Widen clip, or correct that value."
-            )
+            cell = Cell(int(row), int(column))
+            fault = f", outside clip [{ends[0]:.15g}, {ends[1]:.15g}]. "
+            cure = Message("Widen ", Option("clip"), ", or correct that value.")
+            raise ValueError(Message(f"The value is {X[row, column]:.15g} in ", cell, fault, cure))
         return np.minimum(low, X), np.maximum(high, X)
 
 
@@ -167,11 +168,9 @@ class _Intervals(Region):
 def _require_finite(down: Floats, up: Floats) -> None:
     for name, side in (("below", down), ("above", up)):
         if side.max() == np.inf:
-            row, column = np.unravel_index(side.argmax(), side.shape)
-            raise ValueError(
-                f"The box is unbounded {name} row {row}, column {column}. Give clip an end on "
-                "that side, or make the bar finite."
-            )
+            cell = Cell(*divmod(int(side.argmax()), side.shape[1]))
+            cure = Message("Give ", Option("clip"), " an end on that side, or make the bar finite.")
+            raise ValueError(Message(f"The box is unbounded {name} ", cell, ". ", cure))
 
 
 def _check_clip(clip: Any) -> tuple[Table, Table]:

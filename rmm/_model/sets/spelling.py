@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._data.containers import as_table
 from ..._data.validation import check_choice
+from ..._support.messages import Message, Option
 from ..._support.types import Matrix
 from .ball import NORMS
 from .base import Set
@@ -36,17 +37,19 @@ def as_set(eps: Any, norm: str | None, default: str = "l2") -> Set:
         check_choice(norm, "norm", tuple(NORMS))
     if isinstance(eps, Set):
         if norm not in (None, eps._norm.name):
-            raise ValueError(
-                f"norm={norm!r} contradicts eps, a {type(eps).__name__} that has its own shape. "
-                "Leave norm out."
-            )
+            fault = f" contradicts eps, a {type(eps).__name__} that has its own shape. Leave out "
+            raise ValueError(Message(Option("norm", norm), fault, Option("norm"), "."))
         return eps
     if eps is None:
         raise TypeError("eps is None. Pass a radius, an array of them, or 0 for exact data.")
     if norm is None and default not in NORMS:
         raise ValueError(
-            f"The model was fitted under the norm {default!r}, which a plain eps cannot state. "
-            "Pass a set from rmm.sets as eps."
+            Message(
+                f"The model was fitted under the norm {default!r}, which a plain eps cannot state. "
+                "Pass ",
+                Option("norm"),
+                " to choose one that it can or, in Python, a set from rmm.sets as eps.",
+            )
         )
     return Bars(eps, NORMS[norm or default])
 

@@ -37,7 +37,7 @@ def solve(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:
     n, p = problem.shape
-    require_memory(64.0 * p * p, f"A Hessian of {p:,} features", "Use method='auto'.")
+    require_memory(64.0 * p * p, f"A Hessian of {p:,} features", "Use the default method.")
     size, most = 4 * p + 100 + n // 200, n
     if streamed := problem.rows.streamed:  # a pass costs more than a large band does
         size = max(3 * p + 100, min(n // 4, problem.rows.capacity // 4))
