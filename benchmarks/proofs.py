@@ -10,7 +10,7 @@ from harness.commands import dispatch
 
 SUBCOMMANDS = {
     "exact": "random problems, with every claim checked in 100-digit arithmetic",
-    "hard-inputs": "inputs with known answers on which solvers go wrong, beside cvxpy",
+    "hard-inputs": "inputs with known answers on which solvers go wrong",
 }
 
 

@@ -322,12 +322,10 @@ def test_startup(tmp_path):
     assert float(row["seconds"]) > float(row["import_seconds"]) + float(row["solve_seconds"]) > 0
 
 
-def test_hard_inputs(tmp_path):
+def test_hard_inputs(tmp_path, capsys):
     rows = run_subcommand(proofs, "hard-inputs", tmp_path)
-    grades = {(row["input"], row["solver"]): row["grade"] for row in rows}
-    assert {grade for (_, solver), grade in grades.items() if solver == "rmm"} == {"right"}
-    assert grades["X and eps both × 1e-8", "cvxpy/scs"] != "right"
-    assert "| All |" in (tmp_path / "hard-inputs.md").read_text(encoding="utf-8")
+    assert {row["Grade"] for row in rows} == {"right"}
+    assert f"{len(rows)} right, 0 wrong, 0 no answer" in capsys.readouterr().out
 
 
 def test_false_claims_are_graded_wrong():
@@ -335,7 +333,7 @@ def test_false_claims_are_graded_wrong():
     case, best = hard_cases.Case("planted", instance, optimum=2.0), Scripted.best
 
     def grade(answer, **changes):
-        return hard_inputs.mark(replace(case, **changes), answer, Judge(instance), True)[0]
+        return hard_inputs.mark(replace(case, **changes), answer, Judge(instance))[0]
 
     assert grade(Answer("optimal", best)) == "right"
     for w in (best / 2, best * 2, best + 1e-3, -best):

@@ -4,7 +4,6 @@ import accuracy
 import numpy as np
 import pytest
 from harness.accuracy import svm as study
-from matplotlib.image import imread
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -20,16 +19,13 @@ def tasks():
     return study.load_tasks()
 
 
-def test_the_toy_run_reports_every_task_and_draws_it(tasks, tmp_path, capsys):
-    accuracy.main(
-        ["svm", "--toy", "--out", str(tmp_path), "--picture", str(tmp_path / "curves.png")]
-    )
+def test_the_toy_run_reports_every_task(tasks, tmp_path, capsys):
+    accuracy.main(["svm", "--toy", "--out", str(tmp_path)])
     rows = [line.split("|")[1:-1] for line in capsys.readouterr().out.splitlines()[2:-2]]
     assert len(rows) == sum(1 + len(task.sizes) for task in tasks)
     for row in rows:
         svc, rm, difference = (float(cell.split("±")[0]) for cell in row[3:6])
         assert difference == pytest.approx(rm - svc, abs=0.11)
-    assert imread(tmp_path / "curves.png").std() > 0
 
 
 @pytest.mark.parametrize("which", [0, -1])

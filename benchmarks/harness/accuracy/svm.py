@@ -1,6 +1,6 @@
 """Nested cross-validation of RM against an equally tuned linear SVC.
 
-python benchmarks/accuracy.py svm --jobs 2 --picture curves.png
+python benchmarks/accuracy.py svm --jobs 2
 
 Each row of data is held out once, and scored by models that were tuned and fitted without it.
 """
@@ -11,18 +11,16 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.parallel import Parallel, delayed
 
 import rmm
-from harness import pictures, public_data
+from harness import public_data
 from harness.report import Row, progress, tabulate
 
 
@@ -183,35 +181,8 @@ def report(results: list[tuple[Task, np.ndarray]]) -> Iterator[Row]:
             }
 
 
-def draw(results: list[tuple[Task, np.ndarray]]) -> Figure:
-    """A panel a task: both models as tuned for its largest size, and the SVC for clean accuracy."""
-    figure = Figure(figsize=(10.5, 6.2), layout="constrained")
-    panels = figure.subplots(2, len(results) // 2 + 1, sharey=True, squeeze=False)
-    for ax, (task, radii) in zip(panels.flat, results, strict=False):
-        sizes = np.linspace(0, 1.6 * task.sizes[-1], 300)
-        for breaking_sizes, label, colour, dashes in [
-            (radii[1, -1], "RM, tuned for the marked size", pictures.BLUE, "-"),
-            (radii[0, -1], "SVC, tuned for the marked size", pictures.RED, "-"),
-            (radii[0, 0], "SVC, tuned for clean accuracy", pictures.RED, ":"),
-        ]:
-            certified = (breaking_sizes[:, None] > sizes).mean(axis=0)
-            ax.plot(sizes, certified, dashes, color=colour, label=label)
-        ax.axhline(task.majority, color="0.4", ls="--", lw=1, label="constant classifier")
-        ax.axvline(task.sizes[-1], color="0.8", lw=1, zorder=0)
-        ax.set(title=task.name, xlim=(0, sizes[-1]), ylim=(0, 1.02))
-        ax.set_xlabel(f"attack size ({task.unit or 'pixel range'})")
-        ax.locator_params("x", nbins=5)
-    for ax in panels[:, 0]:
-        ax.set_ylabel("held-out certified accuracy")
-    for ax in panels.flat[len(results) :]:
-        ax.set_axis_off()
-    panels[-1, -1].legend(*panels[0, 0].get_legend_handles_labels(), loc="center", frameon=False)
-    return figure
-
-
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, help="outer folds to run at once")
-    parser.add_argument("--picture", type=Path, help="where to save the curves")
 
 
 def main(args: argparse.Namespace) -> None:
@@ -221,5 +192,3 @@ def main(args: argparse.Namespace) -> None:
         design = Design(outer=2, inner=2, Cs=(1.0,), eps_scales=(0.0, 0.5))
     results = [(task, held_out_radii(task, design, args.jobs)) for task in tasks]
     tabulate(args.out, "svm", report(results))
-    if args.picture:
-        pictures.save(draw(results), args.picture, dpi=100)

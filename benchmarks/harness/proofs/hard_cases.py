@@ -26,7 +26,7 @@ class Case:
     ``optimum`` is a closed form; where an optimum has none, a duality bound stands in. ``rows``
     must be in the proof of infeasibility, and ``words`` in the toolkit's error. ``prepare`` gives
     the instance its awkward form in the worker process, since pickling would undo that.
-    ``only`` is a call to the toolkit that has no counterpart in cvxpy.
+    ``only`` is a call to make in place of the plain solve.
     """
 
     name: str

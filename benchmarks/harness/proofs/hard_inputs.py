@@ -1,4 +1,4 @@
-"""Correctness on hard inputs: the toolkit beside hand-written cvxpy on each back end.
+"""Inputs on which solvers go wrong, each with a right answer that is known.
 
 A result is right, or wrong (a false claim), or no answer (an admitted failure, or a vague error).
 
@@ -19,13 +19,12 @@ import numpy as np
 from harness.commands import UsageError, positive
 from harness.judge import Judge
 from harness.proofs.hard_cases import Case, all_cases
-from harness.report import Table, progress
-from harness.solvers import AUTO, CVXPY, Answer, Solver
+from harness.report import Row, progress, tabulate
+from harness.solvers import AUTO, Answer
 from harness.worker import Worker
 from harness.workloads import Instance
 
 GOAL = 1e-6
-CVXPY_TOL = 1e-8  # the default of ECOS and Clarabel; SCS's own is too loose for the goal
 RIGHT, WRONG, NO_ANSWER = "right", "wrong", "no answer"
 _TOY_STEP = 6
 
@@ -51,15 +50,14 @@ def error_of(case: Case, answer: Answer, judge: Judge) -> float:
     return max(abs(value / case.optimum - 1) for value in (attained, np.linalg.norm(answer.w)))
 
 
-def mark(case: Case, answer: Answer, judge: Judge | None, ours: bool) -> tuple[str, str]:
-    """A grade and its reason. Only the toolkit is asked to name rows and causes."""
+def mark(case: Case, answer: Answer, judge: Judge | None) -> tuple[str, str]:
+    """A grade and its reason. An error must name its cause, and a witness its rows."""
     claim = answer.claim
     if claim == "changed its input":
         return WRONG, claim
     if case.expected == "error":
         if answer.message.startswith(("ValueError", "TypeError")):
-            clear = not ours or case.words in answer.message
-            return (RIGHT, "") if clear else (NO_ANSWER, "unclear error")
+            return (RIGHT, "") if case.words in answer.message else (NO_ANSWER, "unclear error")
         if answer.w is not None or claim == "infeasible":
             return WRONG, f"says {claim}"
     if claim in ("error", "capped", "crashed"):
@@ -67,7 +65,7 @@ def mark(case: Case, answer: Answer, judge: Judge | None, ours: bool) -> tuple[s
         return (RIGHT, "admits failure") if admitted else (NO_ANSWER, claim)
     if case.expected == "infeasible" and claim.startswith("infeasible"):
         named = set() if answer.witness is None else set(answer.witness)
-        return (RIGHT, "") if not ours or named >= set(case.rows) else (NO_ANSWER, "other rows")
+        return (RIGHT, "") if named >= set(case.rows) else (NO_ANSWER, "other rows")
     if judge is None or answer.w is None:
         return WRONG if claim in (
             "optimal",
@@ -91,34 +89,19 @@ def expectation(case: Case) -> str:
     return "meets a dual bound" if case.optimum is None else f"‖w‖ = {case.optimum:.7g}"
 
 
-def add_row(table: Table, case: Case, cap: float) -> dict[str, str]:
-    """Run one case; returns each solver's grade."""
-    ours = replace(AUTO, name="rmm", solve=case.only or AUTO.solve)
-    solvers: list[Solver] = [ours, *([] if case.only else CVXPY)]
-    answers = []
+def grade_of(case: Case, cap: float) -> Row:
+    solver = replace(AUTO, solve=partial(watching_input, case.only or AUTO.solve))
     with Worker(case.instance, case.prepare) as worker:
-        for solver in solvers:
-            watched = replace(solver, solve=partial(watching_input, solver.solve))
-            tol, limit = GOAL if solver is ours else CVXPY_TOL, cap + solver.compile_allowance
-            answers.append(worker.measure(watched, tol, limit, warm_up=None).answer)
-            if answers[-1].claim == "changed its input":
-                worker.stop()
+        answer = worker.measure(solver, GOAL, cap + solver.compile_allowance, warm_up=None).answer
     judge = None if case.expected in ("error", "infeasible") else Judge(case.instance)
-    if judge is not None:
-        for answer in answers:
-            judge.hear(answer)
-
-    shown = {"Input": case.name, "Right result": expectation(case), "rmm": ""}
-    shown |= {solver.name: "–" for solver in CVXPY}
-    records = []
-    for solver, answer in zip(solvers, answers, strict=True):
-        grade, reason = mark(case, answer, judge, solver is ours)
-        shown[solver.name] = f"{grade}: {reason}" if reason else grade
-        record = {"input": case.name, "expected": expectation(case), "solver": solver.name}
-        said = {"claim": answer.claim, "message": answer.message}
-        records.append(record | {"grade": grade, "reason": reason} | said)
-    table.add(shown, *records)
-    return {record["solver"]: record["grade"] for record in records}
+    grade, reason = mark(case, answer, judge)
+    return {
+        "Input": case.name,
+        "Right result": expectation(case),
+        "Grade": grade,
+        "Reason": reason,
+        "Message": answer.message,
+    }
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -138,15 +121,8 @@ def main(args: argparse.Namespace) -> bool:
     elif args.toy:
         cases = cases[1::_TOY_STEP]
 
-    table = Table(args.out, "hard-inputs")
-    tally: dict[str, Counter[str]] = {}
-    for case in progress(cases, unit="input"):
-        for solver, grade in add_row(table, case, args.cap).items():
-            tally.setdefault(solver, Counter())[grade] += 1
-    totals = {"Input": "All", "Right result": ""}
-    for solver in ("rmm", *(rival.name for rival in CVXPY)):
-        grades = tally.get(solver, Counter())
-        totals[solver] = ", ".join(f"{grades[g]} {g}" for g in (RIGHT, WRONG, NO_ANSWER))
-    table.add(totals)
-    print(table)
-    return tally["rmm"][WRONG] > 0
+    rows = [grade_of(case, args.cap) for case in progress(cases, unit="input")]
+    tabulate(args.out, "hard-inputs", rows)
+    grades = Counter(row["Grade"] for row in rows)
+    print("\n" + ", ".join(f"{grades[grade]} {grade}" for grade in (RIGHT, WRONG, NO_ANSWER)))
+    return grades[WRONG] > 0
