@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._data.validation import check_weights
-from .._rows.dask_order import computed
+from .._rows import computed
 from .._support.types import Floats
 from .inputs import Inputs, read_inputs
 from .verdicts import radii, verdicts

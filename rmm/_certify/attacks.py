@@ -9,7 +9,7 @@ import numpy as np
 
 from .._model.sets import Region, Set
 from .._model.sets.streamed import in_memory
-from .._rows.dask_order import in_step
+from .._rows import in_step
 from .._support.kinds import is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix

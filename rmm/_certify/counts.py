@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.validation import check_labels, check_weights
 from .._model.sets import Region, Set
-from .._rows.dask_order import computed
+from .._rows import computed
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
 from .inputs import read_inputs

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._maps.bases.base import AdditiveBasis
-from .._rows.dask_order import computed
+from .._rows import computed
 from .._support.kinds import is_sparse
 from .._support.types import Floats
 from .fitted import FittedModel

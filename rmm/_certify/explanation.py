@@ -12,7 +12,7 @@ from .._maps.chain import dense
 from .._model.sets import Box, Set
 from .._model.sets.spelling import Bars
 from .._model.sets.streamed import in_memory
-from .._rows.dask_order import computed
+from .._rows import computed
 from .._support.types import Floats, Indices
 from .fitted import FittedModel
 from .inputs import column_names, read_inputs

@@ -16,7 +16,7 @@ from .._data.scores import check_width
 from .._data.validation import as_text, check_labels, encode_labels
 from .._maps import Chain
 from .._model.sets import Region
-from .._rows.blocks import map_rows
+from .._rows import map_rows
 from .._support.messages import Cell, Message
 from .._support.types import Floats, Indices, Matrix
 

@@ -1,4 +1,4 @@
-"""The caller's data on its way to a fitted model, and back. Only this file reads tables."""
+"""The caller's data on its way to a fitted model, and back."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._rows.dask_order import computed
+from .._rows import computed
 from .._support.types import Floats
 from .counts import Counts
 from .fitted import FittedModel

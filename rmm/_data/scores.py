@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._rows.blocks import map_rows
+from .._rows import map_rows
 from .._rows.finite import check_finite
 from .._support.types import Floats, Matrix
 from .validation import check_matrix

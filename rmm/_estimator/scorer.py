@@ -17,7 +17,7 @@ from .._certify.inputs import has_errors, is_shared, read_inputs, shape_of
 from .._certify.model import best_of, read_model
 from .._data.validation import check_choice
 from .._model.sets import Set, as_set
-from .._rows.dask_order import computed
+from .._rows import computed
 
 BY_CLASS = ("certified_f1", "certified_balanced")
 _HOW_TO_ROUTE = (
@@ -108,6 +108,7 @@ class RobustScorer:
 
     def _accept_sample_weight(self) -> bool:
         # Without routing, GridSearchCV asks this of each scorer in a dict, and crashes if it can't.
+        # Only ``make_scorer`` supplies it in public, and its functions never see the model.
         return True
 
     def __repr__(self) -> str:
@@ -117,6 +118,8 @@ class RobustScorer:
 
 def takes_weights(scorer: Any) -> bool:
     """Whether ``GridSearchCV`` would pass ``sample_weight`` to this scorer."""
+    # Before scikit-learn 1.9, nothing public says what a scorer's metric takes. From 1.9 on, it is
+    # in ``scorer.get_metadata_routing().score.requests``.
     if hasattr(scorer, "_accept_sample_weight"):
         return bool(scorer._accept_sample_weight())
     return "sample_weight" in signature(scorer).parameters

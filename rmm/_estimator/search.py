@@ -17,6 +17,7 @@ from .._data.validation import as_text, check_flag, check_positive
 from .._rows.finite import check_finite
 from .._support.errors import InaccurateWarning, SolverError, warn
 from .._support.kinds import is_dask
+from .._support.messages import Message, Option
 from .._support.public import public
 from .._support.types import Floats
 from .base import BaseRM
@@ -233,9 +234,9 @@ class RMClassifierCV(BaseRM):
         total = len(Cs) * len(scales) * len(splits)
         by_job: dict[Any, Outcome] = {}
         with tqdm(desc="Searching", total=total, unit="fit", disable=quiet) as bar:
-            for scale, fold, found in trials.run(scales, self.n_jobs):
-                by_job |= {((C, scale), fold): each for C, each in zip(Cs, found, strict=True)}
-                bar.update(len(found))
+            for scale, fold, by_C in trials.run(scales, self.n_jobs):
+                by_job |= {((C, scale), fold): outcome for C, outcome in zip(Cs, by_C, strict=True)}
+                bar.update(len(by_C))
         outcomes = list(by_job.values())
         failures = [outcome for outcome in outcomes if isinstance(outcome, Exception)]
         table = np.full((len(grid), len(splits), len(Scores._fields)), np.nan)
@@ -252,8 +253,13 @@ class RMClassifierCV(BaseRM):
         )
         if unproved:
             warn(
-                f"{unproved} of the search's {total} fits were not proved optimal: see "
-                "cv_results_['max_gap']. Raise max_iter or time_limit, or leave those values out.",
+                Message(
+                    f"{unproved} of the search's {total} fits were not proved optimal. Raise ",
+                    Option("max_iter"),
+                    " or ",
+                    Option("time_limit"),
+                    ", or leave those values out. In Python, cv_results_['max_gap'] shows which.",
+                ),
                 InaccurateWarning,
             )
         return table

@@ -70,7 +70,7 @@ class Trials:
             prepared = prepare(model, self.data.take(train), scale)
         except UnmappableError as error:
             return [error.with_traceback(None)] * len(self.Cs), {}
-        held, found, last = self.data.take(test), {}, {}
+        held, answers, last = self.data.take(test), {}, {}
         shown, header = held.X, Header()
         if self.scorer is not None and self.data.table is not None:  # the model knows its table
             shown, header = self.data.table_rows(test), self.data.header
@@ -90,8 +90,8 @@ class Trials:
             model._adopt(fit, self.data.eps, header)
             outcomes[C] = self._score(model, held, shown)
             if starts is None:
-                found[C] = {k: replace(a, rows=train[a.rows], n_rows=n) for k, a in last.items()}
-        return [outcomes[C] for C in self.Cs], found
+                answers[C] = {k: replace(a, rows=train[a.rows], n_rows=n) for k, a in last.items()}
+        return [outcomes[C] for C in self.Cs], answers
 
     def _score(self, model: RMClassifier, held: TrainingSet, shown: Any) -> Scores:
         """``shown`` is the held rows as the caller's scorer gets them."""

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._support.kinds import is_a, is_dask, is_sparse
+from .._support.kinds import is_dask
 from .._support.messages import Message
 from .._support.types import Matrix
-from .dask_order import computed
+from .dask_order import computed, unmasked
 from .finite import check_finite
 
 Result = TypeVar("Result")  # an array with one entry or line a row, or a named tuple of such arrays
@@ -91,15 +91,6 @@ def cut_like(table: Any, X: Matrix) -> Any:
     table = with_known_rows(table) if is_dask(table) else da.from_array(table, chunks=-1)
     table = table[:, None] if table.ndim == 1 else table
     return table.rechunk(((1,) if len(table) == 1 else X.chunks[0], table.shape[1]))
-
-
-def unmasked(block: Any) -> Matrix:
-    """A block with NaN for masked cells. It may have a mask though its Dask array declares none."""
-    if is_sparse(block):
-        return block
-    is_masked = np.ma.isMaskedArray(block) or is_a(block, "astropy.utils.masked", "Masked")
-    values = np.asarray(block)
-    return np.where(block.mask, np.nan, values) if is_masked and np.any(block.mask) else values
 
 
 def _on_block(

@@ -25,7 +25,7 @@ def as_arrays(frames: list[Any], readers: Sequence[ToBlock]) -> list[Any]:
     kinds = [(frame.npartitions, frozenset(reordering_steps(frame))) for frame in frames]
     arrays = {}
     for kind in set(kinds):
-        group = [i for i, own in enumerate(kinds) if own == kind]
+        group = [i for i, other in enumerate(kinds) if other == kind]
         bundles = dd.map_partitions(
             _bundle,
             *(frames[i] for i in group),

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .._support.kinds import is_dask
-from .._support.types import Floats
+from .._support.kinds import is_a, is_dask, is_sparse
+from .._support.types import Floats, Matrix
 from .dask_steps import reordering_steps
 
 PERSIST = (
@@ -27,8 +27,8 @@ def check_same_order(values: Any, X: Any, name: str) -> None:
     """Refuse values, one for each row, that Dask may put in another order than X's."""
     if not (is_dask(values) or is_dask(X)) or is_pinned(X):
         return
-    own, of_X = reordering_steps(values), reordering_steps(X)
-    if unshared := sorted({(own | of_X)[task] for task in own.keys() ^ of_X.keys()}):
+    of_values, of_X = reordering_steps(values), reordering_steps(X)
+    if unshared := sorted({(of_values | of_X)[task] for task in of_values.keys() ^ of_X.keys()}):
         raise ValueError(
             f"X and {name} do not come out of the same Dask shuffle, or other step that is not "
             f"known to keep the order of rows ({', '.join(unshared[:4])}), so their rows may be "
@@ -43,15 +43,15 @@ def is_pinned(X: Any) -> bool:
 
 def computed(*values: Any) -> tuple[Any, ...]:
     """The values in memory. Dask arrays are computed in one run, and so see the same rows."""
-    arrays = [value for value in values if is_dask(value) and hasattr(type(value), "chunks")]
     if not any(map(is_dask, values)):
         return values
     import dask
 
+    arrays = [value for value in values if is_dask(value) and hasattr(type(value), "chunks")]
     # Given arrays among other collections, dask.compute may return its results in another order.
-    found = dict(zip(map(id, arrays), dask.compute(*arrays), strict=True))
+    held = dict(zip(map(id, arrays), dask.compute(*arrays), strict=True))
     return tuple(
-        found[id(value)] if id(value) in found else value.compute() if is_dask(value) else value
+        held[id(value)] if id(value) in held else value.compute() if is_dask(value) else value
         for value in values
     )
 
@@ -60,8 +60,8 @@ def in_step(X: Any, *vectors: Any) -> tuple[Any, ...]:
     """X, still lazy but with known block lengths, and the vectors in memory, in X's row order."""
     if not is_dask(X):
         return X, *computed(*vectors)
-    (X,), found = tables_in_step([X], vectors)
-    return X, *found
+    (X,), held = tables_in_step([X], vectors)
+    return X, *held
 
 
 def tables_in_step(tables: list[Any], vectors: Sequence[Any]) -> tuple[list[Any], Sequence[Any]]:
@@ -75,10 +75,10 @@ def tables_in_step(tables: list[Any], vectors: Sequence[Any]) -> tuple[list[Any]
         for table in tables
     ):
         return tables, computed(*vectors)
-    found = computed(*map(_marks, tables), *vectors)
-    if not found[0][:, 0].any():
+    held = computed(*map(_marks, tables), *vectors)
+    if not held[0][:, 0].any():
         raise ValueError("X has no rows. Pass at least one.")
-    return list(map(_pinned, tables, found)), found[len(tables) :]
+    return list(map(_pinned, tables, held)), held[len(tables) :]
 
 
 def _marks(table: Any) -> Any:
@@ -95,11 +95,17 @@ def _pinned(table: Any, marks: Floats) -> Any:
     return da.map_blocks(_pinned_by_rmm, known, lazy, chunks=chunks, meta=np.empty((0, 0)))
 
 
+def unmasked(block: Any) -> Matrix:
+    """A block with NaN for masked cells. It may have a mask though its Dask array declares none."""
+    if is_sparse(block):
+        return block
+    is_masked = np.ma.isMaskedArray(block) or is_a(block, "astropy.utils.masked", "Masked")
+    values = np.asarray(block)
+    return np.where(block.mask, np.nan, values) if is_masked and np.any(block.mask) else values
+
+
 def floats(block: Any) -> Floats:
-    """A block of X in float64, with NaN for masked cells."""
-    if np.ma.isMaskedArray(block):
-        block = np.ma.filled(block.astype(np.float64), np.nan)
-    return np.asarray(block, dtype=np.float64)
+    return np.asarray(unmasked(block), dtype=np.float64)
 
 
 def fingerprint(block: Floats) -> Floats:

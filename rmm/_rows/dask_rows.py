@@ -60,9 +60,11 @@ class DaskRows(Rows):
         graph = dict(arrays[0].__dask_optimize__(merged, keys))
         spans = list(pairwise(np.cumsum([0, *chunks[0]]).tolist()))
         blocks = [
-            [_Block(key, *span) for key, span in zip(own, spans, strict=True)] for own in keys
+            [_Block(key, *span) for key, span in zip(parts, spans, strict=True)] for parts in keys
         ]
-        return [DaskRows(graph, own, arrays[0].shape[1], np.empty(0, np.intp)) for own in blocks]
+        return [
+            DaskRows(graph, parts, arrays[0].shape[1], np.empty(0, np.intp)) for parts in blocks
+        ]
 
     @staticmethod
     def for_problem(arrays: list[Matrix], signs: Floats, kept: Indices | None) -> list[DaskRows]:
@@ -75,7 +77,7 @@ class DaskRows(Rows):
         ids = sample_ids(pool, min(_capacity(p), max(len(pool) // 8, 20 * p, 200)))
         ids, tables = ids if kept is None else kept[ids], DaskRows.of(*arrays)
         surveys = [
-            rows._pass([(b, partial(_survey, own)) for b, own in rows._split(ids)], _merge_surveys)
+            rows._pass([(b, partial(_survey, at)) for b, at in rows._split(ids)], _merge_surveys)
             for rows in tables
         ]
         results = dask.compute(*surveys)
@@ -162,8 +164,8 @@ class DaskRows(Rows):
         """A plain graph, since building it from one ``delayed`` a block is quadratic in them."""
         graph, token, level = dict(self._graph), uuid4().hex, 0
         keys: list[Any] = [(f"rmm-block-{token}", i) for i in range(len(jobs))]
-        for key, (block, job), *own in zip(keys, jobs, *slices, strict=True):
-            graph[key] = Task(key, partial(_on_block, job, block), TaskRef(block.key), *own)
+        for key, (block, job), *arguments in zip(keys, jobs, *slices, strict=True):
+            graph[key] = Task(key, partial(_on_block, job, block), TaskRef(block.key), *arguments)
         while len(keys) > 1:
             groups = [keys[i : i + _FAN_IN] for i in range(0, len(keys), _FAN_IN)]
             keys, level = [(f"rmm-merge-{token}", level, i) for i in range(len(groups))], level + 1
@@ -214,5 +216,5 @@ def _merge_surveys(parts: list[Any]) -> Any:
     return (
         merge_squares(list(squares)),
         join(list(samples)),
-        [mark for own in marks for mark in own],
+        [mark for part in marks for mark in part],
     )

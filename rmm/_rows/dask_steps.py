@@ -49,15 +49,15 @@ _ON_FRAMES = ("dask.dataframe", "distributed.shuffle", "pandas", f"{__package__}
 def reordering_steps(data: Any) -> dict[str, str]:
     """For each group of tasks that may reorder rows, by its name in the graph, what it does."""
     graph = data.__dask_graph__() if is_dask(data) else {}
-    found: dict[str, str] = {}
+    reordering: dict[str, str] = {}
     seen = set()
     for key, task in graph.items():
         if (name := _name(key)) not in seen and (steps := list(_steps(name, task))):
             seen.add(name)
             unknown = [step for step, _ in steps if not _keeps_order(step)]
             if unknown and any(_works_on_frames(function) for _, function in steps):
-                found[name] = ", ".join(unknown)
-    return found
+                reordering[name] = ", ".join(unknown)
+    return reordering
 
 
 def _name(key: Any) -> str:

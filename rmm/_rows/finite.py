@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._support.kinds import is_sparse
+from .._support.messages import Cell, Message, Option
 from .._support.types import Matrix
 
 
@@ -18,15 +19,16 @@ def check_finite(values: Matrix, name: str = "X", first_row: int = 0) -> None:
     value = entries[spot]
     if is_sparse(values):
         spot = (np.searchsorted(values.indptr, spot[0], "right") - 1, values.indices[spot[0]])
-    fillable = np.isnan(value) and name in ("X", "eps", "below", "above", "radius")
-    option = ' Or treat it as unknown, with RMClassifier(missing="range").' if fillable else ""
-    raise ValueError(
-        f"{name} is {'NaN' if np.isnan(value) else value}{where(spot, first_row)}. "
-        f"Every entry must be finite, and not masked: drop that row or fill in the value.{option}"
-    )
+    cure = "Every entry must be finite, and not masked: drop that row or fill in the value."
+    if np.isnan(value) and name in ("X", "eps", "below", "above", "radius"):
+        gaps = Option("missing", "range")
+        cure = Message(cure, " Or treat it as unknown, in a classifier fitted with ", gaps, ".")
+    shown = "NaN" if np.isnan(value) else value
+    raise ValueError(Message(f"{name} is {shown}", where(spot, first_row), ". ", cure))
 
 
-def where(spot: tuple[Any, ...], first_row: int = 0) -> str:
+def where(spot: tuple[Any, ...], first_row: int = 0) -> Message:
+    """Such as " in row 3, column 1". A scalar's spot is empty, and so is its text."""
     if not spot:
-        return ""
-    return f" in row {first_row + spot[0]}" + (f", column {spot[1]}" if len(spot) > 1 else "")
+        return Message()
+    return Message(" in ", Cell(int(first_row + spot[0]), *map(int, spot[1:2])))

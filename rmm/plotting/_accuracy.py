@@ -13,7 +13,7 @@ from .._certify.model import read_model
 from .._data.gate import label_column
 from .._data.validation import check_labels
 from .._model.sets import Set, as_set
-from .._rows.dask_order import computed
+from .._rows import computed
 from .._support.types import Floats
 from ._axes import by_name, check_axes, common_norm, plain
 from ._style import REFERENCE, styles_of

@@ -14,7 +14,7 @@ from .._data.validation import encode_labels
 from .._model.hyperplane import check_hyperplane, direction
 from .._model.sets import Region, as_set
 from .._model.solution import Solution
-from .._rows.dask_order import computed
+from .._rows import computed
 from .._rows.finite import check_finite
 from .._support.kinds import is_sparse
 from .._support.types import Floats
