@@ -61,7 +61,7 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     job: Any = radii
     like: Any = Radii(NO_CLASSES, NO_NUMBERS)
     if fitted.n_classes == 2:
-        job, like = _bounded_radii, _BoundedRadii(*like, NO_NUMBERS, NO_NUMBERS)
+        job, like = _bounded_radii, _BoundedRadii(NO_CLASSES, NO_NUMBERS, NO_NUMBERS, NO_NUMBERS)
     table = partial(_table, fitted.labels)
     # Where each partition can be certified alone, no pass is needed to line its rows up with eps.
     if is_frame and ((has_bars := are_partitioned_alike(X, eps)) or is_shared(eps)):
