@@ -20,16 +20,10 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
 
     Parameters
     ----------
-    model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        Or a solved ``Model``, a ``DescentPath``, weights ``w``, a pair ``(w, b)``, or a search or
-        one of scikit-learn's threshold classifiers round an estimator. A multiclass ``SVC`` is
-        refused, since it predicts by vote.
-    X : array-like, sparse matrix or Dask array of shape (n, p)
-        The rows to certify.
+    model, X, norm
+        As in ``robust_accuracy``.
     eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
         If given, distances are in multiples of it: above 1, no allowed move changes the prediction.
-    norm : {"l2", "linf", "l1"}, optional
-        The shape of the sets that an array states. By default the model's own, else "l2".
 
     Returns
     -------

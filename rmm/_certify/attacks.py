@@ -29,18 +29,8 @@ def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = No
 
     Parameters
     ----------
-    model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        Or a solved ``Model``, a ``DescentPath``, weights ``w`` or a pair ``(w, b)``. A multiclass
-        ``SVC`` is refused, since it predicts by vote.
-    X : array-like, sparse matrix or Dask array of shape (n, p)
-        The clean rows; never modified.
-    y : array-like of shape (n,)
-        The true labels, each one of the model's classes.
-    eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
-        A radius for all rows, a radius per row, a bar per feature or a bar per cell. By default,
-        the model's ``errors``, or else the non-zero ``eps`` of its constructor.
-    norm : {"l2", "linf", "l1"}, optional
-        The shape of the sets that an array states. By default the model's own, else "l2".
+    model, X, y, eps, norm
+        As in ``robust_accuracy``. X is never modified.
 
     Returns
     -------
