@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._support.cached import cached_property
 from .._support.kinds import is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
