@@ -14,9 +14,9 @@ from .._certify.accuracy import certified_radius
 from .._certify.inputs import read_rows
 from .._certify.model import read_model
 from .._certify.verdict_table import certify
+from .._data.typed import TypedCells
 from .._files import FileData
 from .._files.catalogue import TYPED_ENDINGS, write_catalogue
-from .._files.table import TypedCells
 from .._files.text import log
 from .._files.writing import inert, write_atomically
 from .._model.sets import Set

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from .._data.cells import is_number, loose
 from .._data.recipe import ABOVE, BELOW, BOTH, FixedBar
 from .._data.stated_columns import fixed_size, pair_columns
+from .._data.typed import FileTable
 from .._support.text import listed
-from .cells import is_number, loose
 from .options import ColumnChoices
 from .selection import Finder
-from .table import FileTable
 from .text import log
 
 # What catalogues add to a name to make its bar's: flux_err2, psfMagErr_u, sig_u_mag, e_Vmag.

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._data.typed import TypedCells
 from .._data.units import parse_unit
+from .._support.extra import need
 from .._support.text import text_of
-from .extra import need
-from .table import TypedCells
 from .writing import write_atomically
 
 _FORMATS = {

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._data.recipe import Recipe
+from .._data.typed import FileTable, TypedCells, place
 from .._support.kinds import is_sparse
 from .._support.types import Floats, Matrix
 from .formats import open_table
@@ -20,7 +21,6 @@ from .measurements import Measurements, has_rows, measure
 from .options import ColumnChoices, Dialect, Expected
 from .roles import Roles, choose_roles
 from .selection import Finder
-from .table import FileTable, TypedCells, place
 from .text import log
 
 _NO_CHOICE, _ANY_DIALECT = ColumnChoices(), Dialect()

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._data.typed import FileTable
 from .._support.kinds import is_sparse
 from .._support.types import Floats, Matrix
-from .table import FileTable
 from .text import log
 
 _NAMED_SO = re.compile(r"(?i)(^|[\W_])id[\W_]|id$")

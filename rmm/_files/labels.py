@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .._data.cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
+from .._data.typed import FileTable
 from .._support.text import listed
-from .cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
-from .table import FileTable
 from .text import log
 
 _MAX_CLASSES = 1000  # each is a solve of its own

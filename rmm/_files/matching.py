@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from .._data.cells import loose
 from .._data.recipe import Recipe
+from .._data.typed import FileTable
 from .._support.text import listed
 from .bars import Bar, bars_in_use, find_fixed_bars
-from .cells import loose
 from .options import ColumnChoices
 from .roles import Roles, choose_features, choose_label, choose_na_values, choose_radii
 from .selection import Finder
-from .table import FileTable
 from .text import log
 
 Locate = Callable[[str | int | None], int | None]  # from a recipe's column to this file's

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.stated_columns import review_bars
+from .._data.typed import FileTable
 from .._support.kinds import is_sparse
 from .._support.types import Floats, Matrix
 from .bars import Bar
@@ -12,7 +13,6 @@ from .identifiers import warn_of_identifiers
 from .labels import category_cells
 from .options import ColumnChoices
 from .roles import Roles
-from .table import FileTable
 from .text import log
 from .units import unit_factor
 from .values import blame_cells, blame_outside, read_values, refuse_columns_without_numbers

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._data.cells import is_number, loose
 from .._data.recipe import Clip
-from .cells import is_number, loose
 
 
 @dataclass(frozen=True, kw_only=True)

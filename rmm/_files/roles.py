@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._data.recipe import Clip, FixedBar, Recipe, bar_fields
+from .._data.typed import FileTable
 from .._support.text import listed
 from .._support.types import Floats
 from .bars import Bar, bars_in_use, find_bars, find_fixed_bars, warn_of_bars_as_features
 from .options import ColumnChoices
 from .selection import Finder
-from .table import FileTable
 from .text import log
 
 # What pandas, Dask and R call a saved row index that had no name.

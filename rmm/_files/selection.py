@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from .._data.cells import clean, is_number, loose
+from .._data.typed import FileTable
 from .._support.text import listed
-from .cells import clean, is_number, loose
-from .table import FileTable
 
 _POSITION = re.compile(r"@?([+-]?\d{1,18})")
 _RANGE = re.compile(r"(@?)(\d+)-@?(\d+)")

@@ -1,8 +1,8 @@
 """Convert between the units that a file declares."""
 
+from .._data.typed import FileTable
 from .._data.units import of_differences, parse_unit
-from .extra import need
-from .table import FileTable
+from .._support.extra import need
 
 
 def unit_factor(table: FileTable, column: int, wanted: str | None, *, is_bar: bool) -> float | None:

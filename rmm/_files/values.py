@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._data.cells import is_missing, is_number, to_number
 from .._data.reading import is_marked
+from .._data.typed import FileTable, quoted
 from .._support.kinds import is_sparse
 from .._support.text import listed
 from .._support.types import Floats, Indices, Matrix
-from .cells import is_missing, is_number, to_number
 from .roles import Roles
-from .table import FileTable, quoted
 
 _FEW = 60  # distinct values, up to which a column of text is offered as categories
 

@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import Any
 
 from ..._data.recipe import Recipe
+from ..._data.typed import FileTable
 from ..options import Dialect, Expected
-from ..table import FileTable
 from ..text import read_bytes, split_lines
 from .arff import looks_like_arff
 from .astronomy import looks_like_ipac

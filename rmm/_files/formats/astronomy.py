@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..._data.fits_nulls import masked_table
-from ..extra import need
+from ..._data.typed import FileTable
+from ..._support.extra import need
 from ..options import Dialect, Expected
-from ..table import FileTable
 from ..text import check_size, failing_as
 from .choice import choose_table
 from .typed import OR_AS_TEXT, Column, TypedTable

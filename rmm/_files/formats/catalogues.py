@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise, takewhile
 
-from ..cells import is_number
+from ..._data.cells import is_number
 from ..options import Expected
 from .choice import choose_table
 from .records import CELL_END, Record

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from ..._data.cells import loose
 from ..._support.text import listed
-from ..cells import loose
 from ..options import Expected
 from ..text import log
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..._data.cells import clean, is_number, to_number, to_numbers
+from ..._data.typed import FileTable, quoted
 from ..._support.types import Floats
-from ..cells import clean, is_number, to_number, to_numbers
 from ..options import Dialect, Expected
-from ..table import FileTable, quoted
 from ..text import log
 from .catalogues import one_table
 from .header import find_layout

@@ -3,7 +3,7 @@
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from ..cells import clean, is_missing, is_number, loose
+from ..._data.cells import clean, is_missing, is_number, loose
 from ..options import Expected
 from ..text import log
 from .catalogues import numbered_columns

@@ -5,9 +5,9 @@ import re
 from itertools import islice
 from typing import Any
 
+from ..._data.cells import clean
+from ..._data.typed import MAX_FEATURES, MatrixTable
 from ..._support.types import Matrix
-from ..cells import clean
-from ..table import MAX_FEATURES, MatrixTable
 
 _LOOKS_RIGHT = re.compile(
     r"\s*(([^\s,;:]+|\d+(,\d+)+)\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:\S+)*\s*"

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.cells import clean
+from ..._data.typed import MatrixTable
 from ..._support.types import Floats
-from ..cells import clean
 from ..options import Dialect, Expected
-from ..table import MatrixTable
 from ..text import check_size, failing_as
 from .choice import choose_table
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..extra import need
+from ..._data.typed import FileTable
+from ..._support.extra import need
 from ..options import Dialect, Expected
-from ..table import FileTable
 from ..text import check_size, failing_as
 from .astronomy import from_astropy
 from .typed import Column, TypedTable

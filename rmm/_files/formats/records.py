@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ..cells import SPREADSHEET_ERROR, is_number
+from ..._data.cells import SPREADSHEET_ERROR, is_number
 
 # Control characters are gone from the text by now, so these two need no quoting.
 CELL_END, RECORD_END = "\x1f", "\x1e"

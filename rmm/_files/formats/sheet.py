@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from ..cells import is_number
+from ..._data.cells import is_number
 from ..text import CONTROLS
 from .records import CELL_END, Record
 

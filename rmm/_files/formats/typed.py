@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._data.cells import clean, to_numbers
+from ..._data.typed import FileTable
 from ..._support.text import text_of
 from ..._support.types import Floats
-from ..cells import clean, to_numbers
-from ..table import FileTable
 from ..text import CONTROLS, check_size
 
 OR_AS_TEXT = "Mend the file, or read its rows as plain text with --format csv."

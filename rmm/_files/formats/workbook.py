@@ -8,11 +8,11 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from ..._data.cells import is_number
+from ..._data.typed import FileTable
+from ..._support.extra import need
 from ..._support.types import Floats
-from ..cells import is_number
-from ..extra import need
 from ..options import Dialect, Expected
-from ..table import FileTable
 from ..text import check_size, failing_as
 from .choice import choose_table
 from .delimited import DelimitedTable
