@@ -8,7 +8,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from .._data.gate import Header, for_prediction, header_of
+from .._data.gate import for_prediction
+from .._data.header import Header, header_of
 from .._data.scores import linear_scores
 from .._model.posing import pose
 from .._model.solution import Settings

@@ -10,7 +10,8 @@ import numpy as np
 from .._certificate.dual import Dual
 from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
-from .._data.gate import admit, header_of
+from .._data.gate import admit
+from .._data.header import header_of
 from .._model.posing import PosedProblem, pose
 from .._model.problem import Problem
 from .._model.sets import as_set

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._data.validation import check_weights
+from .._model.sets import as_set
 from .._rows import computed
 from .._support.types import Floats
 from .inputs import Inputs, read_inputs
+from .model import read_model
 from .verdicts import radii, verdicts
 
 
@@ -39,7 +41,10 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
     >>> rmm.certified_radius(model, [[3.0, 7.0], [-0.5, 0.0]], eps=[2.0, 0.0]).round(6)
     array([1.5, inf])
     """
-    inputs = read_inputs(model, X, None, 1.0 if eps is None else eps, norm)
+    fitted = read_model(model)
+    if eps is None:  # as a set, so that the model's clip does not turn it into a box
+        eps = as_set(1.0, norm, fitted.norm)
+    inputs = read_inputs(fitted, X, None, eps, norm)
     return radii(inputs.fitted, inputs.X, inputs.sets).multiple
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import expit, log_softmax, logit
 
-from .._data.gate import Header
+from .._data.header import Header
 from .._data.scores import check_width
 from .._data.validation import as_text, check_labels, encode_labels
 from .._maps import Chain

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from .._data.containers import as_table
-from .._data.gate import TableBars, admit, for_prediction
-from .._data.reading import UnstatedError
-from .._data.recipe import Recipe
-from .._data.writing_back import written_back, written_back_lazily
-from .._model.sets import Box, Set, as_set
+from .._data.gate import for_prediction
+from .._data.numbers import as_table
+from .._model.sets import Set, as_set
 from .._model.sets.streamed import in_memory
-from .._support.kinds import is_a, is_dask
+from .._support.kinds import is_a
 from .._support.types import Matrix
+from .._table.errors import UnstatedError
+from .._table.inputs import read_features, read_table
+from .._table.writing_back import written_back
 from .fitted import FittedModel
 from .model import read_model
 
@@ -34,24 +32,29 @@ def read_inputs(
 ) -> Inputs:
     """If eps is None, the sets are those that the model states."""
     fitted = read_model(model)
-    if eps is None:
-        eps = _stated_eps(fitted)
-    table, y, eps, sample_weight = admit(X, y, eps, sample_weight, header=fitted.header)
-    if isinstance(eps, TableBars):
-        eps = eps_of_bars(eps, fitted.header.recipe, norm, fitted.norm)
-    return Inputs(fitted, table.values, y, as_set(eps, norm, fitted.norm), sample_weight)
+    if eps is None and not states_errors(fitted):
+        raise UnstatedError(
+            "eps is None, and the model states no errors of its own: an eps that was passed to fit "
+            "belongs to the training rows.",
+            "Pass eps for these rows, or 0 if they are exact.",
+        )
+    if eps is None and not fitted.header.states_errors:
+        eps = fitted.eps
+    table, y, sets, sample_weight = read_table(
+        X, y, eps, sample_weight, fitted.header, norm=norm, default_norm=fitted.norm
+    )
+    return Inputs(fitted, table.values, y, sets, sample_weight)
 
 
 def read_rows(fitted: FittedModel, X: Any) -> Matrix:
     """The features alone, in the model's units."""
-    return for_prediction(X, fitted.header)
+    return for_prediction(read_features(X, fitted.header).X, fitted.header)
 
 
 def as_given(moved: Matrix, X: Any, fitted: FittedModel) -> Any:
     """Moved features in a table like the caller's X."""
-    if fitted.header.recipe is not None:
-        write = written_back_lazily if is_dask(moved) else written_back
-        return write(moved, X, fitted.header)
+    if fitted.header.schema is not None:
+        return written_back(moved, X, fitted.header)
     if is_a(X, "pandas", "DataFrame"):
         import pandas as pd
 
@@ -62,49 +65,23 @@ def as_given(moved: Matrix, X: Any, fitted: FittedModel) -> Any:
 def column_names(fitted: FittedModel, X: Any) -> Any:
     """The model's names for its features, or else X's, or else their positions."""
     p = fitted.chain.n_features
-    names = fitted.header.names or as_table(X).columns
+    names = fitted.header.names or read_features(X, fitted.header).X.columns
     return names if names and len(names) == p else range(p)
 
 
 def categories_of(fitted: FittedModel, column: int) -> list[Any] | None:
     """What each code of a categorical feature stands for; None for a number."""
-    recipe = fitted.header.recipe
-    return recipe.categories.get(column) if recipe and recipe.categories else None
-
-
-def eps_of_bars(bars: TableBars, recipe: Recipe | None, norm: str | None, default: str) -> Any:
-    """A ``Box`` if only a box can hold the bars; else they take their shape from the norm."""
-    below, above = bars
-    if above is not None and norm not in (None, "linf"):
-        raise ValueError(f"Bars below and above make a box, not norm={norm!r}. Leave norm out.")
-    # A model's range belongs to its box, so it lapses under an attack of another shape.
-    clip = recipe.clip if recipe and norm in (None, "linf") else None
-    is_endless = (norm or default) == "linf" and not is_dask(below) and np.isinf(below).any()
-    return Box(below, above, clip=clip) if above is not None or clip or is_endless else below
-
-
-def has_errors(fitted: FittedModel) -> bool:
-    """Whether the model finds each row's error bars in its table."""
-    recipe = fitted.header.recipe
-    return recipe is not None and recipe.states_errors
+    schema = fitted.header.schema
+    return schema.categories.get(column) if schema else None
 
 
 def states_errors(fitted: FittedModel) -> bool:
     """Whether the model itself says how far new rows may move."""
-    if has_errors(fitted):
+    if fitted.header.states_errors:
         return True
     if fitted.eps is None or not is_shared(fitted.eps):
         return False
     return not in_memory(as_set(fitted.eps, None))._is_zero
-
-
-def _stated_eps(fitted: FittedModel) -> Any:
-    if not states_errors(fitted):
-        raise UnstatedError(
-            "eps is None, and the model states no errors of its own: an eps that was passed to fit "
-            "belongs to the training rows. Pass eps for these rows, or 0 if they are exact."
-        )
-    return TableBars() if has_errors(fitted) else fitted.eps
 
 
 def shape_of(eps: Any) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.gate import header_of
+from .._data.header import header_of
 from .._maps import Chain
 from .._model.hyperplane import check_hyperplane, is_plain
 from .._model.solution import Solution

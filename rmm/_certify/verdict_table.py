@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.containers import row_index
+from .._data.arrays import row_index
 from .._model.sets import Set
 from .._rows.partitions import are_partitioned_alike, empty_partition, frame_of, map_partitions
 from .._support.kinds import is_dask_frame

@@ -7,28 +7,28 @@ from typing import Any
 from .._certify.effects import effects
 from .._certify.model import read_model
 from .._certify.terms import terms
-from .._files import Recipe
 from .output import print_table, save_picture, shown
+from .training_file import TrainingFile
 
 _PANELS_IN_A_ROW = 4  # as ``plot_effects`` lays them out
 _LISTED = 3 * _PANELS_IN_A_ROW
 
 
 def what_it_learned(
-    model: Any, X: Any, recipe: Recipe, pictures: Sequence[str], *, has_rules: bool
+    model: Any, data: TrainingFile, pictures: Sequence[str], *, has_rules: bool
 ) -> dict[str, list[dict[str, Any]]]:
     """The rules as "terms", or else the largest "effects" that are not zero. Saves the pictures."""
     if has_rules:
-        _save_pictures(model, X, recipe, None, pictures)
+        _save_pictures(model, data, None, pictures)
         table = terms(model).astype(object)
         lines = table.where(table.notna(), None).to_dict("records")
-        return {"terms": [line | {"term": _in_file(line["term"], recipe)} for line in lines]}
+        return {"terms": [line | {"term": _in_file(line["term"], data)} for line in lines]}
     largest = [
-        {"feature": _in_file(effect.name, recipe), "effect": effect.importance}
-        for effect in effects(read_model(model), X, _LISTED)
+        {"feature": _in_file(effect.name, data), "effect": effect.importance}
+        for effect in effects(read_model(model), data.table, _LISTED)
         if effect.importance > 0
     ]
-    _save_pictures(model, X, recipe, len(largest) or 1, pictures)
+    _save_pictures(model, data, len(largest) or 1, pictures)
     return {"effects": largest}
 
 
@@ -42,9 +42,7 @@ def _cell(value: Any) -> str:
     return f"{value:#.3g}" if isinstance(value, float) else "" if value is None else shown(value)
 
 
-def _save_pictures(
-    model: Any, X: Any, recipe: Recipe, count: int | None, paths: Sequence[str]
-) -> None:
+def _save_pictures(model: Any, data: TrainingFile, count: int | None, paths: Sequence[str]) -> None:
     """``count`` is the number of panels, or None for rules, which share one."""
     if not paths:
         return
@@ -53,22 +51,22 @@ def _save_pictures(
     from ..plotting import plot_effects
 
     figure = Figure(layout="constrained")
-    axes = plot_effects(model, X, max_features=count or _LISTED, figure=figure)
+    axes = plot_effects(model, data.table, max_features=count or _LISTED, figure=figure)
     if count is None:
-        labels = [_in_file(label.get_text(), recipe) for label in axes[0].get_yticklabels()]
+        labels = [_in_file(label.get_text(), data) for label in axes[0].get_yticklabels()]
         axes[0].set_yticks(range(len(labels)), labels, fontsize="small")
         figure.set_size_inches(9, 1.5 + 0.45 * len(labels))
     else:
         rows, columns = -(-len(axes) // _PANELS_IN_A_ROW), min(len(axes), _PANELS_IN_A_ROW)
         figure.set_size_inches(max(1 + 2.6 * columns, 5), 0.9 + 2.1 * rows)
     for ax in axes:
-        ax.set_xlabel(_in_file(ax.get_xlabel(), recipe))
+        ax.set_xlabel(_in_file(ax.get_xlabel(), data))
     for path in paths:
         save_picture(figure, path)
 
 
-def _in_file(text: str, recipe: Recipe) -> str:
+def _in_file(text: str, data: TrainingFile) -> str:
     """The library counts features that have no names from 0, and among themselves."""
-    if recipe.feature_names:
+    if data.table.names:
         return text
-    return re.sub(r"\bfeature (\d+)", lambda match: recipe.title(int(match[1])), text)
+    return re.sub(r"\bfeature (\d+)", lambda match: data.table.title(int(match[1])), text)

@@ -14,7 +14,7 @@ from typing import Any
 from .._support.errors import InfeasibleError, RMWarning, SolverError
 from .output import print_json
 from .parser import build_parser
-from .wording import with_flags
+from .wording import worded
 
 BAD_INPUT, INFEASIBLE, SOLVER_FAILED = 2, 3, 4
 INTERRUPTED, PIPE_CLOSED = 130, 141  # 128 + SIGINT and SIGPIPE, as a shell reports them
@@ -49,23 +49,24 @@ def _run(argv: Sequence[str] | None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
-        with _notes_on_stderr():
+        with _notes_on_stderr(args):
             import_module(f"{__package__}.{args.module}").run(args)
     except InfeasibleError as error:
-        return _fail(args, INFEASIBLE, "infeasible", str(error))
+        return _fail(args, INFEASIBLE, "infeasible", error)
     except SolverError as error:
-        return _fail(args, SOLVER_FAILED, "solver_failed", with_flags(str(error)))
+        return _fail(args, SOLVER_FAILED, "solver_failed", error)
     except BrokenPipeError:
         raise
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
         return _fail(args, BAD_INPUT, "bad_input", message)
     except (ValueError, TypeError, ImportError, MemoryError) as error:
-        return _fail(args, BAD_INPUT, "bad_input", str(error) or "Out of memory.")
+        return _fail(args, BAD_INPUT, "bad_input", error if str(error) else "Out of memory.")
     return 0
 
 
-def _fail(args: Namespace, code: int, kind: str, message: str) -> int:
+def _fail(args: Namespace, code: int, kind: str, error: Any) -> int:
+    message = worded(error, args.in_use)
     print(f"rmm: error: {message}", file=sys.stderr)
     if getattr(args, "json", False):
         print_json({"error": kind, "message": message})
@@ -73,20 +74,28 @@ def _fail(args: Namespace, code: int, kind: str, message: str) -> int:
 
 
 @contextmanager
-def _notes_on_stderr() -> Iterator[None]:
+def _notes_on_stderr(args: Namespace) -> Iterator[None]:
+    """Each note and warning once, in the command line's words."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        record.msg, count = worded(record.msg, args.in_use), len(said)
+        said.add(record.msg)
+        return len(said) > count
+
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        log.warning(with_flags(str(message)))
+        log.warning(message)
 
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("rmm: %(message)s"))
+    handler.addFilter(is_new)
     log.addHandler(handler)
+    logging.getLogger("rmm.table").setLevel(logging.INFO)
     try:
         with warnings.catch_warnings(action="default", category=RMWarning):
             warnings.showwarning = show
             # cvxpy's word on the demo's hand-written models, whose accuracy is measured anyway.
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            # The reader has matched a file's columns to the model's, and said how.
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
             yield
     finally:
         log.removeHandler(handler)

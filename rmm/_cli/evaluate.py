@@ -8,20 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._certify.counts import count_by_class
+from .._certify.fitted import FittedModel
 from .._certify.model import read_model
 from .._certify.report import figures
-from .._files import FileData
 from .._files.writing import write_atomically
-from .._model.sets import Set
 from .._store import load_model
-from .inputs import (
-    RADIUS_FLAGS,
-    classes_of,
-    describe_radii,
-    describe_rows,
-    read_to_certify,
-    row_counts,
-)
+from .inputs import RADIUS_FLAGS, FileRows
+from .new_file import read_to_certify
 from .output import (
     PICTURES,
     check_endings,
@@ -31,7 +24,6 @@ from .output import (
     save_picture,
     shown,
 )
-from .wording import in_the_files_terms
 
 _CONFIDENCE = 0.95
 _CELLS = (
@@ -43,21 +35,21 @@ _CELLS = (
 def run(args: Namespace) -> None:
     check_endings("--curve", args.curve, (".csv", *PICTURES), args.file, args.model)
     model = load_model(args.model)
-    data = read_to_certify(args, model, classes_of(model), needs_radii=args.at != [1.0])
-    with in_the_files_terms(data):
-        result = _result(args, model, data)
-        if args.curve:
-            _save_curves(args, model, data)
+    data = read_to_certify(args, model, labelled=True, needs_radii=args.at != [1.0])
+    fitted = read_model(model)
+    result = _result(args, fitted, data)
+    if args.curve:
+        _save_curves(args, fitted, data)
     if args.json:
         print_json(result)
     else:
         _print(result, data)
 
 
-def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:
-    fitted = read_model(model)
+def _result(args: Namespace, fitted: FittedModel, data: FileRows) -> dict[str, Any]:
+    sets = data.sets(args.norm, fitted.norm)
     # Even with no radii, a missing cell is something to certify against.
-    eps = 0.0 if data.eps is None and fitted.gaps_are_ranges else data.eps
+    eps = 0.0 if sets is None and fitted.gaps_are_ranges else sets
     classes, clean, _ = count_by_class(fitted, data.X, data.y, 0.0, "l2")
     certified = [
         (k, count_by_class(fitted, data.X, data.y, eps, args.norm, multiple=k).certified)
@@ -75,8 +67,8 @@ def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:
     ]
     levels = [(k, figures(own, _CONFIDENCE)) for k, own in [(None, clean), *certified]]
     return {
-        **row_counts(data),
-        "norm": eps._norm.name if isinstance(eps, Set) else args.norm or fitted.norm,
+        **data.counts,
+        "norm": (args.norm or fitted.norm) if sets is None else sets._norm.name,
         "clean_accuracy": clean.hits.sum() / n,
         "certified": [{"multiple": k, "accuracy": own.hits.sum() / n} for k, own in certified],
         "majority_accuracy": clean.rows.max() / n,
@@ -89,17 +81,17 @@ def _result(args: Namespace, model: Any, data: FileData) -> dict[str, Any]:
     }
 
 
-def _print(result: dict[str, Any], data: FileData) -> None:
+def _print(result: dict[str, Any], data: FileRows) -> None:
     lines = [
         f"{own['accuracy']:.2%} at {own['multiple']:g} x eps ({result['norm']})"
-        if data.eps is not None
+        if data.has_radii
         else f"{own['accuracy']:.2%} whatever the missing cells hold"
         for own in result["certified"]
     ]
     print_fields(
         [
-            ("rows", describe_rows(data)),
-            ("eps", describe_radii(data)),
+            ("rows", data.describe_rows()),
+            ("eps", data.describe_radii()),
             ("clean accuracy", f"{result['clean_accuracy']:.2%}"),
             *(("certified accuracy", line) for line in lines or [f"needs {RADIUS_FLAGS}"]),
             ("commonest class", f"{result['majority_accuracy']:.2%}"),
@@ -128,24 +120,25 @@ def _class_table(result: dict[str, Any]) -> list[list[str]]:
     return rows
 
 
-def _save_curves(args: Namespace, model: Any, data: FileData) -> None:
+def _save_curves(args: Namespace, fitted: FittedModel, data: FileRows) -> None:
     """The table is read off the plot, so the two cannot differ."""
     from matplotlib.figure import Figure
 
     from ..plotting import plot_certified_accuracy
 
     figure = Figure(layout="constrained")
-    sizes = None if data.eps is None else np.arange(301) * max(3.0, *args.at) / 300
-    named = {Path(args.model).stem: model}
+    sets = data.sets(args.norm, fitted.norm)
+    sizes = None if sets is None else np.arange(301) * max(3.0, *args.at) / 300
+    named = {Path(args.model).stem: fitted}
     ax = plot_certified_accuracy(
-        named, data.X, data.y, data.eps, sizes=sizes, norm=args.norm, ax=figure.subplots()
+        named, data.X, data.y, sets, sizes=sizes, norm=args.norm, ax=figure.subplots()
     )
     for path in args.curve:
         if Path(path).suffix.lower() != ".csv":
             save_picture(figure, path)
             continue
         content = io.BytesIO()
-        header = f"{'radius' if data.eps is None else 'multiple'},certified_accuracy"
+        header = f"{'radius' if sets is None else 'multiple'},certified_accuracy"
         points = np.asarray(ax.lines[0].get_xydata())
         np.savetxt(content, points, fmt="%.15g", delimiter=",", header=header, comments="")
         write_atomically(path, content.getvalue())

@@ -2,18 +2,15 @@
 
 import math
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._certify.explanation import Explanation, explanation
-from .._certify.fitted import FittedModel
 from .._certify.model import read_model
-from .._files import FileData
-from .._model.sets import as_set
 from .._store import load_model
-from .inputs import read_to_certify
+from .inputs import FileRows
+from .new_file import read_to_certify
 from .output import (
     PICTURES,
     check_endings,
@@ -23,7 +20,6 @@ from .output import (
     save_picture,
     shown,
 )
-from .wording import in_the_files_terms
 
 
 def run(args: Namespace) -> None:
@@ -31,11 +27,11 @@ def run(args: Namespace) -> None:
     model = load_model(args.model)
     fitted = read_model(model)
     fills = fitted.gaps_are_ranges  # a missing cell is itself an interval
-    data = _one_row(args, fitted, read_to_certify(args, model, None, needs_radii=not fills))
-    with in_the_files_terms(data):
-        found = explanation(fitted, data.X, data.eps, None)
+    data = _one_row(args, read_to_certify(args, model, labelled=False, needs_radii=not fills))
+    args.in_use, sets = data.features, data.sets(args.norm, fitted.norm)
+    found = explanation(fitted, data.X, 0.0 if sets is None else sets, args.norm)
     if found.fitted.header.names is None:  # the library would count the columns from 0
-        found.table.index = [*map(data.recipe.title, range(len(found.values))), "intercept"]
+        found.table.index = [*map(data.features.title, range(len(found.values))), "intercept"]
     if args.plot:
         _save_plots(found, args.plot)
     lines = found.table.rename_axis("column").reset_index().to_dict("records")
@@ -49,16 +45,14 @@ def run(args: Namespace) -> None:
         _print(found, lines, args.row)
 
 
-def _one_row(args: Namespace, fitted: FittedModel, data: FileData) -> FileData:
+def _one_row(args: Namespace, data: FileRows) -> FileRows:
     if args.row > len(data.kept):
         raise ValueError(f"--row is {args.row}, but {args.file} has {len(data.kept):,} data rows.")
     if not data.kept[args.row - 1]:
         raise ValueError(
             f"Row {args.row} has a bad cell, so it was dropped. Mend it, or choose another --row."
         )
-    rows, kept = [np.count_nonzero(data.kept[: args.row - 1])], np.arange(len(data.kept))
-    stated = as_set(0.0 if data.eps is None else data.eps, args.norm, fitted.norm)
-    return replace(data, X=data.X[rows], eps=stated[rows], kept=kept == args.row - 1)
+    return data.only(np.arange(len(data.kept)) == args.row - 1)
 
 
 def _print(found: Explanation, lines: list[dict[str, Any]], row: int) -> None:

@@ -1,68 +1,111 @@
-"""From flags to a file's rows."""
+"""What reading any command's file comes to: its usable rows, their labels and their radii."""
+
+from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
-from .._certify.inputs import eps_of_bars, is_shared
-from .._certify.model import read_model
-from .._data.gate import TableBars
-from .._files import ColumnChoices, Dialect, FileData, read_dataset, read_for_model
+from .._data.header import Header, Schema
+from .._data.typed import Selection, TypedTable
+from .._files.formats import open_table
+from .._files.options import Dialect, Expected
+from .._files.text import log
 from .._model.sets import Set
-from .._model.solution import Solution
-from .._store import recipe_of
-from .._support.kinds import is_sparse
+from .._support.messages import Message
+from .._table.errors import BarUnitError, UnstatedError
+from .._table.inputs import sets_of
+from .._table.reading import Measurements, blame_radii, marks_of, measure, read_column
+from .bars import gives_bars
+from .roles import Roles
 
-_GROUPS = ("log", "increasing", "decreasing")  # flags that name some of the features
 RADIUS_FLAGS = "--eps, --eps-column or --errors"
 
 
-def read_training_file(args: Namespace) -> FileData:
-    """Its eps is ready for an estimator: a ``Box`` if the bars are lopsided or clipped."""
-    _check_box(args)
-    columns = _columns(args, getattr(args, "missing", None))
-    return _with_box(read_dataset(args.file, columns, _dialect(args)), args)
+@dataclass(frozen=True)
+class FileRows:
+    """The rows of a file, as a header reads them."""
 
+    file: TypedTable
+    roles: Roles
+    header: Header
+    X: Measurements
+    eps: Any  # the radii, or the set, that no named column holds; None if there are none
+    kept: np.ndarray  # for each row of the file, whether it is among these
+    y: Any = None
 
-def read_new_file(args: Namespace, model: Any, classes: np.ndarray | None) -> FileData:
-    """Its radii are those of the flags, else those that the model was fitted with."""
-    _check_box(args)
-    recipe, columns = recipe_of(model), _columns(args, getattr(model, "missing", None))
-    columns = replace(columns, any_names=isinstance(model, Solution))  # as its ``predict`` allows
-    own = None if columns.gives_radii else _own_eps(model)
-    if own is not None and not recipe.has_radii:
-        columns = replace(columns, eps=0.0)  # so that an archive's own radii are passed over
-    data = read_for_model(args.file, recipe, classes, columns, _dialect(args))
-    if own is not None and (data.eps is None or not recipe.has_radii):
-        data = replace(data, eps=own)
-    return _with_box(data, args)
+    @property
+    def schema(self) -> Schema:
+        assert self.header.schema is not None
+        return self.header.schema
 
+    @property
+    def features(self) -> TypedTable:
+        """The rows and the columns of X, as they stand in the file."""
+        return Selection(self.file, self.roles.features, np.flatnonzero(self.kept))
 
-def read_to_certify(args: Namespace, model: Any, classes: Any, *, needs_radii: bool) -> FileData:
-    """A file must have radii if the model was fitted with columns of them."""
-    data = read_new_file(args, model, classes)
-    if data.eps is None and (needs_radii or recipe_of(model).has_radii):
-        raise ValueError(
-            f"There are no radii to certify {args.file} against. Add the columns that the model "
-            f"was fitted with, or pass {RADIUS_FLAGS}."
-        )
-    return data
+    @property
+    def has_radii(self) -> bool:
+        return self.eps is not None or self.X.below is not None
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {"rows": self.X.shape[0], "dropped_rows": int(np.count_nonzero(~self.kept))}
 
-def classes_of(model: Any) -> np.ndarray:
-    return read_model(model).classes
+    def sets(self, norm: str | None, default_norm: str) -> Set | None:
+        """None if nothing says how far the rows may move."""
+        bars = (self.X.below, self.X.above) if self.eps is None else (self.eps, None)
+        return sets_of(*bars, self.schema.clip, norm, default_norm) if self.has_radii else None
 
+    def only(self, kept: np.ndarray) -> Self:
+        """The rows that a mask over the file's rows keeps."""
+        rows = np.flatnonzero(kept[self.kept])
+        has_rows = not isinstance(self.eps, Set) and np.shape(self.eps)[:1] == self.X.shape[:1]
+        y, eps = None if self.y is None else self.y[rows], self.eps[rows] if has_rows else self.eps
+        return replace(self, X=self.X.take(rows), y=y, eps=eps, kept=kept)
 
-def named_rows(data: FileData) -> Any:
-    """X under the features' names, if they have any, so that the library's messages use them."""
-    names = data.recipe.feature_names
-    if names is None or is_sparse(data.X):
-        return data.X
-    import pandas as pd
+    def usable(self, args: Namespace, keep_gaps: str) -> Self:
+        """Without the rows that have a fault, if the user allows that."""
+        name, faults, kept = self.file.name, self.X.faults, self.kept.copy()
+        if not faults:
+            return self
+        kept[list(faults)] = False
+        column, reason, kind = faults[row := min(faults)]
+        first = Message(f"{self.file.place(row, column)}: ", reason, ".")
+        count, cure = f"{len(faults):,} of {len(kept):,} rows", ""
+        if kind == "missing":
+            cure = " If a gap is itself telling, fit with --missing indicator."
+            cure += f" To keep rows with missing cells, {keep_gaps}."
+        if not kept.any():
+            raise ValueError(Message(f"{name}, ", first, " No row can be used.", cure))
+        if not args.drop_bad_rows:
+            mend = f" Mend the file, or pass --drop-bad-rows to leave out {count}."
+            raise ValueError(Message(f"{name}, ", first, mend, cure))
+        log.warning(Message(f"{name}: dropped {count}. The first is ", first))
+        return self.only(kept)
 
-    return pd.DataFrame(data.X, columns=names, copy=False)
+    def describe_rows(self) -> str:
+        dropped = np.count_nonzero(~self.kept)
+        return f"{self.X.shape[0]:,}" + (f" ({dropped:,} dropped)" if dropped else "")
+
+    def describe_radii(self) -> str:
+        schema, eps, radius = self.schema, self.eps, self.roles.radius
+        if not self.has_radii:
+            return "none"
+        if eps is None and schema.bars:
+            kind = "asymmetric error bars" if schema.is_asymmetric else "error bars"
+            barred = {bar.feature for bar in schema.bars}
+            return f"{kind} on {len(barred):,} of {schema.n_features:,} features"
+        if eps is None or radius is not None:
+            column = schema.radius if radius is None else self.file.key(radius)
+            return f"a radius for each row, from column {column!r}"
+        if self.roles.eps_array:
+            return f"the array {self.roles.eps_array!r}"
+        if isinstance(eps, Set):
+            return " ".join(repr(eps).split())
+        return f"{np.ravel(eps)[0]:g}" if np.size(eps) == 1 else "a bar for each feature"
 
 
 def is_box(args: Namespace) -> bool:
@@ -70,83 +113,51 @@ def is_box(args: Namespace) -> bool:
     return bool(args.clip or args.errors_below)
 
 
-def _own_eps(model: Any) -> Any:
-    """The constructor's eps, if it holds for any row and is not zero."""
-    eps = getattr(model, "eps", None)
-    if eps is None or not is_shared(eps):
-        return None
-    return eps if isinstance(eps, Set) or np.any(eps) else None
-
-
-def _check_box(args: Namespace) -> None:
-    if is_box(args) and getattr(args, "norm", None) not in (None, "linf"):
+def open_file(args: Namespace, expected: Expected) -> TypedTable:
+    """The names that the flags use are expected too."""
+    if is_box(args) and args.norm not in (None, "linf"):
         raise ValueError("--clip, --errors-below and --errors-above make a box. Leave out --norm.")
+    specs = [args.label, args.eps_column, *args.features, *args.drop, *getattr(args, "copy", ())]
+    typed = [part for spec in specs if spec for part in (spec, *spec.split(","))]
+    dialect = Dialect(**{field.name: getattr(args, field.name) for field in fields(Dialect)})
+    return open_table(args.file, dialect, expected._replace(typed=[*typed, *expected.typed]))
 
 
-def _with_box(data: FileData, args: Namespace) -> FileData:
-    if isinstance(data.eps, Set) and args.clip:
-        raise ValueError(f"The model's own set cannot be clipped anew. Add {RADIUS_FLAGS}.")
-    if data.eps is None or isinstance(data.eps, Set):
-        return data
-    norm = "linf" if data.above is not None else getattr(args, "norm", None)
-    eps = eps_of_bars(TableBars(data.eps, data.above), data.recipe, norm, "l2")
-    return replace(data, eps=eps, above=None)
+def read_rows(file: TypedTable, args: Namespace, roles: Roles, header: Header) -> FileRows:
+    """Every row, with its bars or radii if the file has them. The faults are in the result's X."""
+    try:
+        X = measure(file, header, roles.features, bars=True)
+    except UnstatedError as error:
+        log.warning(error.problem)
+        X = measure(file, header, roles.features, bars=False)
+    except BarUnitError as error:
+        drop = f", or pass --drop @{(file.find(error.column) or 0) + 1} to do without it"
+        cure = f"Convert the column{drop if gives_bars(args) else ''}."
+        raise ValueError(f"{error.problem} {cure}") from None
+    rows = FileRows(file, roles, header, X, args.eps, np.ones(file.n_rows, dtype=bool))
+    if X.below is not None or (roles.radius is None and roles.radii_apart is None):
+        return rows
+    return replace(rows, eps=_radii_without_a_name(rows))
 
 
-def describe_radii(data: FileData) -> str:
-    recipe, eps = data.recipe, data.eps
-    if eps is None:
-        return "none"
-    if barred := recipe.barred:
-        kind = "asymmetric error bars" if recipe.is_asymmetric else "error bars"
-        return f"{kind} on {len(barred):,} of {recipe.n_features:,} features"
-    if recipe.eps_column is not None:
-        return f"a radius for each row, from column {recipe.eps_column!r}"
-    if recipe.eps_array:
-        return f"the array {recipe.eps_array!r}"
-    if isinstance(eps, Set):
-        return " ".join(repr(eps).split())
-    return f"{np.ravel(eps)[0]:g}" if np.size(eps) == 1 else "a bar for each feature"
+def label_cells(file: TypedTable, roles: Roles) -> Any:
+    """Only marks that name this column count: a 0 that is missing in a feature may be a class."""
+    if roles.label is None:
+        return roles.labels_apart
+    missing = roles.na_values.get(roles.label, ())
+    return ["" if cell in missing else cell for cell in file.texts(roles.label)]
 
 
-def describe_rows(data: FileData) -> str:
-    dropped = np.count_nonzero(~data.kept)
-    return f"{data.X.shape[0]:,}" + (f" ({dropped:,} dropped)" if dropped else "")
-
-
-def row_counts(data: FileData) -> dict[str, int]:
-    return {"rows": data.X.shape[0], "dropped_rows": int(np.count_nonzero(~data.kept))}
-
-
-def _columns(args: Namespace, missing: str | None) -> ColumnChoices:
-    return ColumnChoices(
-        label=args.label,
-        features=args.features,
-        drop=args.drop,
-        eps=args.eps,
-        eps_column=args.eps_column,
-        error_suffixes=args.error_suffix,
-        errors=args.errors,
-        errors_below=args.errors_below,
-        errors_above=args.errors_above,
-        clip=args.clip,
-        na_values=args.na_values,
-        keep_missing=missing in ("range", "indicator"),
-        categorical=getattr(args, "categorical", ()),
-        groups={f"--{name}": specs for name in _GROUPS if (specs := getattr(args, name, ()))},
-        copy=getattr(args, "copy", ()),
-    )
-
-
-def _dialect(args: Namespace) -> Dialect:
-    return Dialect(
-        format=args.format,
-        table=args.table,
-        first_index=args.first_index,
-        encoding=args.encoding,
-        separator=args.separator,
-        decimal=args.decimal,
-        header=args.header,
-        exact_labels=getattr(args, "exact_labels", False),
-        drop_bad_rows=args.drop_bad_rows,
-    )
+def _radii_without_a_name(rows: FileRows) -> Any:
+    """Those in an array of an NPZ file, or in a column of a file that has no header."""
+    file, roles, radii = rows.file, rows.roles, rows.roles.radii_apart
+    if roles.radius is not None:
+        marks = [*marks_of(rows.schema, None), *roles.na_values.get(roles.radius, ())]
+        radii = read_column(file, roles.radius, marks)
+    elif radii.ndim == 2 and radii.shape[1] > 1:
+        radii = radii[:, list(roles.features)]
+    if radii.shape[:1] == (file.n_rows,):
+        blame_radii(radii, roles.radius, rows.X.faults)
+    elif not ((radii >= 0) & (radii < np.inf)).all():
+        raise ValueError(f"{file.name}: {roles.eps_array} must be finite and not negative.")
+    return float(radii) if radii.ndim == 0 else radii

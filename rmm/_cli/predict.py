@@ -5,63 +5,61 @@ import io
 import sys
 from argparse import Namespace
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._certify.accuracy import certified_radius
-from .._certify.inputs import read_rows
+from .._certify.fitted import FittedModel
 from .._certify.model import read_model
 from .._certify.verdict_table import certify
-from .._data.typed import TypedCells
-from .._files import FileData
-from .._files.catalogue import TYPED_ENDINGS, write_catalogue
+from .._files.catalogue import TYPED_ENDINGS, TypedCells, copied, write_catalogue
 from .._files.text import log
 from .._files.writing import inert, write_atomically
-from .._model.sets import Set
 from .._store import load_model
 from .._support.text import text_of
+from .columns import many_columns
 from .flags import NORMS
-from .inputs import RADIUS_FLAGS, classes_of, read_new_file, row_counts
+from .inputs import RADIUS_FLAGS, FileRows
+from .new_file import read_new_file
 from .output import check_endings, print_json
-from .wording import in_the_files_terms
 
 
 def run(args: Namespace) -> None:
     if args.out is not None:
         check_endings("--out", [args.out], (".csv", *TYPED_ENDINGS), args.file, args.model)
     model = load_model(args.model)
-    if args.probabilities and not read_model(model).has_probabilities:
+    fitted = read_model(model)
+    if args.probabilities and not fitted.has_probabilities:
         raise ValueError("--probabilities needs a model that was fitted with --loss logistic.")
-    data = read_new_file(args, model, None)
-    gaps = (line + 1 for line, following in pairwise(data.lines or ()) if following > line + 1)
-    if not data.copied and (gap := next(gaps, None)):
+    data = read_new_file(args, model, labelled=False)
+    file, copies = data.file, many_columns(data.file, args.copy, "--copy")
+    gaps = (line + 1 for line, following in pairwise(file.lines or ()) if following > line + 1)
+    if not copies and (gap := next(gaps, None)):
         log.warning(
             f"Line {gap} of the input is empty, a comment or the rest of a row, so it has no "
             "output row. To match rows up, add a column with --copy."
         )
-    with in_the_files_terms(data):
-        results = _results(args, model, data)
-        if args.out and data.eps is not None:
-            results["safe"] = certify(model, data.X, data.eps, norm=args.norm)["safe"].to_numpy()
-        elif args.out:
-            log.warning(f"No uncertainty is stated, so 'safe' is left out. Pass {RADIUS_FLAGS}.")
+    results = _results(args, fitted, data)
     columns = {name: _with_gaps(values, data.kept, name) for name, values in results.items()}
-    names = [*(name for name, _ in data.copied), *columns]
-    if len(set(names)) < len(names) and (args.out or not args.json):
+    titles = [file.names[column] if file.names else f"column_{column + 1}" for column in copies]
+    if len({*titles, *columns}) < len(titles) + len(columns) and (args.out or not args.json):
+        names = [*titles, *columns]
         raise ValueError(f"--copy would give the output two columns of one name: {names}.")
+    texts = {title: file.texts(column) for title, column in zip(titles, copies, strict=True)}
     lists = {name: column.tolist() for name, column in columns.items()}
     if args.out and Path(args.out).suffix.lower() in TYPED_ENDINGS:
-        typed = {name: read() for name, read in data.typed.items()}
+        typed = {title: copied(file, column) for title, column in zip(titles, copies, strict=True)}
         write_catalogue(args.out, typed | {k: TypedCells(v) for k, v in columns.items()})
     elif args.out:
-        _write_csv(text := io.StringIO(), dict(data.copied) | lists)
+        _write_csv(text := io.StringIO(), texts | lists)
         write_atomically(args.out, text.getvalue().encode())
     if args.json:
-        print_json({**row_counts(data), **lists, "copied": dict(data.copied)})
+        print_json({**data.counts, **lists, "copied": texts})
     elif not args.out:
-        _write_csv(sys.stdout, dict(data.copied) | lists)
+        _write_csv(sys.stdout, texts | lists)
 
 
 def _write_csv(stream: Any, table: dict[str, list[Any]]) -> None:
@@ -70,32 +68,35 @@ def _write_csv(stream: Any, table: dict[str, list[Any]]) -> None:
     writer.writerows(map(_cell, row) for row in zip(*table.values(), strict=True))
 
 
-def _results(args: Namespace, model: Any, data: FileData) -> dict[str, np.ndarray]:
-    fitted = read_model(model)
-    X, norm = data.X, args.norm or fitted.norm
+def _results(args: Namespace, fitted: FittedModel, data: FileRows) -> dict[str, np.ndarray]:
+    X, sets, norm = data.X, data.sets(args.norm, fitted.norm), args.norm or fitted.norm
     if norm not in NORMS:
         log.warning(f"certified_radius is in the norm l2, not the model's {norm}. See --norm.")
         norm = "l2"
     results = {
-        "prediction": model.predict(X),
+        "prediction": fitted.predictions(X.values),
         "certified_radius": certified_radius(fitted, X, norm=norm),
     }
+    verdicts = None if sets is None else certify(fitted, X, sets)
     # With one radius for all rows this column would repeat the last, so it must be asked for.
-    is_one_number = data.eps is None or (
-        not isinstance(data.eps, Set) and np.ndim(data.eps) == 0 and not data.recipe.has_radii
-    )
-    if args.eps is not None or not is_one_number:
-        results["certified_multiple"] = certified_radius(fitted, X, data.eps, norm=args.norm)
+    is_one_number = isinstance(data.eps, Real) and not (data.schema.clip or data.roles.eps_array)
+    if verdicts is not None and (args.eps is not None or not is_one_number):
+        results["certified_multiple"] = verdicts["multiple"].to_numpy()
     if args.scores:
-        scores = model.decision_function(X)
-        results |= {"score": scores} if scores.ndim == 1 else _by_class("score", model, scores)
+        scores = fitted.scores(X.values)
+        is_binary = fitted.n_classes == 2
+        results |= {"score": scores[:, 1]} if is_binary else _by_class("score", fitted, scores)
     if args.probabilities:
-        results |= _by_class("probability", model, fitted.probabilities(read_rows(fitted, X)))
+        results |= _by_class("probability", fitted, fitted.probabilities(X.values))
+    if args.out and verdicts is not None:
+        results["safe"] = verdicts["safe"].to_numpy()
+    elif args.out:
+        log.warning(f"No uncertainty is stated, so 'safe' is left out. Pass {RADIUS_FLAGS}.")
     return results
 
 
-def _by_class(prefix: str, model: Any, values: np.ndarray) -> dict[str, np.ndarray]:
-    names = (f"{prefix}_{text_of(label)}" for label in classes_of(model).tolist())
+def _by_class(prefix: str, fitted: FittedModel, values: np.ndarray) -> dict[str, np.ndarray]:
+    names = (f"{prefix}_{text_of(label)}" for label in fitted.classes.tolist())
     return dict(zip(names, values.T, strict=True))
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._certify.inputs import is_shared
-from .._files import FileData
-from .._files.labels import class_finder
 from .._support.text import listed
-from .inputs import is_box
+from .columns import among
+from .inputs import FileRows, is_box
+from .labels import class_finder
+from .training_file import TrainingFile
 
 _ALWAYS = ("fit_intercept", "standardize", "method", "backend", "tol", "max_iter", "time_limit")
 IF_GIVEN = ("missing", "multi_class", "loss", "l1_ratio", "threshold")
@@ -20,9 +21,9 @@ def is_tuned(args: Namespace) -> bool:
     return bool(args.cv) or len(args.C or ()) > 1 or len(args.eps_scale or ()) > 1
 
 
-def eps_is_a_setting(data: FileData) -> bool:
+def eps_is_a_setting(data: FileRows) -> bool:
     """If so it goes to the constructor, and is saved with the model."""
-    return data.eps is not None and is_shared(data.eps) and not data.recipe.states_errors
+    return data.eps is not None and is_shared(data.eps)
 
 
 def check_flags(args: Namespace) -> None:
@@ -37,9 +38,10 @@ def check_flags(args: Namespace) -> None:
         raise ValueError("--knots belongs to --ramps. Add --ramps 8, or leave it out.")
 
 
-def build_estimator(args: Namespace, data: FileData) -> Any:
+def build_estimator(args: Namespace, training: TrainingFile) -> Any:
     from .._estimator import RMClassifier, RMClassifierCV  # slow, so only once the file is read
 
+    data = training.rows
     classes, counts = np.unique(data.y, return_counts=True)
     options = {name: getattr(args, name) for name in _ALWAYS}
     options |= {name: value for name in IF_GIVEN if (value := getattr(args, name)) is not None}
@@ -47,8 +49,8 @@ def build_estimator(args: Namespace, data: FileData) -> Any:
         "norm": args.norm or ("linf" if is_box(args) else "l2"),
         "class_weight": _class_weight(args.class_weight, classes),
         "features": _feature_maps(args, data),
-        "monotonic_cst": _signs(data),
-        "categorical_features": _categorical(data),
+        "monotonic_cst": _signs(args, data),
+        **training.stated._asdict(),
         "n_jobs": args.jobs,
         "progress": sys.stderr.isatty(),
     }
@@ -67,10 +69,10 @@ def build_estimator(args: Namespace, data: FileData) -> Any:
     return RMClassifierCV(cv=folds, **options)
 
 
-def _feature_maps(args: Namespace, data: FileData) -> Any:
+def _feature_maps(args: Namespace, data: FileRows) -> Any:
     from ..features import Log, Ramps, Rules
 
-    maps: list[Any] = [Log(data.groups["--log"])] if args.log else []
+    maps: list[Any] = [Log(_named(args, data, "log"))] if args.log else []
     if args.ramps:
         maps.append(Ramps(args.ramps, knots=args.knots or "quantile"))
     if args.rules:
@@ -79,13 +81,13 @@ def _feature_maps(args: Namespace, data: FileData) -> Any:
     return maps[0] if len(maps) == 1 else maps or None
 
 
-def _categorical(data: FileData) -> list[Any] | None:
-    names = data.recipe.feature_names
-    return [names[at] if names else at for at in data.recipe.categories or ()] or None
+def _named(args: Namespace, data: FileRows, flag: str) -> list[int]:
+    """The features that a flag names."""
+    return among(data.file, data.roles.features, getattr(args, flag), f"--{flag}")
 
 
-def _signs(data: FileData) -> list[int] | None:
-    rising, falling = (set(data.groups.get(flag, ())) for flag in ("--increasing", "--decreasing"))
+def _signs(args: Namespace, data: FileRows) -> list[int] | None:
+    rising, falling = (set(_named(args, data, flag)) for flag in ("increasing", "decreasing"))
     if rising & falling:
         raise ValueError("A feature is both --increasing and --decreasing. Choose one.")
     if not rising | falling:

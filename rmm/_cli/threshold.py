@@ -6,12 +6,11 @@ from typing import Any
 from .._certify.counts import count_by_class
 from .._certify.model import read_model
 from .._certify.threshold import choose_threshold
-from .._files.labels import class_finder
 from .._model.solution import Solution
 from .._store import load_model, save_model
-from .inputs import describe_radii, describe_rows, read_to_certify, row_counts
+from .labels import class_finder
+from .new_file import read_to_certify
 from .output import check_output, print_fields, print_json, shown
-from .wording import in_the_files_terms
 
 _PROVISO = "provided that the model was neither fitted nor tuned on this file"
 
@@ -21,16 +20,16 @@ def run(args: Namespace) -> None:
     model = load_model(args.model)
     own = _own_class(args, model)
     label = model.classes_.tolist()[own]
-    data = read_to_certify(args, model, model.classes_, needs_radii=False)
+    data = read_to_certify(args, model, labelled=True, needs_radii=False)
     asked = {"recall": args.recall, "precision": args.precision, "confidence": args.confidence}
-    sets = (0.0, "l2") if data.eps is None else (data.eps, args.norm)
-    with in_the_files_terms(data):
-        model.threshold = choose_threshold(
-            model, data.X, data.y, data.eps, label=label, norm=args.norm, **asked
-        )
-        _, clean, certified = count_by_class(read_model(model), data.X, data.y, *sets)
+    sets = data.sets(args.norm, read_model(model).norm)
+    model.threshold = choose_threshold(
+        model, data.X, data.y, sets, label=label, norm=args.norm, **asked
+    )
+    stated = (0.0, "l2") if sets is None else (sets, None)
+    _, clean, certified = count_by_class(read_model(model), data.X, data.y, *stated)
     save_model(model, args.out)
-    kinds = {"clean": clean} if data.eps is None else {"clean": clean, "certified": certified}
+    kinds = {"clean": clean} if sets is None else {"clean": clean, "certified": certified}
     reached = {
         f"{kind}_{name}": getattr(counts, name)[own]
         for kind, counts in kinds.items()
@@ -39,7 +38,7 @@ def run(args: Namespace) -> None:
     if args.json:
         proviso = None if args.confidence is None else _PROVISO
         chosen = {"class": label, "threshold": model.threshold, "target": asked, "proviso": proviso}
-        print_json({"model": args.out, **row_counts(data), **chosen, **reached})
+        print_json({"model": args.out, **data.counts, **chosen, **reached})
         return
     name = "recall" if args.precision is None else "precision"
     target = f"{list(kinds)[-1]} {name} of {asked[name]:.2%} for {shown(label)}"
@@ -47,8 +46,8 @@ def run(args: Namespace) -> None:
         target += f" on new rows, with {100 * args.confidence:g}% confidence,\n{'':21}{_PROVISO}"
     print_fields(
         [
-            ("rows", describe_rows(data)),
-            ("eps", describe_radii(data)),
+            ("rows", data.describe_rows()),
+            ("eps", data.describe_radii()),
             ("target", target),
             ("threshold", f"{model.threshold:.6g}"),
             *((key.replace("_", " "), f"{share:.2%}") for key, share in reached.items()),

@@ -15,6 +15,11 @@ SPREADSHEET_ERROR = re.compile(
 )
 BOOLEANS = {"false": False, "true": True}
 
+CONTROL_MARKS = "".join(mark for mark in map(chr, range(32)) if mark not in "\t\n\r")
+CONTROLS = re.compile(f"[{CONTROL_MARKS}]")
+_ELEMENT = re.compile(r"\[([0-9]{1,9})\]$")
+_SHOWN = 40  # characters of a cell that a message quotes
+
 # Full-width forms and the typographic minus. Not NFKC, which would turn 10² into 102.
 _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
 _GROUPERS = " \u00a0\u202f\u2009'’"
@@ -35,7 +40,13 @@ def clean(cell: str) -> str:
 
 def loose(name: str) -> str:
     """What is left of a name if letter case and the style of word breaks do not count."""
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+    name = unicodedata.normalize("NFKC", name).strip().casefold()
+    return re.sub(r"[\s_]+", "_", element_name(name))
+
+
+def element_name(name: str) -> str:
+    """flux[0], the first element of a vector, as flux_1. Any other name is itself."""
+    return _ELEMENT.sub(lambda match: f"_{int(match[1]) + 1}", name)
 
 
 def to_number(cell: str, decimal: str = ".") -> float:
@@ -66,3 +77,7 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= _SHOWN else text[:_SHOWN] + "...")

@@ -1,252 +1,267 @@
-"""Read whatever holds a table: NumPy, SciPy, pandas, Arrow, Dask, xarray or astropy."""
+"""The libraries' tables. Each kind is one ``Container``, and a new kind is added to ``_KINDS``."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._support.kinds import is_a, is_dask, is_dask_frame, is_sparse
+from .._support.kinds import is_a, is_sparse
+from .._support.types import Matrix
+from .arrays import as_array, mask_of, row_index
 from .fits_nulls import masked_table
-from .table import Table
-from .units import declared, factors, plain_numbers
+from .typed import Column, ColumnTable, MatrixTable, TypedTable
 
 
-def as_table(data: Any, name: str = "X") -> Table:
-    """The record of an array of any shape. Nothing is computed, and plain arrays are not copied."""
-    if isinstance(data, Table):
-        return data
-    if (type(data) is np.ndarray and not data.dtype.names) or is_sparse(data):
-        return Table(data)
-    if is_a(data, "pandas", "DataFrame", "Series"):
-        return Table(_frame_values(data), _columns(data), data.index)
-    if is_a(data, "xarray", "DataArray"):
-        return _from_xarray(data, name)
-    if is_a(data, "xarray", "Dataset"):
-        table = _side_by_side(data.data_vars.items(), name)
-        return replace(table, index=row_index(next(iter(data.data_vars.values()))))
-    if is_a(data, "pint", "Quantity") or is_a(data, "unyt", "unyt_array"):
-        unit = None if str(data.units) == "dimensionless" else data.units
-        return replace(as_table(plain_numbers(data), name), units=declared([unit]))
-    if is_dask(data):
-        return _from_dask(data, name)
-    if fields := field_names(data := from_fits(data)):
-        return _side_by_side(((field, data[field]) for field in fields), name)
-    if isinstance(data, list | tuple) and any(map(_may_be_labelled, set(map(type, data)))):
-        return _stacked([as_table(row, name) for row in data], name)
-    is_label = is_a(data, "astropy.table", "Column", "MaskedColumn")
-    unit = data.unit if is_label or is_a(data, "astropy.units", "Quantity") else None
-    return Table(_masked_as_nan(data, name), _columns(data), None, declared([unit]), is_label)
+class Container(ABC):
+    """One library's table of named columns."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+    @staticmethod
+    @abstractmethod
+    def holds(data: Any) -> bool:
+        """Whether this is that library's table. It must not import the library to find out."""
+
+    @abstractmethod
+    def typed(self, file: str | None = None) -> TypedTable:
+        """The typed table, whose messages name ``file`` if the data were read from one."""
+
+    def take(self, rows: np.ndarray) -> Any:
+        """A table of the same kind, with these rows."""
+        return self.data[rows]
+
+    def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
+        """A copy with other cells in these columns; None if this kind cannot be written to."""
+        return None
 
 
-def from_fits(data: Any) -> Any:
-    """A FITS table's extension or its data, as an astropy table; anything else as it is."""
-    if is_a(data, "astropy.io.fits", "BinTableHDU", "TableHDU"):
-        data = data.data
-    return masked_table(data) if is_a(data, "astropy.io.fits", "FITS_rec") else data
+class PandasFrame(Container):
+    @staticmethod
+    def holds(data: Any) -> bool:
+        return is_a(data, "pandas", "DataFrame")
 
-
-def split_columns(X: Any) -> tuple[list[str] | None, list[Any]]:
-    """A table's names, if they are all text, and its columns, each still of its own type."""
-    X = from_fits(X)
-    fields = list(X.data_vars) if is_a(X, "xarray", "Dataset") else field_names(X) or _columns(X)
-    if fields and len(set(fields)) < len(fields):
-        twin = next(name for name in fields if list(fields).count(name) > 1)
-        raise ValueError(f"X has two columns named {twin!r}. Rename one.")
-    named: dict[Any, Any] = {}
-    for field in fields or ():
-        if len(getattr(column := X[field], "shape", ())) == 2:
-            named |= {f"{field}[{j}]": column[:, j] for j in range(column.shape[1])}
+    def typed(self, file: str | None = None) -> TypedTable:
+        frame, dtypes = self.data, self.data.dtypes.tolist()
+        is_zero_filled = (is_a(d, "pandas", "SparseDtype") and d.fill_value == 0 for d in dtypes)
+        table: TypedTable
+        if dtypes and all(is_zero_filled):
+            table = MatrixTable(file, column_names(frame.columns), frame.sparse.to_coo().tocsr())
         else:
-            named[field] = column
-    if not fields:
-        is_mixed = isinstance(X, list | tuple) and as_table(X).values.dtype.kind in "US"
-        table = as_table(np.array(X, dtype=object) if is_mixed else X)
-        if len(table.shape) != 2:
-            raise ValueError(f"X must be 2-D, one row per sample, but has shape {table.shape}.")
-        p, values = table.shape[1], table.values
-        units = (table.units or (None,)) * (p // len(table.units or [None]))
-        for j, key in enumerate(table.columns or range(p)):
-            column = np.empty(0) if is_sparse(values) else values[:, j]
-            named[key] = column if units[j] is None else Table(column, units=(units[j],))
-    is_named = all(isinstance(name, str) for name in named)
-    return list(named) if is_named else None, list(named.values())
+            table = _PandasTable(file, frame, dtypes)
+        table.index = frame.index
+        table.categorical = [
+            at for at, dtype in enumerate(dtypes) if is_a(dtype, "pandas", "CategoricalDtype")
+        ]
+        return table
+
+    def take(self, rows: np.ndarray) -> Any:
+        return self.data.iloc[rows]
+
+    def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
+        frame = self.data.copy()
+        for at, values in columns.items():
+            frame.isetitem(at, values)
+        return frame
 
 
-def unit_of(column: Any) -> Any:
-    """The unit that one of ``split_columns`` declares, or None."""
-    if not (isinstance(column, np.ndarray | Table) or is_a(column, "xarray", "DataArray")):
-        return None
-    return (as_table(column).units or [None])[0]
+class _PandasTable(ColumnTable):
+    def __init__(self, file: str | None, frame: Any, dtypes: list[Any]) -> None:
+        names = column_names(frame.columns) or [None] * len(dtypes)
+        columns = [Column(name, partial(self._read, at)) for at, name in enumerate(names)]
+        super().__init__(file, columns, len(frame))
+        self._frame, self._dtypes = frame, dtypes
+
+    def numbers(self, columns: Sequence[int]) -> Matrix:
+        """Plain numbers are taken all at once, and those of one type are not copied."""
+        dtypes = {self._dtypes[column] for column in columns}
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return super().numbers(columns)
+        frame = self._frame if columns == range(self.width) else self._frame.iloc[:, list(columns)]
+        return frame.to_numpy(None if len(dtypes) == 1 else np.float64)
+
+    def _read(self, column: int) -> np.ma.MaskedArray:
+        series = self._frame.iloc[:, column]
+        if series.dtype.kind in "biuf":  # beside a null, long integers would become floats
+            values = series.to_numpy(getattr(series.dtype, "numpy_dtype", None), na_value=0)
+        else:
+            values = series.to_numpy(object)
+        return np.ma.MaskedArray(values, series.isna().to_numpy())
 
 
-def frames_as_tables(frames: dict[str, Any], read_X: Any = None) -> dict[str, Table]:
-    """The records of Dask frames, by name, read in one graph. The one named y holds labels."""
-    from .._rows.dask_frames import as_arrays
+class ArrowFrame(Container):
+    """The tables of Arrow and of polars, which narwhals reads alike."""
 
-    special = {"X": read_X, "y": _partition_labels}
-    readers = [special.get(name) or _partition_values for name in frames]
-    arrays = as_arrays(list(frames.values()), readers)
-    return {
-        name: Table(array, tuple(frame.columns) if frame.ndim == 2 else None)
-        for (name, frame), array in zip(frames.items(), arrays, strict=True)
-    }
+    def __init__(self, data: Any) -> None:
+        import narwhals
 
-
-def field_names(data: Any) -> Any:
-    """The columns of an astropy table or a structured array; None for anything else."""
-    if is_a(data, "astropy.table", "Table", "Row"):
-        return data.colnames
-    return data.dtype.names if isinstance(data, np.ndarray) else None
-
-
-def row_index(data: Any) -> Any:
-    """The pandas index of the rows, if they are in memory and have one."""
-    if is_a(data, "pandas", "DataFrame", "Series"):
-        return data.index
-    if is_a(data, "xarray", "DataArray") and data.ndim:
-        return data.indexes.get(data.dims[0])
-    return None
-
-
-def mask_of(data: Any) -> np.ndarray | None:
-    """Which cells are masked, if any is."""
-    masked = np.ma.isMaskedArray(data) or is_a(data, "astropy.utils.masked", "Masked")
-    return np.asarray(data.mask) if masked and np.any(data.mask) else None
-
-
-def to_array(data: Any, name: str) -> np.ndarray:
-    try:
-        return np.asarray(data)
-    except ValueError:
-        raise _ragged(name) from None
-
-
-def plain_block(block: Any) -> Any:
-    """A Dask array's block, with NaN for masked cells. Its type need not be the one declared."""
-    return as_table(block).values
-
-
-def _masked_as_nan(data: Any, name: str) -> np.ndarray:
-    values, mask = to_array(data, name), mask_of(data)
-    if mask is None or values.dtype.kind not in "biufO":
-        return values
-    return np.where(mask, np.nan, values)
-
-
-def _may_be_labelled(kind: type) -> bool:
-    """Units and masks come in these classes, and NumPy drops them from a list's items."""
-    is_subclass = issubclass(kind, np.ndarray) and kind is not np.ndarray
-    return is_subclass or kind.__module__.partition(".")[0] in ("pint", "xarray")
-
-
-def _columns(data: Any) -> tuple[Any, ...] | None:
-    if len(getattr(data, "shape", ())) != 2:
-        return None
-    is_arrow = is_a(data, "pyarrow", "Table", "RecordBatch")
-    columns = data.column_names if is_arrow else getattr(data, "columns", None)
-    return None if columns is None else tuple(columns)
-
-
-def _dtypes(frame: Any) -> set[Any]:
-    return set(frame.dtypes) if frame.ndim == 2 else {frame.dtype}
-
-
-def _needs_floats(dtypes: set[Any]) -> bool:
-    """Whether these are numbers that NumPy might hold only as objects: nullable, or with bools."""
-    plain = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes)
-    return not plain and all(dtype.kind in "biuf" for dtype in dtypes)
-
-
-def _frame_values(frame: Any) -> Any:
-    dtypes = _dtypes(frame)
-    zero_filled = (
-        is_a(dtype, "pandas", "SparseDtype") and dtype.fill_value == 0 for dtype in dtypes
-    )
-    if frame.ndim == 2 and dtypes and all(zero_filled):
-        return frame.sparse.to_coo().tocsr()
-    if _needs_floats(dtypes) and not all(isinstance(d, np.dtype) and d.kind != "b" for d in dtypes):
-        return frame.to_numpy(dtype=np.float64, na_value=np.nan)
-    return np.asarray(frame)
-
-
-def _partition_values(partition: Any) -> np.ndarray:
-    values = _frame_values(partition)
-    return values.toarray() if is_sparse(values) else values
-
-
-def _partition_labels(partition: Any) -> np.ndarray:
-    """A missing label would change its block's dtype, and be lost when the blocks are joined."""
-    if np.any(missing := np.asarray(partition.isna())):
-        raise ValueError(
-            f"y is missing in row {np.argwhere(missing)[0, 0]} of one of its partitions. Label "
-            "that row, or drop it with dropna."
+        is_batch = is_a(data, "pyarrow", "RecordBatch")
+        self.data = data
+        self.frame = (
+            narwhals.from_arrow(data, backend="pyarrow")
+            if is_batch
+            else narwhals.from_native(data, eager_only=True)
         )
-    return np.asarray(partition)
+
+    @staticmethod
+    def holds(data: Any) -> bool:
+        return is_a(data, "pyarrow", "Table", "RecordBatch") or is_a(data, "polars", "DataFrame")
+
+    def typed(self, file: str | None = None) -> TypedTable:
+        import narwhals
+
+        units, index = {}, []
+        if not is_a(self.data, "polars", "DataFrame"):
+            schema = self.data.schema
+            units = {f.name: (f.metadata or {}).get(b"unit", b"").decode() for f in schema}
+            index = (schema.pandas_metadata or {}).get("index_columns", [])
+        types = self.frame.schema
+        columns = [Column(name, partial(self._cells, name), units.get(name)) for name in types]
+        table = ColumnTable(file, columns, len(self.frame))
+        table.row_index = [name for name in index if isinstance(name, str)]  # a range is no column
+        table.categorical = [
+            at
+            for at, dtype in enumerate(types.values())
+            if dtype in (narwhals.Categorical, narwhals.Enum)
+        ]
+        return table
+
+    def take(self, rows: np.ndarray) -> Any:
+        return self.frame[rows].to_native()
+
+    def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
+        import narwhals
+
+        names, backend = self.frame.columns, self.frame.implementation
+        series = (narwhals.new_series(names[at], columns[at], backend=backend) for at in columns)
+        return self.frame.with_columns(*series).to_native()
+
+    def _cells(self, name: str) -> np.ma.MaskedArray:
+        series = self.frame[name]
+        if series.dtype.is_float():
+            values = series.to_numpy()
+        elif series.dtype.is_integer():  # beside a null, long integers would become floats
+            values = series.fill_null(0).to_numpy()
+        else:
+            values = np.fromiter(series.to_list(), dtype=object, count=len(series))
+        return np.ma.MaskedArray(values, series.is_null().to_numpy())
 
 
-def _from_xarray(array: Any, name: str) -> Table:
-    table = as_table(array.data, name)
-    columns = array.indexes.get(array.dims[1]) if array.ndim == 2 else None
-    units = table.units or declared([array.attrs.get("units")])
-    names = None if columns is None else tuple(columns)
-    return Table(table.values, names, row_index(array), units, unit_is_a_label=not table.units)
+class AstropyTable(Container):
+    """An astropy table or one of its rows, or a FITS table's extension or data."""
+
+    def __init__(self, data: Any) -> None:
+        if is_a(data, "astropy.io.fits", "BinTableHDU", "TableHDU"):
+            data = data.data
+        if is_a(data, "astropy.table", "Row"):
+            data = data.table[[data.index]]
+        self.data = masked_table(data) if is_a(data, "astropy.io.fits", "FITS_rec") else data
+
+    @staticmethod
+    def holds(data: Any) -> bool:
+        is_fits = is_a(data, "astropy.io.fits", "BinTableHDU", "TableHDU", "FITS_rec")
+        return is_fits or is_a(data, "astropy.table", "Table", "Row")
+
+    def typed(self, file: str | None = None, written_as_text: bool = False) -> TypedTable:
+        columns = array_columns(self.data.columns)
+        columns = [column._replace(written_as_text=written_as_text) for column in columns]
+        return ColumnTable(file, columns, len(self.data))
+
+    def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
+        if any(column.ndim > 1 for column in self.data.itercols()):
+            return None
+        table = self.data.copy()
+        for at, values in columns.items():
+            unit = getattr(table.columns[at], "unit", None)
+            table[table.colnames[at]] = table.ColumnClass(values, unit=unit)
+        return table
 
 
-def _from_dask(data: Any, name: str) -> Table:
-    if is_dask_frame(data):
-        return frames_as_tables({name: data})[name]
-    if not is_a(data, "dask.array", "Array"):
-        return as_table(data.compute(), name)  # a lazy scalar or a Delayed, which has no blocks
-    from dask.array.utils import meta_from_array
+class XarrayDataset(Container):
+    @staticmethod
+    def holds(data: Any) -> bool:
+        return is_a(data, "xarray", "Dataset") and not data.chunks
 
-    meta = meta_from_array(data)
-    if not _may_be_labelled(type(meta)):
-        return Table(data)
-    floats = data.map_blocks(_float_block, meta=np.empty((0,) * data.ndim))
-    return Table(floats, units=as_table(meta, name).units)
+    def typed(self, file: str | None = None) -> TypedTable:
+        first = next(iter(self.data.data_vars.values()))
+        table = ColumnTable(file, list(array_columns(self.data.data_vars)), len(first))
+        table.index = row_index(first)
+        return table
 
-
-def _float_block(block: Any) -> np.ndarray:
-    return plain_block(block).astype(np.float64, casting="same_kind", copy=False)
+    def take(self, rows: np.ndarray) -> Any:
+        return self.data.isel({next(iter(self.data.dims)): rows})
 
 
-def _side_by_side(named: Iterable[tuple[Any, Any]], name: str) -> Table:
-    """A table of these columns. One that holds a vector in each row gives several."""
-    blocks, columns, units = [], [], []
-    for label, column in named:
-        own = as_table(column, name)
-        if own.values.dtype.kind not in "biufO" or len(own.shape) > 2:
-            raise TypeError(
-                f"{name} must hold real numbers, but its column {label!r} holds "
-                f"{own.values.dtype} of shape {own.shape}. Select the columns of numbers."
-            )
-        vector = len(own.shape) == 2
-        labels = [f"{label}[{j}]" for j in range(own.shape[1])] if vector else [label]
-        blocks.append(own.values.reshape(-1, len(labels)))
-        columns += labels
-        units += [own.units[0] if own.units else None] * len(labels)
-    if not blocks:
-        raise ValueError(f"{name} has no columns. Pass at least one.")
-    return Table(np.concatenate(blocks, axis=1), tuple(columns), None, declared(units))
+class StructuredArray(Container):
+    @staticmethod
+    def holds(data: Any) -> bool:
+        return isinstance(data, np.ndarray) and bool(data.dtype.names)
+
+    def typed(self, file: str | None = None) -> TypedTable:
+        fields = {name: self.data[name] for name in self.data.dtype.names}
+        return ColumnTable(file, list(array_columns(fields)), len(self.data))
 
 
-def _stacked(rows: list[Table], name: str) -> Table:
-    """A table of these rows, in the units of the first that has any."""
-    if len({row.shape for row in rows}) > 1:
-        raise _ragged(name)
-    units = next((row.units for row in rows if row.units), None)
-    values = [
-        row.converted(factors(row.units, units, f"Row {i} of {name}", "an earlier row"), name)
-        if units and row.units
-        else row.values
-        for i, row in enumerate(rows)
-    ]
-    is_label = any(row.unit_is_a_label for row in rows if row.units)
-    return Table(np.array(values), units=units, unit_is_a_label=is_label)
+_KINDS = PandasFrame, ArrowFrame, AstropyTable, XarrayDataset, StructuredArray
 
 
-def _ragged(name: str) -> ValueError:
-    return ValueError(f"{name} has rows of different lengths. Make it rectangular.")
+def container_of(data: Any) -> Container | None:
+    """None for anything that is not a table of named columns, such as a plain array."""
+    if type(data) is np.ndarray and not data.dtype.names:
+        return None
+    return next((kind(data) for kind in _KINDS if kind.holds(data)), None)
+
+
+def typed_table(X: Any) -> TypedTable:
+    """Any table or 2-D array in memory, as a typed table."""
+    if isinstance(X, TypedTable):
+        return X
+    if container := container_of(X):
+        return container.typed()
+    array = as_array(X)
+    if isinstance(X, list | tuple) and array.values.dtype.kind in "US":
+        array = as_array(np.array(X, dtype=object))  # NumPy has made text of the numbers too
+    if len(array.shape) != 2:
+        raise ValueError(f"X must be 2-D, one row per sample, but has shape {array.shape}.")
+    values, names = array.values, column_names(array.columns or ())
+    table: TypedTable
+    if values.dtype.kind in "biuf":
+        table = MatrixTable(None, names, values.tocsr() if is_sparse(values) else values)
+    else:
+        columns = [
+            Column(names and names[at], partial(_cells, values, (at,)))
+            for at in range(values.shape[1])
+        ]
+        table = ColumnTable(None, columns, len(values))
+    units = (array.units or ()) * (table.width // len(array.units or [None]))
+    table.index, table.units = array.index, {at: unit for at, unit in enumerate(units) if unit}
+    return table
+
+
+def column_names(labels: Any) -> Any:
+    """The columns' labels as a list of names; None unless they are all text."""
+    labels = list(labels)
+    return labels if labels and all(isinstance(label, str) for label in labels) else None
+
+
+def array_columns(arrays: Mapping[str, Any]) -> Iterator[Column]:
+    """An array with k values a row becomes the columns NAME_1 to NAME_k."""
+    for name, array in arrays.items():
+        unit = (as_array(array[:0]).units or [None])[0]
+        for count, spot in enumerate(np.ndindex(array.shape[1:]), 1):
+            yield Column(f"{name}_{count}" if spot else name, partial(_cells, array, spot), unit)
+
+
+def _cells(array: Any, spot: tuple[int, ...]) -> np.ma.MaskedArray:
+    column = array[(slice(None), *spot)]
+    values, mask = np.asarray(getattr(column, "unmasked", column)), mask_of(column)
+    mask = np.zeros(len(values), dtype=bool) if mask is None else mask
+    if values.dtype == object:
+        import pandas as pd
+
+        mask = mask | pd.isna(values)
+    return np.ma.MaskedArray(values, mask)

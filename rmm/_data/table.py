@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .units import Units, factors, of_differences
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Made by ``containers.as_table``. The values may share the caller's memory: never write.
+    """Made by ``numbers.as_table``. The values may share the caller's memory: never write.
 
     ``values`` is a NumPy array of any shape and dtype, a sparse matrix or a Dask array. Masked
     cells are NaN in it, and it is for later checks to refuse those.
@@ -39,7 +39,7 @@ class Table:
         named = self.columns and all(isinstance(name, str) for name in self.columns)
         return self.columns if named else None
 
-    def take(self, rows: Any) -> Table:
+    def take(self, rows: Any) -> Self:
         """Some rows, by indices, a mask or a slice."""
         index = None if self.index is None else self.index[rows]
         return replace(self, values=self.values[rows], index=index)

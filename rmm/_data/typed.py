@@ -1,146 +1,245 @@
-"""What every format is read into: columns, with a way to say where a fault lies."""
+"""The typed table: what every file and every container is read into. It knows nothing of models."""
 
-import re
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._support.kinds import is_sparse
-from .._support.text import listed
-from .._support.types import Floats, Matrix
-from .cells import clean, is_missing, is_number
-
-MAX_FEATURES = 10_000_000
-_SHOWN = 40  # characters of a cell that a message quotes
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,30})")
-_CODE = re.compile(r"0[0-9]+|[+-]?[0-9]{16,}")  # as a float, it would lose zeros or digits
+from .._support.memory import require_memory
+from .._support.text import listed, text_of
+from .._support.types import Indices, Matrix
+from .cells import CONTROLS, clean, is_missing, is_number, loose, quoted, to_numbers
 
 
-class TypedCells(NamedTuple):
-    """A whole column, to be written out again."""
+class Fault(NamedTuple):
+    """Why a row cannot be used."""
 
-    cells: np.ma.MaskedArray  # of the column's own type
-    unit: str | None = None
+    column: int | None  # None if no one cell is to blame
+    reason: str
+    kind: str = "other"  # or "missing", "infinite", or "text" for words where a number belongs
 
 
-class FileTable(ABC):
-    """Rows and columns of a file, and in ``faults`` the first thing wrong with each row."""
+class TypedTable(ABC):
+    """Columns that each have a name, a unit and cells of their own type.
 
+    Rows and columns are given by position from 0. A file's are shown from 1, as editors do.
+    """
+
+    index: Any = None  # the rows' labels, as a pandas Index
+    row_index: Collection[str] = ()  # the columns that the table itself calls its index
+    categorical: Collection[int] = ()  # the columns whose type says so
+    # Only a file can say the following.
+    line_word = "line"  # what the user's own program calls an entry of ``lines``
     first_index: int | None = None  # of a LIBSVM file's features
     ends_empty = False  # no header tells if an empty last cell is a column or a stray separator
     names_are_a_guess = False  # they come from a comment, which may be prose
     names_are_numbered = False  # each has a comment of its own, as SExtractor writes them
-    row_index: Collection[str] = ()  # the columns that the file itself calls its index
     percentages: Collection[int] = ()  # the columns that a sheet shows with a % sign
-    line_word = "line"  # what the user's own program calls an entry of ``lines``
 
     def __init__(
         self,
-        name: str,
+        file: str | None,
         names: list[str] | None,
         shape: tuple[int, int],
-        lines: Sequence[int] | None,
+        lines: Sequence[int] | None = None,
     ) -> None:
-        self.name, self.names, self.lines = name, names, lines
+        self.name, self.is_file = file or "X", file is not None
+        self.names, self.lines = names, lines
         self.n_rows, self.width = shape
-        self.faults: dict[int, str] = {}
-        self.units: dict[int, str] = {}  # of the columns that declare one
+        self.units: dict[int, Any] = {}  # of the columns that declare one
+        self.faults: dict[int, Fault] = {}  # by row: those that could not be cut into cells
 
     @abstractmethod
     def numbers(self, columns: Sequence[int]) -> Matrix:
-        """Shape (n, len(columns)), dense or CSR: NaN if missing, infinite if not a number."""
+        """Shape (n, len(columns)), dense or CSR: NaN if missing, infinite if not a number.
+
+        It may be the table's own memory, so it is not to be written to.
+        """
 
     @abstractmethod
-    def cell(self, row: int, column: int) -> str:
-        """One cell as it is written."""
+    def cells(self, column: int) -> np.ma.MaskedArray:
+        """Shape (n,), in the column's own type, with its nulls masked."""
 
-    @abstractmethod
     def texts(self, column: int) -> list[str]:
-        """A column's cells as they are written."""
+        """A column's cells as they are written; a null is empty."""
+        return _texts(self.cells(column))
 
-    def typed(self, column: int) -> TypedCells:
-        return TypedCells(self._typed(column), self.units.get(column))
-
-    def _typed(self, column: int) -> np.ma.MaskedArray:
-        """The cells as integers or floats, where that changes none of them; else as text."""
-        texts = self.texts(column)
-        gaps = np.array([is_missing(text) for text in texts])
-        filled = ["0" if gap else text for text, gap in zip(texts, gaps, strict=True)]
-        if not gaps.all() and all(_INTEGER.fullmatch(text) for text in filled):
-            for dtype in (np.int64, np.uint64):
-                with suppress(OverflowError):
-                    return np.ma.MaskedArray(np.array(list(map(int, filled)), dtype), gaps)
-        elif all(is_number(text) and not _CODE.fullmatch(text) for text in filled):
-            numbers = self.numbers([column])
-            numbers = (numbers.toarray() if is_sparse(numbers) else numbers)[:, 0]
-            if (gaps | np.isfinite(numbers)).all():
-                return np.ma.MaskedArray(numbers, gaps)
-        return np.ma.MaskedArray(texts, [not text for text in texts])
+    def text(self, row: int, column: int) -> str:
+        return _texts(self.cells(column)[row : row + 1])[0]
 
     def own_labels(self, key: str | None) -> Any:
         """The labels, if this format keeps them apart from the columns."""
         return None
 
-    def own_radii(self, key: str | None) -> Floats | None:
+    def own_radii(self, key: str | None) -> Any:
         """The radii, if this format keeps them apart from the columns."""
         return None
 
-    def describe(self, cell: str) -> str:
-        """Why this cell gave no finite number."""
-        text = clean(cell)
-        if is_missing(text):
-            return f"the value is missing ({text!r})" if text else "the cell is empty"
-        return f"{quoted(text)} is not a finite number"
+    def find(self, name: str) -> int | None:
+        """The column of this name; failing that, of this name in another case or spacing."""
+        exact, alike = self._by_name
+        columns = exact.get(name) or alike.get(loose(clean(name)), [])
+        if len(columns) > 1:
+            first, second = (column + self.is_file for column in columns[:2])
+            raise ValueError(
+                f"{self.name}: columns {first} and {second} are both named {name!r}. Rename one."
+            )
+        return columns[0] if columns else None
+
+    def has(self, name: str) -> bool:
+        """Whether any column has this name, in any case or spacing."""
+        return loose(name) in self._by_name[1]
+
+    @cached_property
+    def _by_name(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        exact, alike = defaultdict(list), defaultdict(list)
+        for column, name in enumerate(self.names or ()):
+            exact[name].append(column)
+            alike[loose(name)].append(column)
+        return dict(exact), dict(alike)
+
+    def fault(self, row: int, column: int, value: float) -> Fault:
+        """Why this cell gave ``value``, which is not finite."""
+        text = self.text(row, column)
+        if not np.isnan(value):
+            is_infinite = is_number(text) or text.lower().lstrip("+-") in ("inf", "infinity")
+            kind = "infinite" if is_infinite else "text"
+            return Fault(column, f"{quoted(text)} is not a finite number", kind)
+        if not is_missing(text):
+            return Fault(column, f"{quoted(text)} stands for a missing value", "missing")
+        empty = "the cell is empty" if self.is_file else "the value is missing (NaN)"
+        return Fault(column, f"the value is missing ({text!r})" if text else empty, "missing")
 
     def place(self, row: int, column: int | None = None) -> str:
+        """Where the user finds a row or a cell."""
         within = "" if column is None else f", {self.title(column)}"
-        return place(self.lines, row, self.line_word) + within
+        if self.lines is None:
+            return f"row {row + self.is_file}{within}"
+        return f"{self.line_word} {self.lines[row]}{within}"
 
     def title(self, column: int) -> str:
-        return f"column {column + 1}" + (f" ({self.names[column]!r})" if self.names else "")
+        if self.is_file and self.names:
+            return f"column {column + 1} ({self.names[column]!r})"
+        return f"column {self.key(column)!r}"
 
     def key(self, column: int) -> Any:
-        """The column as a recipe stores it: its name, or else its position from 1."""
-        return self.names[column] if self.names else column + 1
+        """The column's name, or else its position as the user counts."""
+        return self.names[column] if self.names else column + self.is_file
 
     def listed(self, columns: Iterable[int]) -> str:
         return listed(repr(self.key(column)) for column in columns)
 
-    def blame(self, row: int, column: int | None, fault: str) -> None:
-        if row not in self.faults:
-            self.faults[int(row)] = f"{self.place(row, column)}: {fault}"
+
+class Column(NamedTuple):
+    name: str | None
+    load: Callable[[], np.ma.MaskedArray]  # shape (n,); called only for a column that is used
+    unit: Any = None
+    written_as_text: bool = False  # so a float32 0.1 is the digits 0.1
 
 
-class MatrixTable(FileTable):
-    """A table whose cells are numbers already."""
+class ColumnTable(TypedTable):
+    """Masked cells and NaN are missing. A column of text may still spell numbers."""
+
+    def __init__(self, file: str | None, columns: Sequence[Column], n_rows: int) -> None:
+        names = [column.name for column in columns if column.name is not None]
+        if file is not None:
+            names = [_text(name) or f"Unnamed: {at}" for at, name in enumerate(names)]
+        super().__init__(file, names or None, (n_rows, len(columns)))
+        self.units = {at: column.unit for at, column in enumerate(columns) if column.unit}
+        self._columns, self._load = columns, cache(lambda at: columns[at].load())
+
+    def numbers(self, columns: Sequence[int]) -> Matrix:
+        job = f"Holding {len(columns):,} columns of {self.name}"
+        require_memory(16.0 * self.n_rows * len(columns), job, "Use fewer, or a Dask array.")
+        values = np.empty((self.n_rows, len(columns)))
+        for at, column in enumerate(columns):
+            cells = self.cells(column)
+            if cells.dtype.kind not in "biuf":
+                values[:, at] = to_numbers(self.texts(column))
+                continue
+            if self._columns[column].written_as_text and cells.dtype in (np.float16, np.float32):
+                cells = cells.astype(str)
+            values[:, at] = np.ma.filled(cells.astype(np.float64), np.nan)
+        return values
+
+    def cells(self, column: int) -> np.ma.MaskedArray:
+        return self._load(column)
+
+
+class MatrixTable(TypedTable):
+    """A table whose cells are numbers already, dense or CSR."""
 
     def __init__(
-        self, name: str, names: list[str] | None, matrix: Matrix, lines: Sequence[int] | None
+        self,
+        file: str | None,
+        names: list[str] | None,
+        matrix: Matrix,
+        lines: Sequence[int] | None = None,
     ) -> None:
-        super().__init__(name, names, matrix.shape, lines)
+        super().__init__(file, names, matrix.shape, lines)
         self.matrix = matrix
 
     def numbers(self, columns: Sequence[int]) -> Matrix:
         return self.matrix if columns == range(self.width) else self.matrix[:, list(columns)]
 
-    def cell(self, row: int, column: int) -> str:
+    def cells(self, column: int) -> np.ma.MaskedArray:
+        values = self.matrix[:, [column]]
+        return np.ma.MaskedArray((values.toarray() if is_sparse(values) else values).ravel())
+
+    def text(self, row: int, column: int) -> str:
         return str(self.matrix[row, column]).removesuffix(".0")
 
-    def texts(self, column: int) -> list[str]:
-        values = self.matrix[:, [column]]
-        values = values.toarray() if is_sparse(values) else values
-        return [str(value).removesuffix(".0") for value in values.ravel().tolist()]
 
-    def describe(self, cell: str) -> str:
-        return f"{cell} is not a finite number"
+class Selection(TypedTable):
+    """Some rows and columns of another table. Messages still name their places in that one."""
+
+    def __init__(self, whole: TypedTable, columns: Sequence[int], rows: Indices | None) -> None:
+        names = whole.names and [whole.names[column] for column in columns]
+        n_rows = whole.n_rows if rows is None else len(rows)
+        super().__init__(whole.name if whole.is_file else None, names, (n_rows, len(columns)))
+        self._whole, self._columns, self._rows = whole, columns, rows
+        if whole.units or whole.percentages:
+            self.units = {at: whole.units[c] for at, c in enumerate(columns) if c in whole.units}
+            self.percentages = {at for at, c in enumerate(columns) if c in whole.percentages}
+
+    def numbers(self, columns: Sequence[int]) -> Matrix:
+        is_all = columns == range(self.width)
+        values = self._whole.numbers(
+            self._columns if is_all else [self._columns[at] for at in columns]
+        )
+        return values if self._rows is None else values[self._rows]
+
+    def cells(self, column: int) -> np.ma.MaskedArray:
+        cells = self._whole.cells(self._columns[column])
+        return cells if self._rows is None else cells[self._rows]
+
+    def place(self, row: int, column: int | None = None) -> str:
+        row = row if self._rows is None else self._rows[row]
+        return self._whole.place(row, None if column is None else self._columns[column])
+
+    def title(self, column: int) -> str:
+        return self._whole.title(self._columns[column])
+
+    def key(self, column: int) -> Any:
+        return self._whole.key(self._columns[column])
 
 
-def place(lines: Sequence[int] | None, row: int, word: str) -> str:
-    return f"row {row + 1}" if lines is None else f"{word} {lines[row]}"
+def _texts(cells: np.ma.MaskedArray) -> list[str]:
+    if cells.dtype.kind == "f":  # as short as the column's own precision allows
+        digits = cells.data.astype(str).tolist()
+        texts = ["" if text == "nan" else text.removesuffix(".0") for text in digits]
+    else:  # as Python's objects, NumPy's finest times would be plain integers
+        values = (cells.data.astype(str) if cells.dtype.kind in "mM" else cells.data).tolist()
+        texts = list(map(_text, values))
+    nulls = np.ma.getmaskarray(cells).tolist()
+    return ["" if is_null else text for text, is_null in zip(texts, nulls, strict=True)]
 
 
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= _SHOWN else text[:_SHOWN] + "...")
+def _text(value: Any) -> str:
+    return clean(CONTROLS.sub(" ", text_of(value)))

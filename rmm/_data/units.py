@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._support.errors import warn
+from .._support.extra import need
 from .._support.kinds import is_a
 from .._support.types import Floats
 
@@ -55,23 +56,29 @@ def plain_numbers(quantity: Any) -> Any:
     return quantity.magnitude if is_a(quantity, "pint", "Quantity") else np.asarray(quantity)
 
 
-def _factor(unit: Any, target: Any, name: str, target_name: str) -> float:
+def factor(unit: Any, target: Any, *, of_difference: bool = False) -> float | None:
+    """What multiplies a value in ``unit`` to bring it into ``target``; None if no number does."""
     if unit is None or target is None or str(unit) == str(target):
         return 1.0
     if is_a(unit, "pint", "Unit") or is_a(unit, "unyt", "Unit"):
         # Each library has error classes of its own for a unit that it cannot reach.
         with suppress(Exception):
             zero, one = plain_numbers((np.array([0.0, 1.0]) * unit).to(str(target)))
-            if zero == 0:  # no factor turns Celsius into kelvins
-                return float(one)
-    elif any(is_a(each, "astropy.units", "UnitBase") for each in (unit, target)):
-        try:
-            source, wanted = parse_unit(unit), parse_unit(target)
-            is_same = source is not None and source == wanted
-            return 1.0 if is_same else float((source / wanted).to(""))
-        except (ValueError, TypeError):
-            pass  # another kind of quantity, a logarithmic unit, or one that astropy does not know
-    raise ValueError(
-        f"{name} is in {str(unit) or 'no unit'!r}, which cannot be rescaled to {target_name}'s "
-        f"{str(target) or 'no unit'!r}. Convert {name} to that unit first."
-    )
+            return float(one) if zero == 0 else None  # no factor turns Celsius into kelvins
+        return None
+    need("astropy.units", f"Converting from {unit} to {target}")
+    try:
+        source, wanted = parse_unit(unit), parse_unit(target)
+        source, wanted = of_differences((source, wanted)) if of_difference else (source, wanted)
+        return 1.0 if source is not None and source == wanted else float((source / wanted).to(""))
+    except (ValueError, TypeError):
+        return None  # another kind of quantity, a logarithmic unit, or one that astropy lacks
+
+
+def _factor(unit: Any, target: Any, name: str, target_name: str) -> float:
+    if (scale := factor(unit, target)) is None:
+        raise ValueError(
+            f"{name} is in {str(unit) or 'no unit'!r}, which cannot be rescaled to {target_name}'s "
+            f"{str(target) or 'no unit'!r}. Convert {name} to that unit first."
+        )
+    return scale

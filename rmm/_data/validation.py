@@ -10,7 +10,8 @@ import numpy as np
 from .._rows.finite import check_finite, where
 from .._support.kinds import is_dask, is_sparse
 from .._support.types import Floats, Matrix
-from .containers import as_table, mask_of, to_array
+from .arrays import mask_of, to_array
+from .numbers import as_table
 
 LARGEST = 1e100  # for eps and costs, whose products and squares must stay within float64
 

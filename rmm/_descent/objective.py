@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data.gate import admit, header_of
+from .._data.gate import admit
+from .._data.header import header_of
 from .._data.validation import encode_labels
 from .._model.hyperplane import check_through_origin
 from .._model.sets import Uncertainty, as_set, chosen
@@ -15,6 +16,7 @@ from .._rows.finite import check_finite
 from .._support.kinds import is_dask, is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Matrix
+from .._table.inputs import read_features
 from .losses import Loss, check_loss
 
 
@@ -62,7 +64,8 @@ def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str, model: Any =
             "X is on Dask, but adversarial training reads every row at every step. Pass "
             "X.compute(), or use rmm.solve_rm to get the limit of descent directly."
         )
-    table, y, eps, _ = admit(X, y, eps, header=None if model is None else header_of(model))
+    header = header_of(model)
+    table, y, eps, _ = admit(read_features(X, header).X, y, eps, header=header)
     X = table.values
     check_finite(X)
     signs, _ = encode_labels(y, X.shape[0])

@@ -17,14 +17,14 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from .._api.verify import Certificate
 from .._certify.fitted import FittedModel, model_class
-from .._certify.inputs import eps_of_bars, is_shared, shape_of
-from .._data.containers import as_table
-from .._data.gate import Header, TableBars, admit, for_prediction, header_of, read_features
-from .._data.reading import AS_CATEGORIES
-from .._data.recipe import Recipe
-from .._data.stated_columns import recipe_for
+from .._certify.inputs import is_shared, shape_of
+from .._data.gate import admit, for_prediction, spelt_as
+from .._data.header import Header, header_of
+from .._data.numbers import AS_CATEGORIES, as_table
 from .._data.table import Table
+from .._data.typed import TypedTable
 from .._data.validation import as_text, check_flag, check_labels, check_weights
+from .._files.options import FileLayout
 from .._maps import Chain
 from .._maps.choices import check_maps
 from .._model.sets import Set, as_set, chosen
@@ -33,11 +33,15 @@ from .._model.streamable import check_streamable
 from .._rows.dask_order import computed
 from .._support.errors import warn
 from .._support.kinds import is_dask
+from .._support.messages import Message, Option
 from .._support.types import Floats, Matrix
+from .._table.inputs import learn_header, read_features, read_table
+from .._table.stating import Statement
 from .cautions import reviewed
 from .design import fills, is_pairwise, prepare
 from .fitting import Fit, solve_all
 from .multiclass import check_class_count
+from .pickles import up_to_date
 from .proofs import verify_estimator
 from .training import TrainingSet, check_class_weight, check_not_bars, check_threshold
 
@@ -77,11 +81,13 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     threshold: float = 0.0
     errors: Any = None
     categorical_features: Any = None
+    clip: Any = None
+    na_values: Any = None
 
     _model: FittedModel | None = None  # read it through ``_fitted``
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
     _proofs: Fit | None = None
-    _recipe: Recipe | None = None  # from errors and categorical_features, or from ``rmm fit``
+    _file_layout: FileLayout | None = None  # from ``rmm fit``
 
     @cached_property
     def coef_(self) -> Floats:
@@ -174,9 +180,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         float
         """
         check_is_fitted(self)
-        table, y, _, sample_weight = admit(
-            X, y, None, sample_weight, check=self._check_array, recipe=self._recipe
-        )
+        given = read_features(X, header_of(self), y, sample_weight)
+        table, y, _, sample_weight = admit(*given, check=self._check_array)
         predicted, y, sample_weight = computed(self.predict(table), y, sample_weight)
         labels = as_text(check_labels(y, len(predicted)))
         return float(accuracy_score(labels, as_text(predicted), sample_weight=sample_weight))
@@ -191,16 +196,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_pairwise" in state:  # release 0.2 kept the parts of the model as attributes
-            weights = state.pop("_weights", state.get("coef_"))
-            chain = state.pop("_chain") or Chain(weights.shape[1])
-            kind = model_class(len(state["classes_"]), state.pop("_pairwise"))
-            rest = state.get("_set_norm") or state["norm"], state.pop("_header", Header())
-            state["_model"] = kind(chain, weights, state["intercept_"], state["classes_"], *rest)
-        if isinstance(tied := state.get("_recipe"), tuple):  # once kept beside its fit's array
-            is_current = any(tied[0] is state.get(name) for name in ("intercept_", "coef_"))
-            state["_recipe"] = tied[1] if is_current else None
-        super().__setstate__(state)
+        super().__setstate__(up_to_date(state))
 
     @property
     def _norm(self) -> str:
@@ -208,11 +204,9 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     @property
     def _header(self) -> Header:
-        header, recipe = Header() if self._model is None else self._model.header, self._recipe
-        units = header.units
-        if recipe is not None and recipe.units:
-            units = tuple(map(recipe.units.get, recipe.features or ()))
-        return Header(header.names, units, recipe)
+        if self._model is None:
+            return Header()
+        return replace(self._model.header, allows_missing=self._model.chain.fill is not None)
 
     def _fitted(self, *, thresholded: bool = True) -> FittedModel:
         """The model, with whatever the caller has since assigned to its public attributes."""
@@ -237,7 +231,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _model_and_rows(self, X: Any, *, thresholded: bool = True) -> tuple[FittedModel, Matrix]:
         check_is_fitted(self)
         fitted = self._fitted(thresholded=thresholded)
-        table = self._check_features(read_features(X, fitted.header), reset=False)
+        table = spelt_as(read_features(X, fitted.header).X, fitted.header)
+        table = self._check_features(table, reset=False)
         return fitted, for_prediction(table, fitted.header)
 
     def _verify(self, X: Any, y: Any, eps: Any) -> Certificate:
@@ -269,12 +264,34 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         before = dict(vars(self))
         try:
             fitted = [name for name in before if name.endswith("_") and name[0] != "_"]
-            for name in before.keys() & {*fitted, "_model", "_set_norm", "_proofs", "_recipe"}:
+            for name in before.keys() & {*fitted, "_model", "_set_norm", "_proofs", "_file_layout"}:
                 delattr(self, name)
             yield
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _learn_header(self, X: Any, eps: Any) -> Header:
+        """What the settings say of X's columns. ``eps`` is the argument of ``fit``."""
+        stated = Statement(*(getattr(self, name) for name in Statement._fields))
+        if stated.is_empty and not isinstance(X, TypedTable):
+            return Header()
+        header = learn_header(X, stated, needs_bars=eps is None)
+        has_eps = self.eps is not None and not in_memory(as_set(self.eps, None))._is_zero
+        if header.states_errors and has_eps:
+            raise ValueError(
+                "errors and the constructor's eps both say how far the rows may move. Leave eps "
+                "at 0, and give errors a constant for any column that needs one."
+            )
+        is_a_set = isinstance(self.eps if eps is None else eps, Set)
+        if self.clip is not None and (is_a_set or self.norm == "l1"):
+            other = "a set, which has its own shape" if is_a_set else Option("norm", "l1")
+            raise ValueError(
+                Message(
+                    Option("clip"), " makes a box, so it cannot go with ", other, ". Choose one."
+                )
+            )
+        return replace(header, allows_missing=fills(self))
 
     def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
         if y is None:
@@ -282,30 +299,19 @@ class BaseRM(ClassifierMixin, BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         check_not_bars(sample_weight)
-        given, recipe = X, recipe_for(X, self.errors, self.categorical_features)
-        has_errors = recipe is not None and recipe.states_errors
-        if has_errors and self.eps is not None and not in_memory(as_set(self.eps, None))._is_zero:
-            raise ValueError(
-                "errors and the constructor's eps both say how far the rows may move. Leave eps "
-                "at 0, and give errors a constant for any column that needs one."
-            )
+        given, header = X, self._learn_header(X, eps)
+        has_errors = header.states_errors
         from_constructor, bars_replaced = (
             eps is None and not has_errors,
             has_errors and eps is not None,
         )
-        if eps is None:
-            eps = TableBars() if has_errors else self.eps
-        table, y, eps, sample_weight = admit(
-            X,
-            y,
-            eps,
-            sample_weight,
-            check=self._check_array,
-            recipe=recipe,
-            allows_missing=fills(self),
+        eps = self.eps if from_constructor else eps
+        if eps is None and not has_errors:
+            raise TypeError("eps is None. Pass a radius, an array of them, or 0 for exact data.")
+        norms = {"norm": chosen(self.norm), "default_norm": self.norm}
+        table, y, stated, sample_weight = read_table(
+            X, y, eps, sample_weight, header, check=self._check_array, **norms
         )
-        if isinstance(eps, TableBars):
-            eps = eps_of_bars(eps, recipe, chosen(self.norm), self.norm)
         self._check_features(table, reset=True)
         X = table.values
         if is_dask(X) and (check_maps(self.features) or fills(self)):
@@ -313,7 +319,6 @@ class BaseRM(ClassifierMixin, BaseEstimator):
                 'features, missing="range" and "indicator" are not available on Dask. Fit on a '
                 "sample in memory; that model can predict and certify on Dask."
             )
-        stated = as_set(eps, chosen(self.norm))
         check_streamable(X, stated, vars(self))
         X, y, sample_weight, stated = in_step_with(X, y, sample_weight, stated)
         column_or_1d(y, warn=True)
@@ -332,10 +337,10 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         check_threshold(self.threshold, len(classes))
         weights = None if sample_weight is None else check_weights(sample_weight, n)
         # Otherwise the sets are checked later, once cells are filled and categories encoded.
-        if not fills(self) and not (recipe and recipe.categories):
+        if not fills(self) and not (header.schema and header.schema.categories):
             stated._check(X)
-        header = replace(Header.of(table), recipe=recipe)
-        whole = None if recipe is None else given
+        whole = None if header.schema is None else given
+        header = replace(Header.of(table), schema=header.schema)
         return TrainingSet(X, labels, stated, weights, header, whole, bars_replaced)
 
     def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
@@ -353,12 +358,10 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _adopt(self, fit: Fit, stated: Set, header: Header) -> None:
         classes = fit.design.reduction.classes
         kind = model_class(len(classes), is_pairwise(self))
-        self._keep(kind(*fit.model(), classes, stated._norm.name, Header(units=header.units)))
+        self._keep(kind(*fit.model(), classes, stated._norm.name, replace(header, names=None)))
         self.objective_, self.gap_ = fit.figure("objective"), fit.figure("gap")
         self.status_, self.n_iter_ = fit.figure("status"), fit.figure("n_iter")
         self._proofs = fit
-        if header.recipe is not None:
-            self._recipe = header.recipe
 
     def _keep(self, model: FittedModel) -> None:
         """Store the model, and show its parts under scikit-learn's names."""

@@ -59,16 +59,22 @@ class RMClassifier(BaseRM):
     threshold : float, default=0.0
         For two classes: the score above which the second is predicted. Certificates and attacks
         follow it, and ``set_params`` changes it with no refit. See ``rmm.choose_threshold``.
-    errors : dict, optional
+    errors : dict or str, optional
         From a column's name, position or pattern to its error bar: another column, which is then
         no feature; a percentage of the value's size, as "10%"; a constant; or a pair
         (below, above), which makes a box. A * is the same text on both sides, as in
         ``{"*": "*_err"}``. Signs are ignored, and of several bars, or a set of them, the largest
         counts. Other columns are exact. Whatever certifies then needs no eps, and later tables are
-        read by name, so they may have other columns too.
+        read by name, so they may have other columns too. One name, in place of the dict, is a
+        column that gives each row's radius.
     categorical_features : list of names or positions, or "from_dtype", optional
         Each category, of at most 1,000 a column, becomes an exact 0/1 feature, which ``Log`` and
         ``Linear`` pass by. One that training never saw gets all zeros, and a warning.
+    clip : pair (low, high), optional
+        No feature leaves this range, whatever its bars allow. Either end may be None. It makes a
+        box.
+    na_values : list, or dict from a column to a list, optional
+        Values that mean missing, such as -999. A list, or the key "*", applies to every column.
 
     Attributes
     ----------
@@ -127,6 +133,8 @@ class RMClassifier(BaseRM):
         threshold: float = 0.0,
         errors: Any = None,
         categorical_features: Any = None,
+        clip: Any = None,
+        na_values: Any = None,
     ) -> None:
         self.C = C
         self.eps = eps
@@ -151,6 +159,8 @@ class RMClassifier(BaseRM):
         self.threshold = threshold
         self.errors = errors
         self.categorical_features = categorical_features
+        self.clip = clip
+        self.na_values = na_values
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None) -> Self:
         """Solve for the weights, and certify them. If that fails, an earlier fit stays whole.

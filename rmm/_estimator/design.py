@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._data.gate import Header
+from .._data.header import Header
 from .._data.validation import check_choice, check_flag
 from .._maps import Chain, RuleBasis
 from .._maps.bases.base import AdditiveBasis
@@ -107,13 +107,13 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared | Growi
 
 
 def fit_chain(model: Any, data: TrainingSet, indices: Indices) -> tuple[Chain, Region]:
-    recipe, rows = data.header.recipe, (data.X, indices, data.eps, data.weights)
+    schema, rows = data.header.schema, (data.X, indices, data.eps, data.weights)
     return Chain.fit(
         check_maps(model.features),
         *rows,
         data.header.names,
         missing=model.missing,
-        categories=recipe.categories if recipe else None,
+        categories=schema.categories if schema else None,
     )
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._certify.accuracy import certified_accuracy
 from .._certify.counts import count_by_class
-from .._certify.inputs import has_errors, is_shared, read_inputs, shape_of
+from .._certify.inputs import is_shared, read_inputs, shape_of
 from .._certify.model import best_of, read_model
 from .._data.validation import check_choice
 from .._model.sets import Set, as_set
@@ -86,7 +86,7 @@ class RobustScorer:
         eps = self.eps if eps is None else eps
         estimator, X = _last_step(estimator, X)
         fitted = read_model(estimator)
-        if eps is None and not has_errors(fitted):
+        if eps is None and not fitted.header.states_errors:
             raise ValueError(
                 "robust_scorer has no eps. Give it a fixed one, or give the model errors, or "
                 + _HOW_TO_ROUTE

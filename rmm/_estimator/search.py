@@ -12,7 +12,7 @@ from sklearn.model_selection import check_cv
 from tqdm import tqdm
 
 from .._data.alignment import check_row_order
-from .._data.containers import row_index
+from .._data.arrays import row_index
 from .._data.validation import as_text, check_flag, check_positive
 from .._rows.finite import check_finite
 from .._support.errors import InaccurateWarning, SolverError, warn
@@ -59,6 +59,8 @@ class RMClassifierCV(BaseRM):
         As in ``RMClassifier``.
     loss, l1_ratio, monotonic_cst, features, multi_class, missing, errors, categorical_features
         As in ``RMClassifier``. Maps and ranges are fitted inside each fold.
+    clip, na_values
+        As in ``RMClassifier``.
     threshold : float, default=0.0
         As in ``RMClassifier``. The folds are scored at 0.
 
@@ -118,6 +120,8 @@ class RMClassifierCV(BaseRM):
         threshold: float = 0.0,
         errors: Any = None,
         categorical_features: Any = None,
+        clip: Any = None,
+        na_values: Any = None,
     ) -> None:
         self.Cs = Cs
         self.eps_scales = eps_scales
@@ -144,6 +148,8 @@ class RMClassifierCV(BaseRM):
         self.threshold = threshold
         self.errors = errors
         self.categorical_features = categorical_features
+        self.clip = clip
+        self.na_values = na_values
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None, groups: Any = None

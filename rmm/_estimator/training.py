@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing  # public, despite its name
 
-from .._data.containers import as_table, from_fits
-from .._data.gate import Header
+from .._data.containers import container_of
+from .._data.header import Header
+from .._data.numbers import as_table
+from .._data.typed import Selection, TypedTable
 from .._data.validation import check_real
 from .._model.sets import Set
-from .._support.kinds import is_a
+from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix
 
 
@@ -26,7 +28,7 @@ class TrainingSet:
     eps: Set
     weights: Floats | None
     header: Header
-    table: Any = None  # the caller's own X, whole, if a recipe reads it; ``take`` leaves it out
+    table: Any = None  # the caller's own X, whole, if a schema reads it; ``take`` leaves it out
     bars_replaced: bool = False  # whether ``eps`` was passed in place of the table's own bars
 
     def take(self, rows: Indices) -> TrainingSet:
@@ -35,12 +37,10 @@ class TrainingSet:
 
     def table_rows(self, rows: Indices) -> Any:
         """These rows of the caller's table, as scikit-learn would hand them to a scorer."""
-        table = from_fits(self.table)
-        if is_a(table, "astropy.table", "Table"):
-            return table[rows]
-        if is_a(table, "xarray", "Dataset"):
-            return table.isel({next(iter(table.dims)): rows})
-        return _safe_indexing(table, rows)
+        if isinstance(self.table, TypedTable):
+            return Selection(self.table, range(self.table.width), rows)
+        container = container_of(self.table)
+        return container.take(rows) if container else _safe_indexing(self.table, rows)
 
 
 def check_not_bars(sample_weight: Any) -> None:
@@ -104,8 +104,12 @@ def row_weights(
         factors = np.array([class_weight.get(label, 1) for label in classes.tolist()], dtype=float)
     if not factors.all():
         raise ValueError(
-            f"Every row of class {classes.tolist()[factors.argmin()]!r} has weight zero. Drop that "
-            "class's rows, or give it a positive class_weight."
+            Message(
+                f"Every row of class {classes.tolist()[factors.argmin()]!r} has weight zero. ",
+                "Drop that class's rows, or give it a positive ",
+                Option("class_weight"),
+                ".",
+            )
         )
     if class_weight == "balanced":
         present = totals > 0

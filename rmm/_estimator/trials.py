@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._certify.verdicts import verdicts
-from .._data.gate import Header
+from .._data.header import Header
 from .._support.errors import InfeasibleError, SolverError, UnmappableError
 from .._support.types import Indices
 from .classifier import RMClassifier

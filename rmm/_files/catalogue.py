@@ -1,15 +1,19 @@
 """Write columns as a catalogue that TOPCAT, astropy and pandas open."""
 
 import io
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.typed import TypedCells
+from .._data.cells import is_missing, is_number
+from .._data.typed import TypedTable
 from .._data.units import parse_unit
 from .._support.extra import need
+from .._support.kinds import is_sparse
 from .._support.text import text_of
 from .writing import write_atomically
 
@@ -23,6 +27,38 @@ _FORMATS = {
     ".xml": "votable",
 }
 TYPED_ENDINGS = tuple(_FORMATS)
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,30})")
+_CODE = re.compile(r"0[0-9]+|[+-]?[0-9]{16,}")  # as a float, it would lose zeros or digits
+
+
+class TypedCells(NamedTuple):
+    """A whole column, to be written."""
+
+    cells: np.ma.MaskedArray  # of the column's own type
+    unit: str | None = None
+
+
+def copied(table: TypedTable, column: int) -> TypedCells:
+    """A text file's cells become integers or floats, where that changes none of them."""
+    unit = table.units.get(column)
+    cells = table.cells(column) if table.lines is None else _with_type(table, column)
+    return TypedCells(cells, None if unit is None else str(unit))
+
+
+def _with_type(table: TypedTable, column: int) -> np.ma.MaskedArray:
+    texts = table.texts(column)
+    gaps = np.array([is_missing(text) for text in texts])
+    filled = ["0" if gap else text for text, gap in zip(texts, gaps, strict=True)]
+    if not gaps.all() and all(_INTEGER.fullmatch(text) for text in filled):
+        for dtype in (np.int64, np.uint64):
+            with suppress(OverflowError):
+                return np.ma.MaskedArray(np.array(list(map(int, filled)), dtype), gaps)
+    elif all(is_number(text) and not _CODE.fullmatch(text) for text in filled):
+        numbers = table.numbers([column])
+        numbers = (numbers.toarray() if is_sparse(numbers) else numbers)[:, 0]
+        if (gaps | np.isfinite(numbers)).all():
+            return np.ma.MaskedArray(numbers, gaps)
+    return np.ma.MaskedArray(texts, [not text for text in texts])
 
 
 def write_catalogue(path: str, columns: Mapping[str, TypedCells]) -> None:

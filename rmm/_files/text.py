@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from .._data.cells import CONTROL_MARKS, CONTROLS
 from .._support.memory import require_memory
 
 log = logging.getLogger("rmm")
@@ -18,8 +19,7 @@ MAX_BYTES = 4 * 10**9
 _BLOCK = 2**24  # bytes read between checks of the limit
 _COPIES = 6  # of a file's text that exist at the peak of parsing it
 _TOO_BIG = "Load it in Python instead, as a memory-mapped or Dask array."
-_CONTROL_MARKS = "".join(mark for mark in map(chr, range(32)) if mark not in "\t\n\r")
-CONTROLS = re.compile(f"[{_CONTROL_MARKS}]")
+OR_AS_TEXT = "Mend the file, or read its rows as plain text with --format csv."
 _NOT_ASCII = re.compile(r".{0,8}[^\x00-\x7f].{0,8}")
 _WINDOWS, _ANY_BYTES = "cp1252", "latin-1"
 
@@ -64,7 +64,7 @@ def split_lines(data: bytes, name: str, encoding: str | None) -> list[str]:
     start = text[:4096].replace("\0", "")
     if len(CONTROLS.findall(start)) > 4 + len(start) / 20:
         raise ValueError(f"{name} is not a text file, nor of a known format. Save it as CSV.")
-    if any(mark in text for mark in _CONTROL_MARKS):  # far quicker than the pattern's own scan
+    if any(mark in text for mark in CONTROL_MARKS):  # far quicker than the pattern's own scan
         text = CONTROLS.sub(" ", text)
     if not text or text.isspace():
         raise ValueError(f"{name} is empty.")

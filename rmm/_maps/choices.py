@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from .._data.containers import as_table
+from .._data.numbers import as_table
 from .._data.validation import check_count, check_matrix, real_array
 from .._model.sets import Region
 from .._rows.finite import check_finite

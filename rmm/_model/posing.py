@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._data.gate import Header, admit
+from .._data.gate import admit
+from .._data.header import Header
 from .._data.validation import (
     LARGEST,
     check_choice,

@@ -7,7 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._data.gate import Header, for_prediction
+from .._data.gate import for_prediction
+from .._data.header import Header
 from .._data.scores import linear_scores
 from .._rows.blocks import map_cells
 from .._support.public import public

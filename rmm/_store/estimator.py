@@ -8,8 +8,7 @@ import msgspec
 import numpy as np
 
 from .._certify.fitted import OneVsOneModel, model_class
-from .._data.gate import Header
-from .._data.recipe import Recipe
+from .._data.header import Header
 from .._estimator import RMClassifier, RMClassifierCV
 from .._estimator.design import fills, is_pairwise
 from .._estimator.training import check_threshold
@@ -36,7 +35,7 @@ def estimator_file(model: Any) -> ClassifierFile:
         raise ValueError(f"This {kind} is not fitted. Call its fit method before saving it.")
     _check_settings(model)
     fitted = model._fitted(thresholded=False)
-    names, units = fitted.header.names, model._model and model._model.header.units
+    names, units = fitted.header.names, fitted.header.units
     is_sparse = isinstance(fitted.chain.basis, RuleBasis) and fitted.n_classes > 2
     figures = model.status_, model.gap_, model.objective_, model.n_iter_
     file = ClassifierFile(
@@ -50,7 +49,8 @@ def estimator_file(model: Any) -> ClassifierFile:
         certificate=Certificates(*(figure.tolist() for figure in figures)),
         settings={name: _setting(model, name) for name in model.get_params(deep=False)},
         maps=None if fitted.chain.is_empty else _maps(fitted.chain),
-        columns=model._recipe,
+        columns=fitted.header.schema,
+        file_layout=model._file_layout,
     )
     if isinstance(model, RMClassifier):
         return file
@@ -65,14 +65,14 @@ def read_estimator(file: ClassifierFile) -> RMClassifier | RMClassifierCV:
     names, units = file.checked_labels(chain.n_features)
     model: Any = (RMClassifierCV if isinstance(file, SearchFile) else RMClassifier)(**file.settings)
     kind, intercepts = model_class(file.classes.size, file.one_against_one), file.intercepts
-    header = Header(units=units)
+    header = Header(units=units, schema=file.columns)
     model._keep(kind(chain, weights, np.array(intercepts), file.classes, file.norm, header))
     for name, figures in msgspec.structs.asdict(file.certificate).items():
         setattr(model, f"{name}_", np.array(figures))
     if names is not None:
         model.feature_names_in_ = np.array(names, dtype=object)
-    if file.columns is not None:
-        model._recipe = Recipe(**vars(file.columns))
+    if file.file_layout is not None:
+        model._file_layout = file.file_layout
     if isinstance(file, SearchFile):
         _read_search(model, file.search)
     _check_settings(model)

@@ -11,6 +11,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from .._data.header import todays_names
+from .._table.recipes import from_recipe
 from .schema import Weights, require, weight_matrix
 from .values import decode, encode
 
@@ -43,9 +45,10 @@ def _from_format_2(file: Content) -> Content:
 
 
 def _from_format_3(file: Content) -> Content:
-    """Format 4 has one checksum in place of two, and states the sets' norm in one place."""
+    """Format 4 has one checksum, one place for the sets' norm, and the recipe in two parts."""
     settings = file["settings"]
     _check_checksums(file)
+    file["feature_names"] = file["feature_names"] and todays_names(file["feature_names"])
     file["norm"] = file.pop("set_norm", settings["norm"])
     if file["kind"] == "Solution":
         del settings["norm"]
@@ -56,18 +59,16 @@ def _from_format_3(file: Content) -> Content:
     if isinstance(cv := settings.get("cv"), dict) and "options" in cv:
         cv["arguments"] = cv.pop("options")
     _check_columns(file)
-    file["columns"] = file["columns"] and encode(_columns(file["columns"]))
+    if recipe := file["columns"]:
+        decoded = {"clip": decode(recipe.get("clip")), "categories": _categories(recipe)}
+        schema, layout, units = from_recipe(recipe | decoded)
+        file |= encode({"columns": schema, "file_layout": layout})
+        file["units"] = encode(units) or file.get("units")
     return file
 
 
 # By the format that each one reads. It gives the next format.
 MIGRATIONS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
-
-
-def _columns(old: Content) -> dict[str, Any]:
-    """The section ``columns`` of formats 1 to 3, as the fields of today's dataclass."""
-    clip = decode(old.get("clip"))
-    return old | {"clip": clip, "categories": _categories(old) or None}
 
 
 def _categories(columns: Content) -> dict[int, list[Any]]:
@@ -136,14 +137,16 @@ def _check_columns(file: Content) -> None:
     marked = [key for key, _ in columns.get("na_values", ())]
     keys = [key for key in (columns["label"], columns["eps_column"], *marked) if key is not None]
     if names:
-        keys_agree = features == names and all(isinstance(key, str) for key in keys)
+        keys_agree = todays_names(features) == names and all(isinstance(key, str) for key in keys)
     else:
         keys_agree = all(key in range(1, n_columns + 1) for key in keys + (features or []))
     bars = [columns["error_columns"], *(columns.get(side, {}) for side in _SIDES[1:])]
     require(
         keys_agree
         and p == (n_columns if features is None else len(features))
-        and all(name in names and titles for side in bars for name, titles in side.items())
+        and all(
+            name in (features or ()) and titles for side in bars for name, titles in side.items()
+        )
         and set(columns.get("units", ())) <= set(names)
         and all(
             feature in range(p) and side in _SIDES and size >= 0

@@ -5,13 +5,13 @@ msgspec checks their types on reading. A field that is added later needs a defau
 
 import math
 import re
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
-from .._data.recipe import Recipe
+from .._data.header import Schema
+from .._files.options import FileLayout
 from .._maps import Fill
 from .._maps.encoding import Encoding
 from .._model.sets import NORMS
@@ -75,11 +75,6 @@ class Maps(Record):
     encoding: Encoding | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Columns(Recipe):
-    features: list[Any] | None = None  # msgspec takes no union of two kinds of list
-
-
 class Search(Record):
     best_index: Count
     results: dict[str, np.ndarray]
@@ -141,7 +136,8 @@ class SolutionFile(ModelFile, kw_only=True, tag="Solution"):
 
 class ClassifierFile(ModelFile, kw_only=True, tag="RMClassifier"):
     maps: Maps | None = None
-    columns: Columns | None
+    columns: Schema | None
+    file_layout: FileLayout | None = None
 
 
 class SearchFile(ClassifierFile, kw_only=True, tag="RMClassifierCV"):

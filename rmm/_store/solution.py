@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 import msgspec
 import numpy as np
 
-from .._data.gate import Header
+from .._data.header import Header
 from .._model.losses import LOSSES
 from .._model.solution import Settings, Solution
 from .._support.memory import available_bytes

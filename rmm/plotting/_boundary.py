@@ -9,7 +9,8 @@ from matplotlib.colors import to_rgba
 
 from .._certify.fitted import FittedModel
 from .._certify.model import read_model
-from .._data.gate import Header, admit
+from .._data.gate import admit
+from .._data.header import Header
 from .._data.validation import encode_labels
 from .._model.hyperplane import check_hyperplane, direction
 from .._model.sets import Region, as_set
@@ -18,6 +19,7 @@ from .._rows import computed
 from .._rows.finite import check_finite
 from .._support.kinds import is_sparse
 from .._support.types import Floats
+from .._table.inputs import read_features
 from ._axes import axis_label, by_name, check_axes, plain, usual
 from ._style import CLASSES, styles_of
 
@@ -64,9 +66,9 @@ def plot_boundary(
     given = by_name(models, "models", "boundary")
     named = {name: read_model(model) for name, model in given.items()}
     first, *others = named.values()
-    table, y, eps, _ = admit(X, y, eps, header=first.header)
+    table, y, eps, _ = admit(read_features(X, first.header).X, y, eps, header=first.header)
     for fitted in others:
-        admit(X, header=fitted.header)
+        admit(read_features(X, fitted.header).X, header=fitted.header)
     feature_names = table.columns or ("feature 0", "feature 1")
     values, y, eps = computed(table.values, y, eps)
     points = _check_points(values)

@@ -53,7 +53,9 @@ def test_fit_gives_the_estimators_model(run, flags, settings):
     streams = run(f"{FIT} {flags} --out m.json --json")
     saved, direct = rmm.load_model("m.json"), rmm.RMClassifier(**settings)
     direct.fit(np.ascontiguousarray(X), STARS.kind, eps=BARS)
-    assert saved.get_params() == direct.get_params()
+    assert saved.get_params() == direct.get_params() | {
+        "errors": {"colour": {"colour_err1", "colour_err2"}}
+    }
     assert_array_equal(saved.coef_, direct.coef_)
     assert saved.feature_names_in_.tolist() == ["colour", "size"]
     assert (json.loads(streams.out)["status"], streams.err) == (["optimal"] * 3, "")

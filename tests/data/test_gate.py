@@ -20,8 +20,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import BaggingClassifier
 
 import rmm
-from rmm._data.containers import as_table
 from rmm._data.gate import admit
+from rmm._data.numbers import as_table
 
 RNG = np.random.default_rng(0)
 Y = np.tile([1, -1], 6)

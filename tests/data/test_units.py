@@ -12,7 +12,7 @@ from astropy.table import Column, MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rmm
-from rmm._data.containers import as_table
+from rmm._data.numbers import as_table
 
 X, Y = np.array([[2.0], [-2.0]]), [1, -1]  # with bars of 1, w is 1
 QUANTITIES = [pint.UnitRegistry().Quantity, unyt.unyt_array]

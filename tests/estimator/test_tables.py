@@ -301,7 +301,7 @@ def test_a_bad_statement_is_refused_by_name(options, message):
 
 def test_a_bad_table_is_refused_by_name():
     model = model_of().fit(TABLE, Y)
-    with pytest.raises(ValueError, match=r"lacks the error bars \['age_hi'\]"):
+    with pytest.raises(ValueError, match=r"lacks the error bars 'age_hi'"):
         rmm.certify(model, TABLE.drop(columns="age_hi"))
     with pytest.raises(ValueError, match=r"lacks the model's features \['age'\]"):
         model.predict(TABLE.drop(columns="age"))

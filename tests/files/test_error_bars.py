@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from rmm._files import ColumnChoices, read_for_model
+import rmm
+
+# Most of these tiny files cannot teach a model anything.
+pytestmark = pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
 
 
 def table(*names):
@@ -22,7 +25,7 @@ def table(*names):
 def test_patterns_mix_and_features_without_a_bar_are_exact(read, caplog):
     content = table("psfMagErr_u", "psfMag_u", "V", "e_V", "z", "t", "noise", "e_gone")
     data = read(content, errors=["psfMag_*=psfMagErr_*", "*=e_*", "t=noise"])
-    assert data.recipe.features == ["psfMag_u", "V", "z", "t"]
+    assert data.names == ["psfMag_u", "V", "z", "t"]
     assert data.eps.tolist() == [[1, 4, 0, 7]] * 2
     assert "left out 'e_gone', an error bar without a feature" in caplog.text
 
@@ -37,16 +40,17 @@ def test_letter_case_counts_only_where_it_must(read):
     assert read(table("Flux", "FLUX ERR"), errors=["*=*_err"]).eps[0].tolist() == [2]
 
 
-def test_asymmetric_bars_go_by_magnitude_and_are_found_again(read, write, caplog):
+def test_asymmetric_bars_go_by_magnitude_and_are_found_again(read, fit, read_later, caplog):
     flags = {"errors_below": ["*=e_*"], "errors_above": ["*=E_*"], "errors": ["z=dz"]}
-    data = read(table("V", "e_V", "E_V", "z", "dz", "r", "e_r"), **flags)
+    content = table("V", "e_V", "E_V", "z", "dz", "r", "e_r")
+    with pytest.warns(rmm.RMWarning, match="no bar above for 'r'"):
+        data, model = read(content, **flags), fit(content, **flags)
     assert (data.eps.tolist(), data.above.tolist()) == ([[2, 5, 7]] * 2, [[3, 5, 0]] * 2)
-    assert "no bar above for 'r'" in caplog.text
     names = ["e_r", "r", "dz", "z", "E_V", "e_V", "V"]
-    later = read_for_model(write(table(*names)), data.recipe, None)
+    later = read_later(model, table(*names))
     assert (later.eps[0].tolist(), later.above[0].tolist()) == ([6, 3, 1], [5, 3, 0])
     names.remove("E_V")
-    assert read_for_model(write(table(*names)), data.recipe, None).eps is None
+    assert read_later(model, table(*names)).eps is None
     assert "lacks the error bars 'E_V'" in caplog.text
 
 
@@ -102,15 +106,15 @@ def test_every_kind_of_lookalike_is_named_and_no_other_column(read, caplog):
 def test_drop_takes_a_bar_away(read, caplog):
     content = table("a", "a_err", "b", "b_err")
     assert read(content, errors=["*=*_err"], drop=["b_err"]).eps[0].tolist() == [2, 0]
-    assert read(content, error_suffixes=["_err"], drop=["*_err"]).eps[0].tolist() == [2, 4]
+    assert read(content, error_suffix=["_err"], drop=["*_err"]).eps[0].tolist() == [2, 4]
     assert "still used by --error-suffix" in caplog.text
 
 
-def test_an_empty_bar_in_a_later_file_certifies_nothing(read, write):
-    recipe = read(table("a", "a_err", "b", "b_err"), errors=["*=*_err"]).recipe
-    path = write("a,a_err,b,b_err\n1,0.1,2,\n3,0.1,4,\n")
-    assert read_for_model(path, recipe, None).eps is None
-    kept = read_for_model(path, recipe, None, ColumnChoices(keep_missing=True))
+def test_an_empty_bar_in_a_later_file_certifies_nothing(fit, read_later):
+    content = table("a", "a_err", "b", "b_err")
+    later = "a,a_err,b,b_err\n1,0.1,2,\n3,0.1,4,\n"
+    assert read_later(fit(content, errors=["*=*_err"]), later).eps is None
+    kept = read_later(fit(content, errors=["*=*_err"], missing="indicator"), later)
     assert_array_equal(kept.eps, [[0.1, np.nan]] * 2)
 
 
@@ -118,13 +122,13 @@ GAPS = "n,x,x_err,kind\n0,0,1,0\n1,-999.0,2,1\n2,n.d.,9.999,0\n3,4,?,1\n"
 MARKS = {"na_values": ["-999,n.d.", "x=0", "*_err=9.999"], "errors": ["*=*_err"]}
 
 
-def test_marks_of_missing_values_apply_where_they_are_told_to(read, write):
-    data = read(GAPS, keep_missing=True, **MARKS)
+def test_marks_of_missing_values_apply_where_they_are_told_to(read, fit, read_later):
+    data = read(GAPS, missing="range", **MARKS)
     assert_array_equal(data.X.T, [[0, 1, 2, 3], [np.nan, np.nan, np.nan, 4]])
     assert_array_equal(data.eps[:, 1], [1, 2, np.nan, np.nan])
     assert data.y.tolist() == [0, 1, 0, 1]
-    renamed = ColumnChoices(features=["m,y"], keep_missing=True)
-    later = read_for_model(write("y,m\n0,0\n5,-999\n"), data.recipe, None, renamed)
+    model = fit(GAPS + "4,5,1,0\n", missing="indicator", **MARKS)
+    later = read_later(model, "y,m\n0,0\n5,-999\n", features=["m,y"])
     assert_array_equal(later.X, [[0, np.nan], [np.nan, 5]])
 
 
@@ -132,15 +136,15 @@ def test_missing_cells_are_faults_unless_kept_and_text_always_is(read):
     with pytest.raises(ValueError, match=r"line 2, column 2 .* '0' stands for a missing value"):
         read(GAPS + "4,5,1,0\n", **MARKS)
     with pytest.raises(ValueError, match=r"line 4, column 2 .* 'n.d.' is not a finite number"):
-        read(GAPS, keep_missing=True)
+        read(GAPS, missing="range")
     with pytest.raises(ValueError, match="line 4: every feature is missing"):
-        read("kind,x,y\na,1,\nb,2,3\nSource: us,,\n", keep_missing=True)
+        read("kind,x,y\na,1,\nb,2,3\nSource: us,,\n", missing="range")
     with pytest.raises(ValueError, match=r"line 3, column 2 .* label is missing"):
         read("x,kind\n1,0\n2,-1\n3,1\n", na_values=["kind=-1"])
 
 
 def test_marks_in_a_sparse_file(read):
-    data = read("1 1:-9 2:3\n0 2:1\n", None, na_values=["-9"], keep_missing=True)
+    data = read("1 1:-9 2:3\n0 2:1\n", None, na_values=["-9"], missing="range")
     assert_array_equal(data.X.toarray(), [[np.nan, 3], [0, 1]])
     with pytest.raises(ValueError, match="is sparse"):
         read("1 1:1\n0 2:1\n", None, na_values=["0"])

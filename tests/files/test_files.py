@@ -11,8 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from rmm._files import ColumnChoices, Dialect, Recipe, read_dataset, read_for_model, text
+import rmm
+from rmm._files import text
 from rmm._files.formats import delimited
+
+# Most of these tiny files cannot teach a model anything.
+pytestmark = pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
 
 CLEAN = "flux,größe,kind\n1234.5,-0.25,étoile\n2.75,3,NA\n-3.125,45000,étoile\n4.5,7,NA\n"
 X = [[1234.5, -0.25], [2.75, 3], [-3.125, 45000], [4.5, 7]]
@@ -67,7 +71,7 @@ SAVED = {
 def test_files_as_people_save_them(read, form):
     data = read(SAVED[form])
     assert (data.X.tolist(), data.y.tolist()) == (X, Y)
-    assert data.recipe.features == ["flux", "größe"]
+    assert data.names == ["flux", "größe"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
@@ -76,16 +80,16 @@ def test_files_as_people_save_them(read, form):
     st.sampled_from(["Hα", "µJy", "price €", "côté", "São", "звезда", "銀河"]),
     st.sampled_from(",;|\t"),
 )
-def test_symbols_among_numbers_are_never_garbled(tmp_path_factory, encoding, word, mark):
+def test_symbols_among_numbers_are_never_garbled(read_path, tmp_path_factory, encoding, word, mark):
     word = word.encode(encoding, "replace").decode(encoding)
     path = tmp_path_factory.mktemp("symbols") / "data.csv"
     path.write_bytes(f"x,kind\n3,{word}\n-1e+00,a\n-4,{word}\n".replace(",", mark).encode(encoding))
-    assert read_dataset(path, ColumnChoices(label="kind")).y.tolist() == [word, "a", word]
+    assert read_path(path).y.tolist() == [word, "a", word]
 
 
-def test_content_counts_and_not_the_files_name(tmp_path):
+def test_content_counts_and_not_the_files_name(read_path, tmp_path):
     (tmp_path / "unpacked.csv.gz").write_bytes(CLEAN.encode())
-    assert read_dataset(tmp_path / "unpacked.csv.gz", ColumnChoices(label="kind")).X.tolist() == X
+    assert read_path(tmp_path / "unpacked.csv.gz").X.tolist() == X
 
 
 def test_a_quoted_field_of_any_length(read):
@@ -112,7 +116,7 @@ def test_a_row_of_dashes_among_the_rows_is_a_fault(read):
 def test_types_may_change_between_the_blocks_that_are_parsed_at_once(read, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CELLS", 0)
     monkeypatch.setattr(delimited, "_BLOCK_ROWS", 2)
-    data = read("x,y,kind\n1,1,a\n2,2,b\n3.5,?,a\n4,−4,b\n", keep_missing=True)
+    data = read("x,y,kind\n1,1,a\n2,2,b\n3.5,?,a\n4,−4,b\n", missing="range")
     assert_array_equal(data.X, [[1, 1], [2, 2], [3.5, np.nan], [4, -4]])
 
 
@@ -125,12 +129,12 @@ def test_no_header(read, above, label):
 
 @settings(max_examples=25)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=6))
-def test_numbers_keep_every_bit(tmp_path_factory, values):
+def test_numbers_keep_every_bit(read_path, tmp_path_factory, values):
     path = tmp_path_factory.mktemp("bits") / "data.csv"
     for mark in ".,":
         rows = (f"{repr(x).replace('.', mark)};0{mark}5;{i % 2}\n" for i, x in enumerate(values))
         path.write_text("x;half;kind\n" + "".join(rows))
-        assert read_dataset(path, ColumnChoices(label="kind")).X[:, 0].tolist() == values
+        assert read_path(path).X[:, 0].tolist() == values
 
 
 REFUSED = [
@@ -200,12 +204,12 @@ def test_a_bad_first_row_is_no_header_or_title(read, first):
 def test_an_option_settles_each_ambiguity(read, content, label, cure, first_row):
     with pytest.raises(ValueError, match=f"--{next(iter(cure)).replace('_', '-')}"):
         read(content, label)
-    assert read(content, label, cure).X[0].tolist() == first_row
+    assert read(content, label, **cure).X[0].tolist() == first_row
 
 
 def test_dropped_rows_are_counted_aloud(read, caplog):
     content = "x,r,kind\n1,0.1,a\n?,0.2,b\n3,-1,a\n4,0.4,b\n5,0.5\n"
-    data = read(content, dialect={"drop_bad_rows": True}, eps_column="r")
+    data = read(content, drop_bad_rows=True, eps_column="r")
     assert (data.X.tolist(), data.eps.tolist()) == ([[1], [4]], [0.1, 0.4])
     assert data.kept.tolist() == [True, False, False, True, False]
     assert "dropped 3 of 5 rows. The first is line 3" in caplog.text
@@ -253,12 +257,12 @@ def test_true_and_false_are_features(read):
 
 def test_error_bars_take_the_larger_magnitude_and_others_are_exact(read):
     content = "a_err2,a,a_err1,b,c,C Err1,kind\n-3,10,1,20,30,5,x\n-1,11,2,21,31,6,y\n"
-    data = read(content, error_suffixes=["_err1", "_err2"])
+    data = read(content, error_suffix=["_err1", "_err2"])
     assert data.X.tolist() == [[10, 20, 30], [11, 21, 31]]
     assert data.eps.tolist() == [[3, 0, 5], [2, 0, 6]]
-    assert read(content, error_suffixes=["_err1", "_err2"], drop=["a"]).X.shape == (2, 2)
+    assert read(content, error_suffix=["_err1", "_err2"], drop=["a"]).X.shape == (2, 2)
     with pytest.raises(ValueError, match="no pair of columns"):
-        read(content, error_suffixes=["_sigma"])
+        read(content, error_suffix=["_sigma"])
 
 
 @pytest.mark.parametrize(
@@ -282,15 +286,15 @@ def test_a_number_that_is_both_name_and_position_must_be_marked(read):
     assert read(content, drop=["@3"]).X.tolist() == [[0.5], [2.5]]
 
 
-def test_names_that_are_numbers_are_found_again(read, write):
-    recipe = read("kind,400.5,500.5\na,1,2\nb,3,4\n").recipe
-    assert read_for_model(write("500.5,400.5\n6,5\n"), recipe, None).X.tolist() == [[5, 6]]
+def test_names_that_are_numbers_are_found_again(fit, read_later):
+    model = fit("kind,400.5,500.5\na,1,2\nb,3,4\n")
+    assert read_later(model, "500.5,400.5\n6,5\n").X.tolist() == [[5, 6]]
 
 
 @pytest.mark.parametrize("content", ["x,7,a,0.5,8\n", "x,7,0.5,8\n", "7,8\n"])
-def test_a_file_without_names_may_lack_its_label(read, write, content):
-    recipe = read("p,1,a,0.1,2\nq,3,b,0.2,4\n", "3", drop=["1"], eps_column="4").recipe
-    data = read_for_model(write(content), recipe, None)
+def test_a_file_without_names_may_lack_its_label(fit, read_later, content):
+    model = fit("p,1,a,0.1,2\nq,3,b,0.2,4\n", "3", drop=["1"], eps_column="4")
+    data = read_later(model, content)
     assert data.X.tolist() == [[7, 8]]
     assert_array_equal(data.eps, [0.5] if "0.5" in content else None)
 
@@ -308,7 +312,7 @@ def test_libsvm(read):
         ("1 2:1 1:1", "line 3: index 1 follows index 2"),
         ("1 1:x", "line 3: '1:x' is not"),
         ("1 -1:1", "line 3: '-1:1' is not"),
-        ("1 2:nan", "line 3, index 2: nan"),
+        ("1 2:nan", "line 3, index 2: the value is missing"),
         ("1:1", "line 3: the label is missing"),
         ("1,2 1:1", "line 3: '1,2' is several labels"),
     ],
@@ -318,21 +322,20 @@ def test_libsvm_faults(read, line, message):
         read(f"1 1:1\n-1 2:1\n{line}\n", None)
 
 
-def test_libsvm_keeps_the_training_files_numbering_and_width(read, write, caplog):
-    from_zero, from_one = (read(f"1 {i}:1\n-1 2:1\n", None).recipe for i in (0, 1))
-    assert read_for_model(write("1 1:5\n"), from_zero, None).X.toarray().tolist() == [[0, 5, 0]]
-    assert read_for_model(write("1:5 9:1\n"), from_one, None).X.toarray().tolist() == [[5, 0]]
+def test_libsvm_keeps_the_training_files_numbering_and_width(fit, read_later, caplog):
+    from_zero, from_one = (fit(f"1 {i}:1\n-1 2:1\n", None) for i in (0, 1))
+    assert read_later(from_zero, "1 1:5\n").X.toarray().tolist() == [[0, 5, 0]]
+    assert read_later(from_one, "1:5 9:1\n").X.toarray().tolist() == [[5, 0]]
     assert "past index 2" in caplog.text
     with pytest.raises(ValueError, match="line 2: there is an index 0"):
-        read_for_model(write("1 1:1\n1 0:5\n"), from_one, None)
+        read_later(from_one, "1 1:1\n1 0:5\n")
 
 
-def test_a_model_from_python_needs_to_know_where_indices_start(write):
+def test_a_model_from_python_needs_to_know_where_indices_start(read_later):
+    model = rmm.RMClassifier().fit(np.eye(3), [0, 1, 1])
+
     def row(line, first=None):
-        dialect = Dialect(first_index=first)
-        return read_for_model(write(line), Recipe(n_columns=3), None, dialect=dialect).X.toarray()[
-            0
-        ]
+        return read_later(model, line, first_index=first).X.toarray()[0]
 
     assert row("1 0:5 1:6").tolist() == [5, 6, 0]
     assert row("1 1:5 3:6").tolist() == [5, 0, 6]
@@ -342,22 +345,22 @@ def test_a_model_from_python_needs_to_know_where_indices_start(write):
     assert row("1 1:5 2:6", first=1).tolist() == [5, 6, 0]
 
 
-def test_npz_with_a_training_and_a_test_set(read, write):
+def test_npz_with_a_training_and_a_test_set(read, fit, read_later):
     arrays = {"X_train": X, "y_train": Y, "X_test": X[:2], "y_test": Y[:2], "eps_test": [1, 2]}
     with pytest.raises(ValueError, match=r"several tables: 1 \('train'\), 2 \('test'\)"):
         read(arrays, None)
-    train = read(arrays, None, {"table": "train"})
-    test = read_for_model(write(arrays), train.recipe, train.y[:2], dialect=Dialect(table="test"))
+    train = read(arrays, None, table="train")
+    test = read_later(fit(arrays, None, table="train"), arrays, labelled=True, table="test")
     assert (train.X.tolist(), train.eps) == (X, None)
     assert (test.X.tolist(), test.y.tolist(), test.eps.tolist()) == (X[:2], Y[:2], [1, 2])
 
 
-def test_npz_is_measured_before_it_is_unpacked(tmp_path, monkeypatch):
+def test_npz_is_measured_before_it_is_unpacked(read_path, tmp_path, monkeypatch):
     np.savez_compressed(tmp_path / "zeros.npz", X=np.zeros((1000, 10)), y=np.arange(1000) % 2)
     monkeypatch.setattr(text, "MAX_BYTES", 10_000)
     assert (tmp_path / "zeros.npz").stat().st_size < 10_000
     with pytest.raises(ValueError, match="more than the limit"):
-        read_dataset(tmp_path / "zeros.npz")
+        read_path(tmp_path / "zeros.npz", None)
 
 
 def test_npz(read):
@@ -375,7 +378,7 @@ def test_npz(read):
         ({"data": X}, "no array 'X', only 'data'"),
         ({"X": X, "y": np.array(Y, dtype=object)}, "pickled"),
         ({"X": X, "y": Y[:3]}, "y must be 4"),
-        ({"X": [[1], [np.nan]], "y": [0, 1]}, "row 2, column 1: nan"),
+        ({"X": [[1], [np.nan]], "y": [0, 1]}, "row 2, column 1: the value is missing"),
         ({"X": [[1], [2]], "y": [0, np.nan]}, "row 2: the label is nan"),
         ({"X": X, "y": Y, "eps": [1, 2]}, "eps has shape"),
         ({"X": X, "y": Y, "eps": -1}, "not negative"),
@@ -395,11 +398,9 @@ def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, pack):
 
 
 @pytest.mark.parametrize(("name", "label", "header"), [("sonar", -1, None), ("golub", 0, 0)])
-def test_public_tables_match_pandas(public_data, name, label, header):
+def test_public_tables_match_pandas(read_path, public_data, name, label, header):
     frame = pd.read_csv(public_data(f"{name}.csv"), header=header)
-    data = read_dataset(
-        public_data(f"{name}.csv"), ColumnChoices(label="last" if label else "first")
-    )
+    data = read_path(public_data(f"{name}.csv"), "last" if label else "first")
     assert_array_equal(data.y, frame.pop(frame.columns[label]))
     assert_array_equal(data.X, frame)
 
@@ -411,30 +412,28 @@ def test_last_is_ambiguous_before_an_empty_column(read, label):
     assert read("1.5,0,\n2.5,1,\n", "2").y.tolist() == [0, 1]
 
 
-def test_labels_are_not_taken_for_absent_radii(read, write, caplog):
-    recipe = read("1.5,0.1,0\n2.5,0.2,1\n", "last", eps_column="2").recipe
-    path = write("1.5,0\n2.5,1\n")
-    for classes in (None, np.array([0, 1])):
-        data = read_for_model(path, recipe, classes, ColumnChoices(label="last"))
+def test_labels_are_not_taken_for_absent_radii(fit, read_later, caplog):
+    model = fit("1.5,0.1,0\n2.5,0.2,1\n", "last", eps_column="2")
+    content = "1.5,0\n2.5,1\n"
+    for labelled in (False, True):
+        data = read_later(model, content, labelled, label="last")
         assert (data.X.tolist(), data.eps) == ([[1.5], [2.5]], None)
     assert not caplog.text
-    read_for_model(path, recipe, None)
+    read_later(model, content)
     assert "without its label, column 3" in caplog.text
 
 
-def test_labels_are_not_taken_for_an_empty_last_feature(read, write):
-    recipe = read("0,1.5,3\n1,2.5,4\n", "first").recipe
-    path = write("0,1.5,\n1,2.5,\n")
+def test_labels_are_not_taken_for_an_empty_last_feature(fit, read_later):
+    model, content = fit("0,1.5,3\n1,2.5,4\n", "first"), "0,1.5,\n1,2.5,\n"
     with pytest.raises(ValueError, match="line 1, column 3 is empty"):
-        read_for_model(path, recipe, None)
-    assert read_for_model(path, recipe, None, ColumnChoices(features=["1-2"])).X[0].tolist() == [
-        0,
-        1.5,
-    ]
+        read_later(model, content)
+    assert read_later(model, content, features=["1-2"]).X[0].tolist() == [0, 1.5]
 
 
 @pytest.mark.parametrize("width", range(2, 6))
 def test_every_column_can_be_copied(read, width):
     rows = [[f"{row}.{column}5" for column in range(width)] for row in (1, 2)]
-    data = read("\n".join(map(" , ".join, rows)), "first", copy=[f"1-{width}"])
-    assert [tuple(cells) for _, cells in data.copied] == list(zip(*rows, strict=True))
+    data = read("\n".join(map(" , ".join, rows)), "first")
+    assert [tuple(data.file.texts(column)) for column in range(width)] == list(
+        zip(*rows, strict=True)
+    )

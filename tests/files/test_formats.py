@@ -19,7 +19,10 @@ from astropy.io import fits, votable
 from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rmm._files import ColumnChoices, read_dataset, read_for_model, text
+from rmm._files import text
+
+# Most of these tiny files cannot teach a model anything.
+pytestmark = pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
 
 COLUMNS = {"flux": [1234.5, 0.1, -3.125], "n": [3, -999, 7], "kind": ["star", "gal", "star"]}
 X, HIDDEN = [[1234.5, 3], [0.1, -999], [-3.125, 7]], [False, True, False]
@@ -72,9 +75,9 @@ WRITERS = WITH_UNITS | {
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("kind", WRITERS)
 def test_every_format_gives_the_same_table(read, kind, pack):
-    data = read(pack(WRITERS[kind](Table(COLUMNS))), copy=["n"])
+    data = read(pack(WRITERS[kind](Table(COLUMNS))))
     assert (data.X.tolist(), data.y.tolist()) == (X, COLUMNS["kind"])
-    assert (data.recipe.features, data.copied) == (["flux", "n"], [("n", ["3", "-999", "7"])])
+    assert (data.names, data.file.texts(1)) == (["flux", "n"], ["3", "-999", "7"])
 
 
 @pytest.mark.parametrize("column", ["flux", "n"])
@@ -85,14 +88,14 @@ def test_a_mask_is_a_missing_cell(read, kind, column):
         read(content)
     expected = np.array(X)
     expected[1, list(COLUMNS).index(column)] = np.nan
-    assert_array_equal(read(content, keep_missing=True).X, expected)
+    assert_array_equal(read(content, missing="range").X, expected)
 
 
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_masked_label_is_a_fault(read, kind):
     labels = MaskedColumn(COLUMNS["kind"], mask=[True, False, False], fill_value="")
     with pytest.raises(ValueError, match="the label is missing"):
-        read(WRITERS[kind](Table(COLUMNS | {"kind": labels})), keep_missing=True)
+        read(WRITERS[kind](Table(COLUMNS | {"kind": labels})), missing="range")
 
 
 def with_bar(feature_unit, bar_unit):
@@ -110,11 +113,17 @@ def test_a_bar_is_converted_to_its_features_unit(read, caplog, kind):
 
 @pytest.mark.parametrize(
     ("feature", "bar", "factor"),
-    [("deg", "mas", 1 / 3.6e6), (u.ABmag, "mmag", 1e-3), ("km/s", None, 1), (None, "K", 1)],
+    [("deg", "mas", 1 / 3.6e6), (u.ABmag, "mmag", 1e-3), ("km/s", None, 1)],
 )
 def test_units_that_convert(read, feature, bar, factor):
     data = read(astropy_file(with_bar(feature, bar), "ascii.ecsv"), errors=["x=x_err"])
     assert_allclose(data.eps, [[500 * factor], [250 * factor]])
+
+
+def test_a_bar_with_a_unit_stands_as_it_is_beside_a_feature_without(read):
+    with pytest.warns(UserWarning, match="is in K, but column 1 .* has no unit"):
+        data = read(astropy_file(with_bar(None, "K"), "ascii.ecsv"), errors=["x=x_err"])
+    assert_allclose(data.eps, [[500], [250]])
 
 
 @pytest.mark.parametrize(("feature", "bar"), [("Jy", "mag"), ("Jy", "%"), (None, "%")])
@@ -129,26 +138,26 @@ def test_the_units_of_a_vizier_export_count(read):
 
 
 @pytest.mark.parametrize(("bar_unit", "bar"), [("Jy", 5e5), ("mJy", 500), (None, 5e5)])
-def test_a_later_file_is_converted_to_the_models_units(read, write, bar_unit, bar):
-    recipe = read(astropy_file(with_bar("mJy", "mJy"), "fits"), errors=["x=x_err"]).recipe
-    later = read_for_model(write(astropy_file(with_bar("Jy", bar_unit), "fits")), recipe, None)
+def test_a_later_file_is_converted_to_the_models_units(fit, read_later, bar_unit, bar):
+    model = fit(astropy_file(with_bar("mJy", "mJy"), "fits"), errors=["x=x_err"])
+    later = read_later(model, astropy_file(with_bar("Jy", bar_unit), "fits"))
     assert_allclose([later.X[0, 0], later.eps[0, 0]], [1000, bar])
     with pytest.raises(ValueError, match="is in K, but the model takes mJy"):
-        read_for_model(write(astropy_file(with_bar("K", "K"), "fits")), recipe, None)
+        read_later(model, astropy_file(with_bar("K", "K"), "fits"))
 
 
 def test_fits_vectors_become_columns_and_sentinels_match_in_32_bits(read):
     mags, bars = np.float32([[1, 2], [3, 9.999]]), np.float32([[0.5, 0.25], [1, 2]])
     content = astropy_file(Table({"MAG": mags, "MAGERR": bars, "kind": [b"a ", b"b"]}), "fits")
-    data = read(content, errors=["MAG_*=MAGERR_*"], na_values=["9.999"], keep_missing=True)
-    assert (data.recipe.features, data.y.tolist()) == (["MAG_1", "MAG_2"], ["a", "b"])
+    data = read(content, errors=["MAG_*=MAGERR_*"], na_values=["9.999"], missing="range")
+    assert (data.names, data.y.tolist()) == (["MAG_1", "MAG_2"], ["a", "b"])
     assert_array_equal(data.X, [[1, 2], [3, np.nan]])
     assert_array_equal(data.eps, bars)
 
 
 def test_ecsv_keeps_the_digits_that_are_written(read):
     content = astropy_file(Table({"x": np.float32([0.1, 0.7]), "kind": [0, 1]}), "ascii.ecsv")
-    assert read(content).X.tolist() == read(content, dialect={"format": "csv"}).X.tolist()
+    assert read(content).X.tolist() == read(content, format="csv").X.tolist()
 
 
 def several(kind, **tables):
@@ -174,9 +183,9 @@ def test_the_user_chooses_among_tables(read, caplog, kind):
     content = several(kind, train=Table(COLUMNS), test=Table(COLUMNS)[:2])
     with pytest.raises(ValueError, match=r"(?i)1 \('train'\), 2 \('test'\).* --table 1"):
         read(content)
-    assert [len(read(content, dialect={"table": t}).y) for t in ("1", "Test", "2")] == [3, 2, 2]
+    assert [len(read(content, table=t).y) for t in ("1", "Test", "2")] == [3, 2, 2]
     with pytest.raises(ValueError, match="--table 3 is not one table"):
-        read(content, dialect={"table": "3"})
+        read(content, table="3")
     content = several(kind, log=Table({"night": [1, 2], "seeing": [0.7, 1]}), stars=Table(COLUMNS))
     assert read(content).X.tolist() == X
     assert "read 'stars'" in caplog.text.lower()
@@ -196,7 +205,7 @@ def test_typed_text_does_not_change_what_a_sheets_numbers_mean(read):
     content = workbook(data=[["x", "kind"], [1.234, "a"], ["2,5", "b"], ["3,5", "b"]])
     with pytest.raises(ValueError, match=r"row 3, .* --decimal"):
         read(content)
-    assert read(content, dialect={"decimal": ","}).X.tolist() == [[1.234], [2.5], [3.5]]
+    assert read(content, decimal=",").X.tolist() == [[1.234], [2.5], [3.5]]
 
 
 def test_parquet_types(read):
@@ -209,9 +218,9 @@ def test_parquet_types(read):
         },
         index=[7, 3],
     )
-    data = read(frame.to_parquet(index=True), drop=["id"], copy=["id"], keep_missing=True)
+    data = read(frame.to_parquet(index=True), drop=["id"], missing="range")
     assert_array_equal(data.X, [[1.25, 1], [2.5, np.nan]])
-    assert (data.y.tolist(), data.copied) == (["a", "b"], [("id", [str(2**60 + 1), ""])])
+    assert (data.y.tolist(), data.file.texts(2)) == (["a", "b"], [str(2**60 + 1), ""])
 
 
 def test_arff_with_dates_strings_and_sparse_rows(read):
@@ -257,10 +266,10 @@ def test_the_size_limit_holds_however_well_a_format_packs(read, monkeypatch, kin
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-def test_without_the_extra_the_error_says_how_to_install_it(write, monkeypatch, kind):
+def test_without_the_extra_the_error_says_how_to_install_it(write, read_path, monkeypatch, kind):
     path = write(WRITERS[kind](Table(COLUMNS)))
     for module in [*sys.modules, "arff"]:
         if module.partition(".")[0] in ("astropy", "pyarrow", "openpyxl", "arff"):
             monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=r'pip install "\.\[files\]"'):
-        read_dataset(path, ColumnChoices(label="kind"))
+        read_path(path)

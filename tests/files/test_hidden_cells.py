@@ -13,8 +13,10 @@ from astropy.io import fits, votable
 from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rmm._data.containers import as_table
-from rmm._files import Recipe, read_for_model
+from rmm._data.numbers import as_table
+
+# Most of these tiny files cannot teach a model anything.
+pytestmark = pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
 
 FILES = Path(__file__).parents[1] / "fixtures" / "files"
 FITS = ["null_scaled", "null_unsigned", "null_logical", "blank_ascii", "null_ascii"]
@@ -35,12 +37,12 @@ def saved(write, **options):
 def test_a_null_is_a_missing_cell(read, name):
     with pytest.raises(ValueError, match=r"row 2, .* is empty.*--missing range"):
         read(stored(name))
-    assert np.argwhere(np.isnan(read(stored(name), keep_missing=True).X))[:, 0].tolist() == [1]
+    assert np.argwhere(np.isnan(read(stored(name), missing="range").X))[:, 0].tolist() == [1]
 
 
 @pytest.mark.parametrize("name", FITS)
 def test_fits_data_in_python_have_the_same_nulls(read, name):
-    expected = read(stored(f"{name}.fits"), keep_missing=True).X
+    expected = read(stored(f"{name}.fits"), missing="range").X
     records = fits.getdata(FILES / f"{name}.fits")
     assert_array_equal(as_table(records).values[:, :-1], expected)
     assert_array_equal(as_table(records[1:4]).values[:, :-1], expected[1:4])
@@ -68,7 +70,7 @@ def test_tnull_is_the_stored_value(read, form, raw, cards, expected):
     end = content.index(b"END".ljust(80), 2880)
     added = "".join(str(fits.Card(*card)) for card in cards.items()).encode() + b"END"
     content = content[:end] + added + content[end + len(added) :]
-    assert_allclose(read(content, keep_missing=True, features=["x*"]).X.ravel()[:8], expected)
+    assert_allclose(read(content, missing="range", features=["x*"]).X.ravel()[:8], expected)
 
 
 def test_ascii_fields_with_an_implied_point(read):
@@ -79,7 +81,7 @@ def test_ascii_fields_with_an_implied_point(read):
     content = saved(fits.TableHDU.from_columns(columns).writeto)
     for old, new in ((b"11.11", b" 1234"), (b" 22.22", b"*     "), (b"33.33", b"     ")):
         content = content.replace(old, new)
-    assert_allclose(read(content, keep_missing=True).X.ravel(), [12.34, np.nan, np.nan, 44.44])
+    assert_allclose(read(content, missing="range").X.ravel(), [12.34, np.nan, np.nan, 44.44])
 
 
 @pytest.mark.parametrize("dtype", ["u2", "u4", "i2"])
@@ -87,7 +89,7 @@ def test_ascii_fields_with_an_implied_point(read):
 def test_masks_as_astropy_writes_them(read, dtype, method):
     x = MaskedColumn([1, 2, 3, 4], mask=[0, 1, 0, 0], dtype=dtype)
     content = saved(Table({"x": x, "kind": KIND}).write, format="fits", serialize_method=method)
-    assert_array_equal(read(content, keep_missing=True).X.ravel(), [1, np.nan, 3, 4])
+    assert_array_equal(read(content, missing="range").X.ravel(), [1, np.nan, 3, 4])
 
 
 @pytest.mark.parametrize("form", ["tabledata", "binary2"])
@@ -110,7 +112,7 @@ def test_votable_nulls(read, form):
         content = saved(parsed.to_xml, tabledata_format=form)
     gap = np.nan
     expected = [[gap, gap, gap, gap, 1], [1, 1, 2, 3, gap], [gap, gap, 4, 5, gap]]
-    assert_array_equal(read(content, keep_missing=True).X, expected)
+    assert_array_equal(read(content, missing="range").X, expected)
     with pytest.raises(ValueError, match="99999"):
         read(text.replace("<TD>-99", "<TD>99999"))
 
@@ -138,31 +140,31 @@ def with_results(content, cell):
 
 def test_formulas_that_were_never_computed(read):
     with pytest.raises(ValueError, match=r"row 2, .*never computed.*LibreOffice"):
-        read(stored("formulas.xlsx"), error_suffixes=["_err"])
+        read(stored("formulas.xlsx"), error_suffix=["_err"])
     content = workbook([["x", "z", "kind"], [1, 2, "a"], [3, "=A3", "b"]])
     for unknown in (content, with_results(content, b"><f>A3</f><v>0</v>")):
         with pytest.raises(ValueError, match=r"row 3, column 2 .*never computed"):
-            read(unknown, keep_missing=True)
+            read(unknown, missing="range")
     assert read(content, drop=["z"]).X.tolist() == [[1], [3]]
     assert read(with_results(content, b"><f>A3</f><v>3</v>")).X.tolist() == [[1, 2], [3, 3]]
     empty = with_results(content, b' t="str"><f>""</f><v></v>')
-    assert np.isnan(read(empty, keep_missing=True).X[1, 1])
+    assert np.isnan(read(empty, missing="range").X[1, 1])
 
 
 @pytest.mark.parametrize("error", ["#DIV/0!", "#SPILL!"])
 def test_error_cells(read, error):
     for row in ([error, 1, "a"], [1, 1, error]):
         with pytest.raises(ValueError, match=f"row 3, .*{error}"):
-            read(workbook([["x", "z", "kind"], [1, 2, "a"], row, [3, 4, "b"]]), keep_missing=True)
+            read(workbook([["x", "z", "kind"], [1, 2, "a"], row, [3, 4, "b"]]), missing="range")
 
 
 def test_percentages(read):
     with pytest.raises(ValueError, match="shown as a percentage"):
-        read(stored("percent.xlsx"), error_suffixes=["_err"])
+        read(stored("percent.xlsx"), error_suffix=["_err"])
     rows = [["x", "x_err", "kind"], [0.5, 0.05, "a"], [0.7, 0.02, "b"]]
     with pytest.raises(ValueError, match="shown as a percentage"):
         read(workbook(rows, {"B": "0.0%"}), eps_column="x_err")
-    both = read(workbook(rows, {"A": "0%", "B": "0%"}), error_suffixes=["_err"])
+    both = read(workbook(rows, {"A": "0%", "B": "0%"}), error_suffix=["_err"])
     assert (both.X.tolist(), both.eps.tolist()) == ([[0.5], [0.7]], [[0.05], [0.02]])
 
 
@@ -196,48 +198,48 @@ def test_a_saved_row_index_is_left_out(read, caplog, content):
 
 
 def test_the_index_that_dask_saves(read):
-    assert "__null_dask_index__" not in read(stored("dask_index.parquet")).recipe.features
+    assert "__null_dask_index__" not in read(stored("dask_index.parquet")).names
 
 
 def test_sextractor(read):
     data = read(stored("sextractor.cat"), label="CLASS_STAR")
-    assert data.recipe.features == ["MAG_AUTO", "ELLIPTICITY"]
-    assert (data.X[0].tolist(), data.recipe.units) == ([19, 0.6], {"MAG_AUTO": "mag"})
+    assert data.names == ["MAG_AUTO", "ELLIPTICITY"]
+    assert (data.X[0].tolist(), data.units) == ([19, 0.6], ("mag", None))
     vectors = "# 1 kind\n# 2 FLUX  Of [it], all [count]\n# 4 FLUXERR RMS [count]\n"
     content = vectors.replace("kind", "KIND") + "0 1 2 .1 .2\n1 3 4 .3 .4\n"
     data = read(content, errors=["FLUX_*=FLUXERR_*"])
-    assert data.recipe.units == {"FLUX_1": "count", "FLUX_2": "count"}
+    assert data.units == ("count", "count")
     assert data.eps.tolist() == [[0.1, 0.2], [0.3, 0.4]]
-    assert read("# 1 FIRST note\n# 2 NEXT note\nx kind\n1 0\n2 1\n").recipe.features == ["x"]
+    assert read("# 1 FIRST note\n# 2 NEXT note\nx kind\n1 0\n2 1\n").names == ["x"]
 
 
-def test_a_model_that_took_a_numbered_comment_for_the_header():
-    header = ["3", "ELLIPTICITY", "1-B_IMAGE/A_IMAGE"]
-    recipe = Recipe(n_columns=3, features=header[::2], label=header[1], comment_header=header)
-    assert read_for_model(FILES / "sextractor.cat", recipe, None).X[0].tolist() == [19, 0.6]
+def test_a_model_that_took_a_numbered_comment_for_the_header(fit, read_later):
+    model = fit("# 3 ELLIPTICITY 1-B_IMAGE/A_IMAGE\n19 0 0.6\n20 1 0.1\n", "@2")
+    assert model.feature_names_in_.tolist() == ["3", "1-B_IMAGE/A_IMAGE"]
+    assert read_later(model, stored("sextractor.cat")).X[0].tolist() == [19, 0.6]
 
 
 def test_several_tables_in_one_text(read):
     content = stored("two_tables.tsv")
     with pytest.raises(ValueError, match=r"several tables.*--table"):
-        read(content, dialect={"drop_bad_rows": True})
+        read(content, drop_bad_rows=True)
     for table in ("2", "t2", "I/1/t2"):
-        data = read(content, dialect={"table": table})
-        assert (data.recipe.features, data.place(0)) == (["Kmag", "J-K"], "line 20")
-    assert len(read(content, dialect={"table": "1"}).X) == 6
+        data = read(content, table=table)
+        assert (data.names, data.place(0)) == (["Kmag", "J-K"], "line 20")
+    assert len(read(content, table="1").X) == 6
     with pytest.raises(ValueError, match="line 5: a second table"):
-        read("a,b,kind\n1,2,0\n3,4,1\n\nc,d,kind\n5,6,0\n7,8,1\n", dialect={"drop_bad_rows": True})
+        read("a,b,kind\n1,2,0\n3,4,1\n\nc,d,kind\n5,6,0\n7,8,1\n", drop_bad_rows=True)
 
 
 def test_arff_names_comments_and_gaps(read):
-    assert read(stored("quoted.arff")).recipe.features == ["launch date", "an integer count"]
+    assert read(stored("quoted.arff")).names == ["launch date", "an integer count"]
     assert read(stored("comments.arff")).y.tolist() == list("aaabbb")
     content = (
         "@RELATION two words % it's\n@attribute 'it\\'s 5%' INTEGER [0,9]\n@attribute z real%x\n"
         "@attribute kind{'a %, b' \"c\"}\n@data % rows\n1.5 , ?\t'a %, b'%x\n{1 2, 2 c} % sparse\n"
     )
-    data = read(content, keep_missing=True)
-    assert (data.recipe.features, data.y.tolist()) == (["it's 5%", "z"], ["a %, b", "c"])
+    data = read(content, missing="range")
+    assert (data.names, data.y.tolist()) == (["it's 5%", "z"], ["a %, b", "c"])
     assert_array_equal(data.X, [[1.5, np.nan], [0, 2]])
     with pytest.raises(ValueError, match="line 8: a row's weight"):
         read(content + "1,2,c,{3}\n")

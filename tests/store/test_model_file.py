@@ -113,7 +113,7 @@ def test_format_1_means_what_it_meant():
 def test_a_refit_forgets_the_training_files_columns(path):
     model = rmm.load_model(FIXTURES / "format1-search.json")
     rmm.save_model(pickle.loads(pickle.dumps(model)), path)
-    assert json.loads(path.read_text())["columns"]["label"] == "kind"
+    assert json.loads(path.read_text())["file_layout"]["label"] == "kind"
     rmm.save_model(model.fit(X, Y), path)
     assert json.loads(path.read_text())["columns"] is None
 

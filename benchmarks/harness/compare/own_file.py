@@ -48,12 +48,15 @@ def read_instance(args: argparse.Namespace, others: Sequence[str]) -> Instance |
 def _read_as_rmm_fit(path: Path, flags: Sequence[str]) -> tuple[Any, np.ndarray, Any]:
     """X, the labels, and eps or None. rmm has no public reader of files, so this is private."""
     from rmm._cli.flags import add_input
-    from rmm._cli.inputs import read_training_file
+    from rmm._cli.training_file import read_training_file
 
     reader = argparse.ArgumentParser(usage="%(prog)s --file FILE [options]")
     add_input(reader)
-    data = read_training_file(reader.parse_args([*flags, "--", str(path)]))
-    return data.X, np.asarray(data.y), data.eps
+    reader.set_defaults(categorical=[], missing=None, exact_labels=False, norm=None)
+    rows = read_training_file(reader.parse_args([*flags, "--", str(path)])).rows
+    eps = rows.X.below if rows.eps is None else rows.eps
+    is_box = rows.X.above is not None or rows.schema.clip
+    return rows.X.values, np.asarray(rows.y), rows.sets(None, "linf") if is_box else eps
 
 
 def _widths(eps: Any, shape: tuple[int, int]) -> np.ndarray:

@@ -4,13 +4,12 @@ import re
 from importlib import import_module
 from typing import Any
 
-from ..._data.recipe import Recipe
-from ..._data.typed import FileTable
+from ..._data.typed import TypedTable
 from ..options import Dialect, Expected
 from ..text import read_bytes, split_lines
 from .arff import looks_like_arff
 from .astronomy import looks_like_ipac
-from .libsvm import LibsvmTable, looks_like_libsvm
+from .libsvm import looks_like_libsvm
 
 _ZIP = b"PK\x03\x04"
 _VOTABLE = re.compile(rb"(\xef\xbb\xbf)?\s*(<.*)?<(\w+:)?VOTABLE\b", re.DOTALL)
@@ -31,7 +30,7 @@ _TEXT = {
     "ecsv": (lambda lines: lines[0].startswith("# %ECSV"), "astronomy.open_ecsv"),
     "arff": (looks_like_arff, "arff.open_arff"),
     "ipac": (looks_like_ipac, "astronomy.open_ipac"),
-    "libsvm": (looks_like_libsvm, ""),
+    "libsvm": (looks_like_libsvm, "libsvm.LibsvmTable"),
     "csv": (lambda lines: True, "delimited.open_delimited"),
 }
 _UNREAD = {
@@ -43,8 +42,8 @@ _UNREAD = {
 _WITH_SEVERAL_TABLES = ("xlsx", "npz", "fits", "votable", "csv")
 
 
-def open_table(path: str, dialect: Dialect, expected: Expected, recipe: Recipe | None) -> FileTable:
-    """``recipe`` is a model's, or None for a training file."""
+def open_table(path: str, dialect: Dialect, expected: Expected) -> TypedTable:
+    """The file, or standard input for "-", as a typed table."""
     name = "standard input" if path == "-" else path
     content: Any = read_bytes(path, name)
     for magic, what in _UNREAD.items():
@@ -56,23 +55,15 @@ def open_table(path: str, dialect: Dialect, expected: Expected, recipe: Recipe |
         kind = kind or _first_that_fits(_TEXT, content)
     if dialect.table is not None and kind not in _WITH_SEVERAL_TABLES:
         raise ValueError(f"{name} is read as {kind}, which holds one table. Leave out --table.")
-    if kind == "libsvm":
-        return _open_libsvm(content, name, dialect.first_index, recipe)
-    if dialect.first_index is not None:
+    if dialect.first_index is not None and kind != "libsvm":
         raise ValueError(f"{name} is read as {kind}, not as LIBSVM. Leave out --first-index.")
     module, function = (_BINARY | _TEXT)[kind][1].split(".")
     opener = getattr(import_module(f"{__package__}.{module}"), function)
-    return opener(content, name, dialect, expected)
+    table = opener(content, name, dialect, expected)
+    if not (table.n_rows and table.width):
+        raise ValueError(f"{name} has a header, but no rows.")
+    return table
 
 
 def _first_that_fits(formats: dict[str, Any], content: Any) -> str:
     return next((kind for kind, (fits, _) in formats.items() if fits(content)), "")
-
-
-def _open_libsvm(
-    lines: list[str], name: str, first: int | None, recipe: Recipe | None
-) -> FileTable:
-    if recipe is None:
-        return LibsvmTable(lines, name, first, 0)
-    width = recipe.n_features if recipe.first_index is None else recipe.n_columns
-    return LibsvmTable(lines, name, recipe.first_index if first is None else first, width)

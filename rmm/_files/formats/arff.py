@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.typed import FileTable
+from ..._data.typed import Column, ColumnTable, TypedTable
 from ..._support.extra import need
 from ..options import Dialect, Expected
-from ..text import check_size, failing_as
-from .typed import OR_AS_TEXT, Column, TypedTable
+from ..text import OR_AS_TEXT, check_size, failing_as
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _COMMENT = re.compile(rf"({_QUOTED})|(?<![^\s,])%.*|%(?![,}}]|$).*")  # the sign in "5%," is none
@@ -26,7 +25,7 @@ def looks_like_arff(lines: list[str]) -> bool:
     return next(content, "").lower().startswith("@relation")
 
 
-def open_arff(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
+def open_arff(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
     arff = need("arff", f"{name} is an ARFF file, which")
     titles: list[str] = []
     for at, line in enumerate(lines):
@@ -48,7 +47,7 @@ def open_arff(lines: list[str], name: str, dialect: Dialect, expected: Expected)
         Column(titles[at], partial(_cells, content["data"], at, kind in ("REAL", "NUMERIC")))
         for at, (_, kind) in enumerate(content["attributes"])
     ]
-    return TypedTable(name, columns, len(content["data"]))
+    return ColumnTable(name, columns, len(content["data"]))
 
 
 def _type(text: str) -> str:

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.containers import AstropyTable
 from ..._data.fits_nulls import masked_table
-from ..._data.typed import FileTable
+from ..._data.typed import TypedTable
 from ..._support.extra import need
 from ..options import Dialect, Expected
-from ..text import check_size, failing_as
+from ..text import OR_AS_TEXT, check_size, failing_as
 from .choice import choose_table
-from .typed import OR_AS_TEXT, Column, TypedTable
 
 _LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
 _BEFORE_1_3 = re.compile(rb"""(<(?:\w+:)?VOTABLE\b[^>]*\bversion\s*=\s*["'])v?1\.[012]\b""")
 _ASTROPY_COLUMNS = "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--"  # masks may then be columns of their own
 
 
-def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
+def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
     fits = need("astropy.io.fits", f"{name} is a FITS file, which")
     tables = need("astropy.table", name)
     check_size(len(data), name, copies=3)
@@ -39,10 +39,10 @@ def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> F
                 if f"{title}.mask" not in table.colnames and table[title].mask.any():
                     decoded[title] = table[title]
             table = decoded
-    return from_astropy(table, name)
+    return AstropyTable(table).typed(name)
 
 
-def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
+def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
     votable = need("astropy.io.votable", f"{name} is a VOTable, which")
     check_size(len(data), name)
     if _LINKED_DATA.search(data):
@@ -60,7 +60,7 @@ def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -
             votable.validate(io.BytesIO(declared), output=(report := io.StringIO()))
             if clipped := re.search(r"W51: (.*)", report.getvalue()):
                 raise ValueError(clipped[1])
-    return from_astropy(table, name)
+    return AstropyTable(table).typed(name)
 
 
 def _reaches_its_limit(column: Any) -> bool:
@@ -80,7 +80,7 @@ def looks_like_ipac(lines: list[str]) -> bool:
     return "|" not in row
 
 
-def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
+def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
     header = next((line for line in lines if line.startswith("|")), "")
     edges = [match.start() for match in re.finditer(r"\|", header)]
     for number, line in enumerate(lines, 1):
@@ -94,33 +94,13 @@ def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected)
     return _read_text(lines, name, "ipac")
 
 
-def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
+def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
     return _read_text(lines, name, "ecsv")
 
 
-def _read_text(lines: list[str], name: str, kind: str) -> FileTable:
+def _read_text(lines: list[str], name: str, kind: str) -> TypedTable:
     reader = need("astropy.io.ascii", f"{name} is an {kind.upper()} table, which")
     with failing_as(f"{name} is not a whole {kind.upper()} table", OR_AS_TEXT):
         table = reader.read(lines, format=kind, guess=False)
-    return from_astropy(table, name, is_text=True)
-
-
-def from_astropy(table: Any, name: str, is_text: bool = False) -> FileTable:
-    """A column with k values a row becomes the columns NAME_1 to NAME_k."""
-    columns = []
-    for title, column in table.columns.items():
-        unit = getattr(column, "unit", None)
-        unit = None if unit is None else str(unit)
-        dtype = getattr(column, "dtype", None)
-        for at, spot in enumerate(np.ndindex(column.shape[1:]), 1):
-            load = partial(_cells, column, spot, is_text)
-            columns.append(Column(f"{title}_{at}" if spot else title, load, unit, dtype))
-    return TypedTable(name, columns, len(table))
-
-
-def _cells(column: Any, spot: tuple[int, ...], is_text: bool) -> np.ma.MaskedArray:
-    column = column[(slice(None), *spot)]
-    values = np.asarray(getattr(column, "unmasked", column))
-    if is_text and values.dtype.kind == "f" and values.itemsize < 8:
-        values = values.astype(str).astype(np.float64)  # the digits in the file: 0.1 stays 0.1
-    return np.ma.MaskedArray(values, np.asarray(getattr(column, "mask", False)))
+    check_size(8 * len(table) * len(table.columns), name, copies=2)
+    return AstropyTable(table).typed(name, written_as_text=True)

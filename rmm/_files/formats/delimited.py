@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._data.cells import clean, is_number, to_number, to_numbers
-from ..._data.typed import FileTable, quoted
+from ..._data.cells import clean, is_number, quoted, to_number, to_numbers
+from ..._data.typed import Fault, TypedTable
 from ..._support.types import Floats
 from ..options import Dialect, Expected
 from ..text import log
@@ -29,14 +29,14 @@ _MARKS = {".": "point", ",": "comma"}
 _TOTALS = ("total", "totals", "grand total", "sum")
 
 
-def open_delimited(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> FileTable:
+def open_delimited(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
     lines = one_table(lines, name, dialect.table, expected)
     separator = dialect.separator or find_separator(lines)
     records = list(split_records(lines, separator))
     return DelimitedTable(records, name, replace(dialect, separator=separator), expected)
 
 
-class DelimitedTable(FileTable):
+class DelimitedTable(TypedTable):
     """Cells of text, below whatever titles and names the file has."""
 
     def __init__(
@@ -60,9 +60,14 @@ class DelimitedTable(FileTable):
         ]
         opening = [row.partition(CELL_END)[0].strip(" :").lower() for row in self.rows[-50:]]
         if opening[-1] in _TOTALS and opening.count(opening[-1]) == 1 and len(rows) > 2:
-            self.blame(len(rows) - 1, 0, "this looks like a row of totals")
+            self.faults.setdefault(len(rows) - 1, Fault(0, "this looks like a row of totals"))
+        self._last: tuple[list[int], Floats] | None = None  # the columns that were last parsed
 
-    def cell(self, row: int, column: int) -> str:
+    def cells(self, column: int) -> np.ma.MaskedArray:
+        texts = np.array(self.texts(column), dtype=object)
+        return np.ma.MaskedArray(texts, texts == "")
+
+    def text(self, row: int, column: int) -> str:
         return clean(self.rows[row].split(CELL_END)[column])
 
     def texts(self, column: int) -> list[str]:
@@ -75,6 +80,13 @@ class DelimitedTable(FileTable):
         return [cleaned[cell] for cell in cells]
 
     def numbers(self, columns: Sequence[int]) -> Floats:
+        if self._last is None or self._last[0] != list(columns):
+            self._last = list(columns), self._numbers(columns)
+        return self._last[1]
+
+    def _numbers(self, columns: Sequence[int]) -> Floats:
+        if not columns:
+            return np.empty((self.n_rows, 0))
         self.decimal = self.decimal or self._find_decimal(columns)
         frame = self._parse(columns, decimal=self.decimal or ".", **_EXACT_FLOATS)
         odd = [column for column, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
@@ -83,12 +95,12 @@ class DelimitedTable(FileTable):
                 frame[column] = self._convert(column, cells.tolist())
         return np.ascontiguousarray(frame[list(columns)].to_numpy(np.float64))
 
-    def describe(self, cell: str) -> str:
-        decimal = self.decimal or "."
+    def fault(self, row: int, column: int, value: float) -> Fault:
+        cell, decimal = self.text(row, column), self.decimal or "."
         if is_number(cell) and math.isnan(to_number(cell, decimal)):
-            mark = _MARKS[decimal]
-            return f"{quoted(cell)} is not a number with a decimal {mark} (see --decimal)"
-        return super().describe(cell)
+            wanted = f"a number with a decimal {_MARKS[decimal]} (see --decimal)"
+            return Fault(column, f"{quoted(cell)} is not {wanted}")
+        return super().fault(row, column, value)
 
     def _report_choices(self, rows: list[Record]) -> None:
         where = f"{self.name}: {self.line_word}"
@@ -111,7 +123,8 @@ class DelimitedTable(FileTable):
         """A row of another width, brought to the table's."""
         if row.width > self.width >= row.used_width:
             return CELL_END.join(row.cells[: self.width])
-        self.blame(index, None, f"the table has {self.width} columns, but this row has {row.width}")
+        reason = f"the table has {self.width} columns, but this row has {row.width}"
+        self.faults[index] = Fault(None, reason)
         return CELL_END * (self.width - 1)
 
     def _parse(self, columns: Sequence[int], **options: Any) -> pd.DataFrame:

@@ -6,9 +6,11 @@ from itertools import islice
 from typing import Any
 
 from ..._data.cells import clean
-from ..._data.typed import MAX_FEATURES, MatrixTable
+from ..._data.typed import Fault, MatrixTable
 from ..._support.types import Matrix
+from ..options import Dialect, Expected
 
+MAX_FEATURES = 10_000_000
 _LOOKS_RIGHT = re.compile(
     r"\s*(([^\s,;:]+|\d+(,\d+)+)\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:\S+)*\s*"
 )
@@ -23,9 +25,9 @@ def looks_like_libsvm(lines: list[str]) -> bool:
 
 
 class LibsvmTable(MatrixTable):
-    """``first_index`` is None if not known; ``width`` is a model's, or 0 for a training file."""
-
-    def __init__(self, lines: list[str], name: str, first_index: int | None, width: int) -> None:
+    def __init__(self, lines: list[str], name: str, dialect: Dialect, expected: Expected) -> None:
+        first_index = expected.first_index if dialect.first_index is None else dialect.first_index
+        width = expected.width
         numbers, self.labels, pairs = [], [], []
         for number, line in enumerate(lines, 1):
             if content := line.partition("#")[0].replace("\u2212", "-").strip():
@@ -60,8 +62,7 @@ class LibsvmTable(MatrixTable):
         # A sparse file does not show how wide it is.
         X.resize(X.shape[0], max(X.shape[1], max(width, 1) + self.first_index))
         super().__init__(name, None, X[:, self.first_index :], numbers)
-        for row, fault in faults.items():
-            self.blame(row, None, fault)
+        self.faults = {row: Fault(None, reason) for row, reason in faults.items()}
 
     def own_labels(self, key: str | None) -> Any:
         if key not in (None, "1", "first"):

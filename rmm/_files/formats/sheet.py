@@ -7,8 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from ..._data.cells import is_number
-from ..text import CONTROLS
+from ..._data.cells import CONTROLS, is_number
 from .records import CELL_END, Record
 
 Spot = tuple[int, int]  # a row's number from 1, and a column's index from 0

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ..._data.cells import is_number
-from ..._data.typed import FileTable
+from ..._data.typed import TypedTable
 from ..._support.extra import need
 from ..._support.types import Floats
 from ..options import Dialect, Expected
@@ -58,7 +58,7 @@ class SheetTable(DelimitedTable):
                 raise ValueError(self._refused[column])
 
 
-def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) -> FileTable:
+def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
     openpyxl = need("openpyxl", f"{name} is an Excel workbook, which")
     damaged = f"{name} is not a whole xlsx file"
     with failing_as(damaged):

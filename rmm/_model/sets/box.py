@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._data.containers import as_table
+from ..._data.numbers import as_table
 from ..._data.table import Table
 from ..._data.units import factors
 from ..._data.validation import real_array

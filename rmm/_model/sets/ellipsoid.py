@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._data.containers import as_table
+from ..._data.numbers import as_table
 from ..._data.table import Table
 from ..._data.validation import LARGEST, real_array
 from ..._rows.dask_order import computed

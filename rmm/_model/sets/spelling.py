@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._data.containers import as_table
+from ..._data.numbers import as_table
 from ..._data.validation import check_choice
 from ..._support.messages import Message, Option
 from ..._support.types import Matrix

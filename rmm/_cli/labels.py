@@ -3,30 +3,32 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from .._data.cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
-from .._data.typed import FileTable
+from .._data.typed import Fault, TypedTable
+from .._files.text import log
 from .._support.text import listed
-from .text import log
 
 _MAX_CLASSES = 1000  # each is a solve of its own
 _CODE = re.compile(r"0\d+")  # 007 is a name, whose zeros must survive
 
 
-def new_labels(table: FileTable, cells: Any, column: int | None, exact: bool) -> np.ndarray:
-    """Labels to train on: numbers if all are numbers, else text. Read the features first."""
+def new_labels(
+    table: TypedTable, cells: Any, column: int | None, faults: dict[int, Fault], exact: bool
+) -> np.ndarray:
+    """Labels to train on: numbers if those of all the faultless rows are, else text."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "U":
         for row in np.flatnonzero(~np.isfinite(cells)).tolist():
-            table.blame(row, None, f"the label is {cells[row]}")
+            faults.setdefault(row, Fault(None, f"the label is {cells[row]}"))
         if not (cells[np.isfinite(cells)] % 1).any():
             return cells
     cells = _texts(cells)
-    present = {cell for row, cell in enumerate(cells) if row not in table.faults}
+    present = {cell for row, cell in enumerate(cells) if row not in faults}
     values = {cell: _number(cell) for cell in present}
     missing = {c for c in present if not c or (not exact and SPREADSHEET_ERROR.fullmatch(c))}
     words = {cell for cell, value in values.items() if value is None} - missing
@@ -36,28 +38,12 @@ def new_labels(table: FileTable, cells: Any, column: int | None, exact: bool) ->
     for row, cell in enumerate(cells):
         if cell in missing or (numeric and cell in words):
             cure = "; --exact-labels makes it a class" if cell else ""
-            table.blame(row, column, f"the label is missing ({cell!r}{cure})")
+            faults.setdefault(row, Fault(column, f"the label is missing ({cell!r}{cure})"))
     if numeric and all(isinstance(value, int | None) for value in values.values()):
         return np.array([values.get(cell) or 0 for cell in cells])
     if not exact:
-        _check_spelling(table, cells, column)
+        _check_spelling(table, cells, column, faults)
     return np.array(cells)
-
-
-def category_cells(cells: list[str], marks: Collection[str], known: Collection[Any]) -> list[Any]:
-    """A categorical column: numbers if all are numbers, else text; None for a missing cell."""
-    numbers = {cell: _number(cell) for cell in set(cells)}
-    marked = {_number(mark) for mark in marks} - {None}
-    values: dict[str, Any] = {
-        cell: cell
-        for cell, number in numbers.items()
-        if cell not in marks and number not in marked
-        # "none" is an ordinary answer, as a treatment or a colour.
-        if cell in known or cell.lower() == "none" or not is_missing(cell)
-    }
-    if all(numbers[cell] is not None and cell not in known for cell in values):
-        values = {cell: numbers[cell] for cell in values}
-    return [values.get(cell) for cell in cells]
 
 
 def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
@@ -71,7 +57,7 @@ def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
 
 
 def known_labels(
-    table: FileTable, cells: Any, column: int | None, classes: np.ndarray
+    table: TypedTable, cells: Any, column: int | None, classes: np.ndarray, faults: dict[int, Fault]
 ) -> np.ndarray:
     """Labels to score against, each as one of a model's classes."""
     texts, find = _texts(cells), class_finder(classes)
@@ -79,11 +65,13 @@ def known_labels(
     shown = listed(map(repr, classes.tolist()))
     for row, text in enumerate(texts):
         if found[text] is None:
-            table.blame(row, column, f"{text!r} is not among the model's classes ({shown})")
+            faults.setdefault(
+                row, Fault(column, f"{text!r} is not among the model's classes ({shown})")
+            )
     return classes[[found[text] or 0 for text in texts]]
 
 
-def review_classes(table: FileTable, y: np.ndarray, rows: np.ndarray, header_known: bool) -> None:
+def review_classes(table: TypedTable, y: np.ndarray, rows: np.ndarray, header_known: bool) -> None:
     """Speak up about classes that are more likely to be slips. ``y`` belongs to ``rows``."""
     classes, first, counts = np.unique(y, return_index=True, return_counts=True)
     if len(classes) < 2:
@@ -135,8 +123,10 @@ def _spelling(text: str) -> str:
     return loose(text).strip("\"'").rstrip(".") or text
 
 
-def _check_spelling(table: FileTable, cells: list[str], column: int | None) -> None:
-    counts = Counter(cell for row, cell in enumerate(cells) if row not in table.faults)
+def _check_spelling(
+    table: TypedTable, cells: list[str], column: int | None, faults: dict[int, Fault]
+) -> None:
+    counts = Counter(cell for row, cell in enumerate(cells) if row not in faults)
     usual: dict[Any, str] = {}
     for cell, _ in counts.most_common():
         number = _number(cell)

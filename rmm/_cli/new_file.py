@@ -1,0 +1,81 @@
+"""Read a file for a stored model, as its training file was read."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+from .._certify.inputs import states_errors
+from .._certify.model import read_model
+from .._data.header import Header, Schema
+from .._files.options import Expected, FileLayout
+from .._model.sets import Set
+from .._table.stating import review_bars
+from .bars import chosen_bars
+from .inputs import RADIUS_FLAGS, FileRows, label_cells, open_file, read_rows
+from .labels import known_labels
+from .matching import match_roles
+from .roles import gives_radii
+
+
+def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
+    """The radii are those of the flags, else those that the model states."""
+    fitted = read_model(model)
+    header, layout, p = fitted.header, layout_of(model), fitted.chain.n_features
+    schema = header.schema or Schema(n_features=p)
+    # Words that may be prose confirm no other comment as a header.
+    label = "" if layout.comment_header else str(layout.label or "")
+    width = p if layout.first_index is None else layout.n_columns
+    file = open_file(args, Expected([label], header.names or (), width, layout.first_index))
+    has_own = not (gives_radii(args) or header.states_errors) and states_errors(fitted)
+    own_eps = fitted.eps if has_own else None
+    looks_for_radii = not gives_radii(args) and (own_eps is None or finds_radii(header, layout))
+    roles = match_roles(
+        file, args, replace(header, schema=schema), layout, labelled, looks_for_radii
+    )
+
+    def key(column: int | None) -> Any:
+        if column in roles.features:
+            return roles.features.index(column)
+        return None if column is None else str(file.key(column))
+
+    marks = [(key(column), mark) for column, marks in roles.na_values.items() for mark in marks]
+    schema = replace(schema, clip=args.clip or schema.clip, na_values=(*schema.na_values, *marks))
+    if gives_radii(args):
+        bars = chosen_bars(file, args, roles.pairs, roles.features, schema.categories)
+        schema = replace(schema, bars=bars, radius=roles.radius_name(file))
+        review_bars(replace(header, schema=schema))
+    rows = read_rows(file, args, roles, replace(header, schema=schema))
+    if not rows.has_radii:
+        rows = replace(rows, eps=own_eps)
+    if isinstance(rows.eps, Set) and args.clip:
+        raise ValueError(f"The model's own set cannot be clipped anew. Add {RADIUS_FLAGS}.")
+    if labelled:
+        cells, faults = label_cells(file, roles), rows.X.faults
+        rows = replace(rows, y=known_labels(file, cells, roles.label, fitted.classes, faults))
+    rows = rows.usable(args, "fit the model with --missing range")
+    args.in_use = rows.features
+    return rows
+
+
+def read_to_certify(args: Namespace, model: Any, *, labelled: bool, needs_radii: bool) -> FileRows:
+    """A file must have radii if the model was fitted with columns of them."""
+    rows = read_new_file(args, model, labelled=labelled)
+    if not rows.has_radii and (needs_radii or finds_radii(rows.header, layout_of(model))):
+        raise ValueError(
+            f"There are no radii to certify {args.file} against. Add the columns that the model "
+            f"was fitted with, or pass {RADIUS_FLAGS}."
+        )
+    return rows
+
+
+def layout_of(model: Any) -> FileLayout:
+    """A model that was fitted in Python knows only its features."""
+    layout = getattr(model, "_file_layout", None)
+    return layout or FileLayout(n_columns=read_model(model).chain.n_features)
+
+
+def finds_radii(header: Header, layout: FileLayout) -> bool:
+    """Whether the model finds its radii or bars in each file."""
+    return header.states_errors or layout.radius is not None or layout.eps_array is not None

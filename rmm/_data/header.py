@@ -1,0 +1,96 @@
+"""What a model remembers of the table that it was fitted on, so that later ones are read alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .cells import element_name
+from .table import Table
+
+BOTH, BELOW, ABOVE = "both", "below", "above"
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One error bar of one feature: a column, a percentage of the value, or a constant."""
+
+    feature: int  # counted among the features, from 0
+    side: str = BOTH
+    column: str | None = None
+    size: float = 0.0  # if there is no column
+    is_percent: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schema:
+    """The part that each column plays. A model that has one reads its tables by name."""
+
+    n_features: int
+    bars: tuple[Bar, ...] = ()
+    radius: str | None = None  # a column with each row's radius, in place of bars
+    clip: tuple[float | None, float | None] | None = None
+    categories: dict[int, list[Any]] = field(default_factory=dict)  # by feature
+    # Each is a value that means missing, in a feature, in a named column of bars, or in all.
+    na_values: tuple[tuple[int | str | None, str], ...] = ()
+
+    @property
+    def bar_columns(self) -> list[str]:
+        """The columns that a table needs, besides its features, to be certified."""
+        names = (*(bar.column for bar in self.bars), self.radius)
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def is_asymmetric(self) -> bool:
+        return any(bar.side != BOTH for bar in self.bars)
+
+
+@dataclass(frozen=True)
+class Header:
+    """The features' names and units. Units are text, so a stored model opens without astropy."""
+
+    names: tuple[str, ...] | None = None
+    units: tuple[str | None, ...] | None = None  # one for each feature, or one for all
+    schema: Schema | None = None
+    same_names: bool = False  # whether X must have these very names; if not, none may have moved
+    allows_missing: bool = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "schema" not in state:  # up to release 0.3
+            names = state["names"] and tuple(todays_names(state["names"]))
+            state = {"names": names, "units": state["units"]}
+        vars(self).update(state)
+
+    @staticmethod
+    def of(X: Table) -> Header:
+        units = X.units and tuple(None if unit is None else str(unit) for unit in X.units)
+        return Header(X.names, units)
+
+    @property
+    def states_errors(self) -> bool:
+        """Whether the model finds each row's error bars in its table."""
+        return self.schema is not None and (
+            bool(self.schema.bars) or self.schema.radius is not None
+        )
+
+    def name(self, column: int) -> str:
+        return str(self.names[column]) if self.names else f"feature {column}"
+
+    def unit(self, column: int) -> str:
+        """Empty if the column has none."""
+        return (self.units[column % len(self.units)] or "") if self.units else ""
+
+
+def todays_names(names: Iterable[str]) -> list[str]:
+    """Python once called the first element of a vector column flux[0]. It is now flux_1."""
+    names = list(names)
+    renamed = [element_name(name) for name in names]
+    return renamed if len(set(renamed)) == len(set(names)) else names
+
+
+def header_of(model: Any) -> Header:
+    """Our own models have a ``_header``; other libraries' have at most feature names."""
+    header = getattr(model, "_header", Header())
+    names = getattr(model, "feature_names_in_", None)
+    return header if names is None else replace(header, names=tuple(names), same_names=True)

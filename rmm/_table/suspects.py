@@ -1,0 +1,91 @@
+"""Features that are probably something else: error bars, or numbers that name the rows."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.header import ABOVE, BELOW, Header
+from .._data.typed import TypedTable
+from .._support.types import Floats, Matrix
+
+# What catalogues add to a name to make its bar's: flux_err2, psfMagErr_u, sig_u_mag, e_Vmag.
+_SIDES = {BELOW: "lower|low|lo|minus|min|neg|2", ABOVE: "upper|up|high|hi|plus|max|pos|1"}
+_SIDE = rf"(?:[ _.-]?(?:{'|'.join(_SIDES.values())}))?"
+_MARKER = re.compile(
+    rf"(?=((?:std[ _]?)?(?:errors?|err|sigma|sig|uncertainty|uncert|unc){_SIDE})"
+    r"|(?<![a-z0-9])(e|sd|se|stddev|stdev|std)(?![a-z0-9]))",
+    re.IGNORECASE,
+)
+_BREAKS = " _.-"
+_NAMED_ID = re.compile(r"(?i)(^|[\W_])id[\W_]|id$")
+_FEWEST_ROWS = 20  # in fewer, measurements too are often all different
+
+
+class Pattern(NamedTuple):
+    """A key of ``errors`` with its value, and the side that the bar's name suggests, if any."""
+
+    feature: str
+    bar: str
+    side: str
+
+
+def named_like_bars(table: TypedTable, features: Sequence[int]) -> dict[Pattern, list[int]]:
+    """The features that each pattern would make the bars of other columns."""
+    suspects = defaultdict(list)
+    for column in features if table.names else ():
+        for head, marker, tail in _readings(table.key(column)):
+            if table.has(head + tail):
+                suspects[_pattern(head, marker, tail)].append(column)
+                break
+    return suspects
+
+
+def identifiers(X: Matrix, header: Header) -> dict[int, str]:
+    """The features that would teach a model nothing that carries over, each with the reason."""
+    if not isinstance(X, np.ndarray):
+        return {}
+    with np.errstate(invalid="ignore"):
+        whole = np.flatnonzero(((X % 1 == 0) | np.isnan(X)).all(axis=0)).tolist()
+    reasons = {
+        at: _sign_of_id(X[~np.isnan(X[:, at]), at], bool(_NAMED_ID.search(header.name(at))))
+        for at in whole
+        if not (header.schema and at in header.schema.categories)
+    }
+    return {at: reason for at, reason in reasons.items() if reason}
+
+
+def _readings(name: str) -> Iterator[tuple[str, str, str]]:
+    """The ways to see the name as another one with a marker put in."""
+    for match in _MARKER.finditer(name):
+        start, end = match.span(1 if match[1] else 2)
+        before = start - (start > 0 and name[start - 1] in _BREAKS)
+        after = end + (end < len(name) and name[end] in _BREAKS)
+        for first, last in ((before, end), (start, after), (start, end)):
+            yield name[:first], name[first:last], name[last:]
+
+
+def _pattern(head: str, marker: str, tail: str) -> Pattern:
+    if tail:
+        joint = tail[0] if head and tail[0] in _BREAKS else ""
+        return Pattern(f"{head}{joint}*", f"{head}{marker}{joint}*", "")
+    sides = (side for side, endings in _SIDES.items() if re.search(rf"(?i)({endings})$", marker))
+    return Pattern("*", f"*{marker}", next(sides, ""))
+
+
+def _sign_of_id(values: Floats, is_named_so: bool) -> str | None:
+    n = len(values)
+    if n >= 5 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        return "counts the rows"
+    if n and is_named_so and values.min() > 2**53:  # as floats, such numbers may all be equal
+        return "holds numbers of 16 digits or more"
+    if n < (5 if is_named_so else _FEWEST_ROWS) or values.min() < 0:
+        return None
+    is_serial = np.ptp(values) < 1.2 * n or (np.diff(values) > 0).all() or np.median(values) > 1e6
+    if (is_named_so or is_serial) and len(np.unique(values)) > 0.9 * n:
+        return "has a whole number of its own in nearly every row"
+    return None
