@@ -1,7 +1,7 @@
 """Rough estimates of each algorithm's time, from which the routing table takes its thresholds.
 
 The unit is the time that a product with dense X takes over one entry, about 0.4 ns. Every number
-that decides a route is here. ``benchmarks/routing.py`` shows the effect of changing one.
+that decides a route is here. ``benchmarks/speed.py routing`` shows the effect of a change.
 """
 
 from __future__ import annotations

@@ -1,9 +1,6 @@
-"""The demo, both figures and the descent benchmark, judged by what they write."""
+"""The demo and both figures, judged by what they write."""
 
 import re
-import runpy
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -91,9 +88,3 @@ def test_demo_picture_keeps_distances_to_both_boundaries():
     for model, shadow in zip(models, flat.values(), strict=True):
         assert shadow.margin == pytest.approx(model.margin)
         np.testing.assert_allclose(shadow.decision_function(points), model.decision_function(X))
-
-
-def test_descent_benchmark_runs_at_toy_size(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["descent.py", "--toy"])
-    runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/descent.py"), run_name="__main__")
-    assert float(re.search(r"weights within (\S+)", capsys.readouterr().out)[1]) < 1e-10
