@@ -14,7 +14,7 @@ from .._support.kinds import is_sparse
 from .._support.memory import require_memory
 from .._support.text import listed, text_of
 from .._support.types import Indices, Matrix
-from .cells import CONTROLS, clean, is_missing, is_number, loose, quoted, to_numbers
+from .cells import CONTROLS, clean, is_missing, loose, quoted, to_numbers
 
 
 class Fault(NamedTuple):
@@ -35,6 +35,7 @@ class TypedTable(ABC):
     row_index: Collection[str] = ()  # the columns that the table itself calls its index
     categorical: Collection[int] = ()  # the columns whose type says so
     # Only a file can say the following.
+    decimal: str | None = None  # the decimal mark, if it is known
     line_word = "line"  # what the user's own program calls an entry of ``lines``
     first_index: int | None = None  # of a LIBSVM file's features
     ends_empty = False  # no header tells if an empty last cell is a column or a stray separator
@@ -108,7 +109,7 @@ class TypedTable(ABC):
         """Why this cell gave ``value``, which is not finite."""
         text = self.text(row, column)
         if not np.isnan(value):
-            is_infinite = is_number(text) or text.lower().lstrip("+-") in ("inf", "infinity")
+            is_infinite = text.lower().lstrip("+-") in ("inf", "infinity")
             kind = "infinite" if is_infinite else "text"
             return Fault(column, f"{quoted(text)} is not a finite number", kind)
         if not is_missing(text):
