@@ -11,10 +11,12 @@ import numpy as np
 
 from .._data.validation import LARGEST
 from .._maps.choices import Linear, check_maps
+from .._maps.cures import RULES
 from .._model.sets import Ellipsoid
 from .._rows.dask_order import computed
 from .._support.errors import ConstantClassifierWarning, RMWarning, SolverError, UnmappableError
 from .._support.kinds import is_dask
+from .._support.messages import Message, Option
 from .design import is_pairwise, prepare
 from .fitting import Fit, solve_all
 from .training import TrainingSet
@@ -27,14 +29,11 @@ def reviewed(model: Any, data: TrainingSet, fit: Fit, cautions: list[RMWarning])
     cautions = [*_ignored_correlations(model, data), *cautions]
     if (model.status_ != "optimal").any() or not (lost := _never_predicted(model, data, fit)):
         return cautions
-    constant = [each for each in cautions if isinstance(each, ConstantClassifierWarning)]
-    cause = "".join(f"{each} " for each in constant)
+    causes = [Message(c, " ") for c in cautions if isinstance(c, ConstantClassifierWarning)]
+    others = [c for c in cautions if not isinstance(c, ConstantClassifierWarning)]
     which = f"the class {lost[0]!r}" if len(lost) == 1 else f"the classes {lost[:10]}"
-    message = f"{cause}The model predicts {which} for no training row. {_cure(model, data, fit)}"
-    return [
-        *(each for each in cautions if each not in constant),
-        ConstantClassifierWarning(message),
-    ]
+    fault = f"The model predicts {which} for no training row. "
+    return [*others, ConstantClassifierWarning(Message(*causes, fault, _cure(model, data, fit)))]
 
 
 def _ignored_correlations(model: Any, data: TrainingSet) -> Iterator[RMWarning]:
@@ -52,8 +51,7 @@ def _ignored_correlations(model: Any, data: TrainingSet) -> Iterator[RMWarning]:
 def _never_predicted(model: Any, data: TrainingSet, fit: Fit) -> list[Any]:
     """Among the classes that have any weight. X is read only if the multipliers leave a doubt."""
     present, weights = fit.design.reduction.present, fit.design.weights
-    has_every_row = all(answer.found is None for answer in fit.answers.values())  # rules merge rows
-    if has_every_row and not model.threshold:
+    if not fit.design.basis.merges_rows and not model.threshold:
         # Under every loss, a row whose multiplier is below half its cost is on its own side.
         costs = (fit.C or LARGEST) * (np.ones(fit.n_rows) if weights is None else weights)
         right = costs > 0
@@ -73,16 +71,14 @@ def _cure(model: Any, data: TrainingSet, fit: Fit) -> str:
         trial = copy.copy(model)
         vars(trial).update({"C": fit.C, "eps_scale": fit.design.eps_scale} | change)
         try:
-            found, _ = solve_all(trial, prepare(trial, sample, trial.eps_scale), trial.C)
+            trial_fit, _ = solve_all(trial, prepare(trial, sample, trial.eps_scale), trial.C)
         except (SolverError, UnmappableError):
             continue
-        trial._adopt(found, data.eps, data.header)
-        if not _never_predicted(trial, sample, found):
-            return f"A trial fit found every class with {_spelt(model, change)}."
-    return (
-        "Balanced class weights, a larger C and a smaller eps did not help in trial fits. Add "
-        "columns that tell the classes apart, or try features=rmm.features.Rules()."
-    )
+        trial._adopt(trial_fit, data.eps, data.header)
+        if not _never_predicted(trial, sample, trial_fit):
+            return Message("A trial fit found every class with ", _spelt(model, change), ".")
+    tried = "Balanced class weights, a larger C and a smaller eps did not help in trial fits. "
+    return Message(tried, "Add columns that tell the classes apart, or try ", RULES, ".")
 
 
 def _changes(model: Any, data: TrainingSet, fit: Fit) -> Iterator[dict[str, Any]]:
@@ -107,15 +103,15 @@ def _changes(model: Any, data: TrainingSet, fit: Fit) -> Iterator[dict[str, Any]
     yield balanced | larger
 
 
-def _spelt(model: Any, change: dict[str, Any]) -> str:
-    words = []
+def _spelt(model: Any, change: dict[str, Any]) -> Message:
+    parts: list[Any] = []
     for name, value in change.items():
-        shown = (
-            f'"{value}"' if isinstance(value, str) else "None" if value is None else f"{value:g}"
-        )
-        words.append(f"{name}={shown}" if hasattr(model, name) else f"{name}s=[{shown}]")
-    why = ", which shrinks eps in training" if "eps_scale" in change else ""
-    return " and ".join(words) + why
+        if isinstance(value, float):
+            value = int(value) if value.is_integer() else float(f"{value:g}")
+        # A search takes a list of values, under the plural of the name.
+        option = Option(name, value) if hasattr(model, name) else Option(f"{name}s", [value])
+        parts += [" and ", option]
+    return Message(*parts[1:], ", which shrinks eps in training" if "eps_scale" in change else "")
 
 
 def _sample(data: TrainingSet) -> TrainingSet:

@@ -10,14 +10,15 @@ import numpy as np
 from .._data.header import Header
 from .._data.validation import check_choice, check_flag
 from .._maps import Chain, RuleBasis
-from .._maps.bases.base import AdditiveBasis
-from .._maps.choices import Rules, check_maps
+from .._maps.bases.base import TrainableBasis
+from .._maps.bases.trainer import Trainer, TwoClasses
+from .._maps.choices import check_maps
+from .._maps.rule_search.trainer import PendingRules
 from .._model.penalty import check_monotonic_cst
-from .._model.posing import PosedProblem, pose_placed
-from .._model.sets import CentredSets, Region
+from .._model.sets import Region
 from .._support.kinds import is_dask
+from .._support.messages import Message, Option
 from .._support.types import Floats, Indices
-from .growing import Candidates, Growing
 from .multiclass import Reduction, Task, reduction_for
 from .scaling import Scaling
 from .training import TrainingSet, row_weights
@@ -38,24 +39,21 @@ class Design:
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "tournament" in state:  # its name in release 0.2
             state["reduction"] = state.pop("tournament")
+        if type(state["chain"].basis) is RuleBasis:  # as release 0.3 marked a search for rules
+            state["chain"] = replace(state["chain"], basis=PendingRules.of([]))
         vars(self).update(state)
 
-    def place(self, region: Region) -> CentredSets:
+    @property
+    def basis(self) -> TrainableBasis:
+        return cast(TrainableBasis, self.chain.basis)
+
+    def with_rows(self, region: Region, indices: Indices, weights: Floats | None) -> Prepared:
+        """``weights`` are the sample weights, which only a search for features reads."""
         self.chain.require_bounded(region)
-        placed = cast(AdditiveBasis, self.chain.basis).placed(region)
-        return placed if self.scaling is None else self.scaling.apply(placed)
-
-    def with_rows(self, region: Region, indices: Indices) -> Prepared | Growing:
-        """The problems again, for checking their answers."""
-        if isinstance(self.chain.basis, RuleBasis):
-            return Growing(self, region, indices)
-        return Prepared(self, self.place(region), indices)
-
-    def pose(
-        self, placed: CentredSets, indices: Indices, task: Task, C: float | None
-    ) -> PosedProblem:
-        weights = task.weights(indices, self.weights)
-        return pose_placed(placed, indices == task.own, weights, self.header, C=C, **self.options)
+        if self.scaling is not None:
+            region = self.scaling.apply(region.placed())
+        trainer = self.basis.trainer(region, indices, weights)
+        return Prepared(self, trainer, indices, is_dask(region.points))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +61,24 @@ class Prepared:
     """A design with its data, ready to be solved for any C."""
 
     design: Design
-    placed: CentredSets
+    trainer: Trainer
     indices: Indices  # each row's class
+    streamed: bool
 
-    @property
-    def streamed(self) -> bool:
-        return is_dask(self.placed.centres)
-
-    def pose(self, task: Task, C: float | None, found: object = None) -> PosedProblem:
-        return self.design.pose(self.placed, self.indices, task, C)
+    def two_classes(self, task: Task, C: float | None) -> TwoClasses:
+        design, weights = self.design, task.weights(self.indices, self.design.weights)
+        options = design.options | {"C": C}
+        return TwoClasses(self.indices == task.own, weights, design.header, options)
 
 
-def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared | Growing:
+def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
     classes, indices = np.unique(data.y, return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}. Pass rows of two or more."
         )
     weights = row_weights(model.class_weight, classes, indices, data.weights)
-    maps, names = check_maps(model.features), data.header.names
+    names = data.header.names
     chain, region = fit_chain(model, replace(data, eps=eps_scale * data.eps), indices)
     bounded = chain.basis.saturates  # ramps are on one scale, whatever goes in
     scaling = None
@@ -100,10 +97,7 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared | Growi
         Header(None if bounded else chain.names(names)),
         options,
     )
-    if isinstance(chain.basis, RuleBasis):
-        candidates = Candidates.of(cast(Rules, maps[-1]), region, indices, data.weights)
-        return Growing(design, region, indices, candidates)
-    return Prepared(design, design.place(region), indices)
+    return design.with_rows(region, indices, data.weights)
 
 
 def fit_chain(model: Any, data: TrainingSet, indices: Indices) -> tuple[Chain, Region]:
@@ -127,24 +121,21 @@ def is_pairwise(model: Any) -> bool:
 
 
 def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | None:
-    """A column's sign goes to every feature that rises with it. Rules take it as it is."""
+    """``monotonic_cst``, checked, as the basis takes it."""
     if given is None:
         return None
-    names = chain.names(names)
+    names, keyword = chain.names(names), Option("monotonic_cst")
     try:
         signs = check_monotonic_cst(given, chain.n_own, names and names[: chain.n_own])
     except ValueError as error:
         after = " After Linear, the features are those that it makes." if chain.n_mixed else ""
-        raise ValueError(f"{error}{after}") from None
+        raise ValueError(Message(error, after)) from None
     if signs is None:
         return None
     if n_classes > 2:
-        raise ValueError(
-            f"monotonic_cst needs two classes, but y has {n_classes}: a score that rises for one "
-            "class falls for another. Fit two classes, or leave monotonic_cst out."
-        )
-    chain.refuse_categories(np.flatnonzero(signs), "monotonic_cst", names)
+        why = f", but there are {n_classes}: a score that rises for one class falls for another. "
+        cure = Message("Fit two classes, or leave out ", keyword, ".")
+        raise ValueError(Message("Two classes are needed for ", keyword, why, cure))
+    chain.refuse_categories(np.flatnonzero(signs), keyword, names)
     signs = np.pad(signs, (0, chain.n_columns - chain.n_own))
-    if not isinstance(chain.basis, AdditiveBasis):
-        return signs
-    return signs[chain.basis.sources(chain.n_columns)]
+    return cast(TrainableBasis, chain.basis).signs(signs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,13 @@ from .._api.solve import budget_of, solve_posed
 from .._api.verify import Certificate, certify
 from .._certificate.candidate import Candidate, spread
 from .._maps import Chain
-from .._maps.rule_search.search import Found
+from .._maps.bases.trainer import Solved, Solver
 from .._model.posing import PosedProblem
 from .._model.solution import Solution
 from .._support.errors import ConstantClassifierWarning, InfeasibleError, RMWarning, SolverError
+from .._support.messages import Message
 from .._support.types import Floats, Indices
 from .design import Design, Prepared
-from .growing import NO_RULE, Growing, gathered
 from .multiclass import Task
 from .parallel import in_parallel
 
@@ -35,24 +35,23 @@ class Answer:
     n_rows: int
     _moves: Floats | None
     figures: dict[str, Any]  # the objective, the gap, the status and n_iter
-    found: Found | None = None  # the rules that w weighs, if the problem has its own
+    learned: Any = None  # what the trainer found besides w, such as the rules that it weighs
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "found" in state:  # its name in release 0.3
+            state["learned"] = state.pop("found")
+        vars(self).update(state)
 
     @staticmethod
-    def of(solution: Solution, found: Found | None) -> Answer:
+    def of(solution: Solution, learned: Any) -> Answer:
         rows, n = np.flatnonzero(solution.alpha), len(solution.alpha)
         figures = {name: getattr(solution, name) for name in _UNSOLVED}
         proof = rows, solution.alpha[rows], n, solution._moves
-        return Answer(solution.w, solution.b, *proof, figures, found)
+        return Answer(solution.w, solution.b, *proof, figures, learned)
 
     @property
     def alpha(self) -> Floats:
         return spread(self.rows, self.multipliers, self.n_rows)
-
-    def as_start(self, posed: PosedProblem) -> Candidate | None:
-        n, p = posed.problem.shape
-        if len(self.w) != p:  # another fold may have fewer knots
-            return None
-        return Candidate(np.array(self.w), self.alpha[posed.caller_rows(np.arange(n))])
 
 
 # Where all rows of positive weight are on one side, a constant has no loss and needs no solver.
@@ -68,40 +67,38 @@ class Fit:
 
     def figure(self, name: str) -> np.ndarray:
         """One entry for each row of the weights."""
-        found = {task.row: answer.figures[name] for task, answer in self.answers.items()}
-        return np.array(
-            [found.get(k, _UNSOLVED[name]) for k in range(self.design.reduction.n_rows)]
-        )
+        figures = [_UNSOLVED[name]] * self.design.reduction.n_rows
+        for task, answer in self.answers.items():
+            figures[task.row] = answer.figures[name]
+        return np.array(figures)
 
     def model(self) -> tuple[Chain, Floats, Floats]:
         """The shortest chain that predicts, with its weights and intercepts."""
         design, reduction = self.design, self.design.reduction
-        chain, intercepts = design.chain, np.zeros(reduction.n_rows)
-        weights, grown = np.zeros((reduction.n_rows, chain.width)), {}
+        by_score = {task.row: (answer.w, answer.learned) for task, answer in self.answers.items()}
+        basis, weights = design.basis.gather(by_score, reduction.n_rows, design.chain.n_columns)
+        intercepts = np.zeros(reduction.n_rows)
         for task, answer in self.answers.items():
             intercepts[task.row] = answer.b
-            if answer.found is None:
-                weights[task.row] = answer.w
-            else:
-                grown[task.row] = answer.found, answer.w
-        if grown:
-            chain, weights = gathered(chain, reduction.n_rows, grown)
         if design.scaling is not None:
             weights, intercepts = design.scaling.undone(weights, intercepts)
         if len(reduction.present) < len(reduction.classes):
             reduction.rule_out_the_absent(weights, intercepts)
-        return *chain.folded(weights), intercepts
+        return *replace(design.chain, basis=basis).folded(weights), intercepts
 
-    def check(self, prepared: Prepared | Growing) -> list[Certificate]:
+    def check(self, prepared: Prepared) -> list[Certificate]:
         answers: Any = self.answers  # ``certify`` reads only what an Answer shares with a Solution
         return [
-            certify(own, prepared.pose(task, self.C, own.found)) for task, own in answers.items()
+            certify(
+                answer, prepared.trainer.pose(prepared.two_classes(task, self.C), answer.learned)
+            )
+            for task, answer in answers.items()
         ]
 
 
 def solve_all(
     model: Any,
-    prepared: Prepared | Growing,
+    prepared: Prepared,
     C: float | None,
     starts: Mapping[Task, Answer] | None = None,
     *,
@@ -113,7 +110,7 @@ def solve_all(
     tasks = reduction.tasks
     options = {key: getattr(model, key) for key in ("method", "backend", "max_iter", "time_limit")}
     alone = len(tasks) == 1  # the bar then follows the iterations of that one problem
-    jobs = [(prepared, each, C, starts.get(each), options, progress and alone) for each in tasks]
+    jobs = [(prepared, task, C, starts.get(task), options, progress and alone) for task in tasks]
     serial = n_jobs is None or alone or prepared.streamed
     running = in_parallel(_solve, jobs, 1 if serial else n_jobs)
     if progress and not alone:
@@ -121,12 +118,12 @@ def solve_all(
     outcomes = dict(zip(tasks, list(running), strict=True))
     cautions: list[RMWarning] = []
     constant: dict[Task, RMWarning] = {}
-    for task, (_, own) in outcomes.items():
-        for caution in own:
+    for task, (_, task_cautions) in outcomes.items():
+        for caution in task_cautions:
             if isinstance(caution, ConstantClassifierWarning):
                 constant[task] = caution
             else:
-                cautions.append(type(caution)(f"{reduction.prefix(task)}{caution}"))
+                cautions.append(type(caution)(Message(reduction.prefix(task), caution)))
     if constant:
         cautions.append(reduction.on_constant(constant))
     answers = {task: answer for task, (answer, _) in outcomes.items()}
@@ -134,26 +131,22 @@ def solve_all(
 
 
 def _solve(
-    prepared: Prepared | Growing,
+    prepared: Prepared,
     task: Task,
     C: float | None,
-    start: Answer | None,
+    earlier: Answer | None,
     options: dict[str, Any],
     progress: bool,
 ) -> tuple[Answer, list[RMWarning]]:
+    def solve(posed: PosedProblem, start: Candidate | None) -> Solved:
+        return solve_posed(posed, budget, options["method"], options["backend"], start)
+
+    start = None if earlier is None else Candidate(np.array(earlier.w), earlier.alpha)
     try:
         with budget_of(options["max_iter"], options["time_limit"], progress) as budget:
-            if isinstance(prepared, Growing):
-                found, posed, first = prepared.search(task, C, budget, progress)
-            else:
-                found, posed = None, prepared.pose(task, C)
-                first = None if start is None else start.as_start(posed)
-            solution, cautions = solve_posed(
-                posed, budget, options["method"], options["backend"], first
-            )
+            problem, solver = prepared.two_classes(task, C), Solver(solve, budget, progress)
+            (solution, cautions), learned = prepared.trainer.fit(problem, solver, start)
     except (InfeasibleError, SolverError) as error:
-        error.args = (f"{prepared.design.reduction.prefix(task)}{error}",)
+        error.args = (Message(prepared.design.reduction.prefix(task), error),)
         raise
-    if found is not None and not solution.w.any() and solution.status == "optimal":
-        cautions = [ConstantClassifierWarning(NO_RULE)]
-    return Answer.of(solution, found), cautions
+    return Answer.of(solution, learned), cautions

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._certify.fitted import pairs
 from .._support.errors import ConstantClassifierWarning, RMWarning
+from .._support.messages import Message, Option
 from .._support.types import Floats, Indices
 
 _OVER_ABSENT = 1e30  # the lead over an absent class, which must never be the least
@@ -57,7 +58,7 @@ class Reduction(ABC):
         """What an error from that problem begins with."""
 
     @abstractmethod
-    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
+    def on_constant(self, cautions: dict[Task, RMWarning]) -> RMWarning:
         """One warning for all the problems whose optimum is w = 0."""
 
     def _label(self, index: int | None) -> object:
@@ -77,8 +78,8 @@ class BinaryReduction(Reduction):
     def prefix(self, task: Task) -> str:
         return ""
 
-    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
-        return next(iter(found.values()))
+    def on_constant(self, cautions: dict[Task, RMWarning]) -> RMWarning:
+        return next(iter(cautions.values()))
 
 
 class OneVsRestReduction(Reduction):
@@ -99,12 +100,11 @@ class OneVsRestReduction(Reduction):
     def prefix(self, task: Task) -> str:
         return f"Class {self._label(task.own)!r} against the rest: "
 
-    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
-        return ConstantClassifierWarning(
-            f"The classes {[self._label(each.own) for each in found]} have a constant score "
-            'against the rest. Pass multi_class="ovo", which fits each pair of classes on its own. '
-            f"For the first of them: {next(iter(found.values()))}"
-        )
+    def on_constant(self, cautions: dict[Task, RMWarning]) -> RMWarning:
+        named, first = [self._label(task.own) for task in cautions], next(iter(cautions.values()))
+        fault = f"The classes {named} have a constant score against the rest. Pass "
+        why = ", which fits each pair of classes on its own. For the first of them: "
+        return ConstantClassifierWarning(Message(fault, Option("multi_class", "ovo"), why, first))
 
 
 class OneVsOneReduction(Reduction):
@@ -125,12 +125,10 @@ class OneVsOneReduction(Reduction):
     def prefix(self, task: Task) -> str:
         return f"Class {self._label(task.own)!r} against {self._label(task.rival)!r}: "
 
-    def on_constant(self, found: dict[Task, RMWarning]) -> RMWarning:
-        named = [(self._label(each.own), self._label(each.rival)) for each in found]
-        return ConstantClassifierWarning(
-            f"The pairs of classes {named} are not told apart. For the first of them: "
-            f"{next(iter(found.values()))}"
-        )
+    def on_constant(self, cautions: dict[Task, RMWarning]) -> RMWarning:
+        named = [(self._label(task.own), self._label(task.rival)) for task in cautions]
+        fault = f"The pairs of classes {named} are not told apart. For the first of them: "
+        return ConstantClassifierWarning(Message(fault, next(iter(cautions.values()))))
 
 
 def check_class_count(n_classes: int, pairwise: bool) -> None:
@@ -141,10 +139,9 @@ def check_class_count(n_classes: int, pairwise: bool) -> None:
             "rare classes."
         )
     if pairwise and (n_pairs := n_classes * (n_classes - 1) // 2) > MOST_PAIRS:
-        raise ValueError(
-            f"y has {n_classes:,} classes, which make {n_pairs:,} pairs, and the limit is "
-            f'{MOST_PAIRS:,} pairs. {is_label}, or pass multi_class="ovr".'
-        )
+        fault = f"y has {n_classes:,} classes, which make {n_pairs:,} pairs, and the limit is "
+        cure = f"{MOST_PAIRS:,} pairs. {is_label}, or pass "
+        raise ValueError(Message(fault, cure, Option("multi_class", "ovr"), "."))
 
 
 def reduction_for(classes: np.ndarray, present: Indices, pairwise: bool) -> Reduction:

@@ -29,16 +29,17 @@ def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
             "training data."
         )
     region = design.chain.region(X, design.chain.complete(design.eps_scale * stated, X))
-    found = fit.check(design.with_rows(region, fitted.class_indices(y, X.shape[0])))
+    proofs = fit.check(design.with_rows(region, fitted.class_indices(y, X.shape[0]), None))
     (_, weights, intercepts), fitted = fit.model(), model._fitted(thresholded=False)
+    lower = sum(proof.lower for proof in proofs)
     if not (_same(fitted.weights, weights) and _same(fitted.intercepts, intercepts)):
-        return Certificate("invalid", sum(each.lower for each in found), np.inf, np.inf, np.inf)
+        return Certificate("invalid", lower, np.inf, np.inf, np.inf)
     return Certificate(
-        min((each.status for each in found), key=_WORST_FIRST.index, default="optimal"),
-        sum(each.lower for each in found),
-        sum(each.upper for each in found),
-        max((each.gap for each in found), default=0.0),
-        min((each.margin_bound for each in found), default=np.inf),
+        min((proof.status for proof in proofs), key=_WORST_FIRST.index, default="optimal"),
+        lower,
+        sum(proof.upper for proof in proofs),
+        max((proof.gap for proof in proofs), default=0.0),
+        min((proof.margin_bound for proof in proofs), default=np.inf),
     )
 
 

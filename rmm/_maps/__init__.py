@@ -1,8 +1,8 @@
 """Fitted feature maps, which carry each row's set along with the row. They need no scikit-learn.
 
 A *transform* makes new columns, and takes sets to sets. A *basis* comes last, and makes the
-features that the weights multiply. Pickles of fitted estimators name these classes by module, so
-a move needs a line in ``rmm._old_names``.
+features that the weights multiply. It trains itself: see ``bases.base.TrainableBasis``. Pickles of
+fitted estimators name these classes by module, so a move needs a line in ``rmm._old_names``.
 """
 
 from .bases import Basis, Identity, RampBasis, RuleBasis

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -13,8 +13,10 @@ from .._model.sets import Region, Set
 from .._rows.finite import check_finite
 from .._support.kinds import is_sparse
 from .._support.memory import require_memory
+from .._support.messages import Cell, Message, Option
 from .._support.types import Floats, Indices, Matrix
 from .bases import Basis, Identity
+from .cures import RAMPS
 from .encoding import Encoding
 from .missing import Fill
 from .transforms import Names, Transform
@@ -26,9 +28,10 @@ class Sample:
 
     region: Region
     names: Names
+    X: Matrix  # as the caller gave them
+    stated: Set  # their sets, complete
     classes: Indices  # of each row
     counted: Indices | slice  # the rows of positive weight
-    carried_by: Callable[[Chain], Region]  # the region that another chain would give
 
 
 class Map(ABC):
@@ -83,15 +86,12 @@ class Chain:
             chain = replace(chain, encoding=Encoding.fit(X, categories or {}, medians, counted))
         region = chain.region(X, stated := chain.complete(stated, X))
         if missing == "range" and not region.is_box and not (maps and maps[-1]._is_basis):
-            raise ValueError(
-                'missing="range" needs boxes, eps = 0 or Ramps, because a missing cell is an '
-                'interval. Pass norm="linf", a rmm.sets.Box, or features=rmm.features.Ramps().'
-            )
-        for each in maps:
-            sample = Sample(
-                region, chain.names(names), classes, counted, lambda own: own.region(X, stated)
-            )
-            chain, region = each._extend(chain, sample)
+            why = " needs boxes, eps = 0 or Ramps, because a missing cell is an interval. "
+            cure = Message("Pass ", Option("norm", "linf"), ", or ", RAMPS, ".")
+            raise ValueError(Message(Option("missing", "range"), why, cure))
+        for choice in maps:
+            sample = Sample(region, chain.names(names), X, stated, classes, counted)
+            chain, region = choice._extend(chain, sample)
         return chain, region
 
     def then(self, transform: Transform, region: Region) -> tuple[Chain, Region]:
@@ -124,25 +124,22 @@ class Chain:
     @property
     def zero_one(self) -> np.ndarray:
         """Which of the columns that reach the basis are the encoding's 0/1 features."""
-        own = np.zeros(self.n_columns, dtype=bool)
         if self.encoding is not None and not self.n_mixed:
             return self.encoding.is_zero_one
-        if self.encoding is not None:  # Linear puts them last
-            own[len(own) - self.encoding.is_zero_one.sum() :] = True
-        return own
+        count = 0 if self.encoding is None else self.encoding.is_zero_one.sum()
+        return np.arange(self.n_columns) >= self.n_columns - count  # Linear puts them last
 
     @property
     def n_own(self) -> int:
         """How many of those columns, from the first, the caller's positions refer to."""
         return int((~self.zero_one).sum()) if self.n_mixed else self.n_features
 
-    def refuse_categories(self, columns: Any, owner: str, names: Names) -> None:
+    def refuse_categories(self, columns: Any, owner: str | Option, names: Names) -> None:
         """``names`` are those of the columns that reach the basis."""
         for column in np.intersect1d(columns, np.flatnonzero(self.zero_one)).tolist():
-            raise ValueError(
-                f"{owner} is given column {names[column] if names else column!r}, which is "
-                "categorical. Leave it out: categories reach the model as they are."
-            )
+            place = Cell(column=names[column] if names else column)
+            cure = ", which is categorical. Leave it out: categories reach the model as they are."
+            raise ValueError(Message(owner, " is given ", place, cure))
 
     @property
     def width(self) -> int:
@@ -158,7 +155,7 @@ class Chain:
     @property
     def n_mixed(self) -> int:
         """How many transforms there are up to the last that mixes columns."""
-        return max((i + 1 for i, each in enumerate(self.transforms) if each.mixes), default=0)
+        return max((i + 1 for i, step in enumerate(self.transforms) if step.mixes), default=0)
 
     def head(self, n_transforms: int) -> Chain:
         """The chain that stops after so many transforms."""

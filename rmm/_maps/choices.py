@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
 
 from .._data.numbers import as_table
 from .._data.validation import check_count, check_matrix, real_array
 from .._model.sets import Region
 from .._rows.finite import check_finite
+from .._support.messages import Message, Option
 from .._support.public import public
 from .._support.types import Floats
-from .bases import RampBasis, RuleBasis
+from .bases import RampBasis
 from .chain import Chain, Map, Sample, dense
+from .rule_search.trainer import PendingRules
 from .transforms import LinearTransform, LogTransform, Names, Transform
 
 
@@ -125,20 +126,20 @@ class Rules(Map, BaseEstimator):
     def _check(self) -> None:
         for name, most in (("max_rules", 10_000), ("max_depth", 32)):
             if (value := check_count(getattr(self, name), name)) > most:
-                raise ValueError(f"{name} is {value:,}, and the limit is {most:,}. Lower it.")
-
-    def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
+                fault = f" is {value:,}, and the limit is {most:,}. Lower it."
+                raise ValueError(Message(Option(name), fault))
 
     def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
         """A threshold on a logarithm is one on the column, and is kept in the column's units."""
         self._check()
         kept: list[Transform] = []
-        for each in reversed(chain.transforms):
-            if not isinstance(each, LogTransform) or any(type(t) is LinearTransform for t in kept):
-                kept.insert(0, each)
-        chain = replace(chain, transforms=tuple(kept), basis=RuleBasis.of([]))
-        return chain, sample.carried_by(chain)
+        for transform in reversed(chain.transforms):
+            is_mixed_later = any(later.mixes for later in kept)
+            if is_mixed_later or not isinstance(transform, LogTransform):
+                kept.insert(0, transform)
+        pending = replace(PendingRules.of([]), **self.get_params())
+        chain = replace(chain, transforms=tuple(kept), basis=pending)
+        return chain, chain.region(sample.X, sample.stated)
 
 
 @public("rmm.features")
@@ -223,16 +224,16 @@ def check_maps(features: Any) -> tuple[Map, ...]:
     if features is None:
         return ()
     maps = features if isinstance(features, list | tuple) else [features]
-    for each in maps:
-        if not isinstance(each, Map):
+    for choice in maps:
+        if not isinstance(choice, Map):
             raise TypeError(
                 f"features must be a map from rmm.features, such as Ramps(), or a list of them, "
-                f"not {each!r}. Other transformers would move X and leave its sets behind."
+                f"not {choice!r}. Other transformers would move X and leave its sets behind."
             )
-    for each in maps[:-1]:
-        if each._is_basis:
+    for choice in maps[:-1]:
+        if choice._is_basis:
             raise ValueError(
-                f"{type(each).__name__} must be the last of features. Put Log and Linear before "
+                f"{type(choice).__name__} must be the last of features. Put Log and Linear before "
                 "it, and use only one of Ramps and Rules."
             )
     return tuple(maps)

@@ -110,8 +110,8 @@ class Encoding:
         p = X.shape[1]
         rows = np.where(self._exact(X)[:, :p], X, new[:, :p])
         for column in np.flatnonzero(self.is_zero_one[:p]) if self.medians is None else ():
-            own, gaps = np.flatnonzero(self.sources == column), np.isnan(X[:, column])
-            rows[gaps, column] = self.codes[own][new[gaps][:, own].argmax(axis=1)]
+            marks, gaps = np.flatnonzero(self.sources == column), np.isnan(X[:, column])
+            rows[gaps, column] = self.codes[marks][new[gaps][:, marks].argmax(axis=1)]
         return rows
 
     def ranges(self, fill: Fill | None) -> Fill | None:
@@ -163,8 +163,8 @@ class Encoding:
         for end, unbounded in zip(box._ends, (-np.inf, np.inf), strict=True):
             if end.values.size not in (1, p):
                 raise ValueError(f"An end of clip has {end.values.size} values. Pass 1, or {p}.")
-            own = np.broadcast_to(end.values, (1, p))[:, self.sources]
-            ends.append(Table(np.where(self.is_zero_one, unbounded, own)[:, :width]))
+            by_column = np.broadcast_to(end.values, (1, p))[:, self.sources]
+            ends.append(Table(np.where(self.is_zero_one, unbounded, by_column)[:, :width]))
         box = box._with(_ends=tuple(ends))
         return box if isinstance(stated, Box) else stated._with(_stated=box)
 

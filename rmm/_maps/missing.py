@@ -11,6 +11,7 @@ from .._model.sets import Region, Set
 from .._model.sets.base import shaped
 from .._model.sets.region import least_in_box, lowest_in_box
 from .._support.errors import UnmappableError
+from .._support.messages import Cell, Message
 from .._support.types import Floats
 
 _SIDES = {"below": [0], "above": [1]}
@@ -29,10 +30,9 @@ class Fill:
         weights = np.ones(len(X)) if weights is None else weights
         known = ~np.isnan(X) & (weights > 0)[:, None]
         if not known.any(axis=0).all():
-            raise UnmappableError(
-                f"Column {known.any(axis=0).argmin()} of X is missing in every training row, so it "
-                "has no range. Drop that column."
-            )
+            place = Cell(column=int(known.any(axis=0).argmin()))
+            cure = ", so it has no range. Drop that column."
+            raise UnmappableError(Message("Every training row has a gap in ", place, cure))
         summaries = np.array(
             [_summary(x[at], weights[at]) for x, at in zip(X.T, known.T, strict=True)]
         ).T
@@ -63,11 +63,10 @@ class Fill:
                 filled = np.where(np.isnan(bars), largest, bars)
                 filled = np.where(np.isnan(X), 0.0, filled) if len(bars) == len(X) else filled
             if np.isnan(filled).any():
-                row, column = np.argwhere(np.isnan(filled))[0]
-                raise UnmappableError(
-                    f"{name} is NaN in row {row}, column {column}, and no training row had a bar "
-                    "there to stand in for it. Give that bar a size; 0 means exact."
-                )
+                place = Cell(*np.argwhere(np.isnan(filled))[0].tolist())
+                fault = ", and no training row had a bar there to stand in for it."
+                cure = " Give that bar a size; 0 means exact."
+                raise UnmappableError(Message(f"{name} is NaN in ", place, fault, cure))
             sizes[name] = filled
         return stated._resized(sizes)
 
@@ -114,8 +113,8 @@ class _Gapped(Region):
 
 def _bars(stated: Set, X: Floats) -> dict[str, Floats]:
     """The set's radii or bars, unscaled, as 2-D arrays that may hold NaN."""
-    found = {name: shaped(given, name, X.shape) for name, given in stated._sizes.items()}
-    return {name: bars if bars.ndim == 2 else bars.reshape(-1, 1) for name, bars in found.items()}
+    tables = {name: shaped(given, name, X.shape) for name, given in stated._sizes.items()}
+    return {name: bars if bars.ndim == 2 else bars.reshape(-1, 1) for name, bars in tables.items()}
 
 
 def _sides(name: str, stated: Set) -> list[int]:

@@ -76,7 +76,7 @@ def test_the_likeliest_class_is_the_prediction_even_where_probabilities_round(mu
 
 
 def test_signs_need_two_classes():
-    with pytest.raises(ValueError, match="monotonic_cst needs two classes"):
+    with pytest.raises(ValueError, match="Two classes are needed for monotonic_cst"):
         rmm.RMClassifier(monotonic_cst=[1, 0, 0, 0]).fit(X, y)
 
 

@@ -82,7 +82,7 @@ def test_a_set_that_reaches_zero_needs_ramps():
         rmm.RMClassifier(features=Log()).fit(X, y, eps=bars)
     with pytest.raises(ValueError, match=r"set reaches .* in row 7, column 2"):
         rmm.RMClassifierCV(features=Log()).fit(X, y, eps=bars)
-    with pytest.raises(ValueError, match="X is -1 in row 0, column 1"):
+    with pytest.raises(ValueError, match="value is -1 in row 0, column 1"):
         rmm.RMClassifier(features=Log()).fit(X, y).predict([[1, -1, 1]])
     assert rmm.RMClassifier(features=[Log(), Ramps()]).fit(X, y, eps=bars).status_ == "optimal"
 
@@ -139,7 +139,7 @@ HOLED = np.where(np.arange(180).reshape(60, 3) == 13, np.nan, X)
         ({}, HOLED, r'NaN in row 4, column 1.*missing="range"'),
         ({"features": Ramps()}, HOLED, r'NaN in row 4, column 1.*missing="range"'),
         ({"missing": "range", "eps": 0.1}, HOLED, "needs boxes, eps = 0 or Ramps"),
-        ({"missing": "range"}, X * [1, np.nan, 1], "Column 1 of X is missing in every"),
+        ({"missing": "range"}, X * [1, np.nan, 1], "Every training row has a gap in column 1"),
         ({"missing": "range"}, X * [1, np.inf, 1], "X is inf in row 0, column 1"),
         ({"missing": "range", "eps": [[0, np.nan, 1]]}, X, "no training row had a bar"),
         ({"missing": "median"}, X, "missing must be one of"),

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
+
+import numpy as np
 
 from ..._model.sets import CentredSets, Region
 from ..._support.types import Floats, Indices, Matrix
+from .trainer import FixedFeatures, Trainer
 
 
 class Basis(ABC):
@@ -35,6 +38,15 @@ class Basis(ABC):
     def least(self, region: Region, w: Floats) -> Floats:
         """A lower bound on the weighted sum over each row's set: shape (n,)."""
 
+    def guess_radii(
+        self, region_at: Callable[[float], Region], leads: Sequence[tuple[Floats, float]]
+    ) -> Floats | None:
+        """For each row, about the multiple of its set at which one of the leads (w, b) is lost.
+
+        Only a basis whose ``least`` falls in steps has to help a root finder in this way.
+        """
+        return None
+
     @abstractmethod
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         """Allowed rows, in the caller's units, where the weighted sum may be least, or below −b."""
@@ -45,7 +57,30 @@ class Basis(ABC):
         is non-zero where a part depends on a column."""
 
 
-class AdditiveBasis(Basis):
+class TrainableBasis(Basis):
+    """A basis as a fit first has it, before any problem is solved."""
+
+    merges_rows: ClassVar[bool] = False  # whether one multiplier may stand for several rows
+
+    @abstractmethod
+    def trainer(self, region: Region, classes: Indices, weights: Floats | None) -> Trainer:
+        """For the training rows' sets, classes and sample weights."""
+
+    @abstractmethod
+    def gather(
+        self, answers: Mapping[int, tuple[Floats, Any]], n_scores: int, p: int
+    ) -> tuple[Basis, Floats]:
+        """The fitted basis on p columns, and its weights, of shape (n_scores, width).
+
+        ``answers`` has w, and what else the trainer learned, for each score that was solved for.
+        """
+
+    def signs(self, by_column: Floats) -> Floats:
+        """``monotonic_cst`` as the trainer takes it."""
+        return by_column
+
+
+class AdditiveBasis(TrainableBasis):
     """Each function rises with one column, and all are known before the problem is solved."""
 
     @abstractmethod
@@ -63,6 +98,21 @@ class AdditiveBasis(Basis):
     def corners(self, column: int) -> Floats | None:
         """Where that effect bends, if it does."""
         return None
+
+    def trainer(self, region: Region, classes: Indices, weights: Floats | None) -> Trainer:
+        return FixedFeatures(self.placed(region))
+
+    def gather(
+        self, answers: Mapping[int, tuple[Floats, Any]], n_scores: int, p: int
+    ) -> tuple[Basis, Floats]:
+        weights = np.zeros((n_scores, self.width(p)))
+        for score, (w, _) in answers.items():
+            weights[score] = w
+        return self, weights
+
+    def signs(self, by_column: Floats) -> Floats:
+        """A column's sign goes to every function that rises with it."""
+        return by_column[self.sources(len(by_column))]
 
     def terms(self, X: Floats, w: Floats) -> tuple[Floats, Any]:
         from scipy.sparse import eye_array

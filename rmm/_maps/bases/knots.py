@@ -37,8 +37,8 @@ def quantile_knots(
         return np.unique(np.quantile(ends, levels))
     say = np.zeros(len(ends))
     for group in np.unique(groups):
-        own = np.unique(places[:-2][np.tile(groups == group, 2)])
-        say[own] += 1 / len(own)
+        reached = np.unique(places[:-2][np.tile(groups == group, 2)])
+        say[reached] += 1 / len(reached)
     say += say.sum() * ROUNDOFF**0.5  # the ends of the range may belong to no row
     ranks = np.cumsum(say) - say / 2
     return np.unique(np.interp(levels, (ranks - ranks[0]) / (ranks[-1] - ranks[0]), ends))

@@ -4,18 +4,30 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..._rows.rows import ArrayRows, Rows
 from ..._support.jit import inner_kernel, kernel
 from ..._support.memory import require_memory
+from ..._support.messages import Message, Option
 from ..._support.types import Floats, Indices
 
 T = TypeVar("T")
 
 _BLOCK = 2**21  # entries that a pass forms at a time
+
+
+class _Ramps(NamedTuple):
+    """m of the ramps, on n rows, as the kernels take them."""
+
+    low: Floats  # (p, n)
+    high: Floats  # (p, n)
+    sign: float
+    sources: Indices  # (m,): each ramp's column
+    starts: Floats  # (m,): the knot at which it begins to rise
+    heights: Floats  # (m,): half of its rise
 
 
 class RampRows(Rows):
@@ -65,22 +77,23 @@ class RampRows(Rows):
         if weights.ndim == 2:
             return np.array([self.weighted_sum(column) for column in weights.T])
         ids = np.flatnonzero(weights)
-        return _sums(*self._ramps(slice(None)), ids, np.asarray(weights[ids], dtype=np.float64))
+        return _sums(self._ramps(slice(None)), ids, np.asarray(weights[ids], dtype=np.float64))
 
     def _product(self, w: Floats) -> Floats:
         ids = np.flatnonzero(w)
-        return _scores(*self._ramps(ids), w[ids])
+        return _scores(self._ramps(ids), w[ids])
 
     def _formed(self, ids: Indices) -> Floats:
         job = f"Forming {len(ids):,} ramps for {self.shape[0]:,} rows"
-        require_memory(8.0 * len(ids) * self.shape[0], job, "Lower n_ramps, or use fewer columns.")
+        cure = Message("Lower ", Option("n_ramps"), ", or use fewer columns.")
+        require_memory(8.0 * len(ids) * self.shape[0], job, cure)
         out = np.empty((self.shape[0], len(ids)))
-        _form(*self._ramps(ids), out)
+        _form(self._ramps(ids), out)
         return out
 
-    def _ramps(self, ids: Indices | slice) -> tuple[Floats, Floats, float, Indices, Floats, Floats]:
+    def _ramps(self, ids: Indices | slice) -> _Ramps:
         ramps = self._sources[ids], self._starts[ids], self._heights[ids]
-        return self._low, self._high, self._sign, *ramps
+        return _Ramps(self._low, self._high, self._sign, *ramps)
 
 
 @inner_kernel
@@ -89,30 +102,18 @@ def _rise(low: float, high: float, sign: float, start: float) -> float:
 
 
 @kernel
-def _form(
-    low: Floats,
-    high: Floats,
-    sign: float,
-    sources: Indices,
-    starts: Floats,
-    heights: Floats,
-    out: Floats,
-) -> None:
+def _form(ramps: _Ramps, out: Floats) -> None:
+    """Write the matrix into ``out``, of shape (n, m)."""
+    low, high, sign, sources, starts, heights = ramps
     for i in range(low.shape[1]):
         for c in range(len(sources)):
             out[i, c] = heights[c] * _rise(low[sources[c], i], high[sources[c], i], sign, starts[c])
 
 
 @kernel
-def _scores(
-    low: Floats,
-    high: Floats,
-    sign: float,
-    sources: Indices,
-    starts: Floats,
-    heights: Floats,
-    w: Floats,
-) -> Floats:
+def _scores(ramps: _Ramps, w: Floats) -> Floats:
+    """The matrix times w, of shape (m,): shape (n,)."""
+    low, high, sign, sources, starts, heights = ramps
     scores = np.zeros(low.shape[1])
     for c in range(len(sources)):
         lows, highs, start, factor = low[sources[c]], high[sources[c]], starts[c], heights[c] * w[c]
@@ -122,17 +123,12 @@ def _scores(
 
 
 @kernel
-def _sums(
-    low: Floats,
-    high: Floats,
-    sign: float,
-    sources: Indices,
-    starts: Floats,
-    heights: Floats,
-    ids: Indices,
-    weights: Floats,
-) -> Floats:
-    """Over the rows ``ids``, whose ends are gathered once for all of a column's ramps."""
+def _sums(ramps: _Ramps, ids: Indices, weights: Floats) -> Floats:
+    """The sum of the rows ``ids``, each times its weight: shape (m,).
+
+    Their ends are gathered once for all of a column's ramps.
+    """
+    low, high, sign, sources, starts, heights = ramps
     sums, lows, highs = np.zeros(len(sources)), np.empty(len(ids)), np.empty(len(ids))
     for c in range(len(sources)):
         if c == 0 or sources[c] != sources[c - 1]:

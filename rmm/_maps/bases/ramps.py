@@ -16,6 +16,7 @@ import numpy as np
 from ..._model.sets import CentredSets, Region, Uncertainty
 from ..._model.sets.axes import CellBars
 from ..._model.sets.maximum import Maximum
+from ..._support.messages import Cell, Message, Option
 from ..._support.types import Floats, Indices
 from .base import AdditiveBasis
 from .knots import quantile_knots
@@ -45,19 +46,18 @@ class RampBasis(AdditiveBasis):
         knots, total = [], 0
         tables = (table[counted].T for table in (region.points, *region.bounds, region.sizes))
         for column, (*cells, sizes) in enumerate(zip(*tables, strict=True)):
-            own = given.get(column)
-            if own is None:
+            chosen = given.get(column)
+            if chosen is None:
                 seen, low, high = map(np.ascontiguousarray, cells)
-                own = quantile_knots(seen, low, high, sizes, groups, n_ramps)
-            knots.append(own)
-            total += len(own) - 1
-            if len(own) - 1 > MOST_IN_A_COLUMN or total > MOST_IN_ALL:
-                raise ValueError(
-                    f"Ramps would make {len(own) - 1:,} ramps of column {column}, and {total:,} up "
-                    f"to there. The limits are {MOST_IN_A_COLUMN:,} a column and {MOST_IN_ALL:,} "
-                    "in all. Lower n_ramps: 8 to 32 are usually enough."
-                )
-        return RampBasis(np.concatenate(knots), np.array([len(own) for own in knots]))
+                chosen = quantile_knots(seen, low, high, sizes, groups, n_ramps)
+            knots.append(chosen)
+            total += (count := len(chosen) - 1)
+            if count > MOST_IN_A_COLUMN or total > MOST_IN_ALL:
+                fault = Message(f"Ramps would make {count:,} ramps of ", Cell(column=column))
+                limits = f"The limits are {MOST_IN_A_COLUMN:,} a column and {MOST_IN_ALL:,} in all."
+                cure = Message(" Lower ", Option("n_ramps"), ": 8 to 32 are usually enough.")
+                raise ValueError(Message(fault, f", and {total:,} up to there. ", limits, cure))
+        return RampBasis(np.concatenate(knots), np.array([*map(len, knots)]))
 
     @cached_property
     def knots_by_column(self) -> list[Floats]:
@@ -145,10 +145,10 @@ class RampBasis(AdditiveBasis):
         """At most how far the weighted sum falls within each row's ball."""
         from .ramps_in_balls import falls_in_balls
 
-        found = [curve for curve in self.curves(w) if len(curve[1]) > 1]
-        if not found:
+        sloped = [curve for curve in self.curves(w) if len(curve[1]) > 1]
+        if not sloped:
             return np.zeros(len(region.points))
-        columns, knots, values = zip(*found, strict=True)
+        columns, knots, values = zip(*sloped, strict=True)
         starts = np.cumsum([0, *map(len, knots)])
         curves = np.array(columns), starts, np.concatenate(knots), np.concatenate(values)
         order, extents = cast(tuple[float, Floats], region.ball)

@@ -31,9 +31,10 @@ def falls_in_balls(
 ) -> Floats:
     """An upper bound on how far each row's sum can fall from its value at X: shape (n,).
 
-    ``curves`` holds the columns, where each one's knots begin, the knots and the values there. A
-    cell with an infinite extent moves freely within its interval. If ``spots``, of shape (2, n, p),
-    is not empty, it receives the minimisers just outside the ball and just inside it.
+    X, its intervals' ends and the ball's extents have shape (n, p). ``curves`` holds c columns,
+    where each one's knots begin (c + 1,), all the knots, and the values there. A cell with an
+    infinite extent moves freely within its interval. If ``spots``, of shape (2, n, p), is not
+    empty, it receives the minimisers just outside the ball and just inside it.
     """
     columns, starts, knots, values = curves
     falls = np.zeros(len(X))
@@ -97,22 +98,27 @@ def _best_multiplier(pieces: Floats, owners: Indices, order: float) -> tuple[flo
 def _relaxed(
     pieces: Floats, owners: Indices, order: float, multiplier: float, spots: Floats
 ) -> tuple[float, float]:
-    """The bound at one λ, and its slope in λ. A column's pieces lie together."""
+    """The bound at one λ, and its slope in λ. The minimisers go into ``spots``, (p,), if any.
+
+    ``pieces``, of shape (m, 6), has the straight parts of one row's functions on which they can
+    fall: the two ends, the change at the left one, the slope, the cell's value and its extent.
+    ``owners`` has each piece's column. A column's pieces lie together.
+    """
     total, used, least, cost = 0.0, 0.0, 0.0, 0.0
     for k in range(len(pieces)):
         left, right, change = pieces[k, 0], pieces[k, 1], pieces[k, 2]
         slope, x, extent = pieces[k, 3], pieces[k, 4], pieces[k, 5]
-        spot, own = (left if slope > 0 else right), 0.0
+        spot, usage = (left if slope > 0 else right), 0.0
         if extent < np.inf:
             ratio = abs(slope) * extent / (order * multiplier) if multiplier else 1.0
             if order != 2:
                 ratio = 1.0 if ratio >= 1 else 0.0 if order == 1 else ratio ** (1 / (order - 1))
             spot = min(max(x - np.sign(slope) * ratio * extent, left), right)
-            own = abs(spot - x) / extent
-            own = own * own if order == 2 else own**order
-        value = change + slope * (spot - left) + multiplier * own
+            usage = abs(spot - x) / extent
+            usage = usage * usage if order == 2 else usage**order
+        value = change + slope * (spot - left) + multiplier * usage
         if value < least:
-            least, cost = value, own
+            least, cost = value, usage
             if len(spots):
                 spots[owners[k]] = spot
         if k + 1 == len(pieces) or owners[k + 1] != owners[k]:

@@ -1,4 +1,8 @@
-"""The point of a box at which a sum of rules is least, by depth-first branch and bound."""
+"""The point of a box at which a sum of rules is least, by depth-first branch and bound.
+
+``box``, of shape (2, q), holds the low and the high end of each column in use. ``c`` is the number
+of a condition, and ``subset`` lists numbers of rules.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +10,19 @@ import numpy as np
 
 from ..._support.jit import inner_kernel, kernel
 from ..._support.types import Floats, Indices
-from .rule_kernels import Conditions
+from .weighted_rules import WeightedRules
 
 _NODES = 2000  # for each row, after the first descent
 _CLEAR = 1e-3  # the share of its last interval by which a point keeps clear of a cut
 
 
 @kernel
-def lowest_points(
-    X: Floats, low: Floats, high: Floats, rules: Conditions, w: Floats, b: float
-) -> Floats:
-    """The search goes past its first answer only while the sum plus b may yet reach zero."""
-    used, cuts = rules[0], rules[4]
+def lowest_points(X: Floats, low: Floats, high: Floats, rules: WeightedRules, b: float) -> Floats:
+    """A point in each box. It, the rows X, and the boxes' ends all have shape (n, p).
+
+    The search goes past its first answer only while the sum plus b may yet reach zero.
+    """
+    used, _, places, _, cuts, w = rules
     points, order = X.copy(), np.argsort(-np.abs(w))
     box, live = np.empty((2, len(used))), np.empty(len(w), dtype=np.intp)
     # For each level: its condition, the end that it moved, that end's old value, and the bound of
@@ -28,16 +33,16 @@ def lowest_points(
             box[0, q], box[1, q] = low[i, used[q]], high[i, used[q]]
         settled, count = b, 0
         for k in range(len(order)):
-            value, undecided = _bound(box, rules, w, order[k : k + 1])
+            value, undecided = _bound(box, rules, order[k : k + 1])
             live[count] = order[k]
             count += undecided >= 0
             settled += value if undecided < 0 else 0.0
-        own, best, level, nodes = live[:count], np.inf, 0, 0
+        subset, best, level, nodes = live[:count], np.inf, 0, 0
         while best > 0 and nodes < _NODES:
-            value, c = _bound(box, rules, w, own)
+            value, c = _bound(box, rules, subset)
             nodes += best < np.inf
             if c >= 0:
-                bounds = _branch(box, rules, w, own, c, 0), _branch(box, rules, w, own, c, 1)
+                bounds = _branch(box, rules, subset, c, 0), _branch(box, rules, subset, c, 1)
                 end = int(bounds[1] < bounds[0])
                 if best == np.inf or settled + bounds[end] <= 0:
                     path[level, 0], path[level, 1] = c, end
@@ -50,21 +55,21 @@ def lowest_points(
                     points[i, used[q]] = _nearest(X[i, used[q]], box[0, q], box[1, q])
             while level and settled + saved[level - 1, 1] > 0:
                 level -= 1
-                box[path[level, 1], rules[2][path[level, 0]]] = saved[level, 0]
+                box[path[level, 1], places[path[level, 0]]] = saved[level, 0]
             if not level:
                 break
             c, end = path[level - 1, 0], path[level - 1, 1]
-            box[end, rules[2][c]], path[level - 1, 1] = saved[level - 1, 0], 1 - end
+            box[end, places[c]], path[level - 1, 1] = saved[level - 1, 0], 1 - end
             saved[level - 1, 0], saved[level - 1, 1] = _split(box, rules, c, 1 - end), np.inf
     return points
 
 
 @kernel
-def _bound(box: Floats, rules: Conditions, w: Floats, own: Indices) -> tuple[float, int]:
+def _bound(box: Floats, rules: WeightedRules, subset: Indices) -> tuple[float, int]:
     """The worst sum of some rules, and a condition that cuts the box in the first that is open."""
-    _, starts, places, sides, cuts = rules
+    _, starts, places, sides, cuts, w = rules
     total, branch = 0.0, -1
-    for r in own:
+    for r in subset:
         touches, cutting = True, -1
         for c in range(starts[r], starts[r + 1]):
             is_above, is_below = box[0, places[c]] > cuts[c], box[1, places[c]] <= cuts[c]
@@ -77,18 +82,19 @@ def _bound(box: Floats, rules: Conditions, w: Floats, own: Indices) -> tuple[flo
 
 
 @inner_kernel
-def _split(box: Floats, rules: Conditions, c: int, end: int) -> float:
+def _split(box: Floats, rules: WeightedRules, c: int, end: int) -> float:
     """Move the low end above a cut, or the high end down to it. Returns its old value."""
-    place, cut = rules[2][c], rules[4][c]
+    place, cut = rules.places[c], rules.cuts[c]
     old, box[end, place] = box[end, place], cut if end else np.nextafter(cut, np.inf)
     return old
 
 
 @inner_kernel
-def _branch(box: Floats, rules: Conditions, w: Floats, own: Indices, c: int, end: int) -> float:
+def _branch(box: Floats, rules: WeightedRules, subset: Indices, c: int, end: int) -> float:
+    """The worst sum on one side of a cut. The box is left as it was."""
     old = _split(box, rules, c, end)
-    value = _bound(box, rules, w, own)[0]
-    box[end, rules[2][c]] = old
+    value = _bound(box, rules, subset)[0]
+    box[end, rules.places[c]] = old
     return value
 
 

@@ -1,55 +1,52 @@
 """Rules on boxes, a block of rows at a time, so that each condition is one vector operation.
 
-``rules`` holds the columns in use, where each rule's conditions start, and each condition's place
-among those columns, side and cut. A positive weight is at its worst unless the box is wholly inside
-its rule, and a negative one as soon as the box touches it. So a condition reads the low end if its
-side and the weight agree in sign, and otherwise the high end.
+``low`` and ``high``, of shape (n, p), are the ends of the boxes. A positive weight is at its worst
+unless the box is wholly inside its rule, and a negative one as soon as the box touches it. So a
+condition reads the low end if its side and the weight agree in sign, and otherwise the high end.
 """
 
 from __future__ import annotations
-
-from typing import TypeAlias
 
 import numpy as np
 
 from ..._support.jit import inner_kernel, kernel
 from ..._support.types import Floats, Indices
-
-Conditions: TypeAlias = tuple[Indices, Indices, Indices, Indices, Floats]
+from .weighted_rules import WeightedRules
 
 _BLOCK = 128
 
 
 @kernel
-def worst_sums(low: Floats, high: Floats, rules: Conditions, w: Floats) -> Floats:
-    """The sum of the weights that count. Its order is fixed, so it is monotone despite rounding."""
+def worst_sums(low: Floats, high: Floats, rules: WeightedRules) -> Floats:
+    """The sum of the weights that count, shape (n,). Its order is fixed, so it is monotone."""
     sums, values = np.zeros(len(low)), np.empty(_BLOCK)
-    ends = np.zeros((2, len(rules[0]), _BLOCK))
+    ends = np.zeros((2, len(rules.used), _BLOCK))
     for first in range(0, len(low), _BLOCK):
-        own = sums[first : first + _load(low, high, rules[0], first, ends)]
-        for r in range(len(w)):
-            _evaluate(ends, rules, r, w[r], values)
-            for i in range(len(own)):
-                own[i] += values[i]
+        block_sums = sums[first : first + _load(low, high, rules.used, first, ends)]
+        for r in range(len(rules.weights)):
+            _evaluate(ends, rules, r, values)
+            for i in range(len(block_sums)):
+                block_sums[i] += values[i]
     return sums
 
 
 @kernel
-def worst_values(low: Floats, high: Floats, rules: Conditions, w: Floats) -> np.ndarray:
-    """Whether each weight counts: shape (n, len(w))."""
-    found, values = np.empty((len(low), len(w)), dtype=np.bool_), np.empty(_BLOCK)
-    ends = np.zeros((2, len(rules[0]), _BLOCK))
+def worst_values(low: Floats, high: Floats, rules: WeightedRules) -> np.ndarray:
+    """Whether each weight counts: shape (n, m)."""
+    counts, values = np.empty((len(low), len(rules.weights)), dtype=np.bool_), np.empty(_BLOCK)
+    ends = np.zeros((2, len(rules.used), _BLOCK))
     for first in range(0, len(low), _BLOCK):
-        size = _load(low, high, rules[0], first, ends)
-        for r in range(len(w)):
-            _evaluate(ends, rules, r, w[r], values)
+        size = _load(low, high, rules.used, first, ends)
+        for r in range(len(rules.weights)):
+            _evaluate(ends, rules, r, values)
             for i in range(size):
-                found[first + i, r] = values[i] != 0
-    return found
+                counts[first + i, r] = values[i] != 0
+    return counts
 
 
 @inner_kernel
 def _load(low: Floats, high: Floats, used: Indices, first: int, ends: Floats) -> int:
+    """Copy a block's low and high ends into ``ends``, (2, q, _BLOCK). Returns its row count."""
     size = min(_BLOCK, len(low) - first)
     for i in range(size):
         for q in range(len(used)):
@@ -58,32 +55,29 @@ def _load(low: Floats, high: Floats, used: Indices, first: int, ends: Floats) ->
 
 
 @inner_kernel
-def _evaluate(ends: Floats, rules: Conditions, r: int, weight: float, values: Floats) -> None:
-    _, starts, places, sides, cuts = rules
+def _evaluate(ends: Floats, rules: WeightedRules, r: int, values: Floats) -> None:
+    """Set ``values``, (_BLOCK,), to rule r's weight where it counts, and to 0 elsewhere."""
+    _, starts, places, sides, cuts, w = rules
+    weight = w[r]
     for i in range(_BLOCK):
         values[i] = weight
     for c in range(starts[r], starts[r + 1]):
-        own, cut = ends[int(sides[c] * weight < 0), places[c]], cuts[c]
+        end, cut = ends[int(sides[c] * weight < 0), places[c]], cuts[c]
         if sides[c] > 0:
             for i in range(_BLOCK):
-                values[i] = values[i] if own[i] > cut else 0.0
+                values[i] = values[i] if end[i] > cut else 0.0
         else:
             for i in range(_BLOCK):
-                values[i] = values[i] if own[i] <= cut else 0.0
+                values[i] = values[i] if end[i] <= cut else 0.0
 
 
 @kernel
 def first_flips(
-    low: Floats,
-    high: Floats,
-    later_low: Floats,
-    later_high: Floats,
-    rules: Conditions,
-    w: Floats,
-    b: float,
+    low: Floats, high: Floats, later_low: Floats, later_high: Floats, rules: WeightedRules, b: float
 ) -> Floats:
-    """When the worst sum plus b reaches zero, if the ends move steadily and are later at time 1."""
-    used, starts, places, sides, cuts = rules
+    """When the worst sum plus b reaches zero, shape (n,). The ends move steadily from time 0, and
+    are at ``later_low`` and ``later_high`` at time 1."""
+    used, starts, places, sides, cuts, w = rules
     flips, times = np.empty(len(low)), np.empty((len(w), _BLOCK + 8))
     ends, paces = np.zeros((2, len(used), _BLOCK)), np.zeros((2, len(used), _BLOCK))
     events, best = np.empty((2, len(w) + 1)), b + np.maximum(w, 0).sum()
@@ -97,14 +91,14 @@ def first_flips(
                     paces[end, q, i] = (1 - 2 * end) / (speed if 1e-200 < speed < 1e200 else 1e-200)
         for r in range(len(w)):
             # A rule is left when any one condition is, and reached when the last one is.
-            own, sign = times[r], np.sign(w[r])
-            own.fill(np.inf)
+            rule_times, sign = times[r], np.sign(w[r])
+            rule_times.fill(np.inf)
             for c in range(starts[r], starts[r + 1]):
                 end, cut = int(sides[c] * sign < 0), cuts[c]
                 start, pace = ends[end, places[c]], paces[end, places[c]]
                 for i in range(_BLOCK):
                     time = sign * (start[i] - cut) * pace[i]
-                    own[i] = time if time < own[i] else own[i]
+                    rule_times[i] = time if time < rule_times[i] else rule_times[i]
         for i in range(size):
             lead, count = best, 0
             for r in range(len(w)):
@@ -118,18 +112,21 @@ def first_flips(
 
 @inner_kernel
 def _weighted_select(events: Floats, count: int, total: float) -> float:
-    """The first time, in row 0, by which the losses in row 1 add up to the total."""
-    found = np.inf
+    """The first time by which the losses add up to the total.
+
+    ``events[:, :count]`` has the times in row 0 and the losses in row 1, and is overwritten.
+    """
+    earliest = np.inf
     while count:
         pivot, lost = events[0, count // 2], 0.0
         for k in range(count):
             lost += events[1, k] * (events[0, k] <= pivot)
         sign = 1.0 if lost >= total else -1.0
-        found, total = (pivot, total) if lost >= total else (found, total - lost)
+        earliest, total = (pivot, total) if lost >= total else (earliest, total - lost)
         kept = 0
         for k in range(count):
             time = events[0, k]
             events[0, kept], events[1, kept] = time, events[1, k]
             kept += sign * time < sign * pivot
         count = kept
-    return found
+    return earliest

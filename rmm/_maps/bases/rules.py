@@ -6,31 +6,21 @@ Taking each rule at its worst bounds their sum.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from ..._model.sets import Region
 from ..._support.types import Floats, Indices
 from .base import Basis
+from .weighted_rules import WeightedRules
 
 Condition: TypeAlias = tuple[int, int, float]  # a column, +1 for > or −1 for ≤, and a cut
 
-CHARGE = 3.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
-_MANY_ROWS = 15_000
-
-
-def feature_scale(n_rules: int, n_rows: float) -> float:
-    """A rule's value in the training problem.
-
-    Rules that overlap share a weight, and so a penalty. A scale that falls with their number keeps
-    C = 1 right for one rule and for hundreds. On many rows it rises again, since a small rule is
-    then no accident, and needs its full weight to change a prediction.
-    """
-    return 0.5 / max(n_rules ** (1 / 3) * min(1, _MANY_ROWS / n_rows), 1)
+_TINY, _SMALL = 2.0**-200, 2.0**-8  # multiples at which sets have no size, and few have met a clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +34,24 @@ class RuleBasis(Basis):
 
     kind = "rules"
 
-    @staticmethod
-    def of(rules: Sequence[Sequence[Condition]]) -> RuleBasis:
-        table = np.array([each for rule in rules for each in rule], dtype=np.float64).reshape(-1, 3)
+    @classmethod
+    def of(cls, rules: Sequence[Sequence[Condition]]) -> Self:
+        conditions = [condition for rule in rules for condition in rule]
+        table = np.array(conditions, dtype=np.float64).reshape(-1, 3)
         counts = np.array([len(rule) for rule in rules], dtype=np.intp)
         columns, sides = table[:, :2].T.astype(np.intp, order="C")
-        return RuleBasis(
-            counts, columns, sides, table[:, 2].copy(), 0 * counts, np.zeros(len(counts))
-        )
+        return cls(counts, columns, sides, table[:, 2].copy(), 0 * counts, np.zeros(len(counts)))
 
     @staticmethod
     def joined(parts: Sequence[RuleBasis]) -> RuleBasis:
         parts = [RuleBasis.of([]), *parts]
-        names = (field.name for field in fields(RuleBasis))
-        return RuleBasis(*(np.concatenate([getattr(own, name) for own in parts]) for name in names))
+        arrays = ([getattr(part, field.name) for part in parts] for field in fields(RuleBasis))
+        return RuleBasis(*map(np.concatenate, arrays))
 
     def take(self, kept: np.ndarray) -> RuleBasis:
         """The rules at which a mask is true."""
-        own = np.repeat(kept, self.counts)
-        conditions = self.columns[own], self.sides[own], self.cuts[own]
+        mask = np.repeat(kept, self.counts)
+        conditions = self.columns[mask], self.sides[mask], self.cuts[mask]
         return RuleBasis(self.counts[kept], *conditions, self.rows[kept], self.shares[kept])
 
     def counted_on(self, X: Floats) -> RuleBasis:
@@ -70,8 +59,8 @@ class RuleBasis(Basis):
         return replace(self, rows=rows, shares=rows / len(X))
 
     def conditions(self, rule: int) -> list[Condition]:
-        own = slice(self._starts[rule], self._starts[rule + 1])
-        parts = (each[own].tolist() for each in (self.columns, self.sides, self.cuts))
+        span = slice(self._starts[rule], self._starts[rule + 1])
+        parts = (array[span].tolist() for array in (self.columns, self.sides, self.cuts))
         return list(zip(*parts, strict=True))
 
     def width(self, p: int) -> int:
@@ -89,13 +78,13 @@ class RuleBasis(Basis):
         """Whether each rule holds, at its worst for its weight, over each box: shape (n, width)."""
         from .rule_kernels import worst_values
 
-        return worst_values(_plain(low), _plain(high), *self._in_use(w))
+        return worst_values(_plain(low), _plain(high), self._in_use(w))
 
     def scores(self, X: Floats, weights: Floats) -> Floats:
         from .rule_kernels import worst_sums
 
         X = _plain(X)
-        return np.column_stack([worst_sums(X, X, *self._in_use(w)) for w in weights])
+        return np.column_stack([worst_sums(X, X, self._in_use(w)) for w in weights])
 
     def rounding(self, weights: Floats) -> Floats:
         return 2.0**-46 * abs(weights).sum(axis=-1)
@@ -103,18 +92,24 @@ class RuleBasis(Basis):
     def least(self, region: Region, w: Floats) -> Floats:
         from .rule_kernels import worst_sums
 
-        return worst_sums(*_ends(region), *self._in_use(w))
+        return worst_sums(*plain_bounds(region), self._in_use(w))
+
+    def guess_radii(
+        self, region_at: Callable[[float], Region], leads: Sequence[tuple[Floats, float]]
+    ) -> Floats:
+        start, later = region_at(_TINY), region_at(_SMALL)
+        return _SMALL * np.min([self.first_flips(start, later, w, b) for w, b in leads], axis=0)
 
     def first_flips(self, start: Region, later: Region, w: Floats, b: float) -> Floats:
         """When ``least`` falls to −b, as sets grow steadily from ``start`` to ``later`` at 1."""
         from .rule_kernels import first_flips
 
-        return first_flips(*_ends(start), *_ends(later), *self._in_use(w), b)
+        return first_flips(*plain_bounds(start), *plain_bounds(later), self._in_use(w), b)
 
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         from .rule_attack import lowest_points
 
-        target = lowest_points(_plain(region.points), *_ends(region), *self._in_use(w), b)
+        target = lowest_points(_plain(region.points), *plain_bounds(region), self._in_use(w), b)
         yield region.lowest(region.points - target, target)
 
     def terms(self, X: Floats, w: Floats) -> tuple[Floats, Any]:
@@ -128,14 +123,11 @@ class RuleBasis(Basis):
     def _starts(self) -> Indices:
         return np.r_[0, np.cumsum(self.counts)]
 
-    def _in_use(
-        self, w: Floats
-    ) -> tuple[tuple[Indices, Indices, Indices, Indices, Floats], Floats]:
-        """The rules that have a weight, as the kernels take them; and those weights."""
-        own = self.take(w != 0)
-        used, places = np.unique(own.columns, return_inverse=True)
-        sides, cuts = own.sides.astype(np.intp), own.cuts.astype(np.float64)
-        return (used.astype(np.intp), own._starts, places, sides, cuts), w[w != 0]
+    def _in_use(self, w: Floats) -> WeightedRules:
+        rules = self.take(w != 0)
+        used, places = np.unique(rules.columns, return_inverse=True)
+        sides, cuts = rules.sides.astype(np.intp), rules.cuts.astype(np.float64)
+        return WeightedRules(used.astype(np.intp), rules._starts, places, sides, cuts, w[w != 0])
 
 
 def _plain(X: Floats) -> Floats:
@@ -143,6 +135,6 @@ def _plain(X: Floats) -> Floats:
     return np.require(X, np.float64, ["C", "W"])
 
 
-def _ends(region: Region) -> tuple[Floats, Floats]:
+def plain_bounds(region: Region) -> tuple[Floats, Floats]:
     low, high = region.bounds
     return _plain(low), _plain(high)

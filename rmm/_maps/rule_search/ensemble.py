@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._support.types import Floats, Indices
-from ..bases.rules import CHARGE, feature_scale
-from .kernels import KNEE, WIDTH, Bins, grow, refit
+from ..._support.types import Floats
+from .kernels import KNEE, WIDTH, Bins, Objective, grow, refit
 
 EPOCHS = 3  # of coordinate descent in a round. The weights only guide the search.
+CHARGE = 3.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
+_MANY_ROWS = 15_000
+
+
+def feature_scale(n_rules: int, n_rows: float) -> float:
+    """A rule's value in the training problem.
+
+    Rules that overlap share a weight, and so a penalty. A scale that falls with their number keeps
+    C = 1 right for one rule and for hundreds. On many rows it rises again, since a small rule is
+    then no accident, and needs its full weight to change a prediction.
+    """
+    return 0.5 / max(n_rules ** (1 / 3) * min(1, _MANY_ROWS / n_rows), 1)
 
 
 @dataclass(frozen=True)
-class Goal:
+class SearchSettings:
     """What the caller asked for."""
 
     max_rules: int
@@ -33,15 +46,24 @@ class Goal:
         return max(ridge, 1.0), CHARGE + self.l1_ratio / scale / self.C
 
 
+class NewRules(NamedTuple):
+    """m rules with one vote."""
+
+    rules: np.ndarray  # (m, depth, 3)
+    covers: np.ndarray  # (m, n)
+    weights: Floats  # (m,)
+    scores: np.ndarray  # (n,): of the ensemble, with these rules added
+
+
 class Ensemble:
     """Rows of zero cost are held out: they are scored, but have no say."""
 
-    def __init__(self, bins: Bins, costs: Floats, goal: Goal, seed: int) -> None:
-        self._bins, self._costs, self._goal = bins, costs.astype(np.float32), goal
+    def __init__(self, bins: Bins, costs: Floats, settings: SearchSettings, seed: int) -> None:
+        self._bins, self._costs, self._settings = bins, costs.astype(np.float32), settings
         self._random, n = np.random.default_rng(seed), len(costs)
         self._scores = np.zeros(n, dtype=np.float32)
         # A rule that covers no row moves only the intercept.
-        self.rules = np.full((1, goal.max_depth, 3), -1, dtype=np.int32)
+        self.rules = np.full((1, settings.max_depth, 3), -1, dtype=np.int32)
         self.votes, self.weights = np.ones(1, dtype=np.intp), np.zeros(1)
         self.covers = np.zeros((1, n), dtype=np.uint8)
         self._refit(epochs=10)
@@ -52,20 +74,21 @@ class Ensemble:
         depth = np.maximum(KNEE - self._bins.y * self._scores, 0)
         return np.where(depth < WIDTH, depth**2 / (2 * WIDTH), depth - WIDTH / 2)
 
-    def requests(self, count: int) -> list[tuple[Any, ...]]:
-        """The arguments of ``grow`` for each vote. The two calls share nothing that they change."""
-        ridge, charge = self._goal.penalty(len(self.rules))
-        return [
-            (
-                *(self._bins, vote, self.rules[self.votes == vote], count),
-                *(self._scores.copy(), self._costs, ridge, charge, self._random.integers(2**31)),
-            )
-            for vote in (1, -1)
-        ]
+    def growers(self, count: int) -> list[Callable[[], NewRules]]:
+        """A job for each vote. The two share nothing that they change."""
+        return [partial(self._grow, vote, count, self._random.integers(2**31)) for vote in (1, -1)]
 
-    def add(self, found: list[tuple[np.ndarray, np.ndarray, Floats, np.ndarray]]) -> None:
+    def _grow(self, vote: int, count: int, seed: Any) -> NewRules:
+        objective = self._objective(self._scores.copy())
+        grown = grow(self._bins, vote, self.rules[self.votes == vote], count, objective, seed)
+        return NewRules(*grown, objective.scores)
+
+    def _objective(self, scores: np.ndarray) -> Objective:
+        return Objective(scores, self._costs, *self._settings.penalty(len(self.rules)))
+
+    def add(self, by_vote: list[NewRules]) -> None:
         """Go to the mean of the two votes' models, refit, and drop the rules that do least."""
-        rules, covers, weights, scores = zip(*found, strict=True)
+        rules, covers, weights, scores = zip(*by_vote, strict=True)
         self._scores = (scores[0] + scores[1]) / 2
         self.rules = np.concatenate([self.rules, *rules])
         self.covers = np.concatenate([self.covers, *covers])
@@ -78,15 +101,15 @@ class Ensemble:
                 self.weights[r] = 0
         self._keep(self.weights > 0)
         self._refit(EPOCHS)
-        while (spare := len(self.rules) - self._goal.max_rules) > 0:
-            self._eliminate(min(spare, max(spare // 2, self._goal.max_rules // 4, 1)))
+        while (spare := len(self.rules) - self._settings.max_rules) > 0:
+            self._eliminate(min(spare, max(spare // 2, self._settings.max_rules // 4, 1)))
             self._refit(EPOCHS)
 
     def _refit(self, epochs: int) -> None:
         m = len(self.rules)
         order = self._random.permuted(np.tile(np.arange(m), (epochs, 1)), axis=1).ravel()
-        model = self.covers, self.votes, self.weights, self._scores
-        refit(self._bins, *model, self._costs, *self._goal.penalty(m), order)
+        objective = self._objective(self._scores)
+        refit(self._bins, self.covers, self.votes, self.weights, objective, order)
         self._keep(self.weights > 0)
 
     def _eliminate(self, count: int) -> None:
@@ -97,7 +120,9 @@ class Ensemble:
         features = self.covers[:, rows[::step]] * self.votes[:, None].astype(np.float32)
         features -= (features @ costs / max(costs.sum(), 1e-30))[:, None]
         hessian = ((features * costs) @ features.T).astype(np.float64) / WIDTH
-        hessian[np.diag_indices(len(hessian))] += self._goal.penalty(self._goal.max_rules)[0]
+        hessian[np.diag_indices(len(hessian))] += self._settings.penalty(self._settings.max_rules)[
+            0
+        ]
         inverse, weights = np.linalg.inv(hessian), self.weights.copy()
         kept = np.ones(len(weights), dtype=bool)
         for _ in range(count):
@@ -113,11 +138,6 @@ class Ensemble:
         self.weights = weights
         self._keep(kept)
 
-    def _keep(self, kept: Indices | np.ndarray) -> None:
+    def _keep(self, kept: np.ndarray) -> None:
         self.rules, self.covers = self.rules[kept], self.covers[kept]
         self.votes, self.weights = self.votes[kept], self.weights[kept]
-
-
-def grown(request: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray, Floats, np.ndarray]:
-    """The new rules, their covers and weights, and the scores that they lead to."""
-    return *grow(*request), request[4]

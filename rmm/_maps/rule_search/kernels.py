@@ -1,9 +1,10 @@
 """The compiled parts of the search: binning, greedy growth of rules, and coordinate descent.
 
-A rule is an array of conditions (column, side, cut), ended by a column of −1. Side 0 means that the
-bin is above the cut's number, and side 1 that it is not. A rule counts for a row of the class that
-it votes for if the row's box is wholly inside it, and against any other row that touches it. So the
-two bins of a cell are stored as a vote of +1 reads them on each side; a vote of −1 swaps them.
+A rule has shape (depth, 3): a condition (column, side, cut) in each slot, or a column of −1. Side 0
+means that the bin is above the cut's number, and side 1 that it is not. A rule counts for a row of
+the class that it votes for if the row's box is wholly inside it, and against any other row that
+touches it. So the two bins of a cell are stored as a vote of +1 reads them on each side; a vote of
+−1 swaps them. A rule's *cover*, of shape (n,), is 1 for the rows where it counts.
 
 Weights are fitted under Huber's smoothing of the hinge, in single precision, with each row's cost
 in units of C.
@@ -34,55 +35,48 @@ class Bins(NamedTuple):
 
     by_row: np.ndarray  # (n, p, 2), of bytes
     by_column: np.ndarray  # (p, 2, n)
-    y: np.ndarray  # ±1
+    y: np.ndarray  # (n,): ±1
     n_cuts: Indices  # (p,)
     signs: Floats  # (p,), as in ``monotonic_cst``
     fit_intercept: bool
 
 
+class Objective(NamedTuple):
+    """What the weights minimise, and where they now stand."""
+
+    scores: np.ndarray  # (n,): each row's worst case. Every step updates them.
+    costs: np.ndarray  # (n,)
+    ridge: float  # the penalty's curvature in one weight
+    charge: float  # and its slope at zero
+
+
 @kernel
 def binned(low: Floats, high: Floats, cuts: Floats) -> np.ndarray:
-    """How many cuts lie below each end of each cell: shape (n, p, 2)."""
+    """How many cuts, (p, most), lie below each end, (n, p), of each cell: shape (n, p, 2)."""
     bins = np.empty((*low.shape, 2), dtype=np.uint8)
     for i in range(low.shape[0]):
         for j in range(low.shape[1]):
-            own, a, b, below_a, below_b = cuts[j], low[i, j], high[i, j], 0, 0
-            for k in range(len(own)):
-                below_a += own[k] < a
-                below_b += own[k] < b
+            column_cuts, a, b, below_a, below_b = cuts[j], low[i, j], high[i, j], 0, 0
+            for k in range(len(column_cuts)):
+                below_a += column_cuts[k] < a
+                below_b += column_cuts[k] < b
             bins[i, j, 0], bins[i, j, 1] = below_a, below_b
     return bins
 
 
 @kernel
 def refit(
-    bins: Bins,
-    covers: np.ndarray,
-    votes: Indices,
-    weights: Floats,
-    scores: np.ndarray,
-    costs: np.ndarray,
-    ridge: float,
-    charge: float,
-    order: Indices,
+    bins: Bins, covers: np.ndarray, votes: Indices, w: Floats, objective: Objective, order: Indices
 ) -> None:
-    """Coordinate descent on the weights in this order. It updates them, and the scores."""
+    """Coordinate descent, in this order, on the weights w of m rules, with covers (m, n)."""
     for r in order:
-        weights[r] = _step(bins, covers[r], votes[r], weights[r], scores, costs, ridge, charge)
+        w[r] = _step(bins, covers[r], votes[r], w[r], objective)
 
 
 @kernel
-def _step(
-    bins: Bins,
-    cover: np.ndarray,
-    vote: int,
-    weight: float,
-    scores: np.ndarray,
-    costs: np.ndarray,
-    ridge: float,
-    charge: float,
-) -> float:
+def _step(bins: Bins, cover: np.ndarray, vote: int, weight: float, objective: Objective) -> float:
     """A damped Newton step in one weight, which stays at zero or above, and in the intercept."""
+    scores, costs, ridge, charge = objective
     y, slope, curvature, all_slope, all_curvature = bins.y, _ZERO, _ZERO, _ZERO, _ZERO
     for i in range(len(scores)):
         depth = _depth(y[i], scores[i])
@@ -92,11 +86,12 @@ def _step(
         all_curvature += h
         slope += g * np.float32(cover[i])
         curvature += h * np.float32(cover[i])
-    own, total = float(curvature) / WIDTH, float(all_slope)
+    hessian, total = float(curvature) / WIDTH, float(all_slope)
     inverse = 1 / (float(all_curvature) / WIDTH + 1) if bins.fit_intercept else 0.0
-    gain = vote * (float(slope) - total * own * inverse) - charge - ridge * weight
-    change = max(min(gain / (own * (1 - own * inverse) + ridge), WIDTH / 2), -WIDTH / 2, -weight)
-    shift = min(max((total - vote * change * own) * inverse, -WIDTH / 2), WIDTH / 2)
+    gain = vote * (float(slope) - total * hessian * inverse) - charge - ridge * weight
+    newton_step = gain / (hessian * (1 - hessian * inverse) + ridge)
+    change = max(min(newton_step, WIDTH / 2), -WIDTH / 2, -weight)
+    shift = min(max((total - vote * change * hessian) * inverse, -WIDTH / 2), WIDTH / 2)
     on_covered, on_all = np.float32(vote * change), np.float32(shift)
     for i in range(len(scores)):
         scores[i] += on_covered * np.float32(cover[i]) + on_all
@@ -111,17 +106,12 @@ def _depth(y: float, score: float) -> Any:
 
 @kernel
 def grow(
-    bins: Bins,
-    vote: int,
-    parents: np.ndarray,
-    count: int,
-    scores: np.ndarray,
-    costs: np.ndarray,
-    ridge: float,
-    charge: float,
-    seed: int,
+    bins: Bins, vote: int, parents: np.ndarray, count: int, objective: Objective, seed: int
 ) -> tuple[np.ndarray, np.ndarray, Floats]:
-    """New rules, whom each covers, and their weights. Each updates the scores for the next."""
+    """New rules (count, depth, 3), their covers (count, n) and their weights (count,).
+
+    A rule may start from one of the ``parents``, (m, depth, 3). Each updates the scores.
+    """
     np.random.seed(seed)  # noqa: NPY002 (numba keeps this state for each thread)
     n, p = bins.by_row.shape[:2]
     rules = np.full((count, parents.shape[1], 3), -1, dtype=np.int32)
@@ -130,7 +120,7 @@ def grow(
     sums = np.empty((n_tried, 2, bins.n_cuts.max() + 1, 2), dtype=np.float32)
     sample, gains = np.empty(n + 1, dtype=np.uint32), np.empty(n, dtype=np.float32)
     for r in range(count):
-        size = _draw_rows(bins.y, vote, scores, costs, sample, gains)
+        size = _draw_rows(bins.y, vote, objective, sample, gains)
         if len(parents) and _uniform() < FROM_A_PARENT:
             parent = parents[int(_uniform() * len(parents))]
             length = 0
@@ -139,10 +129,10 @@ def grow(
                     for part in range(3):
                         rules[r, length, part] = parent[slot, part]
                     length += 1
-        _improve(bins, vote, rules[r], sample[:size], gains, sums, ridge, charge)
+        _improve(bins, vote, rules[r], sample[:size], gains, sums, objective)
         if rules[r, :, 0].max() >= 0:
             _cover(bins, vote, rules[r], covers[r])
-            weights[r] = _step(bins, covers[r], vote, 0.0, scores, costs, ridge, charge)
+            weights[r] = _step(bins, covers[r], vote, 0.0, objective)
     return rules, covers, weights
 
 
@@ -153,14 +143,13 @@ def _uniform() -> float:
 
 @inner_kernel
 def _draw_rows(
-    y: np.ndarray,
-    vote: int,
-    scores: np.ndarray,
-    costs: np.ndarray,
-    sample: np.ndarray,
-    gains: np.ndarray,
+    y: np.ndarray, vote: int, objective: Objective, sample: np.ndarray, gains: np.ndarray
 ) -> int:
-    """Draw rows in proportion to their multipliers, and set what each would gain a rule."""
+    """Draw rows into ``sample``, (n + 1,), in proportion to their multipliers, and count them.
+
+    ``gains``, (n,), receives what each row would gain a rule that covered it.
+    """
+    scores, costs, _, _ = objective
     total, active = _ZERO, _ZERO
     for i in range(len(y)):
         gains[i] = costs[i] * min(max(_depth(y[i], scores[i]), _ZERO), _ONE)
@@ -185,10 +174,10 @@ def _improve(
     sample: np.ndarray,
     gains: np.ndarray,
     sums: np.ndarray,
-    ridge: float,
-    charge: float,
+    objective: Objective,
 ) -> None:
     """Add the best condition while one helps. Then choose each again, given all the others."""
+    _, _, ridge, charge = objective
     depth, columns = len(rule), np.arange(len(bins.n_cuts))
     rows, is_full = np.empty(len(sample) + 1, dtype=np.uint32), False
     for turn in range(2 * depth):
@@ -216,11 +205,12 @@ def _improve(
 
 @inner_kernel
 def _filter(bins: Bins, vote: int, condition: np.ndarray, rows: np.ndarray, size: int) -> int:
+    """Move those of ``rows[:size]`` that meet the condition to the front, and count them."""
     side, cut, kept = condition[1], condition[2], 0
-    own = bins.by_column[condition[0], side if vote > 0 else 1 - side]
+    column_bins = bins.by_column[condition[0], side if vote > 0 else 1 - side]
     for t in range(size):
         rows[kept] = rows[t]
-        kept += (own[rows[t]] > cut) != side
+        kept += (column_bins[rows[t]] > cut) != side
     return kept
 
 
@@ -239,7 +229,8 @@ def _choose(
 ) -> None:
     """Fill a slot with the condition of greatest gain over the root of the curvature, if any helps.
 
-    The sum of the multipliers stands in for the curvature.
+    The sum of the multipliers stands in for the curvature. ``tried`` lists columns. ``sums``
+    holds the rows' gains by tried column, side, bin, and whether the row agrees with the vote.
     """
     sums.fill(0)
     first, gain, mass = 0 if vote > 0 else 1, 0.0, 0.0
@@ -257,12 +248,12 @@ def _choose(
                 continue
             agreeing, opposed, run = 0.0, 0.0, 0
             for t in range(n_cuts):
-                own = sums[q, side, t if side else n_cuts - t]
-                if own[0] == 0 and own[1] == 0:  # put the best cut midway across empty bins
+                in_bin = sums[q, side, t if side else n_cuts - t]
+                if in_bin[0] == 0 and in_bin[1] == 0:  # put the best cut midway across empty bins
                     run += run > 0
                     rule[slot, 2] += (2 * side - 1) * (run % 2)
                     continue
-                opposed, agreeing, run = opposed + own[0], agreeing + own[1], 0
+                opposed, agreeing, run = opposed + in_bin[0], agreeing + in_bin[1], 0
                 merit = _merit(agreeing + opposed, agreeing - opposed, ridge, charge)
                 if merit > best and agreeing - opposed < 0.99999 * mass:
                     best, run = merit, 1
@@ -281,6 +272,6 @@ def _cover(bins: Bins, vote: int, rule: np.ndarray, cover: np.ndarray) -> None:
     for c in range(len(rule)):
         if rule[c, 0] >= 0:
             side, cut = np.uint8(rule[c, 1]), np.uint8(rule[c, 2])
-            own = bins.by_column[rule[c, 0], side if vote > 0 else 1 - side]
+            column_bins = bins.by_column[rule[c, 0], side if vote > 0 else 1 - side]
             for i in range(len(cover)):
-                cover[i] &= np.uint8(own[i] > cut) ^ side
+                cover[i] &= np.uint8(column_bins[i] > cut) ^ side

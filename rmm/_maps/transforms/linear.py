@@ -54,9 +54,9 @@ class LinearTransform(Transform):
             if len(parts) == 1 and parts[0][1].opposite:  # a 0/1 feature, which passes by
                 made.append(parts[0][1])
                 continue
-            formula = " + ".join(f"{factor!r} * {own.text}" for factor, own in parts) or "0"
+            formula = " + ".join(f"{factor!r} * {old.text}" for factor, old in parts) or "0"
             formula = re.sub(r"(^-?| -?)1\.0 \* ", r"\1", formula).replace("+ -", "- ")
-            units = {own.unit for _, own in parts}
+            units = {old.unit for _, old in parts}
             made.append(Label(name or formula, units.pop() if len(units) == 1 else None))
         return made
 
@@ -87,14 +87,14 @@ class _Image(Region):
         return self._source.sizes @ abs(self._matrix).T
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        found = self._source.lowest(slopes @ self._matrix)
-        if target is None or np.isfinite(found).all():
-            return found
+        points = self._source.lowest(slopes @ self._matrix)
+        if target is None or np.isfinite(points).all():
+            return points
         # Along a bar with no end, go far enough for each new column to pass its target.
         distance = abs(target - self.points).max(axis=1, keepdims=True)
         least = np.where(self._matrix != 0, abs(self._matrix), np.inf).min(axis=0)
         start = self._source.lowest(np.zeros(len(least)))
-        return np.where(np.isinf(found), start + np.sign(found) * distance / least, found)
+        return np.where(np.isinf(points), start + np.sign(points) * distance / least, points)
 
     def least(self, w: Floats) -> Floats:
         return self._source.least(w @ self._matrix)

@@ -10,7 +10,9 @@ import numpy as np
 from ..._data.validation import LARGEST
 from ..._model.sets import CentredSets, Region, Uncertainty
 from ..._support.errors import UnmappableError
+from ..._support.messages import Cell, Message
 from ..._support.types import Floats, Indices
+from ..cures import RAMPS
 from .base import Label, Transform
 
 _MOST_CANCELLED = 1e6  # a bar that ends nearer than this to zero stands for one that reaches it
@@ -48,7 +50,7 @@ class LogTransform(Transform):
         return labels
 
     def require_finite(self, X: Floats) -> None:
-        self.require_positive(X, "X is")
+        self.require_positive(X, "The value is")
 
     def on_column(self, x: Floats, column: int) -> Floats:
         return _log(x) if column in self.columns else x
@@ -58,12 +60,11 @@ class LogTransform(Transform):
 
     def require_positive(self, values: Floats, subject: str) -> None:
         if (faulty := values[:, self.columns] <= 0).any():
-            row, spot = np.argwhere(faulty)[0]
-            raise UnmappableError(
-                f"{subject} {values[row, self.columns[spot]]:g} in row {row}, column "
-                f"{self.columns[spot]}, which has no logarithm. Leave that column out of Log, keep "
-                "it positive (a Box takes clip), or follow Log with Ramps."
-            )
+            row, spot = np.argwhere(faulty)[0].tolist()
+            column = int(self.columns[spot])
+            fault = Message(f"{subject} {values[row, column]:g} in ", Cell(row, column))
+            cure = Message("Leave that column unlogged, clip it above zero, or add ", RAMPS, ".")
+            raise UnmappableError(Message(fault, ", which has no logarithm. ", cure))
 
 
 def _log(x: Floats) -> Floats:
@@ -98,9 +99,9 @@ class _Logged(Region):
             return None
         (order, extents), columns = self._source.ball, self._transform.columns
         extents = np.array(np.broadcast_to(extents, self.points.shape))
-        X, own = self._source.points[:, columns], extents[:, columns]
+        X, reach = self._source.points[:, columns], extents[:, columns]
         with np.errstate(divide="ignore", invalid="ignore"):
-            extents[:, columns] = np.where(own < X, -np.log1p(-own / X), np.inf)
+            extents[:, columns] = np.where(reach < X, -np.log1p(-reach / X), np.inf)
         return order, extents
 
     @property
@@ -133,7 +134,7 @@ class _Logged(Region):
 
     def require_bounded(self) -> None:
         self._source.require_bounded()
-        self._transform.require_positive(self._source.points, "X is")
+        self._transform.require_positive(self._source.points, "The value is")
         self._transform.require_positive(self._source.bounds[0], "The set reaches")
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,23 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._support.types import Floats, Indices
-from ..bases.rules import RuleBasis, feature_scale
-from .ensemble import Ensemble, Goal, grown
+from ..bases.rules import RuleBasis
+from .ensemble import Ensemble, SearchSettings
 from .kernels import Bins
 
 IN_A_ROUND = 25  # new rules for each vote, once the first few rounds have worked up to that
 LEAST_TRIED = 800  # rules; under a small max_rules, the later ones replace the earlier
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000  # one fold is held out at a time, until so many rows have been
 _PATIENCE = 3  # rounds that are clearly worse than the best
-
-
-@dataclass(frozen=True, eq=False)
-class Found:
-    """Rules for one problem. A rule may count only towards the class that it votes for."""
-
-    basis: RuleBasis
-    votes: Indices  # ±1
-    scale: float = 1.0  # of each rule in the training problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,34 +51,30 @@ class BinnedRows:
         return np.diff((ends + np.arange(used)[:, None]) // folds, axis=1)
 
 
-def round_sizes(goal: Goal) -> list[int]:
+def round_sizes(settings: SearchSettings) -> list[int]:
     """How many rules each round tries for each vote."""
     first = [IN_A_ROUND // k for k in (12, 6, 3, 2)]
-    return first + [IN_A_ROUND] * (max(LEAST_TRIED, goal.max_rules) // (2 * IN_A_ROUND) - 1)
+    return first + [IN_A_ROUND] * (max(LEAST_TRIED, settings.max_rules) // (2 * IN_A_ROUND) - 1)
 
 
 def find_rules(
-    rows: BinnedRows,
-    cuts: Floats,
-    goal: Goal,
-    seed: int,
-    goes_on: Callable[[], bool],
-) -> tuple[Found, Floats]:
-    """The rules, and rough weights for them. ``goes_on`` is asked after each round.
+    rows: BinnedRows, cuts: Floats, settings: SearchSettings, seed: int, goes_on: Callable[[], bool]
+) -> tuple[RuleBasis, Indices, Floats]:
+    """The rules, their votes, and rough weights for them. ``goes_on`` is asked after each round.
 
     The rules are those of the last round whose held-out loss is within a standard error of the
     least. Where one fold holds out enough rows, they are that fold's own.
     """
     random = np.random.default_rng(seed)
     rows = rows.merged(random)
-    bins, held = _as_bins(rows, cuts, goal), rows.held_out()
+    bins, held = _as_bins(rows, cuts, settings), rows.held_out()
     unit = rows.costs / rows.copies
     all_costs = [*(rows.costs - unit * held)]
     if len(held) > 1:
         all_costs.append(rows.costs)
-    runs = [Ensemble(bins, costs, goal, int(random.integers(2**63))) for costs in all_costs]
+    runs = [Ensemble(bins, costs, settings, int(random.integers(2**63))) for costs in all_costs]
     least, worse = None, 0
-    for _ in _rounds(runs, goal):
+    for _ in _rounds(runs, settings):
         losses = unit * np.array([run.losses for run in runs[: len(held)]])
         if least is None or (held * (losses - least)).sum() < 0:
             least = losses
@@ -96,35 +84,35 @@ def find_rules(
             rules, votes, weights = runs[-1].rules, runs[-1].votes, runs[-1].weights.copy()
         if worse == _PATIENCE or not goes_on():
             break
-    return Found(_as_basis(rules, cuts), votes, feature_scale(len(votes), goal.n_rows)), weights
+    return _as_basis(rules, cuts), votes, weights
 
 
-def _rounds(runs: list[Ensemble], goal: Goal) -> Iterator[None]:
+def _rounds(runs: list[Ensemble], settings: SearchSettings) -> Iterator[None]:
     """Pause before the first round and after each. No result depends on the threads' timing."""
     yield
     with ThreadPoolExecutor(2) as pool:
-        for count in round_sizes(goal):
-            found = list(pool.map(grown, [each for run in runs for each in run.requests(count)]))
-            list(pool.map(Ensemble.add, runs, [found[k : k + 2] for k in range(0, len(found), 2)]))
+        for count in round_sizes(settings):
+            new = list(pool.map(operator.call, [job for run in runs for job in run.growers(count)]))
+            list(pool.map(Ensemble.add, runs, [new[k : k + 2] for k in range(0, len(new), 2)]))
             yield
 
 
-def _as_bins(rows: BinnedRows, cuts: Floats, goal: Goal) -> Bins:
+def _as_bins(rows: BinnedRows, cuts: Floats, settings: SearchSettings) -> Bins:
     by_row = np.array(rows.bins)
     by_row[rows.y < 0] = by_row[rows.y < 0, :, ::-1]
     by_column = np.ascontiguousarray(by_row.transpose(1, 2, 0))
-    signs = np.zeros(len(cuts)) if goal.signs is None else np.array(goal.signs)
+    signs = np.zeros(len(cuts)) if settings.signs is None else np.array(settings.signs)
     n_cuts = np.isfinite(cuts).sum(axis=1)
-    return Bins(by_row, by_column, rows.y.astype(np.float32), n_cuts, signs, goal.fit_intercept)
+    return Bins(by_row, by_column, rows.y.astype(np.float32), n_cuts, signs, settings.fit_intercept)
 
 
 def _as_basis(rules: np.ndarray, cuts: Floats) -> RuleBasis:
     """Of two conditions on one side of a column, only the stricter is kept."""
     conditions = []
     for rule in rules.tolist():
-        own: dict[tuple[int, int], float] = {}
-        for column, side, cut in sorted(each for each in rule if each[0] >= 0):
-            if side == 0 or (column, -1) not in own:
-                own[column, 1 - 2 * side] = cuts[column, cut]
-        conditions.append([(*key, cut) for key, cut in own.items()])
+        strictest: dict[tuple[int, int], float] = {}
+        for column, side, cut in sorted(slot for slot in rule if slot[0] >= 0):
+            if side == 0 or (column, -1) not in strictest:
+                strictest[column, 1 - 2 * side] = cuts[column, cut]
+        conditions.append([(*key, cut) for key, cut in strictest.items()])
     return RuleBasis.of(conditions)

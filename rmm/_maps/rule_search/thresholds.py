@@ -19,16 +19,16 @@ def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -
     n, p = region.points.shape
     rows = np.arange(n)[counted]
     most = int(np.clip(_CUTS_IN_ALL // p, _LEAST_CUTS, _MOST_CUTS))
-    by_class = [rows[classes[rows] == own] for own in np.unique(classes[rows])]
+    by_class = [rows[classes[rows] == label] for label in np.unique(classes[rows])]
     cuts, (low, high) = np.full((p, most), np.inf), region.bounds
     for column in range(p):
         seen = region.points[rows, column]
         ends = np.array([low[:, column], high[:, column]]).clip(seen.min(), seen.max())
         with np.errstate(over="ignore"):
             same = _SAME_IN_FLOAT32 if (seen.astype(np.float32) == seen).all() else _SAME
-        own = _column_cuts([np.unique(ends[:, each]) for each in by_class], most, same)
-        own = _clear_of(own, np.unique(seen))
-        cuts[column, : len(own)] = own
+        chosen = _column_cuts([np.unique(ends[:, members]) for members in by_class], most, same)
+        chosen = _clear_of(chosen, np.unique(seen))
+        cuts[column, : len(chosen)] = chosen
     return cuts
 
 
@@ -39,9 +39,8 @@ def _column_cuts(by_class: list[Floats], most: int, same: float) -> Floats:
     left, right = ends[gaps], ends[gaps + 1]
     most = min(most, max(_LEAST_CUTS, int(_BY_ROOT * len(gaps) ** 0.5)))
     if len(gaps) > most:
-        pooled = np.sort(
-            [own[np.arange(_RANKS) * len(own) // _RANKS] for own in by_class], axis=None
-        )
+        ranks = np.arange(_RANKS)
+        pooled = np.sort([values[ranks * len(values) // _RANKS] for values in by_class], axis=None)
         # A cut may go anywhere in the middle half of its share of the ranks, to be short.
         levels = (np.arange(most) + np.array([[0.25], [0.75]])) / most
         first, last = np.searchsorted(left, pooled[(levels * len(pooled)).astype(np.intp)])
@@ -67,10 +66,10 @@ def _shortest(left: Floats, right: Floats) -> Floats:
     """The decimal of fewest digits in the middle half of each interval."""
     slacks = right / 4 - left / 4
     places = -np.floor(np.log10(2 * slacks)).astype(int)
-    found = []
+    decimals = []
     for middle, slack, place in zip(
         (left / 2 + right / 2).tolist(), slacks.tolist(), places.tolist(), strict=True
     ):
         coarse = round(middle, place - 1)
-        found.append(coarse if abs(coarse - middle) <= slack else round(middle, place))
-    return np.array(found) + 0.0
+        decimals.append(coarse if abs(coarse - middle) <= slack else round(middle, place))
+    return np.array(decimals) + 0.0

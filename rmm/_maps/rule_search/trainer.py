@@ -1,0 +1,179 @@
+"""Training with rules: each problem's rules are found first, and then their weights are solved."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.utils import check_random_state
+from tqdm import tqdm
+
+from ..._certificate.candidate import Candidate
+from ..._model.posing import PosedProblem, pose_placed
+from ..._model.sets import CentredSets, Region, Uncertainty
+from ..._support.errors import ConstantClassifierWarning
+from ..._support.memory import require_memory
+from ..._support.messages import Message, Option
+from ..._support.types import Floats, Indices, Matrix
+from ..bases.base import Basis, TrainableBasis
+from ..bases.rules import RuleBasis, plain_bounds
+from ..bases.trainer import Solved, Solver, Trainer, TwoClasses
+from .ensemble import CHARGE, SearchSettings, feature_scale
+from .kernels import KNEE, WIDTH, binned
+from .rounds import BinnedRows, find_rules, round_sizes
+from .thresholds import choose_cuts
+
+_NO_RULE = (
+    "The classifier is constant: w = 0. Within the stated errors, no rule was found that is worth "
+    "its charge and holds up on held-out rows."
+)
+_FEWER_RULES = Message("Lower ", Option("max_rules"))
+
+
+@dataclass(frozen=True, eq=False)
+class VotingRules:
+    """One problem's rules. A rule may count only towards the class that it votes for."""
+
+    basis: RuleBasis
+    votes: Indices  # ±1 for each rule
+    scale: float = 1.0  # of each rule in the training problem
+
+
+@dataclass(frozen=True, eq=False)
+class PendingRules(RuleBasis, TrainableBasis):
+    """A basis that has no rules yet, but knows how to search for them."""
+
+    max_rules: int = 0
+    max_depth: int = 0
+    random_state: Any = None
+
+    merges_rows = True
+
+    def trainer(self, region: Region, classes: Indices, weights: Floats | None) -> Trainer:
+        cuts = choose_cuts(region, classes, slice(None) if weights is None else weights > 0)
+        copies = np.ones(len(classes)) if weights is None or (weights % 1).any() else weights
+        return RuleTrainer(self, region, cuts, binned(*plain_bounds(region), cuts), copies)
+
+    def gather(
+        self, answers: Mapping[int, tuple[Floats, Any]], n_scores: int, p: int
+    ) -> tuple[Basis, Floats]:
+        """Each rule that has a weight joins the basis, and has that weight in one score only."""
+        bases, blocks = [], []
+        for w, rules in answers.values():
+            rule_weights = rules.votes * rules.scale * w[: len(rules.votes)]
+            bases.append(rules.basis.take(rule_weights != 0))
+            blocks.append(rule_weights[rule_weights != 0])
+        ends = np.cumsum([0, *map(len, blocks)])
+        job = f"Holding {ends[-1]:,} rules for {n_scores:,} scores"
+        cure = Message(_FEWER_RULES, ", or pass ", Option("multi_class", "ovr"), ".")
+        require_memory(8.0 * n_scores * ends[-1], job, cure)
+        weights = np.zeros((n_scores, ends[-1]))
+        for score, block, end in zip(answers, blocks, ends[1:], strict=True):
+            weights[score, end - len(block) : end] = block
+        return RuleBasis.joined(bases), weights
+
+
+@dataclass(frozen=True, eq=False)
+class RuleTrainer(Trainer):
+    pending: PendingRules
+    region: Region
+    cuts: Floats  # (p, most): the thresholds that the rules of every problem choose from
+    bins: np.ndarray  # (n, p, 2): how many of them lie below each end of each cell
+    copies: Floats  # (n,): how many rows each stands for, since a whole weight means repeated rows
+
+    def fit(self, task: TwoClasses, solver: Solver, start: Candidate | None) -> tuple[Solved, Any]:
+        """Another problem's answer is about other rules, so the search's own weights start it."""
+        rules, rough_weights = self._search(task, solver)
+        posed, start = self.pose(task, rules), None
+        if len(rough_weights):
+            problem, w = posed.problem, rough_weights / rules.scale
+            margins = problem.margins(w, problem.best_intercept(w))
+            start = Candidate(w, problem.costs * np.clip((KNEE - margins) / WIDTH, 0, 1))
+        solution, cautions = solver.solve(posed, start)
+        if not solution.w.any() and solution.status == "optimal":
+            cautions = [ConstantClassifierWarning(_NO_RULE)]
+        return (solution, cautions), rules
+
+    def pose(self, task: TwoClasses, learned: VotingRules) -> PosedProblem:
+        """With the sign of each weight known, so is each row's worst case: the sets drop out."""
+        if (C := task.options["C"]) is None or np.inf == C:
+            why = "its search is a heuristic, so a failure would not show that no hard-margin"
+            fault = f"Rules needs a finite C: {why} classifier exists. Pass a large one, such as "
+            raise ValueError(Message(fault, Option("C", 1000), "."))
+        rows, y, weights = _counted_rows(task)
+        X, first, places = self._features(learned, rows, y)
+        options: dict[str, Any] = task.options | {"monotonic_cst": np.ones(X.shape[1])}
+        features = CentredSets(learned.scale * X, Uncertainty.none(X.shape))
+        posed = pose_placed(features, y[first] > 0, np.bincount(places, weights), **options)
+        penalty = posed.problem.penalty
+        penalty = replace(penalty, lasso=penalty.lasso + CHARGE * learned.scale * C)
+        problem = replace(posed.problem, penalty=penalty)
+        settings = replace(posed.settings, shape=(len(task.is_positive), X.shape[1]))
+        return replace(posed, problem=problem, whole=problem, settings=settings, kept=rows[first])
+
+    def _search(self, task: TwoClasses, solver: Solver) -> tuple[VotingRules, Floats]:
+        """The rules, and rough weights for them."""
+        # Posing with no rules checks C, the loss and the penalty before any time is spent.
+        checked = self.pose(task, VotingRules(RuleBasis.of([]), np.zeros(0, np.intp))).settings
+        assert checked.C is not None
+        rows, y, weights = _counted_rows(task)
+        binned_rows = BinnedRows(self.bins[rows], y, weights, self.copies[rows])
+        settings = SearchSettings(
+            max_rules=self.pending.max_rules,
+            max_depth=self.pending.max_depth,
+            n_rows=binned_rows.copies.sum(),
+            C=checked.C,
+            l1_ratio=checked.l1_ratio,
+            fit_intercept=checked.fit_intercept,
+            signs=task.options["monotonic_cst"],
+        )
+        seed = int(check_random_state(self.pending.random_state).randint(2**31 - 1))
+        total, is_quiet = len(round_sizes(settings)) + 1, not solver.progress
+        with tqdm(desc="Finding rules", total=total, unit="round", disable=is_quiet) as bar:
+
+            def goes_on() -> bool:
+                bar.update()
+                left = solver.budget.seconds_left  # half of a time limit is kept for the solver
+                return left is None or solver.budget.elapsed < left
+
+            basis, votes, rough = find_rules(binned_rows, self.cuts, settings, seed, goes_on)
+        scale = feature_scale(len(votes), settings.n_rows)
+        return VotingRules(basis.counted_on(self.region.points[rows]), votes, scale), rough
+
+    def _features(
+        self, rules: VotingRules, rows: Indices, y: Indices
+    ) -> tuple[Matrix, Indices, Indices]:
+        """Each rule's vote where it counts, for the distinct rows; the first row like each of
+        those; and each row's place among them.
+
+        Rows of a class that meet the same rules become one. Thousands of them would otherwise tie
+        on the margin, which slows every solver.
+        """
+        count, (low, high) = len(rules.votes), self.region.bounds
+        job = f"The values of {count:,} rules on {len(rows):,} rows"
+        require_memory(4.0 * len(rows) * count, job, Message(_FEWER_RULES, ", or use fewer rows."))
+        keys = np.empty((len(rows), 1 + -(-count // 8)), dtype=np.uint8)
+        keys[:, 0] = y > 0
+        for sign in (1, -1):
+            members, worst = rows[y == sign], sign * rules.votes.astype(np.float64)
+            values = rules.basis.values(low[members], high[members], worst)
+            keys[y == sign, 1:] = np.packbits(values, axis=1)
+        _, first, places = np.unique(
+            keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True
+        )
+        order = np.argsort(first)
+        first, places = first[order], np.argsort(order)[places]
+        met = np.unpackbits(keys[first, 1:], axis=1, count=count).view(bool)
+        shape = len(met), max(count, 1)  # a problem needs a column, if only of zeros
+        columns, starts = np.flatnonzero(met) % shape[1], np.r_[0, np.cumsum(met.sum(axis=1))]
+        return csr_array((1.0 * rules.votes[columns], columns, starts), shape), first, places
+
+
+def _counted_rows(task: TwoClasses) -> tuple[Indices, Indices, Floats]:
+    """Those of positive weight, with their signs and weights."""
+    weights = np.ones(len(task.is_positive)) if task.weights is None else task.weights
+    rows = np.flatnonzero(weights)
+    return rows, np.where(task.is_positive[rows], 1, -1), weights[rows]
