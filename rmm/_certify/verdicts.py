@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._maps import RuleBasis
 from .._maps.chain import dense
-from .._model.sets import Set
+from .._model.sets import Region, Set
 from .._model.sets.streamed import map_sets
 from .._rows.blocks import Result
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel, rows_by_class, score_leads
 from .roots import largest_multiples
 
-_TINY, _SMALL = 2.0**-200, 2.0**-8  # multiples at which sets have no size, and few have met a clip
 _TIE = 1e-12
 
 # The parts of a result for no rows, which tell ``on_rows`` their types.
@@ -143,11 +141,15 @@ def _searched_radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
 
 def _guesses(fitted: FittedModel, X: Matrix, stated: Set, predicted: Indices) -> Floats | None:
     """Guesses at the radii, for a basis whose margins fall in steps and so mislead the secant."""
-    if not isinstance(basis := fitted.chain.basis, RuleBasis):
-        return None
     guesses = np.empty(len(predicted))
     for leader, rows in rows_by_class(predicted):
-        start, later = (fitted.chain.region(X[rows], k * stated[rows]) for k in (_TINY, _SMALL))
-        flips = [basis.first_flips(start, later, w, b) for _, w, b in fitted.leads(leader)]
-        guesses[rows] = _SMALL * np.min(flips, axis=0)
+        region_at = partial(_scaled_region, fitted, X[rows], stated[rows])
+        leads = [(w, b) for _, w, b in fitted.leads(leader)]
+        if (guessed := fitted.chain.basis.guess_radii(region_at, leads)) is None:
+            return None
+        guesses[rows] = guessed
     return guesses
+
+
+def _scaled_region(fitted: FittedModel, X: Matrix, stated: Set, multiple: float) -> Region:
+    return fitted.chain.region(X, multiple * stated)

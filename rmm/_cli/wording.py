@@ -12,12 +12,15 @@ _FLAGS = {
     "categorical_features": "--categorical",
     "Cs": "--C",
     "eps_scales": "--eps-scale",
+    "max_depth": "--depth",
+    "max_rules": "--rules",
     "monotonic_cst": "--increasing and --decreasing",
     "n_jobs": "--jobs",
+    "n_ramps": "--ramps",
 }
 _SETTINGS = {  # by the keyword and its value's text
     ("C", "None"): "--C inf",
-    ("fit_intercept", "True"): "an intercept (no --no-intercept)",
+    ("fit_intercept", "True"): "leaving out --no-intercept",
     ("fit_intercept", "False"): "--no-intercept",
     ("monotonic_cst", "None"): "neither --increasing nor --decreasing",
     ("standardize", "True"): "--standardize",

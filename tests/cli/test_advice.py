@@ -50,14 +50,14 @@ def follow(run, line, advice, cures):
 @pytest.mark.parametrize(
     ("line", "advice", "cures"),
     [
-        (f"{FIT} --log z", "0 in line 6, column 'z', which has no logarithm. Fit without --log on "
-         "that column, or add --ramps 8.", ["--ramps 8", ("--log z", "")]),
-        (f"{FIT} --log x --cv 2 --C 1", "reaches -0.2 in line 4, column 'x'", ["--ramps 8"]),
+        (f"{FIT} --log z", "0 in line 6, column 3 ('z'), which has no logarithm. Leave that column "
+         "unlogged, clip it above zero, or add --ramps 8.", ["--ramps 8", ("--log z", "")]),
+        (f"{FIT} --log x --cv 2 --C 1", "reaches -0.2 in line 4, column 1 ('x')", ["--ramps 8"]),
         (f"{FIT} --loss logistic --C inf", "Pass a finite --C, or leave out --loss.",
          ["--C 9", ("--loss logistic", "")]),
         (f"{FIT} --l1-ratio 0.5 --C inf", "Pass a finite --C, or leave out --l1-ratio.",
          ["--C 9", ("--l1-ratio 0.5", "")]),
-        (f"{FIT} --l1-ratio 1 --C 1e-4", "Raise --C, or lower --l1-ratio",
+        (f"{FIT} --l1-ratio 1 --C 1e-4", "Raise --C or lower --l1-ratio",
          ["--C 1", "--l1-ratio 0"]),
         (f"{FIT} --missing range", "Pass --norm linf, or --ramps 8.", ["--norm linf", "--ramps 8"]),
         (f"{FIT} --method bisection", "Pass --C inf, or leave out --method.",
@@ -70,12 +70,14 @@ def follow(run, line, advice, cures):
         (f"{FIT} --max-iter 1 --cv 2 --C 1", "optimal. Raise --max-iter or --time-limit",
          ["--max-iter 1000"]),
         (f"{FIT} --class-weight a=0", "a positive --class-weight", [("a=0", "a=2")]),
-        (f"{FIT} {SIGNS} --C inf", "Pass a finite --C for a soft margin, or leave out --increasing "
+        (f"{FIT} {SIGNS} --C inf", "Pass a finite --C for a soft margin, or loosen --increasing "
          "and --decreasing.", ["--C 1", (SIGNS, "")]),
-        (f"{FIT} --features x --no-intercept --C inf", "or leave out --no-intercept",
+        (f"{FIT} --features x --no-intercept --C inf", "or try leaving out --no-intercept",
          [("--no-intercept", "")]),
-        (f"{FIT} --features x --eps-scale 50 --C inf", "or lower --eps-scale", ["--eps-scale 1"]),
-        (f"{FIT} --features x --eps-scale 500", "Lower --eps-scale", ["--eps-scale 1"]),
+        (f"{FIT} --features x --eps-scale 50 --C inf", "classifier's --eps-scale does",
+         ["--eps-scale 1"]),
+        (f"{FIT} --features x --eps-scale 500", "classifier's --eps-scale does",
+         ["--eps-scale 1"]),
         ("fit ids.csv --label y --drop id --scoring accuracy --C 1", "Add --cv 5, or leave it out",
          ["--cv 5", ("--scoring accuracy", "")]),
         (f"{FIT} --cv 5 --C 1 --eps-scale 1", "Lower --cv, or do not tune",
@@ -94,10 +96,11 @@ def follow(run, line, advice, cures):
         ("fit gaps.csv --label y --errors x=x_err", "pass --missing range --norm linf",
          ["--missing range --norm linf"]),
         ("fit three.csv --label y --eps 1", "Pass --multi-class ovo", ["--multi-class ovo"]),
-        ("fit three.csv --label y --increasing x", "--increasing and --decreasing need two classes",
+        ("fit three.csv --label y --increasing x", "or leave out --increasing and --decreasing",
          [("--increasing x", "")]),
-        ("fit ids.csv --label y", "Column 'id' of X is too large beside the others, or too far "
-         "from zero, for a proof in float64. Pass --standardize, or --drop it",
+        ("fit ids.csv --label y", "column 1 ('id') is too large beside the others, or too far "
+         "from zero, for a proof in float64. Centre and scale it (and eps too), as a classifier's "
+         "--standardize does, or drop it",
          ["--standardize", "--drop id"]),
         ("fit bare.csv", "--label: first, last or a position", ["--label last"]),
         ("fit bare.csv --label y", "Give a position from 1 to 3", ["--label 3"]),

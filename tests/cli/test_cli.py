@@ -152,7 +152,7 @@ def test_models_saved_from_python(run):
 
 def test_no_classifier_has_its_own_exit_code(run):
     streams = run("fit line.csv --label y --drop r --eps 1.5 --C inf --out m.json --json", 3)
-    assert "radii are too large. The proof is in line 3, line 4." in streams.err
+    assert "radii are too large. The proof is in line 3, line 4," in streams.err
     assert json.loads(streams.out)["error"] == "infeasible"
     assert not Path("m.json").exists()
 
