@@ -11,6 +11,7 @@ _MOVED = {
     "rmm._conic.backends": "rmm._solvers.conic.backends",
     "rmm._conic.builder": "rmm",
     "rmm._data.recipe": "rmm._table.recipes",
+    "rmm._data.table": "rmm._data.labelled",
     "rmm._decisions.explanation": "rmm",
     "rmm._decisions.report": "rmm",
     "rmm._decisions.rows": "rmm",
@@ -44,6 +45,7 @@ _RENAMED = {
     "LogStage": "LogTransform",
     "RampStage": "RampBasis",
     "Single": "BinaryReduction",
+    "Table": "LabelledArray",
 }
 
 

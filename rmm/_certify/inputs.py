@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from .._data.gate import for_prediction
-from .._data.numbers import as_table
+from .._data.numbers import as_labelled
 from .._model.sets import Set, as_set
 from .._model.sets.streamed import in_memory
 from .._support.kinds import is_a
@@ -86,7 +86,7 @@ def states_errors(fitted: FittedModel) -> bool:
 
 def shape_of(eps: Any) -> tuple[Any, ...]:
     """The shape, with NaN for a length that Dask does not know. Computes nothing."""
-    return eps.shape if isinstance(eps, Set) else as_table(eps, "eps").shape
+    return eps.shape if isinstance(eps, Set) else as_labelled(eps, "eps").shape
 
 
 def is_shared(eps: Any) -> bool:

@@ -9,20 +9,20 @@ import numpy as np
 
 from .._rows.blocks import empty_block, map_cells
 from .._support.kinds import is_a, is_dask, is_sparse
-from .table import Table
+from .labelled import LabelledArray
 from .units import declared, factors, plain_numbers
 
 
-def as_array(data: Any, name: str = "X") -> Table:
+def as_array(data: Any, name: str = "X") -> LabelledArray:
     """Its numbers, with NaN where they are masked, and its labels. Plain arrays are not copied."""
-    if isinstance(data, Table):
+    if isinstance(data, LabelledArray):
         return data
     if type(data) is np.ndarray or is_sparse(data):
-        return Table(data)
+        return LabelledArray(data)
     if is_a(data, "pandas", "Series"):
         is_nullable = data.dtype.kind in "biuf" and not isinstance(data.dtype, np.dtype)
         values = data.to_numpy(np.float64, na_value=np.nan) if is_nullable else np.asarray(data)
-        return Table(values, index=data.index)
+        return LabelledArray(values, index=data.index)
     if is_a(data, "xarray", "DataArray"):
         return _from_xarray(data, name)
     if is_a(data, "xarray", "Dataset"):  # on Dask, or it would have been read as a table
@@ -41,7 +41,7 @@ def as_array(data: Any, name: str = "X") -> Table:
         values = np.where(mask, np.nan, values)
     is_label = is_a(data, "astropy.table", "Column", "MaskedColumn")
     unit = data.unit if is_label or is_a(data, "astropy.units", "Quantity") else None
-    return Table(values, units=declared([unit]), unit_is_a_label=is_label)
+    return LabelledArray(values, units=declared([unit]), unit_is_a_label=is_label)
 
 
 def row_index(data: Any) -> Any:
@@ -72,28 +72,30 @@ def _may_be_labelled(kind: type) -> bool:
     return is_subclass or kind.__module__.partition(".")[0] in ("pint", "xarray")
 
 
-def _from_xarray(array: Any, name: str) -> Table:
+def _from_xarray(array: Any, name: str) -> LabelledArray:
     table = as_array(array.data, name)
     columns = array.indexes.get(array.dims[1]) if array.ndim == 2 else None
     units = table.units or declared([array.attrs.get("units")])
     names = None if columns is None else tuple(columns)
-    return Table(table.values, names, row_index(array), units, unit_is_a_label=not table.units)
+    return LabelledArray(
+        table.values, names, row_index(array), units, unit_is_a_label=not table.units
+    )
 
 
-def _from_dask(data: Any, name: str) -> Table:
+def _from_dask(data: Any, name: str) -> LabelledArray:
     if not is_a(data, "dask.array", "Array"):
         return as_array(data.compute(), name)  # a lazy scalar or a Delayed, which has no blocks
     meta = empty_block(data)
     if not _may_be_labelled(type(meta)):
-        return Table(data)
-    return Table(map_cells(_float_block, data), units=as_array(meta, name).units)
+        return LabelledArray(data)
+    return LabelledArray(map_cells(_float_block, data), units=as_array(meta, name).units)
 
 
 def _float_block(block: Any) -> np.ndarray:
     return as_array(block).values.astype(np.float64, casting="same_kind", copy=False)
 
 
-def _stacked(rows: list[Table], name: str) -> Table:
+def _stacked(rows: list[LabelledArray], name: str) -> LabelledArray:
     """A table of these rows, in the units of the first that has any."""
     if len({row.shape for row in rows}) > 1:
         raise _ragged(name)
@@ -105,7 +107,7 @@ def _stacked(rows: list[Table], name: str) -> Table:
         for i, row in enumerate(rows)
     ]
     is_label = any(row.unit_is_a_label for row in rows if row.units)
-    return Table(np.array(values), units=units, unit_is_a_label=is_label)
+    return LabelledArray(np.array(values), units=units, unit_is_a_label=is_label)
 
 
 def _ragged(name: str) -> ValueError:

@@ -20,8 +20,8 @@ from .arrays import row_index
 from .cells import loose
 from .containers import container_of
 from .header import Header
-from .numbers import as_table, frames_as_tables
-from .table import Table
+from .labelled import LabelledArray
+from .numbers import as_labelled, frames_as_labelled
 from .units import factors
 from .validation import check_matrix
 
@@ -29,7 +29,7 @@ from .validation import check_matrix
 class Admitted(NamedTuple):
     """The caller's data, in step with each other. Whatever was on Dask is still lazy."""
 
-    X: Table  # its values have passed ``check_matrix``
+    X: LabelledArray  # its values have passed ``check_matrix``
     y: Any
     eps: Any
     sample_weight: Any
@@ -58,10 +58,12 @@ def admit(
     if hasattr(eps, "_admit"):
         eps = eps._admit(table)
     elif eps is not None:
-        eps = as_table(eps, "eps").against(table)
+        eps = as_labelled(eps, "eps").against(table)
     if sample_weight is not None:
-        weights = replace(as_table(sample_weight, "sample_weight"), units=None)
-        sample_weight = weights.against(Table(table.values, index=table.index), "sample_weight")
+        weights = replace(as_labelled(sample_weight, "sample_weight"), units=None)
+        sample_weight = weights.against(
+            LabelledArray(table.values, index=table.index), "sample_weight"
+        )
     if y is not None:
         check_row_order(row_index(y), table.index, "y")
         check_same_order(y := label_column(y), table.values, "y")
@@ -72,7 +74,7 @@ def in_one_graph(X: Any, y: Any, eps: Any, sample_weight: Any, read_X: Any = Non
     """The same data, with the Dask frames among them as arrays that share their source."""
     given = {"X": X, "y": y, "eps": eps, "sample_weight": sample_weight}
     if frames := {name: data for name, data in given.items() if is_dask_frame(data)}:
-        given |= frames_as_tables(frames, read_X)
+        given |= frames_as_labelled(frames, read_X)
     return Admitted(*given.values())
 
 
@@ -82,7 +84,7 @@ def for_prediction(X: Any, header: Header) -> Matrix:
     return table.converted(scale, "X")
 
 
-def spelt_as(X: Table, header: Header) -> Table:
+def spelt_as(X: LabelledArray, header: Header) -> LabelledArray:
     """X under the model's names, if its own differ from them only in case or spacing."""
     if not (X.names and header.names) or X.names == header.names:
         return X
@@ -99,13 +101,13 @@ def units_differ(units: Any, header: Header) -> ValueError:
     )
 
 
-def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> Table:
-    table = as_table(X)
+def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> LabelledArray:
+    table = as_labelled(X)
     values = check_matrix(check(table.values) if check else table.values)
     return table if values is table.values else replace(table, values=values)
 
 
-def _as_fitted(X: Table, header: Header) -> tuple[Table, np.ndarray]:
+def _as_fitted(X: LabelledArray, header: Header) -> tuple[LabelledArray, np.ndarray]:
     """X, with the model's labels where it has none, and the factors into the model's units."""
     # An estimator wants the same names, as in scikit-learn; a Solution, only that none has moved.
     exact, known = header.same_names, set(header.names or ())
@@ -132,7 +134,7 @@ def _listed(units: Any) -> str:
 
 def label_column(y: Any) -> Any:
     """The labels inside an xarray object, or inside a table that has no other column."""
-    if isinstance(y, Table):
+    if isinstance(y, LabelledArray):
         return y.values
     if is_a(y, "xarray", "DataArray"):
         return y.data

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .cells import element_name
-from .table import Table
+from .labelled import LabelledArray
 
 BOTH, BELOW, ABOVE = "both", "below", "above"
 
@@ -63,7 +63,7 @@ class Header:
         vars(self).update(state)
 
     @staticmethod
-    def of(X: Table) -> Header:
+    def of(X: LabelledArray) -> Header:
         units = X.units and tuple(None if unit is None else str(unit) for unit in X.units)
         return Header(X.names, units)
 

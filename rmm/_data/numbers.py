@@ -10,7 +10,7 @@ from .._support.kinds import is_a, is_dask_frame, is_sparse
 from .._support.messages import Message, Option
 from .arrays import as_array
 from .containers import container_of
-from .table import Table
+from .labelled import LabelledArray
 from .typed import ColumnTable, TypedTable
 from .units import declared
 
@@ -19,12 +19,12 @@ AS_CATEGORIES = Message(
 )
 
 
-def as_table(data: Any, name: str = "X") -> Table:
+def as_labelled(data: Any, name: str = "X") -> LabelledArray:
     """An array of any shape, or all the columns of a table. Plain arrays are not copied."""
     if type(data) is np.ndarray and not data.dtype.names:
-        return Table(data)
+        return LabelledArray(data)
     if is_dask_frame(data):
-        return frames_as_tables({name: data})[name]
+        return frames_as_labelled({name: data})[name]
     container = container_of(data)
     table = container.typed() if container else data
     if not isinstance(table, TypedTable):
@@ -34,10 +34,10 @@ def as_table(data: Any, name: str = "X") -> Table:
         _refuse_text(table, values, name)
     labels = data.columns if is_a(data, "pandas", "DataFrame") else table.names
     units = declared(map(table.units.get, range(table.width))) if table.units else None
-    return Table(values, None if labels is None else tuple(labels), table.index, units)
+    return LabelledArray(values, None if labels is None else tuple(labels), table.index, units)
 
 
-def frames_as_tables(frames: dict[str, Any], read_X: Any = None) -> dict[str, Table]:
+def frames_as_labelled(frames: dict[str, Any], read_X: Any = None) -> dict[str, LabelledArray]:
     """Dask frames, by name, read in one graph. The one named y holds labels."""
     from .._rows.dask_frames import as_arrays
 
@@ -45,7 +45,7 @@ def frames_as_tables(frames: dict[str, Any], read_X: Any = None) -> dict[str, Ta
     readers = [special.get(name) or _partition_values for name in frames]
     arrays = as_arrays(list(frames.values()), readers)
     return {
-        name: Table(array, tuple(frame.columns) if frame.ndim == 2 else None)
+        name: LabelledArray(array, tuple(frame.columns) if frame.ndim == 2 else None)
         for (name, frame), array in zip(frames.items(), arrays, strict=True)
     }
 
@@ -64,7 +64,7 @@ def _refuse_text(table: TypedTable, values: np.ndarray, name: str) -> None:
 
 
 def _partition_values(partition: Any) -> np.ndarray:
-    values = as_table(partition).values
+    values = as_labelled(partition).values
     return values.toarray() if is_sparse(values) else values
 
 

@@ -11,7 +11,7 @@ from .._rows.finite import check_finite, where
 from .._support.kinds import is_dask, is_sparse
 from .._support.types import Floats, Matrix
 from .arrays import mask_of, to_array
-from .numbers import as_table
+from .numbers import as_labelled
 
 LARGEST = 1e100  # for eps and costs, whose products and squares must stay within float64
 
@@ -21,7 +21,7 @@ def check_matrix(X: Any) -> Matrix:
 
     The entries are not read: ``check_finite`` does that, block by block if need be.
     """
-    X = as_table(X).values
+    X = as_labelled(X).values
     if is_dask(X) or is_sparse(X):
         _check_real_dtype(X.dtype, "X")
     else:
@@ -148,7 +148,7 @@ def check_choice(value: Any, name: str, choices: tuple[str, ...]) -> str:
 
 
 def real_array(values: Any, name: str) -> np.ndarray:
-    array = to_array(as_table(values, name).values, name)
+    array = to_array(as_labelled(values, name).values, name)
     if array.dtype.kind in "OUS":
         odd = {kind for kind in set(map(type, array.flat)) if not _is_real_type(kind)}
         for spot, value in np.ndenumerate(array) if odd else ():

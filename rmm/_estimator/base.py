@@ -20,8 +20,8 @@ from .._certify.fitted import FittedModel, model_class
 from .._certify.inputs import is_shared, shape_of
 from .._data.gate import admit, for_prediction, spelt_as
 from .._data.header import Header, header_of
-from .._data.numbers import AS_CATEGORIES, as_table
-from .._data.table import Table
+from .._data.labelled import LabelledArray
+from .._data.numbers import AS_CATEGORIES, as_labelled
 from .._data.typed import TypedTable
 from .._data.validation import as_text, check_flag, check_labels, check_weights
 from .._files.options import FileLayout
@@ -238,9 +238,9 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _verify(self, X: Any, y: Any, eps: Any) -> Certificate:
         return verify_estimator(self, X, y, eps)
 
-    def _check_features(self, X: Any, *, reset: bool) -> Table:
+    def _check_features(self, X: Any, *, reset: bool) -> LabelledArray:
         """X's record, once scikit-learn has set or checked the names and the number of features."""
-        table = as_table(X)
+        table = as_labelled(X)
         if len(table.shape) == 2 and table.shape[1]:
             validate_data(self, _stand_in(table), reset=reset, skip_check_array=True)
         return replace(table, values=self._check_array(table.values))
@@ -372,7 +372,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             self.coef_ = model.weights
 
 
-def _stand_in(X: Table) -> Any:
+def _stand_in(X: LabelledArray) -> Any:
     """A table of one row with the columns of X, in a container that scikit-learn knows."""
     row = np.zeros((1, X.shape[1]))
     if X.columns is None:

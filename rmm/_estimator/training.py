@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 
 from .._data.containers import container_of
 from .._data.header import Header
-from .._data.numbers import as_table
+from .._data.numbers import as_labelled
 from .._data.typed import Selection, TypedTable
 from .._data.validation import check_real
 from .._model.sets import Set
@@ -48,8 +48,8 @@ def check_not_bars(sample_weight: Any) -> None:
     if sample_weight is None:
         return
     is_set = isinstance(sample_weight, Set)
-    if is_set or as_table(sample_weight, "sample_weight").shape[1:] not in ((), (1,)):
-        what = "is a set" if is_set else f"has shape {as_table(sample_weight).shape}"
+    if is_set or as_labelled(sample_weight, "sample_weight").shape[1:] not in ((), (1,)):
+        what = "is a set" if is_set else f"has shape {as_labelled(sample_weight).shape}"
         raise ValueError(
             f"sample_weight, the third argument of fit, {what}, but takes one weight a row. If "
             "these are error bars, pass them by name: fit(X, y, eps=bars)."

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._data.numbers import as_table
+from .._data.numbers import as_labelled
 from .._data.validation import check_count, check_matrix, real_array
 from .._model.sets import Region
 from .._rows.finite import check_finite
@@ -168,7 +168,7 @@ class Linear(Map, BaseEstimator):
         self.matrix = matrix
 
     def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
-        values, table = _check_matrix(self.matrix), as_table(self.matrix, "matrix")
+        values, table = _check_matrix(self.matrix), as_labelled(self.matrix, "matrix")
         if table.names and (names := sample.names and sample.names[: chain.n_own]):
             values = values @ np.eye(len(names))[_find(table.names, names, "Linear's matrix")]
         named = table.index is not None and all(isinstance(name, str) for name in table.index)
@@ -273,7 +273,7 @@ def _passing_by(chain: Chain, names: Names, matrix: Floats, outputs: Any) -> tup
 
 
 def _check_matrix(matrix: Any) -> np.ndarray:
-    values = as_table(matrix, "matrix").values
+    values = as_labelled(matrix, "matrix").values
     if len(values.shape) != 2 or 0 in values.shape:
         raise ValueError(
             f"Linear's matrix has shape {values.shape}, but must be (m, p): a row for each new "

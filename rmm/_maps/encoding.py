@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.table import Table
+from .._data.labelled import LabelledArray
 from .._model.sets import Ball, Box, Ellipsoid, Set
 from .._model.sets.base import shaped
 from .._model.sets.spelling import Bars
@@ -164,7 +164,7 @@ class Encoding:
             if end.values.size not in (1, p):
                 raise ValueError(f"An end of clip has {end.values.size} values. Pass 1, or {p}.")
             by_column = np.broadcast_to(end.values, (1, p))[:, self.sources]
-            ends.append(Table(np.where(self.is_zero_one, unbounded, by_column)[:, :width]))
+            ends.append(LabelledArray(np.where(self.is_zero_one, unbounded, by_column)[:, :width]))
         box = box._with(_ends=tuple(ends))
         return box if isinstance(stated, Box) else stated._with(_stated=box)
 

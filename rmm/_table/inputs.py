@@ -12,8 +12,8 @@ import numpy as np
 from .._data.containers import typed_table
 from .._data.gate import Admitted, admit, in_one_graph, units_differ
 from .._data.header import Header
-from .._data.numbers import as_table
-from .._data.table import Table
+from .._data.labelled import LabelledArray
+from .._data.numbers import as_labelled
 from .._data.typed import TypedTable
 from .._model.sets import Box, Set, as_set
 from .._rows.blocks import map_blocks
@@ -43,10 +43,10 @@ def learn_header(X: Any, stated: Statement, *, needs_bars: bool) -> Header:
 
 def read_features(X: Any, header: Header, y: Any = None, sample_weight: Any = None) -> Admitted:
     """The model's features in X, for prediction. Nothing is yet checked against anything else."""
-    if header.schema is not None and not isinstance(X, Table):
+    if header.schema is not None and not isinstance(X, LabelledArray):
         return _read(X, y, None, sample_weight, header, bars=False)
     X, *others = in_one_graph(X, y, None, sample_weight)
-    return Admitted(as_table(X), *others)
+    return Admitted(as_labelled(X), *others)
 
 
 def read_table(
@@ -65,7 +65,7 @@ def read_table(
     If eps is None, the sets are made of the bars that the header names.
     """
     uses_bars = eps is None
-    if header.schema is not None and not isinstance(X, Table):
+    if header.schema is not None and not isinstance(X, LabelledArray):
         X, y, eps, sample_weight = _read(X, y, eps, sample_weight, header, bars=uses_bars)
         if X.converted_from and not uses_bars:
             raise units_differ(X.converted_from, header)
@@ -108,7 +108,7 @@ def _read(X: Any, y: Any, eps: Any, sample_weight: Any, header: Header, *, bars:
         X, y, eps, sample_weight = in_one_graph(X, y, eps, sample_weight, read)
         cells = X.values
     else:
-        labelled, width = as_table(X), read(_no_rows(X)).shape[1]
+        labelled, width = as_labelled(X), read(_no_rows(X)).shape[1]
         labels = replace(labelled, values=None, index=None)
         cells = map_blocks(partial(read, labels=labels), labelled.values, width)
     p, sides = rows.shape[1], {}
@@ -126,10 +126,12 @@ def _measured(table: TypedTable, header: Header, bars: bool) -> Measurements:
 
 
 def _side_by_side(
-    block: Any, *, header: Header, bars: bool, sides: list[str], labels: Table | None = None
+    block: Any, *, header: Header, bars: bool, sides: list[str], labels: LabelledArray | None = None
 ) -> Floats:
     """The features of one partition or block, and then its bars."""
-    table = typed_table(block if labels is None else replace(labels, values=as_table(block).values))
+    table = typed_table(
+        block if labels is None else replace(labels, values=as_labelled(block).values)
+    )
     table.name = "One Dask block of X"
     rows = _measured(table, header, bars)
     return np.column_stack([rows.values, *(getattr(rows, name) for name in sides)]).astype(float)
@@ -143,7 +145,7 @@ def _columns_of(X: Any) -> TypedTable:
 def _no_rows(X: Any) -> Any:
     if is_dask_frame(X):
         return empty_partition(X)
-    labelled = as_table(X)
+    labelled = as_labelled(X)
     return replace(labelled, values=np.empty((0, *labelled.shape[1:])), index=None)
 
 
@@ -151,4 +153,4 @@ def _distinct(X: Any, column: int) -> TypedTable:
     """The distinct values in a column of X, which is on Dask."""
     if is_dask_frame(X):
         return typed_table(computed(X.iloc[:, column].unique())[0].to_frame())
-    return typed_table(computed(np.unique(as_table(X).values[:, column]))[0][:, None])
+    return typed_table(computed(np.unique(as_labelled(X).values[:, column]))[0][:, None])

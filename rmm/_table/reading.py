@@ -11,7 +11,7 @@ import numpy as np
 
 from .._data.cells import loose, to_number
 from .._data.header import ABOVE, BELOW, Header, Schema
-from .._data.table import Table
+from .._data.labelled import LabelledArray
 from .._data.typed import Fault, TypedTable
 from .._data.units import factor
 from .._support.errors import warn
@@ -26,7 +26,7 @@ log = logging.getLogger("rmm.table")  # what is converted; the command line show
 
 
 @dataclass(frozen=True, eq=False)
-class Measurements(Table):
+class Measurements(LabelledArray):
     """A table's features and bars, as plain numbers in the model's order and units.
 
     In ``values``, a missing cell is NaN, and a category is its place among the model's.

@@ -98,7 +98,7 @@ def follow(run, line, advice, cures):
         ("fit three.csv --label y --eps 1", "Pass --multi-class ovo", ["--multi-class ovo"]),
         ("fit three.csv --label y --increasing x", "or leave out --increasing and --decreasing",
          [("--increasing x", "")]),
-        ("fit ids.csv --label y", "column 1 ('id') is too large beside the others, or too far "
+        ("fit ids.csv --label y", "Column 'id' of X is too large beside the others, or too far "
          "from zero, for a proof in float64. Centre and scale it (and eps too), as a classifier's "
          "--standardize does, or drop it",
          ["--standardize", "--drop id"]),

@@ -21,7 +21,7 @@ from sklearn.ensemble import BaggingClassifier
 
 import rmm
 from rmm._data.gate import admit
-from rmm._data.numbers import as_table
+from rmm._data.numbers import as_labelled
 
 RNG = np.random.default_rng(0)
 Y = np.tile([1, -1], 6)
@@ -71,7 +71,7 @@ ALL = WITH_EPS | {
 
 
 def like(data):
-    return X if as_table(data).names is None else FRAME
+    return X if as_labelled(data).names is None else FRAME
 
 
 def every(entries):
@@ -281,7 +281,9 @@ def test_bagging_with_a_rare_class():
 
 
 def test_a_table_is_sliced_and_pickled_with_its_labels():
-    table = pickle.loads(pickle.dumps(as_table(FRAME.set_axis(list("abcdefghijkl"))))).take([4, 1])
+    table = pickle.loads(pickle.dumps(as_labelled(FRAME.set_axis(list("abcdefghijkl"))))).take(
+        [4, 1]
+    )
     assert (list(table.index), table.columns) == (["e", "b"], ("a", "b"))
     assert_array_equal(table.values, X[[4, 1]])
 

@@ -12,7 +12,7 @@ from astropy.table import Column, MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rmm
-from rmm._data.numbers import as_table
+from rmm._data.numbers import as_labelled
 
 X, Y = np.array([[2.0], [-2.0]]), [1, -1]  # with bars of 1, w is 1
 QUANTITIES = [pint.UnitRegistry().Quantity, unyt.unyt_array]
@@ -52,12 +52,12 @@ def test_fits_data_keep_their_units_and_masks():
     table = Table({"v": [[1.0, 2.0]] * 2 * u.m, "n": MaskedColumn([1, 2], mask=[0, 1], unit="s")})
     part = fits.table_to_hdu(table)
     for data in (part, part.data):
-        assert as_table(data).units == (u.m, u.m, u.s)
-        assert_array_equal(as_table(data).values, [[1, 2, 1], [1, 2, np.nan]])
+        assert as_labelled(data).units == (u.m, u.m, u.s)
+        assert_array_equal(as_labelled(data).values, [[1, 2, 1], [1, 2, np.nan]])
     with pytest.raises(ValueError, match=r"y .*(missing|masked)"):
         rmm.solve_rm(X, fits.table_to_hdu(table[["n"]]).data, 0)
     text = fits.TableHDU.from_columns([fits.Column("x", "I4", array=[3, 0], ascii=True)])
-    assert_array_equal(as_table(text.data).values, [[3], [0]])
+    assert_array_equal(as_labelled(text.data).values, [[3], [0]])
 
 
 @pytest.mark.parametrize("make", [pa.record_batch, pa.table])

@@ -13,7 +13,7 @@ from astropy.io import fits, votable
 from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rmm._data.numbers import as_table
+from rmm._data.numbers import as_labelled
 
 # Most of these tiny files cannot teach a model anything.
 pytestmark = pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
@@ -44,9 +44,9 @@ def test_a_null_is_a_missing_cell(read, name):
 def test_fits_data_in_python_have_the_same_nulls(read, name):
     expected = read(stored(f"{name}.fits"), missing="range").X
     records = fits.getdata(FILES / f"{name}.fits")
-    assert_array_equal(as_table(records).values[:, :-1], expected)
-    assert_array_equal(as_table(records[1:4]).values[:, :-1], expected[1:4])
-    assert_array_equal(as_table(records[[3, 1]]).values[:, :-1], expected[[3, 1]])
+    assert_array_equal(as_labelled(records).values[:, :-1], expected)
+    assert_array_equal(as_labelled(records[1:4]).values[:, :-1], expected[1:4])
+    assert_array_equal(as_labelled(records[[3, 1]]).values[:, :-1], expected[[3, 1]])
 
 
 @pytest.mark.parametrize(

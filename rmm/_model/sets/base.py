@@ -11,8 +11,8 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from ..._data.numbers import as_table
-from ..._data.table import Table
+from ..._data.labelled import LabelledArray
+from ..._data.numbers import as_labelled
 from ..._data.validation import LARGEST, check_nonnegative, real_array
 from ..._rows.dask_order import computed
 from ..._support.kinds import is_dask, is_sparse
@@ -26,7 +26,7 @@ class Set(ABC):
     """The caller's statement of where each row may lie. It meets X only in ``_about``."""
 
     _norm: Norm
-    _tables: dict[str, Table]  # by argument name; those with more than one row have one a row of X
+    _tables: dict[str, LabelledArray]  # by argument name; each has one row, or one a row of X
     _scale = 1.0
     _proportional = True  # whether k times the set has the same centre, and k times the reach
     _reads_rows = False  # whether a row's set depends on its values, as it does under a valid range
@@ -95,10 +95,12 @@ class Set(ABC):
         )
         return f"{self._scale:g} * " * (self._scale != 1) + f"{type(self).__name__}({shown})"
 
-    def _admit(self, X: Table) -> Self:
+    def _admit(self, X: LabelledArray) -> Self:
         """The set in X's units, once its labels are known not to contradict X's."""
         tables = self._tables.items()
-        return self._with(_tables={name: Table(table.against(X, name)) for name, table in tables})
+        return self._with(
+            _tables={name: LabelledArray(table.against(X, name)) for name, table in tables}
+        )
 
     def _check(self, X: Matrix) -> None:
         """Refuse what does not fit these rows. A set without an end passes: ramps can take it."""
@@ -128,7 +130,7 @@ class Set(ABC):
 
     def _resized(self, sizes: dict[str, Any]) -> Self:
         """The set with other values for some of its ``_sizes``."""
-        return self._with(_tables=self._tables | {k: Table(v) for k, v in sizes.items()})
+        return self._with(_tables=self._tables | {k: LabelledArray(v) for k, v in sizes.items()})
 
     def _extents(self, name: str, shape: tuple[int, int], finite: bool = True) -> Floats:
         """An argument, scaled, with the shape (1, 1), (n, 1), (1, p) or (n, p)."""
@@ -146,9 +148,9 @@ class Set(ABC):
         return other
 
 
-def own_table(given: Any, name: str) -> Table:
+def own_table(given: Any, name: str) -> LabelledArray:
     """A copy of an argument that holds sizes. NaN is let through, for ``missing`` to fill."""
-    table = as_table(given, name)
+    table = as_labelled(given, name)
     if is_dask(table.values):
         return table
     values = np.array(_dense(table.values, name), dtype=np.float64)
@@ -163,7 +165,7 @@ def own_table(given: Any, name: str) -> Table:
     return _shared_if_single(replace(table, values=values))
 
 
-def own_radius(given: Any) -> Table:
+def own_radius(given: Any) -> LabelledArray:
     table = own_table(given, "radius")
     if table.shape[1:] not in ((), (1,)):
         raise ValueError(
@@ -198,7 +200,7 @@ def shaped(given: Any, name: str, shape: tuple[int, int]) -> Floats:
     return values
 
 
-def _shared_if_single(table: Table) -> Table:
+def _shared_if_single(table: LabelledArray) -> LabelledArray:
     return replace(table, values=table.values.reshape(())) if table.shape == (1,) else table
 
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._data.numbers import as_table
-from ..._data.table import Table
+from ..._data.labelled import LabelledArray
+from ..._data.numbers import as_labelled
 from ..._data.units import factors
 from ..._data.validation import real_array
 from ..._rows.finite import check_finite
@@ -51,7 +51,7 @@ class Box(Set):
     """
 
     _norm = Maximum()
-    _ends: tuple[Table, Table] | None
+    _ends: tuple[LabelledArray, LabelledArray] | None
 
     def __init__(self, below: Any, above: Any = None, *, clip: Any = None) -> None:
         tables = {"below": own_table(below, "below")}
@@ -70,7 +70,7 @@ class Box(Set):
         clip = self._ends and tuple(_plain_end(end.values) for end in self._ends)
         return given | {"clip": clip}
 
-    def _admit(self, X: Table) -> Self:
+    def _admit(self, X: LabelledArray) -> Self:
         ends = self._ends and tuple(_in_units_of(end, X) for end in self._ends)
         return super()._admit(X)._with(_ends=ends)
 
@@ -173,7 +173,7 @@ def _require_finite(down: Floats, up: Floats) -> None:
             raise ValueError(Message(f"The box is unbounded {name} ", cell, ". ", cure))
 
 
-def _check_clip(clip: Any) -> tuple[Table, Table]:
+def _check_clip(clip: Any) -> tuple[LabelledArray, LabelledArray]:
     try:
         low, high = clip
     except (TypeError, ValueError):
@@ -188,10 +188,10 @@ def _check_clip(clip: Any) -> tuple[Table, Table]:
     return low, high
 
 
-def _check_end(given: Any) -> Table:
+def _check_end(given: Any) -> LabelledArray:
     if isinstance(given, list | tuple) and any(value is None for value in given):
         raise ValueError("clip has None among a list of ends. Use -np.inf or np.inf there.")
-    table = as_table(given, "clip")
+    table = as_labelled(given, "clip")
     values = np.array(real_array(table.values, "clip"), dtype=np.float64)
     if values.shape[:-1] not in ((), (1,)) or np.isnan(values).any():
         raise ValueError("Each end of clip must be None, a number, or one number a feature.")
@@ -199,12 +199,12 @@ def _check_end(given: Any) -> Table:
     return table if values.ndim == 2 else table.as_row()
 
 
-def _in_units_of(end: Table, X: Table) -> Table:
+def _in_units_of(end: LabelledArray, X: LabelledArray) -> LabelledArray:
     """An end is a value and not a difference, which matters for units such as magnitudes."""
     values = replace(end, units=None, index=None).against(X, "clip")
     if end.units is None or values.size not in (1, X.shape[1]):
-        return Table(values)
-    return Table(values * factors(end.units, X.units or (None,), "clip", "X"))
+        return LabelledArray(values)
+    return LabelledArray(values * factors(end.units, X.units or (None,), "clip", "X"))
 
 
 def _plain_end(values: Floats) -> Any:

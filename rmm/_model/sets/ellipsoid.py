@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._data.numbers import as_table
-from ..._data.table import Table
+from ..._data.labelled import LabelledArray
+from ..._data.numbers import as_labelled
 from ..._data.validation import LARGEST, real_array
 from ..._rows.dask_order import computed
 from ..._support.public import public
@@ -45,7 +45,7 @@ class Ellipsoid(Set):
     _norm = Euclidean()
 
     def __init__(self, cov: Any) -> None:
-        table = as_table(cov, "cov")
+        table = as_labelled(cov, "cov")
         matrices = real_array(computed(table.values)[0], "cov").astype(np.float64)
         if matrices.ndim not in (2, 3) or not 0 < matrices.shape[-1] == matrices.shape[-2]:
             raise ValueError(
@@ -56,20 +56,22 @@ class Ellipsoid(Set):
             raise ValueError("cov has several units. Pass plain numbers, in the units of X.")
         units = table.units and table.units[0] and (table.units[0] ** 0.5,)
         matrices = matrices.reshape(-1, *matrices.shape[-2:])
-        roots = Table(_square_roots(matrices), table.columns, None, units)
-        self._set(_tables={"cov": roots, "given": Table(matrices)})
+        roots = LabelledArray(_square_roots(matrices), table.columns, None, units)
+        self._set(_tables={"cov": roots, "given": LabelledArray(matrices)})
 
     def _arguments(self) -> dict[str, Any]:
         matrices = self._tables["given"].values
         return {"cov": matrices[0] if len(matrices) == 1 else matrices}
 
-    def _admit(self, X: Table) -> Self:
+    def _admit(self, X: LabelledArray) -> Self:
         roots = self._tables["cov"]
         converted = roots.against(X, "cov")
         given = (
-            self._tables["given"] if converted is roots.values else Table(converted.mT @ converted)
+            self._tables["given"]
+            if converted is roots.values
+            else LabelledArray(converted.mT @ converted)
         )
-        return self._with(_tables={"cov": Table(converted), "given": given})
+        return self._with(_tables={"cov": LabelledArray(converted), "given": given})
 
     def _about(self, X: Matrix) -> CentredSets:
         roots, (n, p) = self._tables["cov"].values, X.shape

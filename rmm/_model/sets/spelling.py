@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._data.numbers import as_table
+from ..._data.numbers import as_labelled
 from ..._data.validation import check_choice
 from ..._support.messages import Message, Option
 from ..._support.types import Matrix
@@ -19,7 +19,7 @@ class Bars(Set):
     """Radii or error bars, as the gate lets them through, under one of the named norms."""
 
     def __init__(self, eps: Any, norm: Norm) -> None:
-        self._set(_tables={"eps": as_table(eps, "eps")}, _norm=norm)
+        self._set(_tables={"eps": as_labelled(eps, "eps")}, _norm=norm)
 
     def _arguments(self) -> dict[str, Any]:
         return {"eps": self._tables["eps"].values, "norm": self._norm.name}

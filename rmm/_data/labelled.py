@@ -1,4 +1,4 @@
-"""One table of the caller's: its plain numbers, and the labels that say what they mean."""
+"""One array of the caller's: its plain numbers, and the labels that say what they mean."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from .units import Units, factors, of_differences
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """Made by ``numbers.as_table``. The values may share the caller's memory: never write.
+class LabelledArray:
+    """Made by ``numbers.as_labelled``. The values may share the caller's memory: never write.
 
     ``values`` is a NumPy array of any shape and dtype, a sparse matrix or a Dask array. Masked
     cells are NaN in it, and it is for later checks to refuse those.
@@ -44,12 +44,12 @@ class Table:
         index = None if self.index is None else self.index[rows]
         return replace(self, values=self.values[rows], index=index)
 
-    def as_row(self) -> Table:
+    def as_row(self) -> LabelledArray:
         """A 1-D table that has a value for each feature, as one row of shape (1, p)."""
         columns = None if self.index is None else tuple(self.index)
         return replace(self, values=self.values.reshape(1, -1), columns=columns, index=None)
 
-    def against(self, X: Table, name: str = "eps") -> Any:
+    def against(self, X: LabelledArray, name: str = "eps") -> Any:
         """The values in X's units, once their labels are known not to contradict X's.
 
         A wrong shape or dtype is left for the caller to refuse.
