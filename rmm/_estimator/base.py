@@ -1,49 +1,38 @@
-"""What RMClassifier and RMClassifierCV share: validation, one fit, and prediction."""
+"""What RMClassifier and RMClassifierCV share: one fit, and prediction."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._api.verify import Certificate
 from .._certify.fitted import FittedModel, model_class
-from .._certify.inputs import is_shared, shape_of
 from .._data.gate import admit, for_prediction, spelt_as
 from .._data.header import Header, header_of
-from .._data.labelled import LabelledArray
-from .._data.numbers import AS_CATEGORIES, as_labelled
-from .._data.typed import TypedTable
-from .._data.validation import as_text, check_flag, check_labels, check_weights
+from .._data.validation import as_text, check_flag, check_labels
 from .._files.options import FileLayout
 from .._maps import Chain
-from .._maps.choices import check_maps
-from .._model.sets import Set, as_set, chosen
-from .._model.sets.streamed import in_memory, in_step_with
-from .._model.streamable import check_streamable
+from .._model.sets import Set
 from .._rows.dask_order import computed
 from .._support.errors import warn
-from .._support.kinds import is_dask
-from .._support.messages import Message, Option
 from .._support.types import Floats, Matrix
-from .._table.inputs import learn_header, read_features, read_table
-from .._table.stating import Statement
+from .._table.inputs import read_features
 from .cautions import reviewed
-from .design import fills, is_pairwise, prepare
+from .design import is_pairwise, prepare
 from .fitting import Fit, solve_all
-from .multiclass import check_class_count
 from .pickles import up_to_date
 from .proofs import verify_estimator
-from .training import TrainingSet, check_class_weight, check_not_bars, check_threshold
+from .reading import check_features, check_values
+from .training import TrainingSet, check_threshold
 
 
 def _is_logistic(model: BaseRM) -> bool:
@@ -181,7 +170,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         given = read_features(X, header_of(self), y, sample_weight)
-        table, y, _, sample_weight = admit(*given, check=self._check_array)
+        table, y, _, sample_weight = admit(*given, check=partial(check_values, self))
         predicted, y, sample_weight = computed(self.predict(table), y, sample_weight)
         labels = as_text(check_labels(y, len(predicted)))
         return float(accuracy_score(labels, as_text(predicted), sample_weight=sample_weight))
@@ -232,31 +221,11 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         fitted = self._fitted(thresholded=thresholded)
         table = spelt_as(read_features(X, fitted.header).X, fitted.header)
-        table = self._check_features(table, reset=False)
+        table = check_features(self, table, reset=False)
         return fitted, for_prediction(table, fitted.header)
 
     def _verify(self, X: Any, y: Any, eps: Any) -> Certificate:
         return verify_estimator(self, X, y, eps)
-
-    def _check_features(self, X: Any, *, reset: bool) -> LabelledArray:
-        """X's record, once scikit-learn has set or checked the names and the number of features."""
-        table = as_labelled(X)
-        if len(table.shape) == 2 and table.shape[1]:
-            validate_data(self, _stand_in(table), reset=reset, skip_check_array=True)
-        return replace(table, values=self._check_array(table.values))
-
-    def _check_array(self, X: Any) -> Any:
-        """Refuse in scikit-learn's words. NaN is left to later checks, which name the row."""
-        if is_dask(X):
-            return X
-        try:
-            return check_array(
-                X, accept_sparse="csr", ensure_all_finite=False, estimator=self, input_name="X"
-            )
-        except ValueError as error:
-            if "string" in str(error):
-                raise ValueError(f"{error}. {AS_CATEGORIES}") from None
-            raise
 
     @contextmanager
     def _replacing_the_fit(self) -> Iterator[None]:
@@ -270,78 +239,6 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
-
-    def _learn_header(self, X: Any, eps: Any) -> Header:
-        """What the settings say of X's columns. ``eps`` is the argument of ``fit``."""
-        stated = Statement(*(getattr(self, name) for name in Statement._fields))
-        if stated.is_empty and not isinstance(X, TypedTable):
-            return Header()
-        header = learn_header(X, stated, needs_bars=eps is None)
-        has_eps = self.eps is not None and not in_memory(as_set(self.eps, None))._is_zero
-        if header.states_errors and has_eps:
-            raise ValueError(
-                "errors and the constructor's eps both say how far the rows may move. Leave eps "
-                "at 0, and give errors a constant for any column that needs one."
-            )
-        is_a_set = isinstance(self.eps if eps is None else eps, Set)
-        if self.clip is not None and (is_a_set or self.norm == "l1"):
-            other = "a set, which has its own shape" if is_a_set else Option("norm", "l1")
-            raise ValueError(
-                Message(
-                    Option("clip"), " makes a box, so it cannot go with ", other, ". Choose one."
-                )
-            )
-        return replace(header, allows_missing=fills(self))
-
-    def _check_training_set(self, X: Any, y: Any, sample_weight: Any, eps: Any) -> TrainingSet:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        check_not_bars(sample_weight)
-        given, header = X, self._learn_header(X, eps)
-        has_errors = header.states_errors
-        from_constructor, bars_replaced = (
-            eps is None and not has_errors,
-            has_errors and eps is not None,
-        )
-        eps = self.eps if from_constructor else eps
-        if eps is None and not has_errors:
-            raise TypeError("eps is None. Pass a radius, an array of them, or 0 for exact data.")
-        norms = {"norm": chosen(self.norm), "default_norm": self.norm}
-        table, y, stated, sample_weight = read_table(
-            X, y, eps, sample_weight, header, check=self._check_array, **norms
-        )
-        self._check_features(table, reset=True)
-        X = table.values
-        if is_dask(X) and (check_maps(self.features) or fills(self)):
-            raise ValueError(
-                'features, missing="range" and "indicator" are not available on Dask. Fit on a '
-                "sample in memory; that model can predict and certify on Dask."
-            )
-        check_streamable(X, stated, vars(self))
-        X, y, sample_weight, stated = in_step_with(X, y, sample_weight, stated)
-        column_or_1d(y, warn=True)
-        n = X.shape[0]
-        labels = check_labels(y, n)
-        check_classification_targets(as_text(labels))
-        if from_constructor and not is_shared(eps) and len(stated) != n:
-            raise ValueError(
-                f"The constructor's eps has shape {shape_of(stated)}, but X has {n} rows. Pass "
-                "per-row and per-cell eps to fit, so that folds slice them; for a bar per "
-                "feature, use eps.reshape(1, -1)."
-            )
-        classes = np.unique(labels)
-        check_class_count(len(classes), is_pairwise(self))
-        check_class_weight(self.class_weight, classes)
-        check_threshold(self.threshold, len(classes))
-        weights = None if sample_weight is None else check_weights(sample_weight, n)
-        # Otherwise the sets are checked later, once cells are filled and categories encoded.
-        if not fills(self) and not (header.schema and header.schema.categories):
-            stated._check(X)
-        whole = None if header.schema is None else given
-        header = replace(Header.of(table), schema=header.schema)
-        return TrainingSet(X, labels, stated, weights, header, whole, bars_replaced)
 
     def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
         progress = check_flag(self.progress, "progress")
@@ -370,13 +267,3 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         self.n_features_in_ = model.chain.n_features
         if model.chain.is_linear:
             self.coef_ = model.weights
-
-
-def _stand_in(X: LabelledArray) -> Any:
-    """A table of one row with the columns of X, in a container that scikit-learn knows."""
-    row = np.zeros((1, X.shape[1]))
-    if X.columns is None:
-        return row
-    import pandas as pd
-
-    return pd.DataFrame(row, columns=list(X.columns))

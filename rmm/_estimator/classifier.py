@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from .._support.public import public
 from .base import BaseRM
+from .reading import read_training_set
 from .training import check_scale
 
 
@@ -185,5 +186,5 @@ class RMClassifier(BaseRM):
         """
         eps_scale = check_scale(self.eps_scale, "eps_scale")
         with self._replacing_the_fit():
-            self._fit(self._check_training_set(X, y, sample_weight, eps), self.C, eps_scale)
+            self._fit(read_training_set(self, X, y, sample_weight, eps), self.C, eps_scale)
         return self

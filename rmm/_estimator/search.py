@@ -23,6 +23,7 @@ from .._support.types import Floats
 from .base import BaseRM
 from .classifier import RMClassifier
 from .design import fills, fit_chain
+from .reading import read_training_set
 from .results import METRICS, tabulate
 from .scorer import BY_CLASS, RobustScorer, takes_weights
 from .training import TrainingSet, check_scale
@@ -184,7 +185,7 @@ class RMClassifierCV(BaseRM):
         scorer = self._scorer()
         Cs = _check_grid(self.Cs, "Cs", check_positive)
         grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
-        data = self._check_training_set(X, y, sample_weight, eps)
+        data = read_training_set(self, X, y, sample_weight, eps)
         self._check_whole(data)
         if data.weights is not None and scorer is not None and not takes_weights(scorer):
             warn(
