@@ -5,6 +5,8 @@ import warnings
 
 import cvxpy as cp
 import numpy as np
+import pytest
+from hypothesis import given, settings
 
 import rmm
 
@@ -14,6 +16,25 @@ CONIC = [{"method": m, "backend": b} for m in CONIC_METHODS for b in BACKENDS]
 NATIVE = [{"method": "auto"}, {"method": "native"}]
 NORMS = ["l2", "linf", "l1"]
 DUAL_ORDER = {"l2": 2, "linf": 1, "l1": np.inf}
+
+
+def sweep(values, quick):
+    """Values to parametrize a test with. All but the first ``quick`` of them are slow."""
+    values = list(values)
+    return values[:quick] + [pytest.param(v, marks=pytest.mark.slow) for v in values[quick:]]
+
+
+def drawn(quick, full, *strategies):
+    """Hypothesis's ``given``, with ``quick`` examples, and again with ``full`` as a slow test."""
+
+    def decorate(test):
+        @pytest.mark.parametrize("examples", sweep([quick, full], quick=1))
+        def run(examples):
+            settings(max_examples=examples)(given(*strategies)(test))()
+
+        return run
+
+    return decorate
 
 
 def route_id(route):

@@ -46,6 +46,7 @@ def test_the_judge_imports_no_solver():
     assert not [name for name in loaded if "_solvers" in name]
 
 
+@pytest.mark.slow
 def test_the_wheel_works_where_nothing_can_be_written(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)

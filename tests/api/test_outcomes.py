@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from support import BACKENDS, NORMS, certified, margins, overlapping, separable
+from support import BACKENDS, NORMS, certified, margins, overlapping, separable, sweep
 from threadpoolctl import threadpool_info
 
 import rmm
@@ -251,7 +251,7 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-@pytest.mark.parametrize("solver", ["native", *BACKENDS])
+@pytest.mark.parametrize("solver", sweep(["native", *BACKENDS], quick=1))
 def test_ctrl_c_raises_keyboard_interrupt(solver):
     done = subprocess.run([sys.executable, "-c", INTERRUPTED, solver], capture_output=True)
     assert done.returncode == 42, done.stderr

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -11,6 +11,7 @@ from support import (
     CONIC,
     NORMS,
     certified,
+    drawn,
     margins,
     outcome,
     overlapping,
@@ -90,8 +91,7 @@ def test_exact_data_give_the_svm(shape, C):
     assert_allclose([*solution.w, solution.b], [*svc.coef_[0], *svc.intercept_], atol=2e-5)
 
 
-@settings(max_examples=60)
-@given(problems(norms=["l2"], shapes=["row"], costs=[None]))
+@drawn(8, 60, problems(norms=["l2"], shapes=["row"], costs=[None]))
 def test_every_method_and_back_end_agrees_on_the_papers_problem(problem):
     X, y, eps, options = problem
     expected = outcome(X, y, eps, **options, method="native")
@@ -99,8 +99,7 @@ def test_every_method_and_back_end_agrees_on_the_papers_problem(problem):
         assert outcome(X, y, eps, **options, **route) == pytest.approx(expected, rel=2e-6), route
 
 
-@settings(max_examples=400)
-@given(problems())
+@drawn(40, 400, problems())
 def test_native_agrees_with_conic_over_all_options(problem):
     X, y, eps, options = problem
     has_native = options["norm"] != "l1" or eps.shape != X.shape
@@ -137,8 +136,7 @@ def test_native_agrees_with_conic_on_many_rows(norm, C, bars):
     assert solution.objective == pytest.approx(outcome(X, y, eps, **options, method="socp"), 2e-6)
 
 
-@settings(max_examples=150)
-@given(problems(), seeds)
+@drawn(20, 150, problems(), seeds)
 def test_invariances(problem, seed):
     X, y, eps, options = problem
     rng, expected = np.random.default_rng(seed), pytest.approx(outcome(X, y, eps, **options), 2e-6)
@@ -180,8 +178,7 @@ def test_integer_weights_are_repeated_rows(problem, seed):
     assert not weighted.alpha[weights == 0].any()
 
 
-@settings(max_examples=200)
-@given(problems(costs=[None]))
+@drawn(15, 200, problems(costs=[None]))
 def test_max_eps_scale_is_where_existence_ends(problem):
     X, y, eps, options = problem
     del options["C"]

@@ -17,6 +17,7 @@ from harness.claims import put_to_test
 from harness.exact_sets import Stated
 from harness.oracle import Task, refutations
 from harness.proofs import exact as exact_proofs
+from support import sweep
 
 import rmm
 
@@ -44,8 +45,9 @@ def stamps(unit, seed):
     return X[kept], np.sign(scores[kept])
 
 
-def test_no_claim_on_the_unkind_grid_is_refuted():
-    rows = list(exact_proofs.run(range(300), jobs=1))
+@pytest.mark.parametrize("count", sweep([30, 300], quick=1))
+def test_no_claim_on_the_unkind_grid_is_refuted(count):
+    rows = list(exact_proofs.run(range(count), jobs=1))
     assert [(seed, result.faults) for seed, _, result in rows if result.faults] == []
     mild = [result for _, traits, result in rows if "huge offset" not in traits]
     assert {result.outcome for result in mild} >= {"optimal", "infeasible"}
@@ -53,8 +55,9 @@ def test_no_claim_on_the_unkind_grid_is_refuted():
     assert f"| all | {len(rows)} |" in exact_proofs.table(rows)
 
 
-def test_no_claim_under_a_singular_covariance_is_refuted():
-    seeds = range(exact_proofs.SINGULAR_FROM, exact_proofs.SINGULAR_FROM + 80)
+@pytest.mark.parametrize("count", sweep([8, 80], quick=1))
+def test_no_claim_under_a_singular_covariance_is_refuted(count):
+    seeds = range(exact_proofs.SINGULAR_FROM, exact_proofs.SINGULAR_FROM + count)
     for seed in seeds:
         cov = exact_proofs.draw(seed).task.sets.cov[0]
         sizes = np.sqrt(cov.diagonal()) + (cov.diagonal() == 0)
@@ -64,7 +67,7 @@ def test_no_claim_under_a_singular_covariance_is_refuted():
     mild = [result for _, traits, result in rows if "huge offset" not in traits]
     assert sum(not result.proved for result in mild) <= 0.05 * len(mild)
     assert "| all | 0 |" in exact_proofs.table(rows)
-    assert "| singular covariances | 80 |" in exact_proofs.table(rows)
+    assert f"| singular covariances | {count} |" in exact_proofs.table(rows)
 
 
 def test_a_solver_that_overflows_leaves_a_classifier():
@@ -114,7 +117,7 @@ def test_the_oracle_refutes_claims_that_are_slightly_false(options):
 
 
 @pytest.mark.parametrize("as_csr", [False, True], ids=["dense", "csr"])
-@pytest.mark.parametrize("C", [None, 1.0])
+@pytest.mark.parametrize("C", sweep([1.0, None], quick=1))
 def test_timestamps_get_a_good_classifier_and_a_true_status(C, as_csr):
     for seed in range(10):
         results = {

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
-from support import certified, overlapping, separable
+from support import certified, overlapping, separable, sweep
 
 import rmm
 
@@ -63,7 +63,7 @@ def assert_same(found, expected):
 
 @margins_and_intercepts
 @pytest.mark.parametrize(
-    "twist", ["plain", "by class", "by margin", "rare", "shifted", "separable"]
+    "twist", sweep(["plain", "by class", "by margin", "rare", "shifted", "separable"], quick=2)
 )
 def test_same_answer_in_few_passes(C, fit_intercept, twist):
     X, y, eps = separable(N, P) if twist == "separable" else data_for(C)
@@ -123,6 +123,7 @@ def test_tiny_arrays(C, shape):
     assert_same(certified(da.from_array(X, 7), y, eps, C=C), rmm.solve_rm(X, y, eps, C=C))
 
 
+@pytest.mark.slow
 def test_the_default_scheduler_in_a_process_that_never_imported_distributed():
     code = """
 import dask.array as da, rmm
@@ -171,6 +172,7 @@ def test_what_dask_does_not_take_is_refused_unread(change, message):
 
 
 @pytest.mark.xdist_group("cluster")
+@pytest.mark.slow
 class TestOnACluster:
     @margins_and_intercepts
     def test_same_answer(self, client, C, fit_intercept):
@@ -229,6 +231,7 @@ class TestOnACluster:
         assert len(before - set(client.run(os.getpid).values())) == 1
 
 
+@pytest.mark.slow
 def test_the_driver_holds_only_a_working_set(monkeypatch):
     n, p, rows = 100_000, 100, 1000
     monkeypatch.setattr("rmm._rows.dask_rows._WORKING_SET", 2000 * p)

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from stated_sets import textbook
-from support import certified, overlapping
+from support import certified, overlapping, sweep
 
 import rmm
 from rmm.sets import Box
@@ -64,7 +64,7 @@ def solved_in_few_passes(X, y, bars, make, **options):
     return solution
 
 
-@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+@pytest.mark.parametrize("loss", sweep(["hinge", "logistic"], quick=1))
 @pytest.mark.parametrize("name", SETS)
 def test_the_in_memory_answer_with_its_zeros(name, loss):
     options = {"C": 1, "fit_intercept": True, "loss": loss, "tol": 1e-9}
@@ -76,7 +76,7 @@ def test_the_in_memory_answer_with_its_zeros(name, loss):
 
 
 @pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", sweep(range(18), quick=6))
 def test_every_objective_against_plain_cvxpy(seed):
     rng, n = np.random.default_rng(seed), 900
     make, reach = [
@@ -176,6 +176,7 @@ def test_bars_of_another_shape_are_refused(part):
         rmm.solve_rm(lazy, Y, bars[part], C=1, norm="linf")
 
 
+@pytest.mark.slow
 def test_the_bars_never_reach_the_driver_whole(monkeypatch):
     n, p, rows = 60_000, 100, 1000
     monkeypatch.setattr("rmm._rows.dask_rows._WORKING_SET", 2000 * p)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 from numpy.testing import assert_allclose
-from support import separable
+from support import separable, sweep
 
 import rmm
 from rmm._model.posing import pose
@@ -73,7 +73,7 @@ def assert_right_or_told(entry, data):
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
-@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("name", sweep(ALL, quick=2))
 def test_columns_of_one_frame_and_the_cure(name, graph):
     entry, table = ALL[name], GRAPHS[graph]()
     expected = entry(*columns(TABLE))
@@ -131,6 +131,7 @@ def test_a_missing_label_in_a_late_partition():
 
 
 @pytest.mark.xdist_group("cluster")
+@pytest.mark.slow
 def test_on_a_cluster(recwarn):
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with Client(n_workers=2, threads_per_worker=1, **options):

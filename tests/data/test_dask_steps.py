@@ -5,6 +5,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from support import sweep
 
 import rmm
 
@@ -66,7 +67,7 @@ WAYS = {
 }
 
 
-@pytest.fixture(scope="module", params=["pandas", "parquet", "csv"])
+@pytest.fixture(scope="module", params=sweep(["parquet", "pandas", "csv"], quick=1))
 def frame(request, tmp_path_factory):
     folder, frame = tmp_path_factory.mktemp("parts"), dd.from_pandas(TABLE, npartitions=4)
     if request.param == "parquet":

@@ -1,6 +1,7 @@
 """The literal iteration (10), Lemma 3 and Theorem 1."""
 
 import _thread
+import signal
 import threading
 import tracemalloc
 
@@ -162,7 +163,15 @@ def test_checkpoints_are_log_spaced_and_memory_is_bounded(capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_ctrl_c_stops_a_run_of_days():
+@pytest.fixture
+def ctrl_c():
+    """Python's usual handler. A run that was started in the background inherits "ignore"."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_ctrl_c_stops_a_run_of_days(ctrl_c):
     rmm.gradient_descent(X, Y, EPS, n_steps=1)  # compile first
     timer = threading.Timer(0.3, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):

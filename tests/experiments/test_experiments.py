@@ -17,6 +17,7 @@ def read(written):
     return pd.read_csv(table)
 
 
+@pytest.mark.slow
 def test_figure1_favours_rm_only_when_rows_move_away(tmp_path, capsys):
     table = read(figure1.run(tmp_path / "new" / "folder", trials=20)).set_index(["move", "eps"])
     in_errors = table.rm_minus_max_margin_error / table.rm_minus_max_margin_se
@@ -46,6 +47,7 @@ def test_figure1_follows_its_seed_and_takes_one_trial(tmp_path):
     assert first.rm_se.isna().all()
 
 
+@pytest.mark.slow
 def test_figure1_at_another_shape_shows_where_rm_ends(tmp_path):
     picture, numbers = figure1.run(tmp_path, trials=3, n=60, p=4, format="svg")
     assert "n = 60, p = 4" in picture.read_text(encoding="utf-8")

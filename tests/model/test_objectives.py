@@ -6,14 +6,13 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from stated_sets import KINDS, LOSSES, random_set, textbook
-from support import BACKENDS, CONIC, certified, outcome, overlapping, route_id, separable
+from support import BACKENDS, CONIC, certified, drawn, outcome, overlapping, route_id, separable
 
 import rmm
 
@@ -21,8 +20,9 @@ X, y, RADII = overlapping(60, 5)
 NAMED = {"l2": 2, "linf": 1, "l1": "inf"}
 
 
-@settings(max_examples=200)
-@given(
+@drawn(
+    20,
+    200,
     st.integers(0, 2**32 - 1),
     st.sampled_from([*NAMED, *KINDS]),
     st.sampled_from(list(LOSSES)),

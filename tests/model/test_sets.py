@@ -7,12 +7,11 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from stated_sets import KINDS, random_set, textbook
-from support import CONIC, any_features, certified, outcome, overlapping, route_id, separable
+from support import CONIC, any_features, certified, drawn, outcome, overlapping, route_id, separable
 
 import rmm
 from rmm.sets import Ball, Box, Custom, Ellipsoid
@@ -41,8 +40,9 @@ def test_every_conic_method_takes_every_set(kind, route):
     assert outcome(X, y, stated, **route) == pytest.approx(outcome(X, y, stated), rel=2e-6)
 
 
-@settings(max_examples=120)
-@given(
+@drawn(
+    20,
+    120,
     st.integers(0, 2**32 - 1),
     st.sampled_from(KINDS),
     st.sampled_from([None, 0.1, 10.0]),

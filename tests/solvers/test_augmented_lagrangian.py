@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from stated_sets import LOSSES, random_set, textbook
-from support import certified, overlapping, separable
+from support import certified, overlapping, separable, sweep
 
 import rmm
 from rmm._model.posing import pose
@@ -31,7 +31,7 @@ def reach_of(bars):
     return lambda w, y: bars @ cp.abs(w)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", sweep(range(40), quick=16))
 def test_soft_margins_against_plain_cvxpy(seed):
     rng = np.random.default_rng(seed)
     n, p = rng.integers(8, 120), rng.integers(2, [10, 40, 150][seed % 3])
@@ -61,7 +61,7 @@ def test_wide_hard_margins_against_plain_cvxpy(seed):
     assert 0 < np.count_nonzero(solution.w) < 120
 
 
-@pytest.mark.parametrize("seed", range(32))
+@pytest.mark.parametrize("seed", sweep(range(32), quick=12))
 def test_ellipsoids_against_plain_cvxpy(seed):
     rng = np.random.default_rng(seed)
     n, p = rng.integers(20, 50), rng.integers(2, 8)
@@ -76,7 +76,10 @@ def test_ellipsoids_against_plain_cvxpy(seed):
     assert solution.objective == pytest.approx(textbook(X, y, reach, **options)[0], rel=2e-6)
 
 
-@pytest.mark.parametrize(("norm", "size"), [("linf", 0), ("linf", 1), ("l2", 1), ("l2", 30)])
+@pytest.mark.parametrize(
+    ("norm", "size"),
+    [("linf", 0), ("linf", 1), ("l2", 1), pytest.param("l2", 30, marks=pytest.mark.slow)],
+)
 def test_many_rows_from_cold_and_from_any_start(norm, size):
     X, y, _ = overlapping(17_000, 4)
     bars = size * np.random.default_rng(0).uniform(0, 0.1, X.shape)
@@ -155,7 +158,7 @@ def test_a_squared_hinge_with_a_large_C_on_few_rows_takes_few_steps(norm, l1_rat
     assert solution.objective == pytest.approx(expected, rel=2e-6)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", sweep(range(12), quick=1))
 def test_short_sparse_data_under_an_l1_penalty_against_plain_cvxpy(seed):
     rng = np.random.default_rng(seed)
     X, y = (

@@ -62,6 +62,7 @@ def test_a_death_is_a_memory_error():
         list(in_child(DIE, Budget(), "The cure."))
 
 
+@pytest.mark.slow
 def test_the_time_limit_ends_a_job_that_ignores_it():
     budget = Budget(time_limit=2)
     assert not any(map(psutil.pid_exists, list(in_child(HANG, budget, ""))))
@@ -164,6 +165,7 @@ except MemoryError as error:
 
 
 @linux
+@pytest.mark.slow
 def test_clarabel_out_of_memory_does_not_abort_the_caller(tmp_path):
     with run_script(TOO_LARGE, tmp_path) as script:
         assert b"process died" in script.stdout.read()

@@ -8,7 +8,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 from scipy import sparse
-from support import DUAL_ORDER, certified, outcome
+from support import DUAL_ORDER, certified, outcome, sweep
 
 import rmm
 from rmm._certificate.judge import judge
@@ -51,7 +51,7 @@ def textbook(X, y, eps, C, fit_intercept, norm, l1_ratio=0.0, monotonic_cst=None
     return problem.value, w.value
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", sweep(range(12), quick=2))
 @pytest.mark.parametrize(("norm", "kind"), SHAPES)
 def test_sparse_rows_agree_with_cvxpy(norm, kind, seed):
     rng = np.random.default_rng(seed)
@@ -121,7 +121,7 @@ def test_sparse_rows_are_never_made_dense(norm, kind):
     assert peak < 8 * 4000 * 20_000 / 10
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", sweep(range(12), quick=4))
 @pytest.mark.parametrize("kind", ["none", "radii", "bars"])
 def test_dense_rows_agree_with_cvxpy_without_another_solver(kind, seed):
     rng = np.random.default_rng(seed)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from stated_sets import textbook
-from support import certified, overlapping, separable
+from support import certified, overlapping, separable, sweep
 
 import rmm
 
@@ -20,7 +20,7 @@ def solved(X, y, eps, **options):
     return certified(X, y, eps, method="newton", **options)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", sweep(range(30), quick=12))
 def test_smooth_losses_against_plain_cvxpy(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     if seed % 2:  # conjugate gradients, as on many columns

@@ -3,10 +3,9 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from stated_sets import LOSSES, textbook
-from support import certified, overlapping
+from support import certified, drawn, overlapping
 
 
 def stated(kind, shape, rng):
@@ -18,8 +17,9 @@ def stated(kind, shape, rng):
     return bars, "l1", lambda w, y: cp.norm_inf(cp.multiply(bars[0], w))
 
 
-@settings(max_examples=20)
-@given(
+@drawn(
+    2,
+    20,
     st.integers(0, 2**32 - 1),
     st.sampled_from(["ellipsoids", "diamonds"]),
     st.sampled_from(list(LOSSES)),
@@ -46,6 +46,7 @@ def test_large_sets_that_spread_the_weight_get_all_the_columns():
     assert solution.objective == pytest.approx(expected, rel=2e-6)
 
 
+@pytest.mark.slow
 def test_a_very_wide_linear_program_has_exact_zeros():
     X, y, _ = overlapping(60, 5000)
     options = {"C": 1, "l1_ratio": 1, "fit_intercept": True}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from support import sweep
 
 import rmm
 from rmm.theory import capacity, limit
@@ -42,7 +43,7 @@ def test_random_labels_give_gardners_capacity(radius):
     assert limit(expected, 0, signal=0).margin == pytest.approx(radius, rel=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", sweep(range(25), quick=4))
 def test_properties_of_random_populations(seed):
     rng = np.random.default_rng(seed)
     radii, shifts = rng.uniform(0.1, 1, 3), rng.uniform(-1, 0.05, 3)
@@ -73,7 +74,7 @@ def test_many_rows_give_an_error_that_falls_as_their_inverse():
     assert limit(1e6, 0).error * 1e6 == pytest.approx(limit(1e4, 0).error * 1e4, rel=1e-4)
 
 
-@pytest.mark.parametrize("case", KNOWN)
+@pytest.mark.parametrize("case", sweep(KNOWN, quick=1))
 def test_solve_rm_agrees_at_300_features(case):
     ratio, signal, radius, shift, Cp, *_ = case
     rng, p, found = np.random.default_rng(0), 300, []
