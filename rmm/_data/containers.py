@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ import numpy as np
 from .._support.kinds import is_a, is_sparse
 from .._support.types import Matrix
 from .arrays import as_array, mask_of, row_index
-from .fits_nulls import masked_table
+from .arrow import declared_units, flattened, list_length, series_cells
+from .fits_nulls import masked_table, up_to_nul
 from .typed import Column, ColumnTable, MatrixTable, TypedTable
 
 
@@ -114,21 +115,32 @@ class ArrowFrame(Container):
     def typed(self, file: str | None = None) -> TypedTable:
         import narwhals
 
-        units, index = {}, []
-        if not is_a(self.data, "polars", "DataFrame"):
-            schema = self.data.schema
-            units = {f.name: (f.metadata or {}).get(b"unit", b"").decode() for f in schema}
-            index = (schema.pandas_metadata or {}).get("index_columns", [])
         types = self.frame.schema
-        columns = [Column(name, partial(self._cells, name), units.get(name)) for name in types]
-        table = ColumnTable(file, columns, len(self.frame))
+        parts = [(dtype, column) for name, dtype in types.items() for column in self.columns(name)]
+        table = ColumnTable(file, [column for _, column in parts], len(self.frame))
+        index = (getattr(self.data.schema, "pandas_metadata", None) or {}).get("index_columns", [])
         table.row_index = [name for name in index if isinstance(name, str)]  # a range is no column
         table.categorical = [
             at
-            for at, dtype in enumerate(types.values())
+            for at, (dtype, _) in enumerate(parts)
             if dtype in (narwhals.Categorical, narwhals.Enum)
         ]
         return table
+
+    def columns(self, name: str) -> list[Column]:
+        """Lists of k values become the columns NAME_1 to NAME_k. Any other column is itself."""
+        series, unit = self.frame[name], self._units.get(name)
+        if not (length := list_length(series)):
+            return [Column(name, partial(series_cells, series), unit)]
+        matrix = cache(partial(flattened, series, length))
+        return [
+            Column(f"{name}_{at + 1}", partial(lambda at: matrix()[:, at], at), unit)
+            for at in range(length)
+        ]
+
+    @cached_property
+    def _units(self) -> dict[str, str]:
+        return {} if is_a(self.data, "polars", "DataFrame") else declared_units(self.data.schema)
 
     def take(self, rows: np.ndarray) -> Any:
         return self.frame[rows].to_native()
@@ -136,19 +148,11 @@ class ArrowFrame(Container):
     def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
         import narwhals
 
+        if any(map(list_length, self.frame.iter_columns())):
+            return None
         names, backend = self.frame.columns, self.frame.implementation
         series = (narwhals.new_series(names[at], columns[at], backend=backend) for at in columns)
         return self.frame.with_columns(*series).to_native()
-
-    def _cells(self, name: str) -> np.ma.MaskedArray:
-        series = self.frame[name]
-        if series.dtype.is_float():
-            values = series.to_numpy()
-        elif series.dtype.is_integer():  # beside a null, long integers would become floats
-            values = series.fill_null(0).to_numpy()
-        else:
-            values = np.fromiter(series.to_list(), dtype=object, count=len(series))
-        return np.ma.MaskedArray(values, series.is_null().to_numpy())
 
 
 class AstropyTable(Container):
@@ -260,6 +264,8 @@ def _cells(array: Any, spot: tuple[int, ...]) -> np.ma.MaskedArray:
     column = array[(slice(None), *spot)]
     values, mask = np.asarray(getattr(column, "unmasked", column)), mask_of(column)
     mask = np.zeros(len(values), dtype=bool) if mask is None else mask
+    if values.dtype.kind in "SU":
+        values = up_to_nul(values)
     if values.dtype == object:
         import pandas as pd
 

@@ -23,12 +23,21 @@ def masked_table(records: Any) -> Any:
             values = stored[field] == ord("T")  # astropy would warn of the undefined ones
         else:
             values = np.asarray(records[column.name])
+        if values.dtype.kind in "SU":
+            values = np.char.rstrip(up_to_nul(values))  # spaces only pad the field
         if column.ascii and column.format.format in "DEF" and column.format.precision:
             values = _with_implied_point(column, stored[field], values)
         unit = Unit(column.unit, format="fits", parse_strict="silent") if column.unit else None
         mask = _undefined(column, stored[field], values)
         table.add_column(MaskedColumn(values, column.name, mask=mask, unit=unit), copy=False)
     return table
+
+
+def up_to_nul(texts: np.ndarray) -> np.ndarray:
+    """Text of a fixed width ends at its first NUL. What follows is whatever was in memory."""
+    texts = np.ascontiguousarray(texts)
+    codes = texts[..., None].view(np.uint8 if texts.dtype.kind == "S" else np.uint32)
+    return (codes * np.logical_and.accumulate(codes != 0, axis=-1)).view(texts.dtype)[..., 0]
 
 
 def _with_implied_point(column: Any, stored: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -3,13 +3,12 @@
 import io
 from functools import partial
 
-from ..._data.containers import ArrowFrame, AstropyTable
-from ..._data.typed import TypedTable
+from ..._data.arrow import astropy_header
+from ..._data.containers import ArrowFrame, array_columns
+from ..._data.typed import Column, ColumnTable, TypedTable
 from ..._support.extra import need
 from ..options import Dialect, Expected
 from ..text import check_size, failing_as
-
-_ASTROPY_KEY = b"table_meta_yaml"
 
 
 def open_parquet(data: bytes, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
@@ -21,10 +20,20 @@ def open_parquet(data: bytes, name: str, dialect: Dialect, expected: Expected) -
         unpacked = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
     # A column of one repeated value takes almost no bytes until it is read.
     check_size(max(unpacked, 8 * about.num_rows * about.num_columns), name, copies=2)
-    if _ASTROPY_KEY in (file.schema_arrow.metadata or {}):  # its masks are columns of their own
-        tables = need("astropy.table", f"{name} was written by astropy, and")
-        with damaged():
-            table = tables.Table.read(io.BytesIO(data), format="parquet")
-        return AstropyTable(table).typed(name)
+    # astropy spreads a masked column or a time over several, named NAME.mask or NAME.jd1.
+    spread = astropy_header(file.schema_arrow).get("meta", {}).get("__serialized_columns__", {})
     with damaged():
-        return ArrowFrame(file.read()).typed(name)
+        frame = ArrowFrame(file.read())
+        if not spread:
+            return frame.typed(name)
+    titles = file.schema_arrow.names
+    owners = {t: owner for t in titles for owner in spread if t.startswith(f"{owner}.")}
+    tables = need("astropy.table", name)
+    with failing_as(f"{name} lacks a part of a column that astropy wrote"):
+        joined = tables.Table.read(io.BytesIO(data), format="parquet", include_names=[*spread])
+    columns: list[Column] = []
+    for title in dict.fromkeys(owners.get(title, title) for title in titles):
+        columns += (
+            array_columns({title: joined[title]}) if title in spread else frame.columns(title)
+        )
+    return ColumnTable(name, columns, about.num_rows)
