@@ -65,7 +65,8 @@ def test_no_claim_under_a_singular_covariance_is_refuted(count):
     rows = list(exact_proofs.run(seeds, jobs=1))
     assert [(seed, result.faults) for seed, _, result in rows if result.faults] == []
     mild = [result for _, traits, result in rows if "huge offset" not in traits]
-    assert sum(not result.proved for result in mild) <= 0.05 * len(mild)
+    if count == 80:  # a handful of problems cannot measure a rate
+        assert sum(not result.proved for result in mild) <= 0.05 * len(mild)
     assert "| all | 0 |" in exact_proofs.table(rows)
     assert f"| singular covariances | {count} |" in exact_proofs.table(rows)
 
