@@ -1,19 +1,23 @@
-"""Say why the best classifier is w = 0, by taking away each possible cause and looking again."""
+"""Say why the best classifier gives every row one class."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .._certificate.fitting import constant, fitted
 from .._model.posing import PosedProblem
 from .._model.problem import Problem
+from .._model.solution import Solution
+from .._rows.dask_order import computed
 from .._solvers.dispatch import decide
 from .._solvers.search import Search
 from .._support.budget import Budget
 from .._support.errors import ConstantClassifierWarning
 from .._support.messages import Message, Option
+from .intercept import ADD_INTERCEPT, intercept_is_cure
 
 SHRINK_EPS = Message("shrink eps, as a classifier's ", Option("eps_scale"), " does")
 # Each cause with its cure, in the order in which they are cleared of blame.
@@ -33,17 +37,40 @@ _BETTER = 1e-11  # the share by which an objective must beat that of w = 0, beyo
 _SHORT = 1e-3  # the largest score on a trial step away from w = 0
 
 
+def one_class_warning(
+    posed: PosedProblem, solution: Solution, X: Any, budget: Budget
+) -> ConstantClassifierWarning | None:
+    """For a solution that is not w = 0, and yet predicts some class for no row of X."""
+    problem = posed.problem
+    if problem.loss.hard:
+        return None
+    # Under every loss, a row whose multiplier is below half its cost is on its own side.
+    alpha = solution.alpha if posed.kept is None else solution.alpha[posed.kept]
+    right = problem.signs[alpha < 0.49 * problem.costs]
+    if abs(right.sum()) < len(right) or abs(problem.signs.sum()) == len(alpha):
+        return None  # both classes are predicted, or only one was given
+    (positive,) = computed(solution.decision_function(X) > 0)
+    if positive.any() and not positive.all():
+        return None
+    lost = solution.classes.tolist()[0 if positive.any() else 1]
+    cure = ADD_INTERCEPT
+    if not intercept_is_cure(problem, budget.seconds_left):
+        causes = [cause for cause in _causes_in(problem) if cause != "lasso"]
+        cures = [part for cause in causes for part in (", or ", _CAUSES[cause][1])]
+        cure = Message("It may help to raise ", Option("C"), *cures, ", or to add features.")
+    return ConstantClassifierWarning(
+        Message(f"The model predicts the class {lost!r} for no training row. ", cure)
+    )
+
+
 def constant_warning(posed: PosedProblem, budget: Budget) -> ConstantClassifierWarning:
     """It names causes that would each have to go, and without which w is not zero."""
     problem, time_left = posed.problem, Budget(None, budget.seconds_left)
-    plus, minus = _class_costs(problem)
-    present = {
-        "balance": plus > 0 and minus > 0 and not np.isclose(plus, minus),
-        "signs": problem.penalty.signs is not None,
-        "lasso": problem.penalty.lasso > 0,
-        "sets": not problem.sets.is_zero,
-    }
-    blamed = [cause for cause in _CAUSES if present[cause]]
+    if intercept_is_cure(problem, time_left.seconds_left):
+        return ConstantClassifierWarning(
+            Message("The best classifier through the origin is constant: w = 0. ", ADD_INTERCEPT)
+        )
+    blamed = _causes_in(problem)
     if blamed and not _gains(_without(posed, blamed), time_left):
         blamed = []
     for cause in list(blamed):
@@ -68,6 +95,17 @@ def constant_warning(posed: PosedProblem, budget: Budget) -> ConstantClassifierW
     return ConstantClassifierWarning(
         Message(causes, f" {verb} made the classifier constant: w = 0. ", cures, ".")
     )
+
+
+def _causes_in(problem: Problem) -> list[str]:
+    plus, minus = _class_costs(problem)
+    present = {
+        "balance": plus > 0 and minus > 0 and not np.isclose(plus, minus),
+        "signs": problem.penalty.signs is not None,
+        "lasso": problem.penalty.lasso > 0,
+        "sets": not problem.sets.is_zero,
+    }
+    return [cause for cause in _CAUSES if present[cause]]
 
 
 def _sentence_of(phrases: list[str]) -> Message:

@@ -26,6 +26,7 @@ from .._support.errors import (
 from .._support.messages import Cell, Message, Option
 from .._support.types import Indices
 from .constant import SHRINK_EPS, constant_warning
+from .intercept import ADD_INTERCEPT, intercept_is_cure
 
 _LIMITS = {"iteration_limit": Option("max_iter"), "time_limit": Option("time_limit")}
 _MOST_SHOWN = 8  # rows of a proof that its message names
@@ -106,8 +107,9 @@ def infeasibility(posed: PosedProblem, verdict: Verdict, search: Search) -> Infe
     """The error for a proved non-existence, once it is known whether eps is to blame."""
     dual, cause = _diagnose(posed, verdict.dual, search)
     rows = posed.caller_rows(dual.ids)
+    needs_intercept = intercept_is_cure(posed.problem, search.budget.seconds_left)
     return InfeasibleError(
-        _why_infeasible(posed.problem, cause, rows, dual.margin_bound),
+        _why_infeasible(posed.problem, cause, rows, dual.margin_bound, needs_intercept),
         rows=rows,
         weights=dual.given,
         margin_bound=dual.margin_bound,
@@ -117,12 +119,16 @@ def infeasibility(posed: PosedProblem, verdict: Verdict, search: Search) -> Infe
     )
 
 
-def _why_infeasible(problem: Problem, cause: str, rows: Indices, margin_bound: float) -> Message:
+def _why_infeasible(
+    problem: Problem, cause: str, rows: Indices, margin_bound: float, needs_intercept: bool | None
+) -> Message:
     """The cause, the rows of the proof, and each cure that may help."""
     hyperplane: list[Any] = ["a hyperplane"]
-    cures: list[Any] = ["Pass a finite ", Option("C"), " for a soft margin"]
+    cures: list[Any] = [ADD_INTERCEPT, " Or pass"] if needs_intercept else ["Pass"]
+    cures += [" a finite ", Option("C"), " for a soft margin"]
     if not problem.fit_intercept:
         hyperplane += [" through the origin"]
+    if needs_intercept is None:
         cures += [", or try ", Option("fit_intercept", True)]
     if problem.penalty.signs is not None:
         hyperplane += [" with the signs of ", Option("monotonic_cst")]

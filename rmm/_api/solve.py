@@ -17,6 +17,7 @@ from .._solvers.routing import check_route
 from .._solvers.search import Search
 from .._support.budget import Budget
 from .._support.errors import RMWarning, warn
+from .constant import one_class_warning
 from .outcome import infeasibility, solution
 
 
@@ -92,7 +93,8 @@ def solve_rm(
     -------
     Solution
         Its status is "optimal" only if the gap, recomputed from X, y and eps, is within ``tol``.
-        Any other status comes with an ``InaccurateWarning``.
+        Any other status comes with an ``InaccurateWarning``. One that gives every row of X the
+        same class comes with a ``ConstantClassifierWarning``.
 
     Raises
     ------
@@ -126,6 +128,8 @@ def solve_rm(
             tol=tol,
         )
         result, cautions = solve_posed(posed, budget, method, backend, _start(posed, warm_start))
+        if not cautions and (one_class := one_class_warning(posed, result, X, budget)):
+            cautions = [one_class]
     for caution in cautions:
         warn(caution)
     return result

@@ -128,7 +128,7 @@ def test_inseparable_data_are_blamed_even_when_the_radii_are_large_too():
 
 def test_another_front_end_can_word_the_proof_and_the_cures():
     with pytest.raises(rmm.InfeasibleError) as caught:
-        rmm.solve_rm([[1.0], [-1.0]], [1, -1], [0, 2], monotonic_cst=[1])
+        rmm.solve_rm([[1.0], [-1.0]], [1, -1], [0, 1.5], monotonic_cst=[1])
     message = pickle.loads(pickle.dumps(caught.value)).args[0]
     text = message.worded(lambda cell: f"line {cell.row + 2}", lambda option: f"--{option.name}")
     lines = "".join(f"line {row + 2}, " for row in caught.value.rows)

@@ -72,7 +72,7 @@ def follow(run, line, advice, cures):
         (f"{FIT} --class-weight a=0", "a positive --class-weight", [("a=0", "a=2")]),
         (f"{FIT} {SIGNS} --C inf", "Pass a finite --C for a soft margin, or loosen --increasing "
          "and --decreasing.", ["--C 1", (SIGNS, "")]),
-        (f"{FIT} --features x --no-intercept --C inf", "or try leaving out --no-intercept",
+        (f"{FIT} --features x --no-intercept --C inf", "intercept: try leaving out --no-intercept",
          [("--no-intercept", "")]),
         (f"{FIT} --features x --eps-scale 50 --C inf", "classifier's --eps-scale does",
          ["--eps-scale 1"]),
