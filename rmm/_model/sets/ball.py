@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -19,6 +20,7 @@ from .region import CentredSets
 from .uncertainty import Uncertainty
 
 NORMS: dict[str, Norm] = {norm.name: norm for norm in (Euclidean(), Maximum(), Diamond())}
+_EXPONENT_ERROR = 1e-8  # which changes a norm of k entries by a share of at most log k times this
 
 
 class Power(Norm):
@@ -43,9 +45,9 @@ class Power(Norm):
     def dual_expression(self, v: Any) -> Any:
         import cvxpy as cp
 
-        # cvxpy rounds the order to a fraction whose denominator is at most 1024.
-        order = self._dual_order if self._dual_order < 1024 else np.inf
-        return cp.hstack([cp.pnorm(v[row], order) for row in range(v.shape[0])])
+        exponent = _fraction_near(1 / self._dual_order)
+        order, most = 1 / exponent if exponent else np.inf, exponent.denominator
+        return cp.hstack([cp.pnorm(v[row], order, max_denom=most) for row in range(v.shape[0])])
 
     def bound(self, v: Any, t: Any) -> Bound:
         """In second-order cones, which every back end takes. ``cp.pnorm`` would warn of them.
@@ -54,7 +56,7 @@ class Power(Norm):
         """
         import cvxpy as cp
 
-        (m, k), exponent = v.shape, Fraction(1 / self._dual_order).limit_denominator(1024)
+        (m, k), exponent = v.shape, _fraction_near(1 / self._dual_order)
         copy, sizes, shares = (cp.Variable(m * k) for _ in range(3))
         tie, level = cp.vec(v, order="C") == copy, t[np.arange(m).repeat(k)]
         totals = cp.sum(cp.reshape(shares, (m, k), order="C"), axis=1)
@@ -98,6 +100,12 @@ class Ball(Set):
         return CentredSets(X, Uncertainty.of(self._norm, self._extents("radius", X.shape), X.shape))
 
 
+def _fraction_near(exponent: float) -> Fraction:
+    """As short a one as will do, since each binary digit of its denominator costs a cone."""
+    fractions = (Fraction(exponent).limit_denominator(2**digits) for digits in count())
+    return next(near for near in fractions if abs(near - exponent) <= _EXPONENT_ERROR)
+
+
 def _below_geometric_mean(z: Any, x: Any, y: Any, exponent: Fraction) -> list[Any]:
     """z ≤ x^(a/b) y^(1 − a/b) in each entry, for the exponent a/b, in second-order cones.
 
@@ -112,7 +120,7 @@ def _below_geometric_mean(z: Any, x: Any, y: Any, exponent: Fraction) -> list[An
     cones: list[Any] = []
     means: list[Any] = []
     for digit in range(digits):
-        factors = means + [factor for factor, count in counts if count >> digit & 1]
+        factors = means + [factor for factor, times in counts if times >> digit & 1]
         means = [cp.Variable(z.shape) for _ in factors[::2]]
         for mean, left, right in zip(means, factors[::2], factors[1::2], strict=True):
             cones.append(cp.SOC(left + right, cp.vstack([2 * mean, left - right])))

@@ -17,6 +17,8 @@ from .uncertainty import Uncertainty
 
 _AGREEMENT = 1e-6  # between a dual norm and the solver's maximum, which is good to about 1e-9
 _PROBES = 8
+_TIGHT = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-9)  # for Clarabel
+_OUTWARDS = 1 + 1e-8  # covers a solver's error: too large a value only makes a proof claim less
 
 
 class Written(Norm):
@@ -30,12 +32,18 @@ class Written(Norm):
         self._axis_reach: dict[int, Floats] = {}
 
     def length(self, z: Floats) -> Floats:
-        return _values(self.norm, z)
+        # cvxpy's indicator of "z[j] == 0" lets small moves pass, so it is not relied on.
+        moves_exact_column = z[:, self.axis_reach(z.shape[1]) == 0].any(axis=1)
+        return np.where(moves_exact_column, np.inf, _values(self.norm, z))
+
+    def into_ball(self, z: Floats) -> Floats:
+        return super().into_ball(z * (self.axis_reach(z.shape[1]) > 0))
 
     def dual(self, v: Floats) -> Floats:
         return _values(self.dual_norm, v)
 
     def steepest(self, v: Floats) -> Floats:
+        v = v * (self.axis_reach(v.shape[1]) > 0)
         return np.array([self._subgradient(row) if row.any() else row for row in v])
 
     def dual_expression(self, v: Any) -> Any:
@@ -53,6 +61,11 @@ class Written(Norm):
         if k not in self._checked:
             if not np.allclose(ratios := self.ratios(k), 1, rtol=_AGREEMENT, atol=0):
                 raise _not_dual(ratios)
+            # Random vectors miss a column that the dual leaves out, or weighs far too little.
+            reach = self.axis_reach(k)
+            lengths = np.array([_value(self.norm, np.eye(1, k, j)[0]) for j in range(k)])
+            if (short := (reach + _AGREEMENT * reach.max()) * lengths < 1).any():
+                raise _not_dual(reach[short] * lengths[short])
             self._checked.add(k)
 
     def check_shape(self) -> None:
@@ -82,7 +95,7 @@ class Written(Norm):
         spreads = np.linspace(0, 2, _PROBES)[:, None]  # from even entries to a few that dominate
         v = rng.choice([-1.0, 1.0], (_PROBES, k)) * np.exp(spreads * rng.normal(size=(_PROBES, k)))
         claimed = self.dual(v)
-        if not np.allclose([self.dual(-v), self.dual(3 * v) / 3], claimed, rtol=1e-9, atol=0):
+        if not np.allclose([self.dual(-v), self.dual(3 * v) / 3], claimed, rtol=1e-7, atol=0):
             raise ValueError(
                 "Custom's dual_norm is not a norm: its value must not change with the vector's "
                 "sign, and must grow in proportion to it. For lopsided errors, use a Box."
@@ -102,14 +115,24 @@ class Written(Norm):
                 z = self.into_ball(z[None])[0]
                 if z @ point.value >= value.value * (1 - 1e-12):
                     return z
-        return self._maximiser(v)
+        return self.into_ball(self._maximiser(v)[None])[0]
 
     def _maximiser(self, v: Floats) -> Floats:
+        """The z in the unit ball of ``norm`` with the largest z·v."""
+        movable = self.axis_reach(len(v)) > 0
+        best = self._maximiser_on(np.ones(len(v)), v)
+        if not movable.all():
+            # The solver's noise in an exact column may cost much, so try with none there too.
+            pinned = self._maximiser_on(1.0 * movable, v)
+            return pinned if pinned @ v > best @ v else best
+        return best
+
+    def _maximiser_on(self, columns: Floats, v: Floats) -> Floats:
         import cvxpy as cp
 
-        z, pull = cp.Variable(len(v)), v / np.abs(v).max()
+        z, pull = cp.multiply(columns, cp.Variable(len(v))), v / np.abs(v).max()
         cp.Problem(cp.Minimize(self.norm(z)), [pull @ z == 1]).solve(solver="CLARABEL")
-        length = 0.0 if z.value is None else self.length(z.value[None])[0]
+        length = 0.0 if z.value is None else _value(self.norm, z.value)
         return z.value / length if length > 0 else np.full(len(v), np.nan)
 
 
@@ -157,16 +180,30 @@ class Custom(Set):
 
 
 def _values(function: Callable[[Any], Any], vectors: Floats) -> Floats:
-    import cvxpy as cp
-
-    rows = np.nan_to_num(vectors)
-    values = np.array([np.ravel(function(cp.Constant(row)).value)[0] for row in rows], dtype=float)
+    values = np.array([_value(function, row) for row in np.nan_to_num(vectors)], dtype=float)
     return np.where(np.isfinite(vectors).all(axis=1), values, np.inf)
+
+
+def _value(function: Callable[[Any], Any], vector: Floats) -> float:
+    import cvxpy as cp
+    from cvxpy.atoms.suppfunc import SuppFuncAtom
+
+    expression = function(cp.Constant(vector))
+    if not expression.variables() and SuppFuncAtom not in expression.atoms():
+        return np.ravel(expression.value)[0]
+    # The value is itself an optimum, which cvxpy would find only roughly. A solver's tolerances
+    # are partly absolute, so it gets a vector of moderate size.
+    if not vector.any():
+        return 0.0
+    point, bound, size = cp.Variable(len(vector)), cp.Variable(), np.abs(vector).max()
+    model = cp.Problem(cp.Minimize(bound), [function(point) <= bound, point == vector / size])
+    return max(model.solve(solver="CLARABEL", **_TIGHT), 0.0) * size * _OUTWARDS
 
 
 def _not_dual(ratios: Floats) -> ValueError:
     worst = ratios[np.argmax(np.abs(np.nan_to_num(ratios) - 1))]
     return ValueError(
         f"Custom's norm and dual_norm are not dual: for a test vector v, dual_norm(v) is "
-        f"{worst:.6g} times the largest z·v with norm(z) <= 1. Correct one of the two."
+        f"{worst:.6g} times the largest z·v with norm(z) <= 1. Correct one of the two. If a "
+        "column j is exact, add cp.transforms.indicator([z[j] == 0]) to the norm."
     )
