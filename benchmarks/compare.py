@@ -12,6 +12,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -21,14 +22,16 @@ from harness.commands import add_data_option, count, parser_for, positive
 from harness.compare.own_file import add_file_options, read_instance
 from harness.compare.own_solver import add_solver_option, own_solvers
 from harness.compare.plans import NAMES, Plan, Work, choose_work
-from harness.compare.records import read_records
+from harness.compare.records import NOT_RUN, read_records
 from harness.compare.speedups import speedups
 from harness.compare.summary import Summary
 from harness.judge import Judge
 from harness.report import Row, Table, duration, progress, size
-from harness.solvers import AUTO, SOLVERS, Answer, Solver
+from harness.solvers import AUTO, BACKENDS, SOLVERS, Answer, Solver
 from harness.worker import WARM_UP_ROWS, Run, Worker
 from harness.workloads import Instance
+
+from rmm._solvers.conic.backends import how_to_install
 
 
 class Workers(ExitStack):
@@ -75,6 +78,13 @@ def measure(worker: Worker, solver: Solver, plan: Plan, judge: Judge) -> Run:
     return worker.repeat(race.climb(attempt, ladder, judge)[-1], plan.budget)
 
 
+def missing_package(solver: Solver) -> str | None:
+    """The optional package that a built-in solver is named for, if it is not installed."""
+    package = solver.name.lower().rpartition("/")[2]
+    is_optional = solver in SOLVERS and package in (*BACKENDS, "rehline")
+    return package if is_optional and find_spec(package) is None else None
+
+
 def not_run(instance: Instance, solver: Solver, claim: str, why: str) -> Run:
     return Run(solver, instance.tol, Answer(claim, message=why), 0.0, calls=0)
 
@@ -83,13 +93,13 @@ def outcome(run: Run, error: float) -> str:
     if run.answer.w is not None:
         return "accurate" if error <= race.RIVAL_GOAL else "inaccurate"
     claim = run.answer.claim
-    return claim if claim in ("capped", "skipped", "declined", "infeasible") else "failed"
+    return claim if claim in ("capped", "infeasible", *NOT_RUN) else "failed"
 
 
 def add_row(table: Table, instance: Instance, sweep: str, seed: int, run: Run, judge: Judge) -> Row:
     error = judge.error(judge.hear(run.answer))
     result = outcome(run, error)
-    answered, skipped = run.answer.w is not None, result in ("skipped", "declined")
+    answered, skipped = run.answer.w is not None, result in NOT_RUN
     record = {
         "workload": instance.name,
         "n": instance.X.shape[0],
@@ -138,6 +148,9 @@ def run_workload(work: Work, workers: Workers, table: Table, bar: Any) -> Iterat
                 runs.append(
                     (sweep, not_run(instance, solver, "declined", f"It needs {solver.needs}"))
                 )
+            elif package := missing_package(solver):
+                cure = how_to_install(package)
+                runs.append((sweep, not_run(instance, solver, "not installed", cure)))
             elif any(n >= rows and p >= columns for rows, columns in smaller):
                 runs.append(
                     (sweep, not_run(instance, solver, "skipped", "Capped on a smaller problem"))

@@ -228,12 +228,20 @@ def test_compare_runs_every_solver(tmp_path):
     assert len({row["solver"] for row in ran}) == 21
     for row in ran:
         if "ecos" in row["solver"] and row["ecos"] == "not installed":
-            assert row["outcome"] == "failed"
+            assert row["outcome"] == "not installed"
             continue
         assert row["outcome"] == "accurate", row
         assert float(row["seconds"]) > 0 and float(row["first_call_seconds"]) > 0
         assert int(row["peak_bytes"]) >= 0
         assert row["numpy"] == np.__version__ and row["cpu"]
+
+
+def test_compare_says_what_is_not_installed(tmp_path, monkeypatch):
+    monkeypatch.setattr(compare, "find_spec", lambda package: None)
+    rows = run_toy(compare, tmp_path, "--workloads", "separable", "--solvers", "ecos")
+    assert {row["outcome"] for row in rows} == {"not installed"}
+    assert "C compiler" in (tmp_path / "summary.md").read_text(encoding="utf-8")
+    compare.main(["--redraw", str(tmp_path / "compare.csv"), "--out", str(tmp_path)])
 
 
 def test_compare_on_a_file_keeps_its_name_as_text(tmp_path):

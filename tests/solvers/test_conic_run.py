@@ -1,5 +1,7 @@
 """Running a back end: every cone that it knows, and limits of any size."""
 
+import sys
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -25,3 +27,31 @@ def test_clarabel_takes_exponential_and_power_cones():
 @pytest.mark.parametrize("max_iter", [1e10, 10**30])
 def test_an_iteration_limit_past_32_bits(backend, max_iter):
     assert rmm.solve_rm(*separable(20, 3), backend=backend, max_iter=max_iter).status == "optimal"
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    "options",
+    [{"use_quad_obj": False}, {"canon_backend": "SCIPY", "ignore_dpp": True, "warm_start": True}],
+)
+def test_cvxpys_own_options_are_taken(backend, options):
+    def with_them(*limits):
+        return BUILT_IN[backend.upper()].options(*limits) | options
+
+    solution = rmm.solve_rm(*separable(20, 3), C=1, backend=rmm.Backend(backend, with_them))
+    assert solution.status == "optimal"
+
+
+def test_clarabel_takes_accept_unknown_but_no_unknown_option():
+    def solve(**options):
+        return rmm.solve_rm(*separable(20, 3), backend=rmm.Backend("clarabel", lambda *_: options))
+
+    assert solve(accept_unknown=True).status == "optimal"
+    with pytest.raises(ValueError, match=r"has no option.*accept_all"):
+        solve(accept_all=True)
+
+
+def test_the_cure_for_a_missing_ecos_names_the_compiler(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ecos", None)
+    with pytest.raises(ValueError, match=r"C compiler.*pip install ecos"):
+        rmm.solve_rm(*separable(20, 3), backend="ecos")

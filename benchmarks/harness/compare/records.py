@@ -9,6 +9,8 @@ from typing import Any
 
 from harness.report import FORMULA_STARTS, Row, machine
 
+NOT_RUN = ("declined", "skipped", "not installed")  # the outcomes that have no time
+
 
 def _optional(text: str) -> float | None:
     return float(text) if text else None
@@ -38,7 +40,7 @@ def read_records(path: Path) -> list[Row]:
     for number, row in enumerate(rows, 1):
         try:
             record = row | {name: read(row[name]) for name, read in _NEEDED.items()}
-            if record["outcome"] not in ("declined", "skipped"):
+            if record["outcome"] not in NOT_RUN:
                 record["seconds"] = float(row["seconds"])
             records.append(record | {"seed": int(row.get("seed", 0))})
         except ValueError as error:

@@ -26,6 +26,7 @@ class Backend:
         ``options(tol, max_iter, time_limit)`` returns the solver's keyword options. ``tol`` is the
         gap to be proved, so ask the solver for a few digits more; it is tightened on a retry. The
         limits are what is left of the caller's, or None. Options set to None are left out.
+        cvxpy's own, such as ``verbose`` or ``canon_backend``, may be among them.
         By default the solver runs with its own settings.
 
     Examples
@@ -75,6 +76,16 @@ BUILT_IN = {
 }
 
 
+def how_to_install(package: str) -> str:
+    command = f"pip install {package}"
+    if package == "ecos":
+        return (
+            "On Python 3.13 and later, and on ARM, ECOS has no wheel, so first install a C "
+            f"compiler and Python's headers. Then run: {command}"
+        )
+    return f"Run: {command}"
+
+
 def resolve_backend(backend: str | Backend | None) -> Backend:
     """The back end that the caller means, once it is known to be installed."""
     if backend is None:
@@ -89,7 +100,7 @@ def resolve_backend(backend: str | Backend | None) -> Backend:
             __import__(name.lower())
         except ImportError:
             raise ValueError(
-                f"backend {backend.name!r} is not installed. Run: pip install {name.lower()}"
+                f"backend {backend.name!r} is not installed. {how_to_install(name.lower())}"
             ) from None
         return backend
 

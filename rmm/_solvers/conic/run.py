@@ -14,6 +14,10 @@ from .backends import Backend
 from .builder import Builder
 
 _MOST_ITERATIONS = 2**31 - 1  # back ends count them in 32 bits
+# The keywords of cvxpy's `solve` that concern the compilation, and not the back end.
+_FOR_COMPILING = ("gp", "enforce_dpp", "ignore_dpp", "canon_backend")
+# Those that change nothing here: each run starts cold, and its model is a plain convex one.
+_WITHOUT_EFFECT = ("warm_start", "qcp", "requires_grad", "nlp", "bibtex")
 
 
 def attempts(
@@ -34,16 +38,27 @@ def attempts(
 def run(model: cp.Problem, backend: Backend, tol: float, budget: Budget) -> bool:
     """Solve; say whether the model's variables now hold a new point, however good."""
     name = backend.name.upper()
+    options = _options(backend, tol, budget)
+    compiling = {key: options.pop(key) for key in _FOR_COMPILING if key in options}
+    verbose = options.pop("solver_verbose", options.pop("verbose", False))
     try:
-        data, chain, inverse = model.get_problem_data(name, solver_opts={})
+        data, chain, inverse = model.get_problem_data(name, solver_opts=options, **compiling)
     except cp.SolverError as error:
         raise ValueError(
             f"backend {backend.name!r} cannot take this problem, which has second-order cones "
             "or harder ones. Choose a conic solver such as 'clarabel'."
         ) from error
-    options = _options(backend, tol, budget)
+    # Compiling may have used up some of the time.
+    limits = _options(backend, tol, budget)
+    options = {key: limits.get(key, value) for key, value in options.items()}
+    options.pop("use_quad_obj", None)  # cvxpy has read it, and would hand it on to ECOS
     try:
-        raw = chain.solve_via_data(model, data, False, options.pop("verbose", False), options)
+        raw = chain.solve_via_data(model, data, False, verbose, options)
+    except TypeError as error:
+        raise ValueError(
+            f"Back end {backend.name!r} has no option of that name or type. Correct the "
+            f"Backend's options. It said: {error}"
+        ) from error
     except cp.SolverError as error:
         raise SolverError(f"Back end {backend.name!r} failed: {error}") from error
     if _was_interrupted(name, raw):
@@ -62,15 +77,11 @@ def _options(backend: Backend, tol: float, budget: Budget) -> dict[str, Any]:
     iterations = None if budget.iterations_left is None else budget.allow(_MOST_ITERATIONS)
     seconds = None if budget.seconds_left is None else max(budget.seconds_left, 1e-6)
     wanted = backend.options(tol, iterations, seconds)
-    options = {key: value for key, value in wanted.items() if value is not None}
-    if backend.name.upper() == "CLARABEL":
-        from clarabel import DefaultSettings
-
-        if unknown := [key for key in options if not hasattr(DefaultSettings(), key)]:
-            raise ValueError(
-                f"Clarabel has no option {unknown[0]!r}. Correct the Backend's options."
-            )
-    return options
+    return {
+        key: value
+        for key, value in wanted.items()
+        if value is not None and key not in _WITHOUT_EFFECT
+    }
 
 
 def _was_interrupted(name: str, raw: Any) -> bool:
