@@ -35,7 +35,8 @@ _KEEP_ORDER = re.compile(
     | split(-repartition\w+)? | stackpartition\w* | ConcatU?n?[iI]ndexed
     # Running totals, windows, and the statistics of whole columns
     | cum(sum|prod|min|max|ulativefinalize) | TakeLast | fromscalars | fillna_check
-    | (overlap-\w+-)?createoverlappingpartitions | _overlap_chunk | chunk | mean_aggregate
+    | createoverlappingpartitions | overlap-(prepend|append).* | _overlap_chunk
+    | chunk | mean_aggregate
     | (sum|count|var|min|max|len|size|any|all)-tree | \w*quantile\w*(-[12])?
     # What has a new name in each graph, though the shuffle that it serves has not; and our own
     | zpartd | (shuffle-)?barrier | shuffle-partition | _bundle | rmm-frame

@@ -112,3 +112,11 @@ def test_frames_from_arrays_and_loaders(tmp_path):
     ):
         for way in WAYS.values():
             assert MODEL.score(*way(frame)) == 1
+
+
+def test_dropping_the_label_is_no_shuffle():
+    table = pd.DataFrame({"x": [2.0, -1.0, 1.0, -2.0], "z": 1.0, "label": [1, -1, 1, -1]})
+    frame = dd.from_pandas(table, npartitions=2)
+    X, y = frame.drop(columns="label"), frame["label"]
+    assert rmm.solve_rm(X, y, 0.1).status == "optimal"
+    assert rmm.solve_rm(X.to_dask_array(True), y.to_dask_array(True), 0.1).status == "optimal"
