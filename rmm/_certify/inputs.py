@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .._data.gate import for_prediction
+from .._data.gate import Admitted, for_prediction
 from .._data.numbers import as_labelled
 from .._model.sets import Set, as_set
 from .._model.sets.streamed import in_memory
 from .._support.kinds import is_a
 from .._support.types import Matrix
-from .._table.errors import UnstatedError
 from .._table.inputs import read_features, read_table
 from .._table.writing_back import written_back
 from .fitted import FittedModel
@@ -28,20 +27,25 @@ class Inputs(NamedTuple):
 
 
 def read_inputs(
-    model: Any, X: Any, y: Any, eps: Any, norm: str | None, sample_weight: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    eps: Any,
+    norm: str | None,
+    sample_weight: Any = None,
+    *,
+    training: bool = False,
 ) -> Inputs:
     """If eps is None, the sets are those that the model states."""
     fitted = read_model(model)
-    if eps is None and not states_errors(fitted):
-        raise UnstatedError(
-            "eps is None, and the model states no errors of its own: an eps that was passed to fit "
-            "belongs to the training rows.",
-            "Pass eps for these rows, or 0 if they are exact.",
-        )
-    if eps is None and not fitted.header.states_errors:
-        eps = fitted.eps
+    has_eps = eps is None and states_errors(fitted) and not fitted.header.states_errors
     table, y, sets, sample_weight = read_table(
-        X, y, eps, sample_weight, fitted.header, norm=norm, default_norm=fitted.norm
+        Admitted(X, y, eps, sample_weight),
+        fitted.header,
+        norm=norm,
+        default_norm=fitted.norm,
+        default_eps=fitted.eps if has_eps else None,
+        training=training,
     )
     return Inputs(fitted, table.values, y, sets, sample_weight)
 

@@ -14,8 +14,8 @@ from .._data.typed import TypedTable
 from .._files.text import log
 from .._support.kinds import is_sparse
 from .._support.text import listed
-from .._table.reading import marks_of, read_column
 from .._table.suspects import identifiers, named_like_bars
+from .._table.values import marks_of, read_column
 from .inputs import FileRows
 
 _FEW = 60  # distinct values, up to which a column of text is offered as categories

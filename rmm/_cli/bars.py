@@ -5,19 +5,24 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 
-from .._data.cells import is_missing, is_number, loose
+from .._data.cells import is_number, loose
 from .._data.header import ABOVE, BELOW, BOTH, Bar
 from .._data.typed import TypedTable
 from .._files.text import log
 from .._support.text import listed
-from .._table.stating import Pair, fixed_size, pair_columns
-from .columns import among, items_of, many_columns
+from .._table.pairing import Pair, pair_columns
+from .._table.stating import fixed_size
+from .columns import among, items_of, many_columns, one_column
 
 _FLAGS = {"errors": BOTH, "errors_below": BELOW, "errors_above": ABOVE}
 
 
 def gives_bars(args: Namespace) -> bool:
     return bool(args.error_suffix or args.errors or args.errors_below or args.errors_above)
+
+
+def gives_bars_by_position(args: Namespace) -> bool:
+    return any(statement.partition("=")[2].startswith("@") for *_, statement in _statements(args))
 
 
 def find_pairs(table: TypedTable, args: Namespace) -> list[Pair]:
@@ -27,7 +32,7 @@ def find_pairs(table: TypedTable, args: Namespace) -> list[Pair]:
     pairs = _by_suffixes(table, args.error_suffix)
     for flag, side, statement in _statements(args):
         if not _fixed_size(table, statement):
-            pairs += [pair._replace(side=side) for pair in _by_pattern(table, statement, flag)]
+            pairs += [pair.on(side) for pair in _by_pattern(table, statement, flag)]
     paired = {pair.bar for pair in pairs if pair.feature is not None}
     pairs = [pair for pair in pairs if pair.feature is not None or pair.bar not in paired]
     return sorted(dict.fromkeys(pairs), key=lambda pair: pair.bar)
@@ -46,15 +51,6 @@ def chosen_bars(
     if pairs and not used:
         raise ValueError(f"{table.name}: none of the chosen features has an error bar.")
     dropped = _dropped(table, args, used)
-    if (
-        empty := {pair.bar for pair in used if all(map(is_missing, table.texts(pair.bar)))}
-        - dropped
-    ):
-        names = table.listed(sorted(empty))
-        log.warning(
-            f"{table.name}: no values in {names}. A feature without a bar is taken as exact."
-        )
-        dropped |= empty
     bars = [
         Bar(places[feature], side, table.key(column))
         for column, feature, side in used
@@ -125,8 +121,13 @@ def _by_pattern(table: TypedTable, statement: str, flag: str) -> list[Pair]:
             f"{flag} {statement}: write FEATURE=BAR, with one * on each side or on neither, as in "
             "'*=e_*' or 'flux=noise'. BAR may also be a size, as 10% or 0.5."
         )
+    if "@" in (feature[0], bar[0]) and not (table.has(feature) and table.has(bar)):
+        return [Pair(one_column(table, bar, flag), one_column(table, feature, flag))]
     if table.names is None:
-        raise ValueError(f"{flag} pairs columns by name, but {table.name} has no header.")
+        raise ValueError(
+            f"{flag} pairs columns by name, but {table.name} has no header. Give positions, as in "
+            "1=@2."
+        )
     if pairs := pair_columns(table, feature, bar):
         return pairs
     raise ValueError(

@@ -63,6 +63,7 @@ def _add_radii(parser: ArgumentParser) -> None:
 def _add_reading(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading", "The defaults come from the content.").add_argument
     add("--drop-bad-rows", action="store_true", help="leave out, and count, rows with a bad cell")
+    add("--keep-nines", action="store_true", help="take an outlying -9999 or 99.99 as it stands")
     add("--format", choices=FORMATS, metavar="FORMAT", help=", ".join(FORMATS))
     add("--table", "--sheet", metavar="NAME", help="which of several: a name, or a position from 1")
     add("--separator", type=values.separator, metavar="MARK", help="comma, semicolon, tab, space")

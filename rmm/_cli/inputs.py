@@ -17,8 +17,10 @@ from .._model.sets import Set
 from .._support.messages import Message
 from .._table.errors import BarUnitError, UnstatedError
 from .._table.inputs import sets_of
-from .._table.reading import Measurements, blame_radii, marks_of, measure, read_column
-from .bars import gives_bars
+from .._table.reading import Measurements, blame_radii, measure
+from .._table.values import marks_of, read_column
+from .bars import gives_bars, gives_bars_by_position
+from .nines import refuse_nines
 from .roles import Roles
 
 RADIUS_FLAGS = "--eps, --eps-column or --errors"
@@ -56,8 +58,9 @@ class FileRows:
 
     def sets(self, norm: str | None, default_norm: str) -> Set | None:
         """None if nothing says how far the rows may move."""
-        bars = (self.X.below, self.X.above) if self.eps is None else (self.eps, None)
-        return sets_of(*bars, self.schema.clip, norm, default_norm) if self.has_radii else None
+        if not self.has_radii:
+            return None
+        return sets_of(self.X, self.eps, self.schema.clip, norm, default_norm)
 
     def only(self, kept: np.ndarray) -> Self:
         """The rows that a mask over the file's rows keeps."""
@@ -94,6 +97,8 @@ class FileRows:
         schema, eps, radius = self.schema, self.eps, self.roles.radius
         if not self.has_radii:
             return "none"
+        if eps is None and schema.radius is None and not schema.bars:
+            return "the error bars in the cells"
         if eps is None and schema.bars:
             kind = "asymmetric error bars" if schema.is_asymmetric else "error bars"
             barred = {bar.feature for bar in schema.bars}
@@ -120,13 +125,18 @@ def open_file(args: Namespace, expected: Expected) -> TypedTable:
     specs = [args.label, args.eps_column, *args.features, *args.drop, *getattr(args, "copy", ())]
     typed = [part for spec in specs if spec for part in (spec, *spec.split(","))]
     dialect = Dialect(**{field.name: getattr(args, field.name) for field in fields(Dialect)})
-    return open_table(args.file, dialect, expected._replace(typed=[*typed, *expected.typed]))
+    file = open_table(args.file, dialect, expected._replace(typed=[*typed, *expected.typed]))
+    if file.names is None and gives_bars_by_position(args) and not expected.features:
+        # A model finds its bars by name. These names bind no later file: see ``comment_header``.
+        file.names = [f"column_{column + 1}" for column in range(file.width)]
+        file.names_are_a_guess = True
+    return file
 
 
 def read_rows(file: TypedTable, args: Namespace, roles: Roles, header: Header) -> FileRows:
     """Every row, with its bars or radii if the file has them. The faults are in the result's X."""
     try:
-        X = measure(file, header, roles.features, bars=True)
+        X = measure(file, header, roles.features, bars=True, training=args.command == "fit")
     except UnstatedError as error:
         log.warning(error.problem)
         X = measure(file, header, roles.features, bars=False)
@@ -135,6 +145,8 @@ def read_rows(file: TypedTable, args: Namespace, roles: Roles, header: Header) -
         cure = f"Convert the column{drop if gives_bars(args) else ''}."
         raise ValueError(f"{error.problem} {cure}") from None
     rows = FileRows(file, roles, header, X, args.eps, np.ones(file.n_rows, dtype=bool))
+    if not args.keep_nines:
+        refuse_nines(file, header, X.values, roles.features)
     if X.below is not None or (roles.radius is None and roles.radii_apart is None):
         return rows
     return replace(rows, eps=_radii_without_a_name(rows))

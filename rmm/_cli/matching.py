@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 
+from .._data.alignment import check_unmoved
 from .._data.cells import loose
 from .._data.header import Header
 from .._data.typed import TypedTable
@@ -127,6 +128,8 @@ def _by_position(
 ) -> Sequence[int]:
     assert header.schema is not None
     p = header.schema.n_features
+    if not header.names:
+        check_unmoved([name for name in table.names or () if name.isdecimal()], None)
     if header.names:
         has = "other names" if table.names else "no names"
         log.warning(f"{table.name} has {has}, so its columns are taken in the model's order.")

@@ -6,13 +6,18 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from .._certify.fitted import FittedModel
 from .._certify.inputs import states_errors
 from .._certify.model import read_model
-from .._data.header import Header, Schema
+from .._data.header import Bar, Header, Schema
+from .._data.typed import Fault
 from .._files.options import Expected, FileLayout
 from .._model.sets import Set
+from .._table.inputs import own_eps
 from .._table.stating import review_bars
-from .bars import chosen_bars
+from .bars import chosen_bars, gives_bars
 from .inputs import RADIUS_FLAGS, FileRows, label_cells, open_file, read_rows
 from .labels import known_labels
 from .matching import match_roles
@@ -29,8 +34,8 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
     width = p if layout.first_index is None else layout.n_columns
     file = open_file(args, Expected([label], header.names or (), width, layout.first_index))
     has_own = not (gives_radii(args) or header.states_errors) and states_errors(fitted)
-    own_eps = fitted.eps if has_own else None
-    looks_for_radii = not gives_radii(args) and (own_eps is None or finds_radii(header, layout))
+    default_eps = fitted.eps if has_own else None
+    looks_for_radii = not gives_radii(args) and (default_eps is None or finds_radii(header, layout))
     roles = match_roles(
         file, args, replace(header, schema=schema), layout, labelled, looks_for_radii
     )
@@ -44,11 +49,18 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
     schema = replace(schema, clip=args.clip or schema.clip, na_values=(*schema.na_values, *marks))
     if gives_radii(args):
         bars = chosen_bars(file, args, roles.pairs, roles.features, schema.categories)
+        if gives_bars(args):
+            bars += _bars_of_the_others(fitted, layout, {bar.feature for bar in bars})
         schema = replace(schema, bars=bars, radius=roles.radius_name(file))
         review_bars(replace(header, schema=schema))
+    args.keep_nines |= layout.keep_nines
     rows = read_rows(file, args, roles, replace(header, schema=schema))
-    if not rows.has_radii:
-        rows = replace(rows, eps=own_eps)
+    if rows.eps is None:
+        rows = replace(rows, eps=own_eps(rows.X, default_eps))
+    if fitted.chain.transforms and isinstance(rows.X.values, np.ndarray):
+        for row, at in np.argwhere(fitted.chain.outside_domain(rows.X.values)).tolist():
+            reason = f"{rows.X.values[row, at]:g} has no logarithm"
+            rows.X.faults.setdefault(row, Fault(roles.features[at], reason))
     if isinstance(rows.eps, Set) and args.clip:
         raise ValueError(f"The model's own set cannot be clipped anew. Add {RADIUS_FLAGS}.")
     if labelled:
@@ -57,6 +69,28 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
     rows = rows.usable(args, "fit the model with --missing range")
     args.in_use = rows.features
     return rows
+
+
+def _bars_of_the_others(
+    fitted: FittedModel, layout: FileLayout, named: set[int]
+) -> tuple[Bar, ...]:
+    """A flag overrides only the features that it names. The others keep what the model states."""
+    p = fitted.chain.n_features
+    schema = fitted.header.schema or Schema(n_features=p)
+    others = [at for at in range(p) if at not in named and at not in schema.categories]
+    if not others or not (states_errors(fitted) or finds_radii(fitted.header, layout)):
+        return ()
+    if schema.radius is not None:
+        return tuple(Bar(at, column=schema.radius) for at in others)
+    if schema.bars:
+        return tuple(bar for bar in schema.bars if bar.feature not in named)
+    if isinstance(fitted.eps, Set) or finds_radii(fitted.header, layout):
+        raise ValueError(
+            "These flags give bars to only some features, and the model's own set or radii cannot "
+            "be kept for the others. Give every feature a bar, such as 0 if it is exact."
+        )
+    sizes = np.broadcast_to(fitted.eps, (1, p))[0].tolist()
+    return tuple(Bar(at, size=sizes[at]) for at in others)
 
 
 def read_to_certify(args: Namespace, model: Any, *, labelled: bool, needs_radii: bool) -> FileRows:

@@ -11,7 +11,7 @@ from typing import Any
 from .._data.typed import TypedTable
 from .._files.text import log
 from .._support.text import listed
-from .._table.stating import Pair
+from .._table.pairing import Pair
 from .bars import find_pairs, gives_bars
 from .columns import many_columns, one_column
 

@@ -96,5 +96,6 @@ def _layout(file: TypedTable, args: Namespace, roles: Roles) -> FileLayout:
         label_array=args.label if roles.label is None and file.first_index is None else None,
         eps_array=roles.eps_array,
         first_index=file.first_index,
+        keep_nines=args.keep_nines,
         comment_header=file.names if file.names_are_a_guess else None,
     )

@@ -77,9 +77,7 @@ def _from_xarray(array: Any, name: str) -> LabelledArray:
     columns = array.indexes.get(array.dims[1]) if array.ndim == 2 else None
     units = table.units or declared([array.attrs.get("units")])
     names = None if columns is None else tuple(columns)
-    return LabelledArray(
-        table.values, names, row_index(array), units, unit_is_a_label=not table.units
-    )
+    return LabelledArray(table.values, names, row_index(array), units, not table.units, array.dims)
 
 
 def _from_dask(data: Any, name: str) -> LabelledArray:

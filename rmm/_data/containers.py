@@ -11,6 +11,7 @@ import numpy as np
 
 from .._support.kinds import is_a, is_sparse
 from .._support.types import Matrix
+from .alignment import names_of
 from .arrays import as_array, mask_of, row_index
 from .arrow import declared_units, flattened, list_length, series_cells
 from .fits_nulls import masked_table, up_to_nul
@@ -51,10 +52,10 @@ class PandasFrame(Container):
         is_zero_filled = (is_a(d, "pandas", "SparseDtype") and d.fill_value == 0 for d in dtypes)
         table: TypedTable
         if dtypes and all(is_zero_filled):
-            table = MatrixTable(file, column_names(frame.columns), frame.sparse.to_coo().tocsr())
+            table = MatrixTable(file, names_of(frame.columns), frame.sparse.to_coo().tocsr())
         else:
             table = _PandasTable(file, frame, dtypes)
-        table.index = frame.index
+        table.index, table.labels = frame.index, frame.columns.tolist()
         table.categorical = [
             at for at, dtype in enumerate(dtypes) if is_a(dtype, "pandas", "CategoricalDtype")
         ]
@@ -72,7 +73,7 @@ class PandasFrame(Container):
 
 class _PandasTable(ColumnTable):
     def __init__(self, file: str | None, frame: Any, dtypes: list[Any]) -> None:
-        names = column_names(frame.columns) or [None] * len(dtypes)
+        names = names_of(frame.columns) or [None] * len(dtypes)
         columns = [Column(name, partial(self._read, at)) for at, name in enumerate(names)]
         super().__init__(file, columns, len(frame))
         self._frame, self._dtypes = frame, dtypes
@@ -231,7 +232,7 @@ def typed_table(X: Any) -> TypedTable:
         array = as_array(np.array(X, dtype=object))  # NumPy has made text of the numbers too
     if len(array.shape) != 2:
         raise ValueError(f"X must be 2-D, one row per sample, but has shape {array.shape}.")
-    values, names = array.values, column_names(array.columns or ())
+    values, names = array.values, names_of(array.columns or ())
     table: TypedTable
     if values.dtype.kind in "biuf":
         table = MatrixTable(None, names, values.tocsr() if is_sparse(values) else values)
@@ -243,13 +244,8 @@ def typed_table(X: Any) -> TypedTable:
         table = ColumnTable(None, columns, len(values))
     units = (array.units or ()) * (table.width // len(array.units or [None]))
     table.index, table.units = array.index, {at: unit for at, unit in enumerate(units) if unit}
+    table.labels = array.columns
     return table
-
-
-def column_names(labels: Any) -> Any:
-    """The columns' labels as a list of names; None unless they are all text."""
-    labels = list(labels)
-    return labels if labels and all(isinstance(label, str) for label in labels) else None
 
 
 def array_columns(arrays: Mapping[str, Any]) -> Iterator[Column]:
@@ -257,7 +253,8 @@ def array_columns(arrays: Mapping[str, Any]) -> Iterator[Column]:
     for name, array in arrays.items():
         unit = (as_array(array[:0]).units or [None])[0]
         for count, spot in enumerate(np.ndindex(array.shape[1:]), 1):
-            yield Column(f"{name}_{count}" if spot else name, partial(_cells, array, spot), unit)
+            title, vector = (f"{name}_{count}", (name, array.shape[1:])) if spot else (name, None)
+            yield Column(title, partial(_cells, array, spot), unit, vector=vector)
 
 
 def _cells(array: Any, spot: tuple[int, ...]) -> np.ma.MaskedArray:

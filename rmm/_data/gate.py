@@ -15,7 +15,7 @@ import numpy as np
 from .._rows.dask_order import check_same_order
 from .._support.kinds import is_a, is_dask_frame
 from .._support.types import Matrix
-from .alignment import check_row_order
+from .alignment import check_row_order, check_unmoved
 from .arrays import row_index
 from .cells import loose
 from .containers import container_of
@@ -50,7 +50,7 @@ def admit(
     ``check`` sees, and may convert, the plain values of X before our own checks do.
     """
     X, y, eps, sample_weight = in_one_graph(X, y, eps, sample_weight)
-    table = _matrix(X, check)
+    table = _matrix(X, header, check)
     if header is not None:
         table, scale = _as_fitted(table, header)
         if (scale != 1).any():
@@ -80,12 +80,14 @@ def in_one_graph(X: Any, y: Any, eps: Any, sample_weight: Any, read_X: Any = Non
 
 def for_prediction(X: Any, header: Header) -> Matrix:
     """The values of X, in the units in which the model was fitted."""
-    table, scale = _as_fitted(_matrix(X), header)
+    table, scale = _as_fitted(_matrix(X, header), header)
     return table.converted(scale, "X")
 
 
 def spelt_as(X: LabelledArray, header: Header) -> LabelledArray:
     """X under the model's names, if its own differ from them only in case or spacing."""
+    if bool(X.names) != bool(header.names):
+        check_unmoved(X.columns, header.names)
     if not (X.names and header.names) or X.names == header.names:
         return X
     spellings = [*map(loose, X.names)]
@@ -101,8 +103,10 @@ def units_differ(units: Any, header: Header) -> ValueError:
     )
 
 
-def _matrix(X: Any, check: Callable[[Any], Any] | None = None) -> LabelledArray:
-    table = as_labelled(X)
+def _matrix(
+    X: Any, header: Header | None, check: Callable[[Any], Any] | None = None
+) -> LabelledArray:
+    table = as_labelled(X, keep=header and header.names)
     values = check_matrix(check(table.values) if check else table.values)
     return table if values is table.values else replace(table, values=values)
 

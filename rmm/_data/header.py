@@ -14,13 +14,14 @@ BOTH, BELOW, ABOVE = "both", "below", "above"
 
 @dataclass(frozen=True)
 class Bar:
-    """One error bar of one feature: a column, a percentage of the value, or a constant."""
+    """One error bar of one feature: a column, a percentage, a constant, or part of its cell."""
 
     feature: int  # counted among the features, from 0
     side: str = BOTH
     column: str | None = None
     size: float = 0.0  # if there is no column
     is_percent: bool = False
+    in_cell: bool = False  # as in 4.5 ± 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,7 @@ class Schema:
     n_features: int
     bars: tuple[Bar, ...] = ()
     radius: str | None = None  # a column with each row's radius, in place of bars
+    bar_units: dict[str, str] = field(default_factory=dict)  # of those columns, in training
     clip: tuple[float | None, float | None] | None = None
     categories: dict[int, list[Any]] = field(default_factory=dict)  # by feature
     # Each is a value that means missing, in a feature, in a named column of bars, or in all.
@@ -40,6 +42,11 @@ class Schema:
         """The columns that a table needs, besides its features, to be certified."""
         names = (*(bar.column for bar in self.bars), self.radius)
         return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def varies_by_row(self) -> bool:
+        """Whether any bar is other than a constant."""
+        return bool(self.bar_columns) or any(bar.is_percent or bar.in_cell for bar in self.bars)
 
     @property
     def is_asymmetric(self) -> bool:

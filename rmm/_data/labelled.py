@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from .._rows.dask_order import check_same_order
 from .._support.errors import warn
 from .._support.kinds import is_dask
-from .alignment import check_bar_order, check_row_order
+from .alignment import check_bar_order, check_row_order, names_of
 from .units import Units, factors, of_differences
 
 
@@ -27,17 +28,18 @@ class LabelledArray:
     index: Any = None  # a pandas Index
     units: Units | None = None
     unit_is_a_label: bool = False  # as on a Column or DataArray, whose arithmetic ignores it
+    dimensions: tuple[Any, ...] | None = None  # the names of an xarray object's axes
 
     @property
     def shape(self) -> tuple[Any, ...]:
         """With NaN for a length that Dask does not know."""
         return tuple(self.values.shape)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...] | None:
-        """The columns, if they are all named by strings."""
-        named = self.columns and all(isinstance(name, str) for name in self.columns)
-        return self.columns if named else None
+        """The columns' labels as text; None if they only count the columns."""
+        names = names_of(self.columns)
+        return None if names is None else tuple(names)
 
     def take(self, rows: Any) -> Self:
         """Some rows, by indices, a mask or a slice."""
@@ -54,16 +56,19 @@ class LabelledArray:
 
         A wrong shape or dtype is left for the caller to refuse.
         """
+        if (turned := self._along_the_axes_of(X)) is not self:
+            return turned.against(X, name)
         check_bar_order(self.columns, X.columns, name)
-        check_row_order(self.index, X.index, name)
+        by_feature = X.names and self.index is not None and len(self.index) == len(X.names)
+        if by_feature and set(names_of(self.index) or ()) == set(X.names or ()):
+            how = "to_frame().T" if len(self.shape) == 1 else "T"
+            raise ValueError(
+                f"{name} is indexed by the columns of X, but its first axis always runs along the "
+                f"rows. For a bar per feature, pass {name}.{how}."
+            )
+        check_row_order(self.index, X.index, name, needs_same=name != "sample_weight")
         if self.shape[:1] not in ((), (1,)):
             check_same_order(self.values, X.values, name)
-        per_feature = self.index is not None and X.names and len(self.index) == len(X.names)
-        if per_feature and len(self.shape) == 1 and set(self.index) == set(X.names or ()):
-            raise ValueError(
-                f"{name} is indexed by the columns of X, but 1-D always means one value per row. "
-                f"For a bar per feature, pass {name}.to_frame().T."
-            )
         width = self.shape[-1] if len(self.shape) > 1 else 1
         if self.units is None or width not in (1, X.shape[1]):
             return self.values
@@ -74,6 +79,23 @@ class LabelledArray:
                 "Give them one unit, or pass a bar per feature."
             )
         return self.converted(scale, name)
+
+    def _along_the_axes_of(self, X: LabelledArray) -> LabelledArray:
+        """xarray's bars follow the names of their dimensions, and not their order."""
+        if not (self.dimensions and X.dimensions and len(X.dimensions) == 2):
+            return self
+        rows, features = X.dimensions
+        if self.dimensions == (features,):
+            return replace(self.as_row(), dimensions=None)
+        if len(self.dimensions) != 2 or not (
+            self.dimensions[0] == features or self.dimensions[1] == rows
+        ):
+            return self
+        import pandas as pd
+
+        columns = None if self.index is None else tuple(self.index)
+        index = self.columns and pd.Index(self.columns)
+        return replace(self, values=self.values.T, columns=columns, index=index, dimensions=None)
 
     def converted(self, scale: np.ndarray, name: str) -> Any:
         """The values times the factors that change their units; in float64, if any does."""

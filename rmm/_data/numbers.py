@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._support.kinds import is_a, is_dask_frame, is_sparse
+from .._rows.partitions import empty_partition
+from .._support.kinds import is_dask_frame, is_sparse
 from .._support.messages import Message, Option
 from .arrays import as_array
 from .containers import container_of
@@ -19,8 +21,15 @@ AS_CATEGORIES = Message(
 )
 
 
-def as_labelled(data: Any, name: str = "X") -> LabelledArray:
-    """An array of any shape, or all the columns of a table. Plain arrays are not copied."""
+class TextError(TypeError):
+    """A table has a cell that is no plain number."""
+
+
+def as_labelled(data: Any, name: str = "X", keep: Collection[str] | None = None) -> LabelledArray:
+    """An array of any shape, or the columns of a table. Plain arrays are not copied.
+
+    A saved row index is left out, unless it is among the names to ``keep``.
+    """
     if type(data) is np.ndarray and not data.dtype.names:
         return LabelledArray(data)
     if is_dask_frame(data):
@@ -29,12 +38,16 @@ def as_labelled(data: Any, name: str = "X") -> LabelledArray:
     table = container.typed() if container else data
     if not isinstance(table, TypedTable):
         return as_array(data, name)
-    values = table.numbers(range(table.width))
+    columns: Sequence[int] = range(table.width)
+    if index := {at for at in table.saved_index if table.key(at) not in (keep or ())}:
+        columns = [at for at in columns if at not in index]
+    values = table.numbers(columns)
     if isinstance(table, ColumnTable):
-        _refuse_text(table, values, name)
-    labels = data.columns if is_a(data, "pandas", "DataFrame") else table.names
-    units = declared(map(table.units.get, range(table.width))) if table.units else None
-    return LabelledArray(values, None if labels is None else tuple(labels), table.index, units)
+        _refuse_text(table, columns, values, name)
+    labels = table.labels or table.names
+    labels = labels and tuple(labels[at] for at in columns)
+    units = declared(map(table.units.get, columns)) if table.units else None
+    return LabelledArray(values, labels, table.index, units)
 
 
 def frames_as_labelled(frames: dict[str, Any], read_X: Any = None) -> dict[str, LabelledArray]:
@@ -45,22 +58,27 @@ def frames_as_labelled(frames: dict[str, Any], read_X: Any = None) -> dict[str, 
     readers = [special.get(name) or _partition_values for name in frames]
     arrays = as_arrays(list(frames.values()), readers)
     return {
-        name: LabelledArray(array, tuple(frame.columns) if frame.ndim == 2 else None)
+        name: LabelledArray(array, _columns_of(frame, special.get(name)))
         for (name, frame), array in zip(frames.items(), arrays, strict=True)
     }
 
 
-def _refuse_text(table: TypedTable, values: np.ndarray, name: str) -> None:
+def _columns_of(frame: Any, reader: Any) -> tuple[Any, ...] | None:
+    return None if reader else as_labelled(empty_partition(frame)).columns
+
+
+def _refuse_text(table: TypedTable, columns: Sequence[int], values: np.ndarray, name: str) -> None:
+    if values.dtype.kind != "f":
+        return
     endless = np.isinf(values)
-    for column in np.flatnonzero(endless.any(axis=0)).tolist():
-        if table.cells(column).dtype.kind == "f":
-            continue
-        row = int(endless[:, column].argmax())
-        raise TypeError(
-            f"{name} must hold real numbers, but its {table.title(column)} holds "
-            f"{table.text(row, column)!r} in row {row}. Mend that cell, or select the columns of "
-            f"numbers. {AS_CATEGORIES if name == 'X' else ''}".rstrip()
-        )
+    for at in np.flatnonzero(endless.any(axis=0)).tolist():
+        row, column = int(endless[:, at].argmax()), columns[at]
+        if table.fault(row, column, np.inf).kind == "text":
+            raise TextError(
+                f"{name} must hold real numbers, but its {table.title(column)} holds "
+                f"{table.text(row, column)!r} in row {row}. Mend that cell, or select the columns "
+                "of numbers."
+            )
 
 
 def _partition_values(partition: Any) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -16,6 +18,8 @@ from .._support.text import listed, text_of
 from .._support.types import Indices, Matrix
 from .cells import CONTROLS, clean, is_missing, loose, quoted, to_numbers
 
+_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__")
+
 
 class Fault(NamedTuple):
     """Why a row cannot be used."""
@@ -25,6 +29,17 @@ class Fault(NamedTuple):
     kind: str = "other"  # or "missing", "infinite", or "text" for words where a number belongs
 
 
+class Vector(NamedTuple):
+    """An array in each row, whose elements are neighbouring columns."""
+
+    first: int
+    shape: tuple[int, ...]
+
+    @property
+    def columns(self) -> range:
+        return range(self.first, self.first + math.prod(self.shape))
+
+
 class TypedTable(ABC):
     """Columns that each have a name, a unit and cells of their own type.
 
@@ -32,6 +47,7 @@ class TypedTable(ABC):
     """
 
     index: Any = None  # the rows' labels, as a pandas Index
+    labels: Sequence[Any] | None = None  # the columns', if they may be other than text
     row_index: Collection[str] = ()  # the columns that the table itself calls its index
     categorical: Collection[int] = ()  # the columns whose type says so
     # Only a file can say the following.
@@ -54,6 +70,7 @@ class TypedTable(ABC):
         self.names, self.lines = names, lines
         self.n_rows, self.width = shape
         self.units: dict[int, Any] = {}  # of the columns that declare one
+        self.vectors: dict[str, Vector] = {}  # by name: those that were spread over columns
         self.faults: dict[int, Fault] = {}  # by row: those that could not be cut into cells
 
     @abstractmethod
@@ -92,6 +109,12 @@ class TypedTable(ABC):
                 f"{self.name}: columns {first} and {second} are both named {name!r}. Rename one."
             )
         return columns[0] if columns else None
+
+    @property
+    def saved_index(self) -> list[int]:
+        """The columns that hold a row index which pandas or Dask saved, and so are no features."""
+        names = enumerate(self.names or ())
+        return [at for at, name in names if name in self.row_index or _INDEX.fullmatch(name)]
 
     def has(self, name: str) -> bool:
         """Whether any column has this name, in any case or spacing."""
@@ -142,6 +165,7 @@ class Column(NamedTuple):
     load: Callable[[], np.ma.MaskedArray]  # shape (n,); called only for a column that is used
     unit: Any = None
     written_as_text: bool = False  # so a float32 0.1 is the digits 0.1
+    vector: tuple[str, tuple[int, ...]] | None = None  # the name and shape of which it is a part
 
 
 class ColumnTable(TypedTable):
@@ -153,6 +177,9 @@ class ColumnTable(TypedTable):
             names = [_text(name) or f"Unnamed: {at}" for at, name in enumerate(names)]
         super().__init__(file, names or None, (n_rows, len(columns)))
         self.units = {at: column.unit for at, column in enumerate(columns) if column.unit}
+        for at, column in enumerate(columns):
+            if column.vector:
+                self.vectors.setdefault(column.vector[0], Vector(at, column.vector[1]))
         self._columns, self._load = columns, cache(lambda at: columns[at].load())
 
     def numbers(self, columns: Sequence[int]) -> Matrix:
@@ -208,6 +235,10 @@ class Selection(TypedTable):
         if whole.units or whole.percentages:
             self.units = {at: whole.units[c] for at, c in enumerate(columns) if c in whole.units}
             self.percentages = {at for at, c in enumerate(columns) if c in whole.percentages}
+
+    @property
+    def decimal(self) -> str | None:  # type: ignore[override]
+        return self._whole.decimal
 
     def numbers(self, columns: Sequence[int]) -> Matrix:
         is_all = columns == range(self.width)

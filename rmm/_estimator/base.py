@@ -245,10 +245,6 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         prepared = prepare(self, data, eps_scale)
         fit, cautions = solve_all(self, prepared, C, n_jobs=self.n_jobs, progress=progress)
         self._adopt(fit, data.eps, data.header)
-        if data.bars_replaced and self._model and (fill := self._model.chain.fill):
-            # That eps says nothing of how large a bar that is missing from a later table may be.
-            fill = replace(fill, largest_bars=np.full_like(fill.largest_bars, np.nan))
-            self._model = replace(self._model, chain=replace(self._model.chain, fill=fill))
         for caution in reviewed(self, data, fit, cautions):
             warn(caution)
 

@@ -15,7 +15,7 @@ _ROUNDING = 1e-12  # another machine may round the way back to the caller's unit
 
 
 def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
-    fitted, X, y, stated, _ = read_inputs(model, X, y, eps, None)
+    fitted, X, y, stated, _ = read_inputs(model, X, y, eps, None, training=True)
     if (fit := model._proofs) is None:
         raise ValueError(
             f"This {type(model).__name__} holds no proofs to check: model files do not keep them, "
@@ -28,7 +28,7 @@ def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
             f"X has shape {X.shape}, but the model was fitted on shape {shape}. Pass the "
             "training data."
         )
-    region = design.chain.region(X, design.chain.complete(design.eps_scale * stated, X))
+    region = design.chain.region(X, design.chain.for_training(design.eps_scale * stated, X))
     proofs = fit.check(design.with_rows(region, fitted.class_indices(y, X.shape[0]), None))
     (_, weights, intercepts), fitted = fit.model(), model._fitted(thresholded=False)
     lower = sum(proof.lower for proof in proofs)

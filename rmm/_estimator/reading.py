@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._certify.inputs import is_shared, shape_of
+from .._data.gate import Admitted
 from .._data.header import Header
 from .._data.labelled import LabelledArray
 from .._data.numbers import AS_CATEGORIES, as_labelled
@@ -22,8 +23,9 @@ from .._model.sets.streamed import in_memory, in_step_with
 from .._model.streamable import check_streamable
 from .._support.kinds import is_dask
 from .._support.messages import Message, Option
-from .._table.inputs import learn_header, read_table
+from .._table.inputs import learn_header, plain_numbers, read_table
 from .._table.stating import Statement
+from .._table.suspects import warn_of_suspects
 from .design import fills, is_pairwise
 from .multiclass import check_class_count
 from .training import TrainingSet, check_class_weight, check_not_bars, check_threshold
@@ -35,19 +37,21 @@ def read_training_set(model: Any, X: Any, y: Any, sample_weight: Any, eps: Any) 
             f"{type(model).__name__} requires y to be passed, but the target y is None."
         )
     check_not_bars(sample_weight)
-    given, header = X, _learn_header(model, X, eps)
-    has_errors = header.states_errors
-    from_constructor, bars_replaced = (
-        eps is None and not has_errors,
-        has_errors and eps is not None,
-    )
-    eps = model.eps if from_constructor else eps
-    if eps is None and not has_errors:
+    given, (X, header) = X, _learn_header(model, X, eps)
+    if from_constructor := eps is None and not header.states_errors:
+        eps = model.eps
+    if eps is None and from_constructor:
         raise TypeError("eps is None. Pass a radius, an array of them, or 0 for exact data.")
-    norms = {"norm": chosen(model.norm), "default_norm": model.norm}
     table, y, stated, sample_weight = read_table(
-        X, y, eps, sample_weight, header, check=partial(check_values, model), **norms
+        Admitted(X, y, eps, sample_weight),
+        header,
+        norm=chosen(model.norm),
+        default_norm=model.norm,
+        training=True,
+        check=partial(check_values, model),
     )
+    if table.names and not isinstance(given, TypedTable):  # the command line has its own words
+        warn_of_suspects(table, header)
     check_features(model, table, reset=True)
     X = table.values
     if is_dask(X) and (check_maps(model.features) or fills(model)):
@@ -77,14 +81,16 @@ def read_training_set(model: Any, X: Any, y: Any, sample_weight: Any, eps: Any) 
         stated._check(X)
     whole = None if header.schema is None else given
     header = replace(Header.of(table), schema=header.schema)
-    return TrainingSet(X, labels, stated, weights, header, whole, bars_replaced)
+    return TrainingSet(X, labels, stated, weights, header, whole)
 
 
 def check_features(model: Any, X: Any, *, reset: bool) -> LabelledArray:
     """X's record, once scikit-learn has set or checked the names and the number of features."""
     table = as_labelled(X)
     if len(table.shape) == 2 and table.shape[1]:
-        validate_data(model, _stand_in(table), reset=reset, skip_check_array=True)
+        # Labels that are no text cannot be held against a model that has no names.
+        is_named = reset or hasattr(model, "feature_names_in_") or table.names == table.columns
+        validate_data(model, _stand_in(table, is_named), reset=reset, skip_check_array=True)
     return replace(table, values=check_values(model, table.values))
 
 
@@ -102,17 +108,27 @@ def check_values(model: Any, X: Any) -> Any:
         raise
 
 
-def _learn_header(model: Any, X: Any, eps: Any) -> Header:
-    """What the settings say of X's columns. ``eps`` is the argument of ``fit``."""
+def _learn_header(model: Any, X: Any, eps: Any) -> tuple[Any, Header]:
+    """X, and what it and the settings say of its columns. ``eps`` is the argument of ``fit``."""
     stated = Statement(*(getattr(model, name) for name in Statement._fields))
     if stated.is_empty and not isinstance(X, TypedTable):
-        return Header()
+        numbers = X if is_dask(X) else plain_numbers(X, Header())
+        if numbers is not None:
+            return numbers, Header()
     header = learn_header(X, stated, needs_bars=eps is None)
     has_eps = model.eps is not None and not in_memory(as_set(model.eps, None))._is_zero
     if header.states_errors and has_eps:
         raise ValueError(
-            "errors and the constructor's eps both say how far the rows may move. Leave eps "
-            "at 0, and give errors a constant for any column that needs one."
+            Message(
+                "The error bars and ",
+                Option("eps"),
+                " both say how far the rows may move. ",
+                "Leave ",
+                Option("eps"),
+                " at 0, and give ",
+                Option("errors"),
+                " a constant for any column that needs one.",
+            )
         )
     is_a_set = isinstance(model.eps if eps is None else eps, Set)
     if model.clip is not None and (is_a_set or model.norm == "l1"):
@@ -120,14 +136,14 @@ def _learn_header(model: Any, X: Any, eps: Any) -> Header:
         raise ValueError(
             Message(Option("clip"), " makes a box, so it cannot go with ", other, ". Choose one.")
         )
-    return replace(header, allows_missing=fills(model))
+    return X, replace(header, allows_missing=fills(model))
 
 
-def _stand_in(X: LabelledArray) -> Any:
+def _stand_in(X: LabelledArray, is_named: bool) -> Any:
     """A table of one row with the columns of X, in a container that scikit-learn knows."""
     row = np.zeros((1, X.shape[1]))
-    if X.columns is None:
+    if X.names is None or not is_named:
         return row
     import pandas as pd
 
-    return pd.DataFrame(row, columns=list(X.columns))
+    return pd.DataFrame(row, columns=list(X.names))

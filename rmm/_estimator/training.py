@@ -29,7 +29,6 @@ class TrainingSet:
     weights: Floats | None
     header: Header
     table: Any = None  # the caller's own X, whole, if a schema reads it; ``take`` leaves it out
-    bars_replaced: bool = False  # whether ``eps`` was passed in place of the table's own bars
 
     def take(self, rows: Indices) -> TrainingSet:
         weights = None if self.weights is None else self.weights[rows]

@@ -51,4 +51,5 @@ class FileLayout:
     label_array: str | None = None  # in an NPZ file
     eps_array: str | None = None
     first_index: int | None = None  # of a LIBSVM file
+    keep_nines: bool = False  # whether 999 is a measurement
     comment_header: list[str] | None = None  # every name, if they came from a doubtful comment

@@ -5,11 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._model.sets import Region, Set
+from .._model.sets import Box, Region, Set
+from .._model.sets.unknown import PartlyKnown, closed_and_sides, without_blanks
 from .._rows.finite import check_finite
 from .._support.kinds import is_sparse
 from .._support.memory import require_memory
@@ -80,18 +82,21 @@ class Chain:
             X = dense(X)
             check_finite(np.where(np.isnan(X), 0.0, X) if fills else X)
         if fills:
-            chain = replace(chain, fill=Fill.fit(X, stated, weights))
+            chain = replace(chain, fill=Fill.fit(X, closed_and_sides(stated)[0], weights))
         medians = chain.fill.medians if chain.fill and missing == "indicator" else None
         if categories or medians is not None:
             chain = replace(chain, encoding=Encoding.fit(X, categories or {}, medians, counted))
-        region = chain.region(X, stated := chain.complete(stated, X))
+        region = chain.region(X, stated := chain.for_training(stated, X))
         if missing == "range" and not region.is_box and not (maps and maps[-1]._is_basis):
             why = " needs boxes, eps = 0 or Ramps, because a missing cell is an interval. "
             cure = Message("Pass ", Option("norm", "linf"), ", or ", RAMPS, ".")
             raise ValueError(Message(Option("missing", "range"), why, cure))
         for choice in maps:
             sample = Sample(region, chain.names(names), X, stated, classes, counted)
-            chain, region = choice._extend(chain, sample)
+            count, (chain, region) = len(chain.transforms), choice._extend(chain, sample)
+            if len(chain.transforms) > count:
+                last = chain.transforms[-1].named(sample.names)
+                chain, region = chain.head(count).then(last, sample.region)
         return chain, region
 
     def then(self, transform: Transform, region: Region) -> tuple[Chain, Region]:
@@ -180,10 +185,56 @@ class Chain:
         return (self, weights) if earlier is None else self.head(-1).folded(earlier)
 
     def complete(self, stated: Set, X: Matrix) -> Set:
-        """The sets, with unknown bars filled in if missing values are allowed."""
+        """The sets to certify against: whatever is unknown about a row is left unbounded.
+
+        That is a blank bar, all beyond a limit, an unseen category, and a gap with no indicator.
+        """
+        closed, sides = self._closed_and_sides(stated)
+        if self.fill is not None:
+            closed = self.fill.on_known_cells(closed, X := dense(X))
+        if self.fill is not None or isinstance(stated, PartlyKnown):
+            closed, blank = without_blanks(closed, X)
+            sides = sides | blank * ~np.isnan(X) if blank.any() else sides
         if self.encoding is not None:
-            stated = self.encoding.unclipped(stated, self.n_features)
-        return stated if self.fill is None else self.fill.complete(stated, dense(X))
+            sides = self.encoding.open_sides(sides, dense(X))
+        if not sides.any():
+            return closed
+        low, high = closed._range(self.filled(X)) if isinstance(closed, Box) else (-np.inf, np.inf)
+        low, high = np.atleast_2d(low).max(axis=0), np.atleast_2d(high).min(axis=0)
+        return PartlyKnown(closed, sides, (np.maximum(low, self._least_inputs), high))
+
+    def outside_domain(self, X: Floats) -> np.ndarray:
+        """The cells that cannot be predicted, since a line cannot take their logarithm."""
+        takes_any = self.basis.saturates and not self.n_mixed
+        return (-np.inf if takes_any else self._least_inputs) > X
+
+    @property
+    def _least_inputs(self) -> Floats:
+        """The least value of each of the caller's columns that the first transforms take."""
+        least = np.full(self.n_features, -np.inf)
+        for transform in takewhile(lambda transform: not transform.mixes, self.transforms):
+            least = np.maximum(least, transform.least_input(self.n_features))
+        return least
+
+    def for_training(self, stated: Set, X: Matrix) -> Set:
+        """The sets to train on, which must be bounded.
+
+        A blank bar is its column's largest. Under boxes, a limit reaches to its column's end.
+        """
+        closed, sides = self._closed_and_sides(stated)
+        if self.fill is not None:
+            closed = self.fill.with_bars(closed, dense(X))
+        elif isinstance(stated, PartlyKnown):
+            closed = without_blanks(closed, X)[0]
+        if not (sides.any() and closed._scale and closed._norm.separable):
+            return closed
+        return PartlyKnown(closed, sides, (np.nanmin(X, axis=0), np.nanmax(X, axis=0)))
+
+    def _closed_and_sides(self, stated: Set) -> tuple[Set, np.ndarray]:
+        closed, sides = closed_and_sides(stated)
+        if self.encoding is not None:
+            closed = self.encoding.unclipped(closed, self.n_features)
+        return closed, sides
 
     def region(self, X: Matrix, stated: Set, multiples: Floats | None = None) -> Region:
         """Where checked rows may lie when they reach the basis, given ``complete`` sets."""
@@ -210,8 +261,8 @@ class Chain:
             self.filled(X := dense(X))  # names a fault by the caller's column
             return self._after(self.encoding).apply(self.encoding.apply(X))
         X = self.filled(X if self.is_empty else dense(X))
-        for transform in self.transforms:
-            if transform is self.transforms[-1] and not self.basis.saturates:
+        for count, transform in enumerate(self.transforms):
+            if count < self.n_mixed or not self.basis.saturates:
                 transform.require_finite(X)
             X = transform.apply(X)
         return X

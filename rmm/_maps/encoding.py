@@ -13,6 +13,7 @@ from .._model.sets import Ball, Box, Ellipsoid, Set
 from .._model.sets.base import shaped
 from .._model.sets.spelling import Bars
 from .._model.sets.streamed import in_blocks
+from .._model.sets.unknown import OPEN, PartlyKnown, closed_and_sides
 from .._support.kinds import is_dask
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
@@ -107,11 +108,12 @@ class Encoding:
 
     def undone(self, new: Floats, X: Floats) -> Floats:
         """Rows in the caller's columns, from ``apply(X)`` once it has been moved."""
-        p = X.shape[1]
-        rows = np.where(self._exact(X)[:, :p], X, new[:, :p])
-        for column in np.flatnonzero(self.is_zero_one[:p]) if self.medians is None else ():
-            marks, gaps = np.flatnonzero(self.sources == column), np.isnan(X[:, column])
-            rows[gaps, column] = self.codes[marks][new[gaps][:, marks].argmax(axis=1)]
+        p, unknown = X.shape[1], self._unknown(X)
+        rows = np.where(self._exact(X)[:, :p] & ~(unknown & ~self.is_zero_one[:p]), X, new[:, :p])
+        for column, group in self._categories().items():
+            is_gap = np.isnan(X[:, column]) & (self.medians is None)
+            chosen = is_gap | (unknown[:, column] & new[:, group].any(axis=1))
+            rows[chosen, column] = self.codes[group][new[chosen][:, group].argmax(axis=1)]
         return rows
 
     def ranges(self, fill: Fill | None) -> Fill | None:
@@ -129,6 +131,8 @@ class Encoding:
 
     def sets(self, stated: Set, X: Matrix) -> Set:
         """The sets about ``apply(X)``: as they were stated, but with no move in an exact cell."""
+        if isinstance(stated, PartlyKnown):
+            return self._partly_known(stated, X)
         exact, p = self._exact(X), X.shape[1]
         if not exact.any():
             return stated
@@ -153,6 +157,31 @@ class Encoding:
                 exact, 0.0, bars if bars.shape[1] == 1 else bars[:, self.sources]
             )
         return self.unclipped(stated, len(self.sources))._resized(sizes)
+
+    def open_sides(self, sides: np.ndarray, X: Floats) -> np.ndarray:
+        """The sides that are open, with those of the cells for which it has no feature."""
+        is_category = self.is_zero_one[: X.shape[1]]
+        return np.where(self._unknown(X), np.int8(OPEN), sides * ~is_category)
+
+    def _unknown(self, X: Floats) -> np.ndarray:
+        """The categories that training never saw, and the gaps in columns that had none."""
+        p = X.shape[1]
+        unseen = (X < 0) & self.is_zero_one[:p]
+        has_indicator = np.isin(np.arange(p), self.sources[self.codes == IS_MISSING])
+        return unseen if self.medians is None else unseen | (np.isnan(X) & ~has_indicator)
+
+    def _partly_known(self, stated: PartlyKnown, X: Floats) -> Set:
+        """A category that is not known may be any one, or none."""
+        closed, sides = closed_and_sides(stated)
+        sides = np.broadcast_to(sides, X.shape)[:, self.sources] * (self.codes != IS_MISSING)
+        low, high = (np.broadcast_to(end, X.shape[1])[self.sources] for end in stated._ends)
+        ends = np.where(self.is_zero_one, 0.0, low), np.where(self.is_zero_one, 1.0, high)
+        return PartlyKnown(self.sets(closed, X), sides, ends, list(self._categories().values()))
+
+    def _categories(self) -> dict[int, Indices]:
+        """For each categorical column, the new columns of its categories."""
+        columns = np.unique(self.sources[self.codes >= 0]).tolist()
+        return {at: np.flatnonzero((self.sources == at) & (self.codes >= 0)) for at in columns}
 
     def unclipped(self, stated: Set, width: int) -> Set:
         """A box's clip says nothing of a category. Its ends, for the first so many new columns."""

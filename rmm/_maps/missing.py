@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from .._model.sets import Region, Set
-from .._model.sets.base import shaped
-from .._model.sets.region import least_in_box, lowest_in_box
+from .._model.sets.unknown import Loosened, bars_of
 from .._support.errors import UnmappableError
 from .._support.messages import Cell, Message
 from .._support.types import Floats
@@ -37,10 +35,8 @@ class Fill:
             [_summary(x[at], weights[at]) for x, at in zip(X.T, known.T, strict=True)]
         ).T
         largest = np.full((2, X.shape[1]), np.nan)
-        for name, bars in _bars(stated, X).items():
+        for name, bars in bars_of(stated, X).items():
             largest[_sides(name, stated)] = np.fmax.reduce(np.where(known, bars, np.nan), axis=0)
-        if not np.nan_to_num(largest).any():
-            largest[:] = np.nan  # exact training rows say nothing of how large a bar may be
         return Fill(summaries[0], summaries[1:], largest)
 
     def width(self, p: int) -> int:
@@ -52,69 +48,26 @@ class Fill:
     def apply(self, X: Floats) -> Floats:
         return np.where(np.isnan(X), self.medians, X)
 
-    def complete(self, stated: Set, X: Floats) -> Set:
-        """The sets with every unknown bar at its column's largest, and none on a missing cell."""
+    def with_bars(self, stated: Set, X: Floats) -> Set:
+        """For training: each blank bar at its column's largest, and no bar on a missing cell."""
         sizes = {}
-        for name, bars in _bars(stated, X).items():
-            largest = self.largest_bars[_sides(name, stated)].max(axis=0)
-            if bars.shape[1] == 1 < X.shape[1]:
-                filled = np.where(np.isnan(bars), np.fmax.reduce(largest), bars)
-            else:
-                filled = np.where(np.isnan(bars), largest, bars)
-                filled = np.where(np.isnan(X), 0.0, filled) if len(bars) == len(X) else filled
-            if np.isnan(filled).any():
-                place = Cell(*np.argwhere(np.isnan(filled))[0].tolist())
-                fault = ", and no training row had a bar there to stand in for it."
-                cure = " Give that bar a size; 0 means exact."
-                raise UnmappableError(Message(f"{name} is NaN in ", place, fault, cure))
-            sizes[name] = filled
-        return stated._resized(sizes)
+        for name, bars in bars_of(stated, X).items():
+            largest = np.nan_to_num(self.largest_bars[_sides(name, stated)], posinf=np.inf)
+            is_radius = bars.shape[1] == 1 < X.shape[1]
+            sizes[name] = np.where(np.isnan(bars), largest.max(None if is_radius else 0), bars)
+        return self.on_known_cells(stated._resized(sizes), X)
+
+    def on_known_cells(self, stated: Set, X: Floats) -> Set:
+        """The sets without the bars of missing cells."""
+        by_cell = {k: bars for k, bars in bars_of(stated, X).items() if bars.shape == X.shape}
+        return stated._resized({k: np.where(np.isnan(X), 0.0, bars) for k, bars in by_cell.items()})
 
     def widen(self, region: Region, X: Floats) -> Region:
         """The region about ``apply(X)``, with X's missing cells let loose."""
         gaps = np.isnan(X)
-        # Later maps bound a gapped ball less tightly, and no row's bound may depend on the others.
-        return region if region.is_box and not gaps.any() else _Gapped(region, gaps, self.ranges)
-
-
-class _Gapped(Region):
-    def __init__(self, source: Region, gaps: np.ndarray, ranges: Floats) -> None:
-        self._source, self._gaps, self._ranges = source, gaps, ranges
-        self.points, self.is_box = source.points, source.is_box
-
-    @cached_property
-    def bounds(self) -> tuple[Floats, Floats]:
-        low, high = self._source.bounds
-        least, greatest = self._ranges
-        return np.where(self._gaps, least, low), np.where(self._gaps, greatest, high)
-
-    @property
-    def ball(self) -> tuple[float, Floats] | None:
-        ball = self._source.ball
-        return ball and (ball[0], np.where(self._gaps, np.inf, ball[1]))
-
-    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        in_box = lowest_in_box(self, slopes, target)
-        if self.is_box:
-            return in_box
-        target = None if target is None else np.where(self._gaps, self.points, target)
-        present = self._source.lowest(np.where(self._gaps, 0.0, slopes), target)
-        return np.where(self._gaps, in_box, present)
-
-    def least(self, w: Floats) -> Floats:
-        if self.is_box:
-            return super().least(w)
-        missing = least_in_box(self._gaps * self._ranges[0], self._gaps * self._ranges[1], w)
-        return missing + self._source.least(np.where(self._gaps, 0.0, w))
-
-    def require_bounded(self) -> None:
-        self._source.require_bounded()
-
-
-def _bars(stated: Set, X: Floats) -> dict[str, Floats]:
-    """The set's radii or bars, unscaled, as 2-D arrays that may hold NaN."""
-    tables = {name: shaped(given, name, X.shape) for name, given in stated._sizes.items()}
-    return {name: bars if bars.ndim == 2 else bars.reshape(-1, 1) for name, bars in tables.items()}
+        if region.is_box and not gaps.any():
+            return region
+        return Loosened(region, (gaps, gaps), (self.ranges[0], self.ranges[1]))
 
 
 def _sides(name: str, stated: Set) -> list[int]:

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from .._data.cells import loose, to_number
+from .._data.alignment import check_unmoved
+from .._data.cells import loose
 from .._data.header import ABOVE, BELOW, Header, Schema
 from .._data.labelled import LabelledArray
 from .._data.typed import Fault, TypedTable
-from .._data.units import factor
+from .._model.sets.unknown import OPEN_ABOVE, OPEN_BELOW
 from .._support.errors import warn
 from .._support.kinds import is_sparse
 from .._support.messages import Message, Option
 from .._support.text import listed
 from .._support.types import Floats, Indices, Matrix
-from .categories import category_codes
-from .errors import BarUnitError, TableError, UnstatedError
+from .conversion import bar_factor, feature_factors
+from .errors import TableError, UnstatedError
+from .values import Qualifiers, read_values
 
-log = logging.getLogger("rmm.table")  # what is converted; the command line shows it
+_WITHOUT_BARS = {
+    True: "training takes its feature as exact. To certify, a blank bar allows any value",
+    False: "its feature may have any value in every row",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,26 +38,34 @@ class Measurements(LabelledArray):
 
     below: Any = None  # how far each cell may fall: (1, p) or (n, p); or (n,), for radii
     above: Any = None  # how far it may rise, if that differs
+    limits: Any = None  # (n, p): the side on which each limit leaves its cell open
+    is_shared: bool = False  # whether the bars are the same for every row
+    may_have_blanks: bool = False  # among the bars
+    is_reordered: bool = False  # whether the table has the features in another order
     converted_from: tuple[Any, ...] | None = None  # the table's own units, if they are others
     faults: dict[int, Fault] = field(default_factory=dict)  # the first in each unusable row
 
     def take(self, rows: Indices) -> Measurements:
         """Some rows, which have no fault."""
-        below, above = (
-            bars[rows] if np.shape(bars)[:1] == self.shape[:1] else bars
-            for bars in (self.below, self.above)
-        )
-        return replace(super().take(rows), below=below, above=above, faults={})
+        by_row = {name: getattr(self, name) for name in self.by_row}
+        return replace(super().take(rows), **{k: v[rows] for k, v in by_row.items()}, faults={})
+
+    @property
+    def by_row(self) -> list[str]:
+        """The fields beside ``values`` that have an entry for each row."""
+        names = ("limits",) if self.is_shared else ("below", "above", "limits")
+        return [name for name in names if getattr(self, name) is not None]
 
 
 def find_features(table: TypedTable, header: Header) -> Sequence[int]:
     """The columns that are the model's features: by name if both have names, else in order."""
     if not (table.names and header.names):
         if table.width != (p := _schema(header).n_features):
-            raise ValueError(
-                f"X has {table.width} features, but the model has {p}. Pass the columns that it "
-                "was fitted on, in that order."
+            raise ValueError(  # in the words that scikit-learn's checks look for
+                f"X has {table.width} features, but rmm is expecting {p} features as input. Pass "
+                "the columns that the model was fitted on, in that order."
             )
+        check_unmoved(table.labels, header.names)
         return range(table.width)
     if tuple(table.names) == header.names:
         return range(table.width)
@@ -65,80 +77,77 @@ def find_features(table: TypedTable, header: Header) -> Sequence[int]:
 
 
 def measure(
-    table: TypedTable, header: Header, features: Sequence[int] | None = None, *, bars: bool
+    table: TypedTable,
+    header: Header,
+    features: Sequence[int] | None = None,
+    *,
+    bars: bool,
+    training: bool = False,
 ) -> Measurements:
     """The ``features`` are columns of the table; by default, those that ``find_features`` gives.
 
-    A cell that cannot be used does not stop the reading: it is among the result's faults.
+    A cell that cannot be used does not stop the reading: it is among the result's faults. A blank
+    bar is NaN, and is a fault only in ``training`` a model that allows no missing cell.
     """
     schema = _schema(header)
     features = find_features(table, header) if features is None else features
     bar_columns = _find_bars(table, schema) if bars else {}
-    X, cells = _read(table, schema, features, bar_columns)
+    X, bar_cells, qualifiers = read_values(table, schema, features, bar_columns)
     faults = dict(table.faults)
     _blame_cells(table, X, features, header.allows_missing, faults)
-    for name, column in bar_columns.items():
-        may_be_blank = header.allows_missing and name != schema.radius
-        if not may_be_blank and table.n_rows and np.isnan(cells[name]).all():
-            problem = f"{table.name} lacks the error bars {name!r}: their column is empty."
-            raise UnstatedError(problem, "Fill it in.", column=name)
-        _blame_cells(table, cells[name][:, None], [column], may_be_blank, faults, "infinite")
-    scale = feature_factors(table, header, features)
-    units = None
+    scale, units = feature_factors(table, header, features), None
     if (scale != 1).any():
         X, units = X * scale, tuple(map(table.units.get, features))
+        qualifiers = {at: said.times(scale[at]) for at, said in qualifiers.items()}
+
+    def distances(name: str, at: int) -> Floats:
+        """A column of bars, in the unit of one feature."""
+        column, cells = bar_columns[name], bar_cells[name]
+        if at in qualifiers:  # a limit, or a cell with a bar of its own, needs no other
+            cells = np.where(qualifiers[at].is_stated & np.isnan(cells), 0.0, cells)
+        is_empty = len(cells) > 0 and np.isnan(cells).all()
+        may_be_blank = not training or header.allows_missing or is_empty
+        _blame_cells(table, cells[:, None], [column], may_be_blank, faults, allowed="infinite")
+        if is_empty and not (is_sparse(X) or np.isnan(X[:, at]).all()):
+            warn(f"{table.name}: no values in {name!r}, so {_WITHOUT_BARS[training]}.")
+        units = schema.bar_units.get(name), header.unit(at) or None
+        ratio, is_share = bar_factor(table, column, features[at], *units)
+        return cells * ratio * (_finite(X[:, at]) if is_share else 1)
+
     below = above = None
-
-    def distances(name: str, feature: int) -> Floats:
-        column = bar_columns[name]
-        return cells[name] * _bar_factor(table, header, column, features, feature, scale)
-
     if bars and schema.radius is not None:
-        in_one_unit = len(set(header.units or [None])) == 1 and np.ptp(scale) == 0
-        below = distances(schema.radius, 0) if in_one_unit else cells[schema.radius]
-        blame_radii(below, bar_columns[schema.radius], faults)
-    elif bars and schema.bars:
-        below, above = _sizes(schema, X, distances)
+        below = _radii(
+            table, header, features, bar_columns[schema.radius], bar_cells[schema.radius]
+        )
+        may_be_blank = not training or header.allows_missing
+        _blame_cells(table, below[:, None], [bar_columns[schema.radius]], may_be_blank, faults)
+        blame_radii(np.nan_to_num(below, posinf=np.inf), bar_columns[schema.radius], faults)
+    in_cells = any(said.has_bars for said in qualifiers.values())
+    is_shared = not (in_cells or schema.varies_by_row)
+    if bars and (schema.bars or in_cells):
+        below, above = _sizes(schema, X, distances, qualifiers, below, is_shared)
     if bars and schema.clip:
         _blame_outside(X, schema, features, faults)
-    labels = header.names, table.index, header.units
-    return Measurements(X, *labels, below=below, above=above, converted_from=units, faults=faults)
-
-
-def marks_of(schema: Schema, key: int | str | None) -> list[str]:
-    """The values that mean missing in a feature, by its position, or in a column of bars."""
-    return [mark for column, mark in schema.na_values if column in (None, key)]
-
-
-def read_column(table: TypedTable, column: int, marks: list[str]) -> Floats:
-    """One column's numbers, with NaN for the values that mean missing."""
-    values = table.numbers([column])
-    cells = (values.toarray() if is_sparse(values) else values)[:, 0].astype(np.float64)
-    _erase_marked(cells, table, column, marks)
-    return cells
+    return Measurements(
+        X,
+        header.names,
+        table.index,
+        header.units,
+        below=below,
+        above=above,
+        limits=_limits(qualifiers, X.shape),
+        is_shared=is_shared,
+        may_have_blanks=any(side is not None and np.isnan(side).any() for side in (below, above)),
+        is_reordered=not isinstance(features, range) and list(features) != sorted(features),
+        converted_from=units,
+        faults=faults,
+    )
 
 
 def blame_radii(radii: Floats, column: int | None, faults: dict[int, Fault]) -> None:
     """``radii`` has a row for each of the table's."""
     for spot in np.argwhere(~((radii >= 0) & (radii < np.inf))):
         faults.setdefault(int(spot[0]), Fault(column, f"{radii[tuple(spot)]:g} cannot be a radius"))
-
-
-def feature_factors(table: TypedTable, header: Header, features: Sequence[int]) -> Floats:
-    """What brings each feature into the model's unit: shape (p,), or (1,) if there are no units."""
-    if not (table.units and header.units):
-        return np.ones(1)
-    scale = np.ones(len(features))
-    for at, column in enumerate(features):
-        unit, wanted = table.units.get(column), header.unit(at) or None
-        stated = f"{table.name}: {table.title(column)} is in {unit}"
-        if (ratio := factor(unit, wanted)) is None:
-            problem = f"{stated}, but the model takes {wanted}."
-            raise TableError(problem, "Convert the column.", column=table.key(column))
-        if ratio != 1:
-            log.info(f"{stated}, and is converted to the model's {wanted}.")
-        scale[at] = ratio
-    return scale
 
 
 def _schema(header: Header) -> Schema:
@@ -170,103 +179,71 @@ def _find_bars(table: TypedTable, schema: Schema) -> dict[str, int]:
     return columns
 
 
-def _read(
-    table: TypedTable, schema: Schema, features: Sequence[int], bars: dict[str, int]
-) -> tuple[Matrix, dict[str, Floats]]:
-    """The features, and each column of bars, in the table's own units."""
-    if not (bars or schema.categories or schema.na_values):
-        return table.numbers(features), {}
-    numeric = [at for at in range(len(features)) if at not in schema.categories]
-    columns = [*(features[at] for at in numeric), *bars.values()]
-    values = table.numbers(columns).astype(np.float64)
-    if is_sparse(values) and not (table.names and (bars or schema.categories)):
-        return _sparse_features(table, schema, values), {}
-    values = values.toarray() if is_sparse(values) else values
-    for cells, column, key in zip(values.T, columns, [*numeric, *bars], strict=True):
-        _erase_marked(cells, table, column, marks_of(schema, key))
-    X = values[:, : len(numeric)]
-    if schema.categories:
-        X = np.empty((table.n_rows, len(features)))
-        X[:, numeric] = values[:, : len(numeric)]
-    for at, categories in schema.categories.items():
-        column, marks = features[at], marks_of(schema, at)
-        X[:, at] = category_codes(table.cells(column), categories, table.title(column), marks)
-    return np.ascontiguousarray(X), dict(zip(bars, values.T[len(numeric) :], strict=True))
+def _radii(
+    table: TypedTable, header: Header, features: Sequence[int], column: int, cells: Floats
+) -> Floats:
+    """A radius is converted if the features share one unit, and is else in the model's units."""
+    schema, units = _schema(header), {str(table.units.get(at)) for at in features if table.units}
+    if len(set(header.units or [None])) > 1 or len(units) > 1:
+        return cells
+    trained_in = schema.bar_units.get(schema.radius or "")
+    ratio, is_share = bar_factor(table, column, features[0], trained_in, header.unit(0) or None)
+    if is_share:
+        problem = f"{table.name}: {table.title(column)} is a percentage, but a radius is a length."
+        raise TableError(problem, "Make it an error bar of each feature.", column=table.key(column))
+    return cells * ratio
 
 
-def _sparse_features(table: TypedTable, schema: Schema, X: Matrix) -> Matrix:
-    marks = [mark for _, mark in schema.na_values]
-    if schema.categories:
-        raise ValueError(f"{table.name} is sparse, so it can have no categorical column.")
-    if any(column is not None for column, _ in schema.na_values) or 0 in map(to_number, marks):
-        cannot = " can name no column, nor 0."
-        raise ValueError(Message(f"{table.name} is sparse, so ", Option("na_values"), cannot))
-    X.data[_is_marked(X.data, marks)] = np.nan
-    return X
+def _limits(qualifiers: dict[int, Qualifiers], shape: tuple[int, int]) -> np.ndarray | None:
+    if not any(said.limit.any() for said in qualifiers.values()):
+        return None
+    sides = np.zeros(shape, dtype=np.int8)
+    for at, said in qualifiers.items():
+        sides[:, at] = np.select([said.limit < 0, said.limit > 0], [OPEN_BELOW, OPEN_ABOVE])
+    return sides
 
 
-def _erase_marked(cells: Floats, table: TypedTable, column: int, marks: list[str]) -> None:
-    if marks:
-        cells[_is_marked(cells, marks)] = np.nan
-    if marks and np.isinf(cells).any():  # a mark may be a word
-        cells[[text in marks for text in table.texts(column)]] = np.nan
-
-
-def _is_marked(cells: Floats, marks: list[str]) -> np.ndarray:
-    numbers = [to_number(mark) for mark in marks]
-    with np.errstate(over="ignore"):  # a table of 32-bit numbers holds 9.999 less exactly
-        return np.isin(cells, [*numbers, *np.array(numbers, np.float32)]) & np.isfinite(cells)
-
-
-def _bar_factor(
-    table: TypedTable, header: Header, bar: int, features: Sequence[int], at: int, scale: Floats
-) -> float:
-    """What brings a column of bars into the unit in which the model has feature ``at``."""
-    feature = features[at]
-    if bar in table.percentages and feature not in table.percentages:
-        raise TableError(
-            f"{table.name}: {table.title(bar)} is shown as a percentage, but "
-            f"{table.title(feature)} is not.",
-            "If it is a share of the value, multiply the two in a new column; if not, format it "
-            "as a plain number.",
-            column=table.key(bar),
-        )
-    unit, wanted = table.units.get(bar), header.unit(at) or table.units.get(feature)
-    if unit is None:  # it is in its feature's
-        return scale[at % len(scale)]
-    stated = f"{table.name}: {table.title(bar)} is in {unit}"
-    is_share = wanted is None and str(unit) == "%"
-    if is_share or (ratio := factor(unit, wanted, of_difference=True)) is None:
-        raise BarUnitError(
-            f"{stated}, which cannot be converted to the unit of {table.title(feature)}, "
-            f"{wanted or 'none'}.",
-            "Convert the column.",
-            column=table.key(bar),
-        )
-    if wanted is None:
-        warn(f"{stated}, but {table.title(feature)} has no unit, so both are used as they stand.")
-    elif ratio != 1:
-        log.info(f"{stated}, and is converted to {wanted}.")
-    return ratio
-
-
-def _sizes(schema: Schema, X: Matrix, distances: Any) -> tuple[Floats, Floats | None]:
+def _sizes(
+    schema: Schema,
+    X: Matrix,
+    distances: Callable[[str, int], Floats],
+    qualifiers: dict[int, Qualifiers],
+    radii: Floats | None,
+    is_shared: bool,
+) -> tuple[Floats, Floats | None]:
     """How far each cell may fall, and rise if that differs: the largest bar on each side."""
-    is_shared = not any(bar.column is not None or bar.is_percent for bar in schema.bars)
     if is_sparse(X) and not is_shared:
         raise ValueError("X is sparse, so it takes no bar that is a percentage. Make it dense.")
+    is_asymmetric = schema.is_asymmetric or not all(
+        np.array_equal(said.below, said.above, equal_nan=True) for said in qualifiers.values()
+    )
     below = np.zeros((1 if is_shared else X.shape[0], X.shape[1]))
-    above = np.zeros_like(below) if schema.is_asymmetric else below
+    below += 0.0 if radii is None else radii[:, None]
+    above = below.copy() if is_asymmetric else below
+
+    def widen(reach: Floats, at: int, sizes: Any) -> None:
+        reach[:, at] = np.maximum(reach[:, at], np.abs(sizes))  # which keeps a blank bar's NaN
+
     for bar in schema.bars:
         sizes: Any = bar.size
         if bar.column is not None:
             sizes = distances(bar.column, bar.feature)
-        elif bar.is_percent:  # a cell that is not finite is a fault of X, and not of its bar
-            values = np.nan_to_num(X[:, bar.feature].astype(np.float64), posinf=0, neginf=0)
-            sizes = bar.size / 100 * values
+        elif bar.is_percent:
+            sizes = bar.size / 100 * _finite(X[:, bar.feature])
+        elif bar.in_cell:  # a plain number among those that have a bar has a blank one
+            said = qualifiers.get(bar.feature)
+            sizes = np.nan if said is None else np.where(said.is_stated, 0.0, np.nan)
         for reach in {BELOW: [below], ABOVE: [above]}.get(bar.side, [below, above]):
-            reach[:, bar.feature] = np.maximum(reach[:, bar.feature], np.abs(sizes))
-    return below, above if schema.is_asymmetric else None
+            widen(reach, bar.feature, sizes)
+    for at, said in qualifiers.items() if not is_shared else ():
+        widen(below, at, np.nan_to_num(said.below))
+        widen(above, at, np.nan_to_num(said.above))
+    return below, above if is_asymmetric else None
+
+
+def _finite(values: np.ndarray) -> Floats:
+    """A cell that is not finite is a fault of X, and not of a bar that is a share of it."""
+    return np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
 
 
 def _blame_cells(

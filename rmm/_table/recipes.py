@@ -53,7 +53,7 @@ def from_recipe(recipe: Mapping[str, Any]) -> Migrated:
         if key is None or key in keys or (has_names and key not in apart)
     ]
     if label is not None:  # in a file, these words were missing even among categories
-        words = sorted({spelt for word in MISSING - {"", "none"} for spelt in _cases(word)})
+        words = sorted(MISSING - {"", "none"})
         na_values += [
             (at, word) for at in categories for word in words if word not in categories[at]
         ]
@@ -78,7 +78,3 @@ def from_recipe(recipe: Mapping[str, Any]) -> Migrated:
     )
     units = recipe.get("units")
     return Migrated(schema, layout, tuple(map(units.get, keys)) if units else None)
-
-
-def _cases(word: str) -> tuple[str, ...]:
-    return word, word.upper(), word.title(), word.replace("nan", "NaN")

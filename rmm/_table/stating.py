@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._data.alignment import label_text
 from .._data.header import ABOVE, BELOW, BOTH, Bar, Header, Schema
 from .._data.typed import TypedTable
 from .._data.validation import is_real
 from .._support.errors import warn
 from .._support.text import listed
+from .conversion import unit_of
+from .pairing import Pair, pair_columns
 
 _SIZE = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%?)\s*")
 
@@ -31,14 +34,6 @@ class Statement(NamedTuple):
         return all(setting is None for setting in self)
 
 
-class Pair(NamedTuple):
-    """A column of bars and its feature's column, by their positions in a table."""
-
-    bar: int
-    feature: int | None  # None: it is named like a bar, but its feature is not in the table
-    side: str = BOTH
-
-
 def header_for(table: TypedTable, stated: Statement, *, needs_bars: bool = True) -> Header:
     """Every column that is no bar is a feature. The categories are left for ``with_categories``.
 
@@ -54,15 +49,15 @@ def header_for(table: TypedTable, stated: Statement, *, needs_bars: bool = True)
             f"the name of a column of radii, not a {type(errors).__name__}. Pass an array of bars "
             "to fit, as eps."
         )
-    taken: set[int] = set()
+    taken = set() if table.is_file else set(table.saved_index)
     if radius is not None and (needs_bars or table.has(radius)):
         taken.add(_column(table, radius, "errors"))
     pairs, others = [], []
-    for key, side, source in _bars_in(errors or {}):
+    for key, side, source in _bars_in(table, errors or {}):
         if _size(table, key, source) or not (needs_bars or _is_there(table, key, source)):
             others.append((key, side, source))
         else:
-            pairs += [pair._replace(side=side) for pair in _pairs(table, key, source)]
+            pairs += [pair.on(side) for pair in _pairs(table, key, source)]
     taken |= {pair.bar for pair in pairs}
     if orphans := {pair.bar for pair in pairs} - {p.bar for p in pairs if p.feature is not None}:
         warn(f"Left out of X, as bars without a feature: {table.listed(sorted(orphans))}.")
@@ -92,6 +87,7 @@ def header_for(table: TypedTable, stated: Statement, *, needs_bars: bool = True)
         n_features=len(features),
         bars=tuple(dict.fromkeys(bars)),
         radius=radius,
+        bar_units={table.key(at): str(unit) for at in taken if (unit := unit_of(table, at))},
         clip=_check_clip(stated.clip),
         categories={place(column): [] for column in categorical},
         na_values=tuple(
@@ -124,12 +120,15 @@ def errors_of(header: Header) -> Any:
 
 
 def review_bars(header: Header) -> None:
-    """Refuse a bar on a category, and warn of a bar that has one side only."""
+    """Refuse a bar on a category, and a bar that has one side only."""
     assert header.schema is not None
     by_feature = _by_feature(header)
     for has, lacks in ((BELOW, ABOVE), (ABOVE, BELOW)):
         if alone := [repr(key) for key, sides in by_feature.items() if set(sides) == {has}]:
-            warn(f"There is no bar {lacks} for {', '.join(alone)}, so that is 0.")
+            raise ValueError(
+                f"There is no bar {lacks} for {', '.join(alone)}, but there is one {has}. State "
+                "that side too, as the constant 0 if the value cannot move that way."
+            )
     for bar in header.schema.bars:
         if bar.feature in header.schema.categories:
             key = header.names[bar.feature] if header.names else bar.feature
@@ -137,26 +136,6 @@ def review_bars(header: Header) -> None:
                 f"The categorical column {key!r} is given an error bar, but a category is exact. "
                 "Take away its bar, or do not call it categorical."
             )
-
-
-def pair_columns(table: TypedTable, feature: str, bar: str) -> list[Pair]:
-    """Each column that fits the pattern ``bar``, with its feature's; none if there is no pair.
-
-    A * stands for the same text in both.
-    """
-    shape = "(.*)".join(map(re.escape, bar.split("*")))
-    # Case counts if it can: in VizieR, e_Vmag is the bar below and E_Vmag the bar above.
-    for expression in (shape, "(?i)" + re.sub(r"\\ |_", "[ _]", shape)):
-        pairs = [
-            Pair(column, table.find(feature.replace("*", "".join(match.groups()))))
-            for column, name in enumerate(table.names or ())
-            if (match := re.fullmatch(expression, name))
-        ]
-        pairs = [pair for pair in pairs if pair.feature != pair.bar]
-        if paired := [pair for pair in pairs if pair.feature is not None]:
-            # Under '*_mag=*' every column matches, so a match alone makes it no bar.
-            return pairs if len(bar) > len(feature) else paired
-    return []
 
 
 def fixed_size(text: str) -> tuple[float, bool] | None:
@@ -169,15 +148,18 @@ def _by_feature(header: Header) -> dict[Any, dict[str, set[Any]]]:
     """For each feature's name or position, and each side, its bars as ``errors`` spells them."""
     sources: dict[Any, dict[str, set[Any]]] = {}
     for bar in header.schema.bars if header.schema else ():
+        if bar.in_cell:
+            continue
         sides = sources.setdefault(header.names[bar.feature] if header.names else bar.feature, {})
         size = f"{bar.size}".removesuffix(".0") + "%" if bar.is_percent else bar.size
         sides.setdefault(bar.side, set()).add(size if bar.column is None else bar.column)
     return sources
 
 
-def _bars_in(errors: Mapping[Any, Any]) -> Iterator[tuple[Any, str, Any]]:
+def _bars_in(table: TypedTable, errors: Mapping[Any, Any]) -> Iterator[tuple[Any, str, Any]]:
     """Each key, with a side and one bar on that side."""
     for key, value in errors.items():
+        key, value = _name(table, key), _name(table, value) if isinstance(value, tuple) else value
         is_pair = isinstance(value, tuple | list)
         if is_pair and len(value) != 2:
             raise ValueError(
@@ -187,7 +169,7 @@ def _bars_in(errors: Mapping[Any, Any]) -> Iterator[tuple[Any, str, Any]]:
             zip((BELOW, ABOVE), value, strict=True) if is_pair else [(BOTH, value)]
         ):
             for source in sorted(sources, key=str) if isinstance(sources, set) else [sources]:
-                yield key, side, source
+                yield key, side, _name(table, source) if isinstance(source, tuple) else source
 
 
 def _size(table: TypedTable, key: Any, source: Any) -> tuple[float, bool] | None:
@@ -207,7 +189,7 @@ def _size(table: TypedTable, key: Any, source: Any) -> tuple[float, bool] | None
 def _is_there(table: TypedTable, key: Any, source: str) -> bool:
     if _is_pattern(table, source):
         return bool(pair_columns(table, str(key), source))
-    return table.has(source) or not table.names
+    return table.has(source) or source in table.vectors or not table.names
 
 
 def _bar_name(feature: str, key: Any, source: str) -> str:
@@ -216,6 +198,8 @@ def _bar_name(feature: str, key: Any, source: str) -> str:
 
 
 def _pairs(table: TypedTable, key: Any, source: str) -> list[Pair]:
+    if source in table.vectors and (pairs := pair_columns(table, str(key), source)):
+        return pairs
     if not _is_pattern(table, source):
         bar = _column(table, source, f"For the bar of {key!r}, errors")
         if not _is_pattern(table, key) and _column(table, key, "errors") == bar:
@@ -236,15 +220,26 @@ def _pairs(table: TypedTable, key: Any, source: str) -> list[Pair]:
 
 def _matching(table: TypedTable, key: Any, among: Iterable[int]) -> list[int]:
     """The columns that a name, a position or a pattern means. A pattern looks ``among`` these."""
+    if key in table.vectors:
+        return list(table.vectors[key].columns)
     if not _is_pattern(table, key):
         return [_column(table, key, "errors")]
-    shape, names = ".*".join(map(re.escape, key.split("*"))), table.names
+    shape, names = "(?i)" + ".*".join(map(re.escape, key.split("*"))), table.names
     if columns := [at for at in among if re.fullmatch(shape, names[at] if names else "")]:
         return columns
     raise ValueError(f"In errors, {key!r} matches no column of numbers. {_choices(table)}")
 
 
+def _name(table: TypedTable, key: Any) -> Any:
+    """A label that is no text, such as a wavelength, as its column's name; others unchanged."""
+    if isinstance(key, str | bool) or not table.names or not table.has(text := label_text(key)):
+        return key
+    is_position = isinstance(key, Integral) and 0 <= int(key) < table.width
+    return key if is_position and key not in (table.labels or ()) else text
+
+
 def _column(table: TypedTable, key: Any, setting: str) -> int:
+    key = _name(table, key)
     if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < table.width:
         return int(key)
     if isinstance(key, str) and (column := table.find(key)) is not None:
@@ -265,13 +260,13 @@ def _choices(table: TypedTable) -> str:
 def _categorical(table: TypedTable, given: Any) -> list[int]:
     if isinstance(given, str) and given == "from_dtype":
         return list(table.categorical)
-    if given is not None and np.ndim(given) != 1:
+    if given is not None and (isinstance(given, str) or not isinstance(given, Iterable)):
         raise ValueError(
             f"categorical_features must be a list of names or positions, or 'from_dtype', not "
             f"{given!r}."
         )
     keys = [] if given is None else list(given)
-    if len(keys) == table.width and np.asarray(keys).dtype == bool:
+    if len(keys) == table.width and all(isinstance(key, bool | np.bool_) for key in keys):
         return np.flatnonzero(keys).tolist()
     return sorted({_column(table, key, "categorical_features") for key in keys})
 

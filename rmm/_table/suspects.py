@@ -5,12 +5,15 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .._data.header import ABOVE, BELOW, Header
-from .._data.typed import TypedTable
+from .._data.labelled import LabelledArray
+from .._data.typed import MatrixTable, TypedTable
+from .._support.errors import warn
 from .._support.types import Floats, Matrix
 
 # What catalogues add to a name to make its bar's: flux_err2, psfMagErr_u, sig_u_mag, e_Vmag.
@@ -23,6 +26,7 @@ _MARKER = re.compile(
 )
 _BREAKS = " _.-"
 _NAMED_ID = re.compile(r"(?i)(^|[\W_])id[\W_]|id$")
+_GLANCE = 200  # rows
 _FEWEST_ROWS = 20  # in fewer, measurements too are often all different
 
 
@@ -32,6 +36,19 @@ class Pattern(NamedTuple):
     feature: str
     bar: str
     side: str
+
+
+def warn_of_suspects(X: LabelledArray, header: Header) -> None:
+    """In Python's words. X has names."""
+    table = MatrixTable(None, list(X.names or ()), X.values)
+    for (feature, bar, side), columns in named_like_bars(table, range(table.width)).items():
+        lopsided = side and f" If they are the bars {side}, give errors a pair (below, above)."
+        warn(
+            f"Used as features, but named like error bars: {table.listed(columns)}. If they are "
+            f"bars, add {feature!r}: {bar!r} to errors.{lopsided}"
+        )
+    for at, why in identifiers(X.values, replace(header, names=X.names)).items():
+        warn(f"{table.key(at)!r} {why}, so it looks like an ID. If it is no feature, drop it.")
 
 
 def named_like_bars(table: TypedTable, features: Sequence[int]) -> dict[Pattern, list[int]]:
@@ -49,8 +66,15 @@ def identifiers(X: Matrix, header: Header) -> dict[int, str]:
     """The features that would teach a model nothing that carries over, each with the reason."""
     if not isinstance(X, np.ndarray):
         return {}
-    with np.errstate(invalid="ignore"):
-        whole = np.flatnonzero(((X % 1 == 0) | np.isnan(X)).all(axis=0)).tolist()
+    with np.errstate(invalid="ignore"):  # the first rows rule out most columns
+        top = X[:_GLANCE].astype(np.float64)
+        is_whole = ((top % 1 == 0) | np.isnan(top)).all(axis=0)
+        is_varied = (
+            (np.diff(np.sort(top, axis=0), axis=0) != 0).mean(axis=0) > 0.5
+            if len(top) > 1
+            else False
+        )
+        whole = np.flatnonzero(is_whole & (is_varied | (abs(top) > 2**53).any(axis=0))).tolist()
     reasons = {
         at: _sign_of_id(X[~np.isnan(X[:, at]), at], bool(_NAMED_ID.search(header.name(at))))
         for at in whole
@@ -78,7 +102,9 @@ def _pattern(head: str, marker: str, tail: str) -> Pattern:
 
 
 def _sign_of_id(values: Floats, is_named_so: bool) -> str | None:
-    n = len(values)
+    n, values = len(values), values.astype(np.float64)
+    if not np.isfinite(values).all() or (values % 1).any():
+        return None
     if n >= 5 and values[0] in (0, 1) and (np.diff(values) == 1).all():
         return "counts the rows"
     if n and is_named_so and values.min() > 2**53:  # as floats, such numbers may all be equal

@@ -13,7 +13,9 @@ from .._rows.partitions import map_partitions_with_blocks
 from .._support.kinds import is_dask, is_dask_frame, is_sparse
 from .._support.types import Floats
 from .categories import category_codes
-from .reading import feature_factors, find_features, marks_of
+from .conversion import feature_factors
+from .reading import find_features
+from .values import marks_of
 
 
 def written_back(moved: Floats, X: Any, header: Header) -> Any:
@@ -35,8 +37,8 @@ def written_back(moved: Floats, X: Any, header: Header) -> Any:
     new = dict(zip(features, (moved / feature_factors(table, header, features)).T, strict=True))
     for at, categories in header.schema.categories.items():
         codes, cells = new.pop(features[at]), table.cells(features[at])
-        was_missing = np.isnan(category_codes(cells, [], "", marks_of(header.schema, at)))
-        if len(rows := np.flatnonzero((codes >= 0) & was_missing)):  # the attack gave it a value
+        was_known = category_codes(cells, categories, marks_of(header.schema, at)) >= 0
+        if len(rows := np.flatnonzero((codes >= 0) & ~was_known)):  # the attack gave it a value
             values = np.array(cells.tolist(), dtype=object)
             values[rows] = [categories[int(code)] for code in codes[rows]]
             new[features[at]] = np.array(values.tolist())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
@@ -61,6 +62,14 @@ class Transform(ABC):
 
     def require_finite(self, X: Floats) -> None:  # noqa: B027 (most images are finite)
         """Raise an error that names the cell, if the image of a row is infinite."""
+
+    def named(self, names: Names) -> Transform:
+        """The same, knowing what to call its columns in messages."""
+        return self
+
+    def least_input(self, p: int) -> Floats | float:
+        """The least value that it takes in each of the first p columns."""
+        return -math.inf
 
     def folded(self, weights: Floats) -> Floats | None:
         """Weights on its input that give the same scores; None if it is not linear."""

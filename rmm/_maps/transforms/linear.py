@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ..._model.sets import CentredSets, Region, Uncertainty
-from ..._support.errors import UnmappableError
 from ..._support.types import Floats
 from .base import Label, Names, Transform
 
@@ -24,12 +23,6 @@ class LinearTransform(Transform):
     kind, mixes = "linear", True
 
     def apply(self, X: Floats) -> Floats:
-        if not np.isfinite(X).all():
-            row, column = np.argwhere(~np.isfinite(X))[0]
-            raise UnmappableError(
-                f"Row {row}, column {column} is not positive, so it has no logarithm for Linear "
-                "to combine. Drop that row, or leave the column out of Log."
-            )
         return X @ self.matrix.T
 
     def carry(self, region: Region) -> Region:
@@ -73,6 +66,8 @@ class _Image(Region):
     """Every question about it is put to the region that it came from, so none loses anything."""
 
     def __init__(self, source: Region, transform: LinearTransform) -> None:
+        if not np.isfinite(source.points).all():  # a logarithm that it cannot combine
+            source.require_bounded()
         self._source, self._matrix = source, transform.matrix
         self.points, self.is_box = transform.apply(source.points), False
 

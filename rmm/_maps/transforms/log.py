@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..._data.validation import LARGEST
 from ..._model.sets import CentredSets, Region, Uncertainty
+from ..._model.sets.unknown import Loosened
 from ..._support.errors import UnmappableError
 from ..._support.messages import Cell, Message
 from ..._support.types import Floats, Indices
 from ..cures import RAMPS
-from .base import Label, Transform
+from .base import Label, Names, Transform
 
 _MOST_CANCELLED = 1e6  # a bar that ends nearer than this to zero stands for one that reaches it
 
@@ -23,6 +24,7 @@ class LogTransform(Transform):
     """Zero and below go to −inf. Only ramps and rules can take that; any other use is refused."""
 
     columns: Indices
+    inputs: np.ndarray | None = None  # the names of all the columns that it is given
 
     kind = "log"
 
@@ -52,6 +54,12 @@ class LogTransform(Transform):
     def require_finite(self, X: Floats) -> None:
         self.require_positive(X, "The value is")
 
+    def named(self, names: Names) -> LogTransform:
+        return self if names is None else replace(self, inputs=np.array(names, dtype=str))
+
+    def least_input(self, p: int) -> Floats:
+        return np.where(np.isin(np.arange(p), self.columns), np.finfo(np.float64).tiny, -np.inf)
+
     def on_column(self, x: Floats, column: int) -> Floats:
         return _log(x) if column in self.columns else x
 
@@ -62,7 +70,8 @@ class LogTransform(Transform):
         if (faulty := values[:, self.columns] <= 0).any():
             row, spot = np.argwhere(faulty)[0].tolist()
             column = int(self.columns[spot])
-            fault = Message(f"{subject} {values[row, column]:g} in ", Cell(row, column))
+            name = column if self.inputs is None else str(self.inputs[column])
+            fault = Message(f"{subject} {values[row, column]:g} in ", Cell(row, name))
             cure = Message("Leave that column unlogged, clip it above zero, or add ", RAMPS, ".")
             raise UnmappableError(Message(fault, ", which has no logarithm. ", cure))
 
@@ -125,6 +134,10 @@ class _Logged(Region):
 
     def least(self, w: Floats) -> Floats:
         in_box = super().least(w)
+        if isinstance(source := self._source, Loosened) and not self.is_box:
+            # A row's bound must not depend on whether other rows have loose cells.
+            closed = _Logged(source.source, self._transform).least(w)
+            return np.where(source.loose.any(axis=1), in_box, closed)
         if self.bars is None:
             return in_box
         return np.maximum(in_box, CentredSets(self.points, self.bars).least(w))

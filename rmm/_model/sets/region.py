@@ -132,6 +132,8 @@ class CentredSets(Region):
 
 def least_in_box(low: Floats, high: Floats, w: Floats) -> Floats:
     """Columns of zero weight are left out, since their ends may be infinite."""
+    if w.ndim == 2:  # a row of weights for each row
+        return np.einsum("ij,ij->i", np.where(w > 0, low, np.where(w < 0, high, 0.0)), w)
     return low[:, w > 0] @ w[w > 0] + high[:, w < 0] @ w[w < 0]
 
 
