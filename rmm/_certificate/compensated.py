@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._rows.rows import Rows, join
-from .._support.jit import strict_kernel
+from .._support.jit import interpreted_if_brief, strict_inner_kernel, strict_kernel
 from .._support.kinds import is_sparse
 from .._support.types import Floats, Indices, Matrix
 
@@ -64,7 +64,8 @@ def _chunks(block: Matrix, ids: Indices) -> Iterator[tuple[Indices, Floats, Indi
 
 def _score_block(block: Matrix, first_row: int, w: Floats, b: float) -> Floats:
     chunks = _chunks(block, np.arange(block.shape[0]))
-    return join([_scores(data, columns, starts, w, b) for _, data, columns, starts in chunks])
+    scores = interpreted_if_brief(_scores, block.size)
+    return join([scores(data, columns, starts, w, b) for _, data, columns, starts in chunks])
 
 
 def _sum_block(block: Matrix, first_row: int, weights: Floats) -> ColumnSums:
@@ -73,7 +74,8 @@ def _sum_block(block: Matrix, first_row: int, weights: Floats) -> ColumnSums:
     least, most, by_row = np.full(p, np.inf), np.full(p, -np.inf), 0.0
     for some, data, columns, starts in _chunks(block, ids):
         sums = head, tail, terms, stored, least, most
-        by_row += _accumulate(data, columns, starts, weights[some], sums)
+        accumulate = interpreted_if_brief(_accumulate, len(data))
+        by_row += accumulate(data, columns, starts, weights[some], sums)
     has_zero = stored < len(ids)
     least[has_zero], most[has_zero] = least[has_zero].clip(max=0), most[has_zero].clip(min=0)
     return ColumnSums(head, tail, terms, least, most, by_row)
@@ -90,7 +92,7 @@ def _merge(parts: list[ColumnSums]) -> ColumnSums:
     return ColumnSums(head, tail, terms, least, most, by_row)
 
 
-@strict_kernel
+@strict_inner_kernel
 def _add_product(total: float, a: float, b: float) -> tuple[float, float]:
     """total + a·b, rounded, and what the rounding lost."""
     product, a_split, b_split = a * b, _SPLITTER * a, _SPLITTER * b

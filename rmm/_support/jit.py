@@ -1,17 +1,50 @@
-"""The one way in which kernels are compiled, through numba's public interfaces alone."""
+"""The one way to declare a kernel. numba is imported only when the first of them runs."""
 
+import threading
 from collections.abc import Callable
+from functools import update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordered sums let loops vectorise; NaN and inf keep their meaning.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_MOST_INTERPRETED = 200_000  # loop steps: about as long as starting numba takes
+
+_lock = threading.RLock()
+_undeclared: list[tuple[Callable[..., Any], dict[str, Any]]] = []  # inner kernels new to numba
+
+
+class Kernel:
+    """A function that is compiled, or loaded from numba's cache, when it is first called."""
+
+    has_started = False  # whether any kernel has been
+    interpreted_steps = 0  # in this process so far
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        update_wrapper(self, function)
+        self.function, self._options = function, options
+        self._compiled: Any = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._compiled or self.compiled())(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    def compiled(self) -> Any:
+        from . import compiler
+
+        with _lock:
+            if not Kernel.has_started:
+                compiler.start(Kernel, _prefetch_address)
+                Kernel.has_started = True
+            while _undeclared:
+                compiler.declare_inner(*_undeclared.pop())
+            self._compiled = self._compiled or compiler.dispatcher(self.function, self._options)
+        return self._compiled
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -20,11 +53,7 @@ def kernel(function: F, **options: Any) -> F:
     numba's cache misses edits to a callee in another file, so kernels that call each other must
     share a file.
     """
-    options = _OPTIONS | options
-    try:
-        return cast(F, numba.njit(cache=True, nogil=True, **options)(function))
-    except RuntimeError:  # neither the install folder nor the user's cache is writable
-        return cast(F, numba.njit(nogil=True, **options)(function))
+    return cast(F, Kernel(function, _OPTIONS | options))
 
 
 def strict_kernel(function: F) -> F:
@@ -32,23 +61,29 @@ def strict_kernel(function: F) -> F:
     return kernel(function, fastmath=False)
 
 
-def inner_kernel(function: F) -> F:
+def inner_kernel(function: F, **options: Any) -> F:
     """A kernel that only kernels call. It compiles sooner, and is cached as part of its callers."""
-    # Inlined, it need not count its arrays' references, which can take a quarter of the time.
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    _undeclared.append((function, _OPTIONS | options))
+    return function
 
 
-@intrinsic
-def _prefetch_address(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind)
-        read_keep_data = [word(0), word(3), word(1)]
-        builder.call(function, [builder.inttoptr(arguments[0], pointer), *read_keep_data])
-        return arguments[0]
+def strict_inner_kernel(function: F) -> F:
+    return inner_kernel(function, fastmath=False)
 
-    return numba.intp(numba.intp), generate
+
+def interpreted_if_brief(strict: F, steps: int) -> F:
+    """A strict kernel as plain Python, until the steps so far would have repaid starting numba.
+
+    Both round alike, so the choice changes no bit of the result.
+    """
+    Kernel.interpreted_steps += steps
+    if Kernel.has_started or Kernel.interpreted_steps > _MOST_INTERPRETED:
+        return strict
+    return cast(F, np.errstate(all="ignore")(cast(Kernel, strict).function))
+
+
+def _prefetch_address(address: np.intp) -> None:
+    """A hint to the processor, which has a meaning only in compiled code."""
 
 
 @inner_kernel
