@@ -2,17 +2,17 @@
 
 NumPy and SciPy each bring a BLAS with its own threads, which spin against each other when calls
 alternate, and importing SciPy's is a third of a first solve. So factoring goes through NumPy, and
-the triangular solves that it lacks are kernels.
+the triangular solves that it lacks are made of products.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from .._support.jit import kernel
 from .._support.types import Floats
 
 _DAMPINGS = [10.0**power for power in range(-14, 3, 2)]  # shares of the diagonal
+_BLOCK = 32  # rows of a triangle that are solved at once
 
 
 def cholesky(matrix: Floats) -> Floats | None:
@@ -32,29 +32,39 @@ def inverse(matrix: Floats) -> Callable[[Floats], Floats]:
     for damping in _DAMPINGS:
         np.fill_diagonal(matrix, diagonal + damping * np.abs(diagonal))
         if (factor := cholesky(matrix)) is not None:
-            return lambda vector: solve_upper(factor, solve_lower(factor, vector))
+            return Triangle(factor).solve
     raise np.linalg.LinAlgError
 
 
-@kernel
-def solve_lower(factor: Floats, vector: Floats) -> Floats:
-    """L⁻¹ times a vector of shape (k,), for the lower triangle L of ``factor``, (k, k)."""
-    x = np.empty(len(vector))
-    for i in range(len(x)):
-        row, total = factor[i], 0.0
-        for j in range(i):
-            total += row[j] * x[j]
-        x[i] = (vector[i] - total) / row[i]
-    return x
+class Triangle:
+    """Solves with a lower factor L, of shape (k, k), by substituting a block of rows at a time."""
 
+    def __init__(self, factor: Floats) -> None:
+        self._blocks = []
+        for start in range(0, len(factor), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            # An upper triangle is inverted with no exchange of rows, which would cost digits.
+            corner_inverse = np.linalg.inv(factor[rows, rows].T).T
+            self._blocks.append((rows, factor[rows, :start], corner_inverse))
 
-@kernel
-def solve_upper(factor: Floats, vector: Floats) -> Floats:
-    """L⁻ᵀ times a vector, with the shapes of ``solve_lower``."""
-    x = vector.copy()
-    for i in range(len(x) - 1, -1, -1):
-        row = factor[i]
-        x[i] = share = x[i] / row[i]
-        for j in range(i):
-            x[j] -= share * row[j]
-    return x
+    def solve_lower(self, vector: Floats) -> Floats:
+        """L⁻¹ times a vector."""
+        x = vector.copy()
+        for rows, left, corner_inverse in self._blocks:
+            if rows.start:
+                x[rows] -= left @ x[: rows.start]
+            x[rows] = corner_inverse @ x[rows]
+        return x
+
+    def solve_upper(self, vector: Floats) -> Floats:
+        """L⁻ᵀ times a vector."""
+        x = vector.copy()
+        for rows, left, corner_inverse in reversed(self._blocks):
+            x[rows] = x[rows] @ corner_inverse
+            if rows.start:
+                x[: rows.start] -= x[rows] @ left
+        return x
+
+    def solve(self, vector: Floats) -> Floats:
+        """(LLᵀ)⁻¹ times a vector."""
+        return self.solve_upper(self.solve_lower(vector))

@@ -9,7 +9,7 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.memory import require_memory
 from ..._support.types import Floats
-from ..linalg import cholesky, solve_lower, solve_upper
+from ..linalg import Triangle, cholesky
 from .pivot_kernels import on_support
 
 _MOST_ROUNDS = 30
@@ -76,8 +76,8 @@ def _on_support(
     factor: Floats, signs: Floats, targets: Floats, intercept: bool
 ) -> tuple[Floats, float, float]:
     """y ⊙ α, the margin and the intercept, if these rows were the support. ``targets`` is y ⊙ ε."""
-    k = len(signs)
-    P = np.array([solve_lower(factor, side) for side in (signs, targets, np.ones(k))])
+    k, triangle = len(signs), Triangle(factor)
+    P = np.array([triangle.solve_lower(side) for side in (signs, targets, np.ones(k))])
     g = np.empty(k)
     margin, b = on_support(P, k, intercept, np.empty(k), g)
-    return solve_upper(factor, g), margin, b
+    return triangle.solve_upper(g), margin, b

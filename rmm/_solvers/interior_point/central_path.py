@@ -16,11 +16,11 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.memory import require_memory
 from ..._support.types import Floats
-from ..coordinate_ascent.finish import core_size, finished, most_rows
 from ..infeasibility import sharpened
 from ..reductions.scaling import Scaled
-from . import kernels
+from .cones import Scaling
 from .conic_form import ConicForm
+from .finish import finished
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
@@ -30,7 +30,7 @@ _NO_BETTER = 1e-9  # nor is one with this gap, where rounding is what stops it a
 _PATIENCE = 6  # judged iterations without a better gap
 _SIGN_FROM = 1e-4  # the scaled duality from which the sign of a hard margin may show
 _CERTIFICATE_FROM = 1e-9  # and from which its multipliers may prove that there is none
-_CLEAR = 1e-4  # a margin this far from 1 is on its side of the hinge for good
+_FINISH_FROM = 1e-8  # the gap from which an iterate shows which rows lie on the margin
 _CONTRAST = 1e3  # the fall in duality over which a vanishing part is told from a small one
 _MOST_ITERATIONS = 200
 _TO_BOUNDARY = 0.99  # the share of the longest possible step that is taken
@@ -57,25 +57,16 @@ def solve(problem: Problem, tol: float, budget: Budget) -> Candidate:
             if best.gap <= max(_GOOD_ENOUGH * best.goal, _NO_BETTER) or budget.exhausted:
                 break
             form.careful = True
-        if problem.is_round and not problem.loss.hard and not problem.loss.smooth:
-            _finish(best, budget)
-        return scaled.restore(best.candidate)
-
-
-def _finish(best: _Best, budget: Budget) -> None:
-    """A gap g fixes w only to √g. Under ℓ2 radii, the exact finish gives the other digits."""
-    problem, (n, p), near = best.problem, best.problem.shape, best.candidate
-    if near.w is None or not best.gap < _CLEAR**2:
-        return
-    margins = problem.margins(near.w, b := problem.best_intercept(near.w))
-    alpha = np.where(abs(margins - 1) < _CLEAR, near.alpha, problem.costs * (margins < 1))
-    if core_size(problem, alpha) <= most_rows(problem):
-        for exact in finished(problem, alpha, b, n * p * p, budget):
+        can_finish = problem.is_round and not problem.loss.smooth and 0 < best.gap < _FINISH_FROM
+        if can_finish and (exact := finished(scaled.problem, best.verdict)) is not None:
             best.consider(exact)
+        return scaled.restore(best.candidate)
 
 
 class _Best:
     """The best candidate so far. Where rounding spoils every proof, w is chosen on its own."""
+
+    verdict: Verdict  # on the candidate of least gap
 
     def __init__(self, problem: Problem, goal: float) -> None:
         self.problem, self.goal, self.gap, self._upper = problem, goal, np.inf, np.inf
@@ -94,6 +85,7 @@ class _Best:
         gap, better = -1.0 if verdict.infeasible else verdict.nominal_gap, False
         if self._whole is None or gap <= self.gap:
             better, self.gap, self._whole = gap < self.gap, gap, candidate
+            self.verdict = verdict
         if verdict.primal is not None and verdict.primal.nominal < self._upper:
             better |= verdict.primal.nominal < self._upper * (1 - self.goal)
             self._upper, self._w = verdict.primal.nominal, candidate.w
@@ -169,12 +161,10 @@ def iterates(form: ConicForm, room: float, budget: Budget) -> Iterator[PrimalDua
         _, ds, dz, step = newton.direction(-z, refinements=0)
         step = min(1.0, step)
         centring = min(1.0, max(0.0, float((s + step * ds) @ (z + step * dz)) / duality)) ** 3
-        aim = kernels.corrector(newton.q, newton.k, s, z, ds, dz, centring * duality * shares, dim)
+        aim = newton.scaling.corrector(ds, dz, centring * duality * shares)
         dx, ds, dz, step = newton.direction(aim)
         if step < _SHORT_STEP:  # just recentre
-            aim = kernels.corrector(
-                newton.q, newton.k, s, z, 0 * s, 0 * z, duality * shares / 2, dim
-            )
+            aim = newton.scaling.corrector(0 * s, 0 * z, duality * shares / 2)
             dx, ds, dz, step = newton.direction(aim)
         steps.append(step := min(1.0, _TO_BOUNDARY * step))
         if not (step > _NO_STEP and sum(steps) > _JAMMED and np.isfinite(dx @ dx + ds @ dz)):
@@ -186,12 +176,12 @@ class _Newton:
     """The Newton system at one iterate."""
 
     def __init__(self, form: ConicForm, x: Floats, s: Floats, z: Floats) -> None:
-        self._form, self._s, self._z = form, s, z
-        self.q, self.k = kernels.scaling(s, z, form.flat, form.dim)
-        self._solve = form.newton_system(self.q, self.k)
+        self._form, self._z = form, z
+        self.scaling = Scaling(s, z, form.flat, form.dim)
+        self._solve = form.newton_system(self.scaling.q, self.scaling.k)
         self._gradient = form.P * x + form.c
         self._drift = form.apply(x) - form.h - s
-        self._weighted_drift = self._weigh(self._drift)
+        self._weighted_drift = self.scaling.weigh(self._drift)
 
     def direction(
         self, aim: Floats, refinements: int = _MOST_REFINEMENTS
@@ -201,7 +191,11 @@ class _Newton:
         residual = form.adjoint(self._z + dz) - self._gradient
         dx = self._solve(residual)
         moved = form.apply(dx)
-        ds, dz, first = self._drift + moved, dz - self._weigh(moved), abs(float(dx @ residual))
+        ds, dz, first = (
+            self._drift + moved,
+            dz - self.scaling.weigh(moved),
+            abs(float(dx @ residual)),
+        )
         for _ in range(refinements):
             residual = form.adjoint(self._z + dz) - self._gradient - form.P * dx
             change = self._solve(residual)
@@ -209,14 +203,7 @@ class _Newton:
             if not _NOISE * first < energy < first:
                 break
             moved = form.apply(change)
-            dx, ds, dz = dx + change, ds + moved, dz - self._weigh(moved)
+            dx, ds, dz = dx + change, ds + moved, dz - self.scaling.weigh(moved)
             if energy < _REFINED * first:
                 break
-        step = min(
-            kernels.longest_step(self._s, ds, form.flat, form.dim),
-            kernels.longest_step(self._z, dz, form.flat, form.dim),
-        )
-        return dx, ds, dz, step
-
-    def _weigh(self, vector: Floats) -> Floats:
-        return kernels.weigh(self.q, self.k, vector, self._form.flat, self._form.dim)
+        return dx, ds, dz, self.scaling.longest_step(ds, dz)

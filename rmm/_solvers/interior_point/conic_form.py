@@ -18,7 +18,6 @@ from ..._certificate.candidate import Candidate
 from ..._model.losses import SoftLoss
 from ..._model.problem import Problem
 from ..._support.types import Floats
-from . import kernels
 from .normal_equations import Hessian, Solve, factorise
 from .parts import Parts
 from .reaches import FORMS
@@ -43,7 +42,7 @@ class ConicForm:
         first, self.dim = slacks + parts.bounded, reach.dim
         own = first + (0 if reach.holds_rows else n)
         self.flat, stride = own + reach.flat, reach.dim if reach.holds_rows else 1
-        self._layout = slacks, bends, parts.bounded, first, stride
+        self._has_slacks = slacks > 0
         self._slacks = slice(slacks)
         self._bounds = slice(slacks, first)
         self._own = slice(own, None)
@@ -88,7 +87,7 @@ class ConicForm:
         cheapness = np.maximum(1, total / n / alpha) if self.careful else 1
         slack = 1 + room * cheapness + np.maximum(needed, 0)
         self.linearise(x, z)
-        x[self._xi if self._layout[0] else self._eta] = slack
+        x[self._xi if self._has_slacks else self._eta] = slack
         return x, self.apply(x) - self.h, z
 
     def linearise(self, x: Floats, z: Floats) -> None:
@@ -96,7 +95,7 @@ class ConicForm:
         loss = self._loss
         if loss.smooth and isinstance(loss, SoftLoss):
             alpha = z[self._heads]
-            rest = z[self._slacks] if self._layout[0] else loss.costs - alpha
+            rest = z[self._slacks] if self._has_slacks else loss.costs - alpha
             self.h[self._heads], fall = loss.margin_at(alpha / loss.costs, rest / loss.costs)
             self._bend = fall / loss.costs
             x[self._eta], self.P[self._eta], self.c[self._eta] = 0, 1 / self._bend, alpha
@@ -107,32 +106,59 @@ class ConicForm:
 
     def apply(self, x: Floats) -> Floats:
         """Gx."""
-        out = kernels.apply_rows(self._M, self._layout, x, len(self.h))
+        out, rows = np.empty(len(self.h)), self._M @ x[: self._width]
+        if self._has_slacks:
+            rows += x[self._xi]
+        if self._loss.smooth:
+            rows += x[self._eta]
+        out[self._slacks], out[self._bounds] = x[self._xi], x[: self._parts.bounded]
+        out[self._heads] = rows
         self._reach.apply(x, out[self._own])
         return out
 
     def adjoint(self, z: Floats) -> Floats:
         """Gᵀz."""
-        out = kernels.adjoint_rows(self._M, self._layout, z)
+        out, alpha = np.empty(len(self.P)), np.ascontiguousarray(z[self._heads])
+        out[: self._width] = alpha @ self._M
+        out[: self._parts.bounded] += z[self._bounds]
+        if self._has_slacks:
+            out[self._xi] = z[self._slacks] + alpha
+        if self._loss.smooth:
+            out[self._eta] = alpha
         self._reach.add_adjoint(z[self._own], out)
         return out
 
     def newton_system(self, q: Floats, k: Floats) -> Solve:
         """Factorise P + GᵀW⁻²G, with each row's ξ and η eliminated."""
-        t, layout = len(self._parts), self._layout
+        t, width = len(self._parts), self._width
         hessian = Hessian(self.P[: self._width].copy(), self._M, q[self._heads])
         hessian.diagonal[: self._parts.bounded] += q[self._bounds]
         self._reach.add_curvature(hessian, q[self._own], k)
-        weights = kernels.joint_weights(hessian.row_weights.copy(), q[self._slacks], self._bend)
-        hessian.terms.append((hessian.rows, weights[1]))
-        reduced, shear = factorise(hessian, self._width - t, self.careful), hessian.shear
+        # A row is left with the weight 1/Σ(1/weight), over its cone, its ξ and its η.
+        cone = 1 / hessian.row_weights
+        slack = 1 / q[self._slacks] if self._has_slacks else 0.0
+        bend = self._bend if self._loss.smooth else 0.0
+        joint = 1 / (cone + slack + bend)
+        hessian.terms.append((hessian.rows, joint))
+        reduced, shear = factorise(hessian, width - t, self.careful), hessian.shear
+
+        def solve_soft(r: Floats) -> Floats:
+            on_slack = slack * r[self._xi] if self._has_slacks else 0.0
+            on_bend = bend * r[self._eta] if self._loss.smooth else 0.0
+            x = np.empty(len(r))
+            x[:width] = reduced(r[:width] - (joint * (on_slack + on_bend)) @ hessian.rows)
+            moved = hessian.rows @ x[:width]
+            if self._has_slacks:
+                x[self._xi] = joint * (on_slack * (cone + bend) - slack * (on_bend + moved))
+            if self._loss.smooth:
+                x[self._eta] = joint * (on_bend * (cone + slack) - bend * (on_slack + moved))
+            return x
 
         def solve(r: Floats) -> Floats:
             if shear is not None:
                 r = r.copy()
                 r[t] += shear @ r[:t]
-            found = reduced(kernels.eliminate(hessian.rows, layout, *weights, r))
-            x = kernels.substitute(hessian.rows, layout, *weights, r, found)
+            x = reduced(r) if self._loss.hard else solve_soft(r)
             if shear is not None:
                 x[:t] += shear * x[t]
             return x

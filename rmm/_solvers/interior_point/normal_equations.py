@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..._support.types import Floats
-from ..linalg import cholesky, solve_lower, solve_upper
+from ..linalg import Triangle, cholesky
 
 Solve = Callable[[Floats], Floats]
 
@@ -49,7 +49,7 @@ def factorise(hessian: Hessian, free: int, careful: bool) -> Solve:
     factor = cholesky(matrix)
     if factor is None or (factor.diagonal() ** 2 < _LOST * matrix.diagonal()).any():
         factor = _by_qr(rest, positive)
-    return lambda r: solve_upper(factor, solve_lower(factor, r))
+    return Triangle(factor).solve
 
 
 def weighted_gram(U: Floats, theta: Floats) -> Floats:
