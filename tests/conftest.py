@@ -1,8 +1,11 @@
+import math
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from rmm._solvers import costs
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -17,6 +20,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+# Routes depend on the work that the process has done, and no test may depend on those before it.
+costs.Process.work = math.inf
+
+
+@pytest.fixture
+def new_process(monkeypatch):
+    """Route solves as at the start of a script, where small ones compile nothing."""
+    monkeypatch.setattr(costs.Process, "work", 0.0)
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,14 @@ COMPILED = 2000, 64  # rows and columns, up to which the augmented Lagrangian's 
 PATIENCE = 0.8
 MOST_COPIED = 2**25  # cells in a dense copy of sparse X: 268 MB
 
+# Starting compiled code takes half a second if it is cached, and ten times that if it is not. No
+# route looks at the cache or the clock, so that a script's answers are the same on every run.
+COMPILING = 2e9
+
+
+class Process:
+    work = 0.0  # estimated, of the solves so far that compiled code would have shortened
+
 
 def of_pass(problem: Problem) -> float:
     """One product with X."""

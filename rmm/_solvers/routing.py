@@ -27,6 +27,7 @@ MODULES = {
 }
 CHEAPEST = ", where it is estimated to be the cheapest"
 _ASKED = "it was asked for"
+BEFORE_COMPILING = "the work so far would not repay starting compiled code"
 _CLARABEL = BUILT_IN["CLARABEL"]
 
 
@@ -116,6 +117,7 @@ class Route(NamedTuple):
     backend: Backend | None = None  # of a conic method
     on_dense_copy: bool = False
     allowance: float = np.inf  # the work, in the unit of ``costs``, after which it hands over
+    toward_compiling: float = 0.0  # the work that following it adds to ``costs.Process``
 
     @property
     def method(self) -> str:
@@ -157,7 +159,8 @@ def routes(problem: Problem, method: str = "auto", backend: Any = None) -> Itera
     elif problem.rows.streamed:
         yield from _follow(DASK, problem)
     else:
-        yield from _with_allowances(_in_memory(problem, conic=method == "auto"), problem)
+        planned = _with_allowances(_in_memory(problem, conic=method == "auto"), problem)
+        yield from _before_compiling(planned, problem)
 
 
 def _in_memory(problem: Problem, conic: bool) -> Iterator[Route]:
@@ -208,6 +211,23 @@ def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Rou
                 yield route._replace(why="none after it finished, so it now has no allowance")
         else:
             yield route
+
+
+def _before_compiling(planned: Iterator[Route], problem: Problem) -> Iterator[Route]:
+    """The interior-point method has no kernels, so it stands in until they would be repaid."""
+    for route in planned:
+        has_kernels = route.algorithm in (ACTIVE_SET, LAGRANGIAN, ASCENT) or (
+            route.algorithm == NEWTON and not problem.loss.smooth
+        )
+        if has_kernels and costs.Process.work < costs.COMPILING and not _refusal(INTERIOR, problem):
+            work = costs.estimate(INTERIOR, problem)
+            if costs.Process.work + work < costs.COMPILING:
+                yield _route(INTERIOR, BEFORE_COMPILING, problem)._replace(toward_compiling=work)
+                planned = (later for later in planned if later.algorithm != INTERIOR)
+            yield route._replace(toward_compiling=costs.COMPILING)
+            yield from planned
+            return
+        yield route
 
 
 def _reads_sparse(algorithm: str, problem: Problem) -> bool:

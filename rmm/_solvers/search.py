@@ -22,8 +22,9 @@ from .._support.budget import Budget
 from .._support.errors import SolverError
 from .._support.memory import require_memory
 from .._support.messages import Message, Option
+from . import costs
 from .infeasibility import sharpened
-from .routing import MODULES, Route, routes
+from .routing import BEFORE_COMPILING, MODULES, Route, routes
 
 logger = logging.getLogger("rmm")
 
@@ -62,14 +63,16 @@ class Search:
             what = f"{problem.shape[0]:,} × {problem.shape[1]:,}, {problem.summary}"
             logger.info("Running %s on %s. Reason: %s.", route.algorithm, what, route.why)
         budget.work_left = route.allowance
+        costs.Process.work += route.toward_compiling
         candidates = self._candidates(route, start)
         try:
             for candidate in candidates:
                 if self.offer(candidate, route):
                     return True
         except MemoryError:
-            # A fallback that does not fit must not cost the caller an answer already in hand.
-            if not self.has_classifier:
+            # A fallback that does not fit must not cost the caller an answer already in hand,
+            # nor a stand-in the answer of the leaner algorithm after it.
+            if not self.has_classifier and route.why != BEFORE_COMPILING:
                 raise
         except SolverError:
             if problem.loss.hard and not self.has_classifier:

@@ -15,7 +15,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, new_process):
     def run_examples(page):
         names = {}
         for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):

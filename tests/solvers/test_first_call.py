@@ -1,0 +1,120 @@
+"""A new process solves small problems without compiled code, until that would have been repaid."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import rmm
+from rmm._certificate import compensated
+from rmm._solvers import costs, interior_point
+from rmm._support import jit
+
+DATA = """
+import sys, numpy as np, rmm
+rng = np.random.default_rng(0)
+y = np.resize([1, -1], 200)
+X, bars = rng.normal(size=(200, 12)) + 1.2 * y[:, None], rng.uniform(0, 0.05, (200, 12))
+"""
+HEAVY = "\nprint('heavy:', *{'numba', 'cvxpy'} & set(sys.modules))"
+
+
+def script(code, **variables):
+    command, env = [sys.executable, "-c", DATA + code], os.environ | variables
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def data(n=100, p=10):
+    y = np.resize([1, -1], n)
+    return np.random.default_rng(0).normal(size=(n, p)) + 1.5 * y[:, None], y
+
+
+def test_small_problems_import_neither_numba_nor_cvxpy():
+    code = """
+from scipy.sparse import csr_array
+for rows in (X, csr_array(X * (abs(X) > 0.5))):
+    for eps, norm in ((0.0, "l2"), (0.1, "l2"), (bars, "l2"), (bars, "linf"), (0.1, "l1")):
+        for options in ({}, {"C": 1}, {"C": 1, "loss": "logistic"}, {"C": 1, "l1_ratio": 1}):
+            solution = rmm.solve_rm(rows, y, eps, norm=norm, fit_intercept=True, **options)
+            assert solution.status == rmm.verify(solution, rows, y, eps).status == "optimal"
+assert rmm.solve_rm(X + 1e9, y, 0.1, C=1, fit_intercept=True).status == "optimal"
+try:
+    rmm.solve_rm(X, y, 10.0)
+except rmm.InfeasibleError:
+    print("infeasible")
+"""
+    assert script(code + HEAVY).stdout.split() == ["infeasible", "heavy:"]
+
+
+@pytest.mark.slow
+def test_a_script_gives_the_same_bits_whatever_the_cache_holds(tmp_path):
+    code = """
+from rmm._solvers import costs
+costs.COMPILING /= 50
+for _ in range(8):
+    solution = rmm.solve_rm(X, y, 0.1)
+    print(solution.algorithm, solution.w.tobytes().hex())
+"""
+    first, second = (script(code, NUMBA_CACHE_DIR=str(tmp_path)).stdout for _ in range(2))
+    assert first == second
+    assert first.split()[::2] == 3 * ["interior_point"] + 5 * ["active_set"]
+
+
+def test_the_answers_before_and_after_compiling_agree(new_process):
+    X, y = data()
+    before = rmm.solve_rm(X, y, 0.1, C=1)
+    rmm.solve_rm(*data(300, 30_000), 0.1)  # this alone repays it
+    after = rmm.solve_rm(X, y, 0.1, C=1)
+    assert (before.algorithm, after.algorithm) == ("interior_point", "coordinate_ascent")
+    np.testing.assert_allclose(before.w, after.w, atol=1e-9)
+    assert before.support.tolist() == after.support.tolist()
+
+
+def test_an_algorithm_that_is_named_runs_at_once(new_process):
+    assert rmm.solve_rm(*data(), 0.1, method="active_set").algorithm == "active_set"
+
+
+def test_an_algorithm_without_kernels_keeps_its_place_and_repays_nothing(new_process):
+    assert rmm.solve_rm(*data(), 0.1, C=1, loss="logistic").algorithm == "newton"
+    assert costs.Process.work == 0
+
+
+def test_a_stand_in_that_does_not_fit_in_memory_hands_over(new_process, monkeypatch):
+    def refuse(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(interior_point.central_path, "require_memory", refuse)
+    assert rmm.solve_rm(*data(), 0.1).algorithm == "active_set"
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_the_judges_sums_are_the_same_bits_interpreted_and_compiled(form, monkeypatch):
+    X, y = data()
+    rows = rmm._model.posing.pose(form(X * 10.0 ** np.arange(10) + 1e9), y, 0.0).problem.rows
+
+    def sums(most_interpreted):
+        monkeypatch.setattr(jit, "_MOST_INTERPRETED", most_interpreted)
+        monkeypatch.setattr(
+            jit.Kernel, "has_started", jit.Kernel.has_started and not most_interpreted
+        )
+        both = *compensated.column_sums(rows, y / 3), *compensated.row_scores(rows, X[0], 0.1)
+        return np.hstack(both).tolist()
+
+    assert sums(0) == sums(np.inf)
+
+
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_a_compilation_is_announced_once_and_only_to_a_person(tmp_path, is_watched):
+    code = f"""
+sys.stderr.isatty = lambda: {is_watched}
+from rmm._certificate.compensated import _scores
+_scores(X[0], np.arange(12), np.array([0, 12]), X[1], 0.0)
+"""
+    first, second = (script(code, NUMBA_CACHE_DIR=str(tmp_path)).stderr for _ in range(2))
+    assert first.count("rmm is compiling") == is_watched
+    assert not second
