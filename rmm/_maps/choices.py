@@ -103,7 +103,9 @@ class Rules(Map, BaseEstimator):
     max_depth : int, default=6
         The most thresholds in a rule. The limit is 32.
     random_state : int, RandomState or None, default=0
-        Seeds the search. The same integer gives the same rules, whatever the number of cores.
+        Seeds the search. The same integer gives the same rules, whatever the number of cores,
+        and whatever the BLAS and its threads. The weights agree as far as ``tol`` fixes them. The
+        search is compiled for the processor at hand, so another kind may find other rules.
 
     Examples
     --------

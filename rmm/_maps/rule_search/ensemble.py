@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._support.types import Floats
-from .kernels import KNEE, WIDTH, Bins, Objective, grow, refit
+from .kernels import KNEE, WIDTH, Bins, Objective, grow, refit, sweep
 
 EPOCHS = 3  # of coordinate descent in a round. The weights only guide the search.
 CHARGE = 3.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
 _MANY_ROWS = 15_000
+_WHOLE = 2.0**23  # float32 adds whole numbers exactly, in any order, up to twice this
 
 
 def feature_scale(n_rules: int, n_rows: float) -> float:
@@ -114,29 +115,36 @@ class Ensemble:
 
     def _eliminate(self, count: int) -> None:
         """Backward elimination, on a quadratic model of the loss in which the others adjust."""
-        rows = np.flatnonzero((self._bins.y * self._scores < KNEE) & (self._costs > 0))
-        step = 1 + len(rows) // 4000
-        costs = step * self._costs[rows[::step]]
-        features = self.covers[:, rows[::step]] * self.votes[:, None].astype(np.float32)
-        features -= (features @ costs / max(costs.sum(), 1e-30))[:, None]
-        hessian = ((features * costs) @ features.T).astype(np.float64) / WIDTH
-        hessian[np.diag_indices(len(hessian))] += self._settings.penalty(self._settings.max_rules)[
-            0
-        ]
-        inverse, weights = np.linalg.inv(hessian), self.weights.copy()
+        matrix, weights = self._hessian(), self.weights.copy()
+        sweep(matrix, np.arange(len(matrix)))  # it is now minus the inverse
         kept = np.ones(len(weights), dtype=bool)
         for _ in range(count):
             live = np.flatnonzero(kept)
-            r = live[np.argmin(np.maximum(weights[live], 0) ** 2 / inverse[live, live])]
-            column = inverse[r] / inverse[r, r]
-            weights -= weights[r] * column
-            inverse -= np.outer(column, inverse[r])
+            r = live[np.argmin(np.maximum(weights[live], 0) ** 2 / -matrix[live, live])]
+            weights -= weights[r] * sweep(matrix, np.array([r]))
             kept[r] = False
         weights = np.where(kept, np.maximum(weights, 0), 0.0)
         for cover, change in zip(self.covers, self.votes * (weights - self.weights), strict=True):
             self._scores += np.float32(change) * cover
         self.weights = weights
         self._keep(kept)
+
+    def _hessian(self) -> Floats:
+        """Of the objective in the weights, with the intercept at its best.
+
+        The costs are made whole numbers, so that the product is exact in any BLAS.
+        """
+        rows = np.flatnonzero((self._bins.y * self._scores < KNEE) & (self._costs > 0))
+        step = 1 + len(rows) // 4000
+        costs = step * self._costs[rows[::step]].astype(np.float64)
+        unit = max(costs.sum(), 1e-30) / _WHOLE
+        counts = np.rint(costs / unit).astype(np.float32)
+        features = self.covers[:, rows[::step]] * self.votes[:, None].astype(np.float32)
+        products = ((features * counts) @ features.T).astype(np.float64)
+        sums = self.votes * products.diagonal()
+        hessian = (products - np.outer(sums, sums) / max(counts.sum(), 1)) * (unit / WIDTH)
+        ridge, _ = self._settings.penalty(self._settings.max_rules)
+        return hessian + ridge * np.eye(len(hessian))
 
     def _keep(self, kept: np.ndarray) -> None:
         self.rules, self.covers = self.rules[kept], self.covers[kept]

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._support.jit import inner_kernel, kernel
+from ..._support.jit import inner_kernel, kernel, strict_kernel
 from ..._support.types import Floats, Indices
 
 KNEE, WIDTH = 1.5, 1.0  # the loss is zero above the knee, and quadratic for this far below it
@@ -102,6 +102,31 @@ def _step(bins: Bins, cover: np.ndarray, vote: int, weight: float, objective: Ob
 def _depth(y: float, score: float) -> Any:
     """How far a margin is below the knee, in widths. Clipped to [0, 1], it is the multiplier."""
     return (np.float32(KNEE) - y * score) * np.float32(1 / WIDTH)
+
+
+@strict_kernel
+def sweep(matrix: Floats, pivots: Indices) -> Floats:
+    """Sweep a symmetric matrix, (m, m), on each pivot. Only its lower triangle is read and written.
+
+    Sweeping on all leaves minus the inverse. Sweeping that on one takes that row and column out of
+    the matrix whose inverse it is. Returns the last pivot's column over its diagonal entry: (m,).
+    LAPACK's last bits would depend on its threads and on the processor, and these do not.
+    """
+    m = len(matrix)
+    column, ratios = np.empty(m), np.empty(m)
+    for r in pivots:
+        pivot = matrix[r, r]
+        for i in range(m):
+            column[i] = matrix[max(i, r), min(i, r)]
+            ratios[i] = column[i] / pivot
+        for i in range(m):
+            row, ratio = matrix[i], ratios[i]
+            for j in range(i + 1):
+                row[j] -= ratio * column[j]
+        for i in range(m):
+            matrix[max(i, r), min(i, r)] = ratios[i]
+        matrix[r, r] = -1 / pivot
+    return ratios
 
 
 @kernel
