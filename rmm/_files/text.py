@@ -1,7 +1,6 @@
 """From a path to bytes and to lines of text, within the size limits."""
 
 import io
-import json
 import logging
 import re
 import sys
@@ -21,7 +20,12 @@ _COPIES = 6  # of a file's text that exist at the peak of parsing it
 _TOO_BIG = "Load it in Python instead, as a memory-mapped or Dask array."
 OR_AS_TEXT = "Mend the file, or read its rows as plain text with --format csv."
 _NOT_ASCII = re.compile(r".{0,8}[^\x00-\x7f].{0,8}")
-_WINDOWS, _ANY_BYTES = "cp1252", "latin-1"
+# Given a free choice, a detector judges by language, and garbles a table with one Hα or µ.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+)
+_NAME_IT = "name its encoding, as in --encoding cp1251 (or utf-8, gbk, shift_jis...)"
 
 
 def check_size(n_bytes: int, name: str, copies: int = _COPIES) -> None:
@@ -58,26 +62,29 @@ def read_bytes(path: str, name: str) -> bytes:
 
 def split_lines(data: bytes, name: str, encoding: str | None) -> list[str]:
     """The lines of a text file, with control characters turned into spaces."""
+    import chardet
+
     check_size(len(data), name)
-    text, guessed = (_decode(data, name, encoding), None) if encoding else _detect(data)
-    text = text.replace("\ufeff", "")
-    start = text[:4096].replace("\0", "")
-    if len(CONTROLS.findall(start)) > 4 + len(start) / 20:
-        raise ValueError(f"{name} is not a text file, nor of a known format. Save it as CSV.")
+    codec = (
+        encoding
+        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    )
+    if codec is None:
+        raise ValueError(
+            f"{name} is not a text file, nor of a known format. Save it as CSV, or {_NAME_IT}."
+        )
+    text = _decode(data, name, codec).replace("\ufeff", "")
     if any(mark in text for mark in CONTROL_MARKS):  # far quicker than the pattern's own scan
         text = CONTROLS.sub(" ", text)
     if not text or text.isspace():
         raise ValueError(f"{name} is empty.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if guessed in (_WINDOWS, _ANY_BYTES) and (sample := _NOT_ASCII.search(text)):
+    if not encoding and codec == "Windows-1252" and (sample := _NOT_ASCII.search(text)):
         line = text.count("\n", 0, sample.start()) + 1
-        cure = "name its encoding, as in --encoding cp1251 (or utf-8, gbk, shift_jis...)"
-        if guessed == _ANY_BYTES:
-            raise ValueError(f"{name}, line {line}: the text is not UTF-8. Save it so, or {cure}.")
         log.warning(
             f"{name} is not UTF-8, so it is read as Windows-1252: line {line} has {sample[0]!r}. "
-            f"If that is wrong, {cure}."
+            f"If that is wrong, {_NAME_IT}."
         )
     return text.split("\n")
 
@@ -93,15 +100,6 @@ def _read_within_limit(stream: Any, name: str) -> bytes:
         check_size(data.tell(), name, copies=1)
 
 
-def _detect(data: bytes) -> tuple[str, str | None]:
-    """The first encoding that fits. Detectors that judge by language garble tables with Hα or µ."""
-    from bs4 import UnicodeDammit
-
-    encodings = [json.detect_encoding(data), _WINDOWS, _ANY_BYTES]
-    found = UnicodeDammit(data or b" ", user_encodings=encodings)
-    return found.unicode_markup or "", found.original_encoding
-
-
 def _decode(data: bytes, name: str, encoding: str) -> str:
     try:
         return data.decode(encoding)
@@ -110,5 +108,5 @@ def _decode(data: bytes, name: str, encoding: str) -> str:
     except UnicodeDecodeError as error:
         line = len(data[: error.start + 1].splitlines())
         raise ValueError(
-            f"{name}, line {line}: the text is not {encoding}. Mend it, or try another --encoding."
+            f"{name}, line {line}: the text is not {encoding}. Mend it, or {_NAME_IT}."
         ) from None
