@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -103,4 +104,6 @@ def _uncomputed(values: Any, formulas: Any, is_fresh: bool) -> list[Spot]:
 def _text(value: Any, decimal: str) -> str:
     if isinstance(value, float):
         return repr(value).replace(".", decimal)
+    if isinstance(value, datetime):  # Excel keeps a date as its midnight
+        return str(value).removesuffix(" 00:00:00")
     return "" if value is None else CONTROLS.sub(" ", str(value))

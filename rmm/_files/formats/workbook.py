@@ -1,6 +1,7 @@
 """Excel's xlsx, through openpyxl. A sheet is laid out as freely as a CSV file, and read as one."""
 
 import io
+import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +21,9 @@ from .records import CELL_END, Record
 from .sheet import UNKNOWN, SheetCells, rows_of
 
 _GLANCE = 50  # filled rows of each sheet that show whether it holds a table
+# Excel's "Strict Open XML" has other namespaces, in which openpyxl finds no sheet.
+_STRICT, _USUAL = b"http://purl.oclc.org/ooxml/", b"http://schemas.openxmlformats.org/"
+_NAMESPACE = re.compile(re.escape(_STRICT) + rb"(\w+)/")
 
 
 class SheetTable(DelimitedTable):
@@ -68,6 +72,8 @@ def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) 
     decimal = dialect.decimal or "."
     load = partial(openpyxl.load_workbook, read_only=True)
     with failing_as(damaged):
+        if _STRICT in archive.read("xl/workbook.xml"):
+            data = _with_usual_namespaces(archive)
         formulas = load(io.BytesIO(data)).worksheets
         values = load(io.BytesIO(data), data_only=True).worksheets
         titles = [
@@ -79,6 +85,13 @@ def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) 
     if not any(cell.strip() for row in cells.rows.values() for cell in row):
         raise ValueError(f"{name}: the sheet {values[at].title!r} is empty.")
     return SheetTable(cells, name, replace(dialect, decimal=decimal), expected)
+
+
+def _with_usual_namespaces(archive: zipfile.ZipFile) -> bytes:
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
+        for member in archive.namelist():
+            copy.writestr(member, _NAMESPACE.sub(_USUAL + rb"\1/2006/", archive.read(member)))
+    return content.getvalue()
 
 
 def _glance(sheet: Any) -> list[str] | None:
