@@ -1,5 +1,7 @@
 """Find the column names, if any, among the titles and comments above the rows."""
 
+import re
+from importlib.util import find_spec
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ from .catalogues import numbered_columns
 from .records import CELL_END, Record, sample_rows
 
 _SURELY_A_COUNT = 10  # so many cells that run 0, 1, 2... are names, not measurements
+_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 _CURE = "Pass --header LINE, or --no-header."
 
 
@@ -65,14 +68,28 @@ def find_layout(
     # Words that dashes set apart from the rows are units, as VizieR writes them.
     rule = max((line for line in rules if line < rows[0].line), default=0)
     under = list(takewhile(lambda record: record.line < rule, records[at + 1 :]))
+    under = under or list(filter(shape.is_units, records[at + 1 : at + 2]))
     _report_skipped(name, word, records[:at], under, rules)
     cells = under[0].cells[:width] if len(under) == 1 and under[0].width >= width else []
-    units = {column: unit for column, cell in enumerate(cells) if (unit := clean(cell))}
+    units = {column: unit for column, cell in enumerate(cells) if (unit := _unit(cell))}
     typed = {loose(n) for n in expected.typed if not is_number(n)}
     is_guess = header_line is None and records[at].is_comment and not typed & {*map(loose, names)}
     body = records[at + 1 + len(under) :]
     _refuse_second_table(body, header, shape, f"{name}, {word}")
     return Layout(names, width, body, units, is_guess)
+
+
+def _unit(cell: str) -> str:
+    """A unit without its brackets; nothing for the dashes that stand for no unit."""
+    text = clean(cell)
+    text = text[1:-1].strip() if _BRACKETED.fullmatch(text) else text
+    return text if text.strip("-–—") else ""
+
+
+def _is_known_unit(text: str) -> bool:
+    from astropy.units import Unit, UnrecognizedUnit
+
+    return not isinstance(Unit(text, parse_strict="silent"), UnrecognizedUnit)
 
 
 def _with_row_names(records: list[Record], at: int, shape: "_Shape") -> list[Record]:
@@ -123,7 +140,7 @@ def _report_skipped(
     if titles := [record.line for record in above if not record.is_comment]:
         span = f"{word} {titles[0]}" if len(titles) == 1 else f"{word}s {titles[0]}-{titles[-1]}"
         log.warning(f"{name}: skipped {span}, above the table.")
-    if rules:
+    if rules or under:
         kinds = [(record.line, "units") for record in under] + [(n, "dashes") for n in rules]
         skipped = ", ".join(f"{word} {line} ({kind})" for line, kind in sorted(kinds))
         log.warning(f"{name}: skipped {skipped}.")
@@ -163,6 +180,18 @@ class _Shape:
         words = sum(not is_number(cell) and not is_missing(cell) for cell in cells)
         return self.is_full(record) and 2 * words > len(cells)
 
+    def is_units(self, record: Record) -> bool:
+        """Only dashes, or units above the numbers. A label or a number makes it a row with gaps."""
+        cells = {at: clean(cell) for at, cell in enumerate(record.cells) if _unit(cell)}
+        bare = {at: cell for at, cell in cells.items() if not _BRACKETED.fullmatch(cell)}
+        if record.is_comment or bare.keys() - self.numeric:
+            return False
+        if any(is_number(_unit(cell)) or is_missing(cell) for cell in cells.values()):
+            return False
+        if not bare or len(bare) < len(cells):
+            return True
+        return bool(find_spec("astropy")) and any(map(_is_known_unit, bare.values()))
+
     def may_be_row(self, record: Record) -> bool:
         """A damaged first row must be reported, not skipped as a title."""
         if record.is_comment:
@@ -189,7 +218,7 @@ def _find_header(records: list[Record], shape: _Shape, name: str, expected: Expe
         for at, (_, named, plain, _) in ranks.items()
         if (named and (plain or shape.is_full(top[at])))
         # Of the comments, only the last can be a header on its looks alone.
-        or (shape.is_words(top[at]) and (plain or at == solid - 1))
+        or (shape.is_words(top[at]) and (plain or at == solid - 1) and not _is_bracketed(top[at]))
     ]
     if not candidates:
         if expected.features and set(expected.features) <= set(map(clean, top[-1].cells)):
@@ -200,6 +229,10 @@ def _find_header(records: list[Record], shape: _Shape, name: str, expected: Expe
         first, second = sorted((top[best].line, top[others[0]].line))
         raise ValueError(f"{name}: line {first} or line {second} could be the header. {_CURE}")
     return best
+
+
+def _is_bracketed(record: Record) -> bool:
+    return all(_BRACKETED.fullmatch(clean(cell)) for cell in record.cells if _unit(cell))
 
 
 def _is_numbered_header(record: Record, shape: _Shape, name: str, below: set[str]) -> bool:
