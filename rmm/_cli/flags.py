@@ -7,7 +7,19 @@ from .._model.methods import METHODS
 from . import values
 
 NORMS = ("l2", "linf", "l1")
-FORMATS = ("csv", "xlsx", "parquet", "fits", "votable", "ipac", "ecsv", "arff", "libsvm", "npz")
+FORMATS = (
+    "csv",
+    "xlsx",
+    "parquet",
+    "fits",
+    "votable",
+    "ipac",
+    "ecsv",
+    "mrt",
+    "arff",
+    "libsvm",
+    "npz",
+)
 
 
 def add_list(group: Any, flag: str, metavar: str, about: str) -> None:

@@ -8,7 +8,7 @@ from ..._data.typed import TypedTable
 from ..options import Dialect, Expected
 from ..text import read_bytes, split_lines
 from .arff import looks_like_arff
-from .astronomy import looks_like_ipac
+from .astronomy import looks_like_ipac, looks_like_mrt
 from .libsvm import looks_like_libsvm
 
 _ZIP = b"PK\x03\x04"
@@ -29,6 +29,7 @@ _BINARY = {
 _TEXT = {
     "ecsv": (lambda lines: lines[0].startswith("# %ECSV"), "astronomy.open_ecsv"),
     "arff": (looks_like_arff, "arff.open_arff"),
+    "mrt": (looks_like_mrt, "astronomy.open_mrt"),
     "ipac": (looks_like_ipac, "astronomy.open_ipac"),
     "libsvm": (looks_like_libsvm, "libsvm.LibsvmTable"),
     "csv": (lambda lines: True, "delimited.open_delimited"),
@@ -45,7 +46,11 @@ _WITH_SEVERAL_TABLES = ("xlsx", "npz", "fits", "votable", "csv")
 def open_table(path: str, dialect: Dialect, expected: Expected) -> TypedTable:
     """The file, or standard input for "-", as a typed table."""
     name = "standard input" if path == "-" else path
-    content: Any = read_bytes(path, name)
+    return open_content(read_bytes(path, name), name, dialect, expected)
+
+
+def open_content(content: Any, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
+    """The unpacked bytes of a file, as a typed table."""
     for magic, what in _UNREAD.items():
         if content.startswith(magic):
             raise ValueError(f"{name} is {what}. Save it as CSV, xlsx, Parquet or NPZ.")

@@ -1,4 +1,4 @@
-"""FITS, VOTable, IPAC and ECSV, through astropy."""
+"""FITS, VOTable, IPAC, ECSV and journals' machine-readable tables, through astropy."""
 
 import io
 import re
@@ -8,17 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.cells import to_number
 from ..._data.containers import AstropyTable
 from ..._data.fits_nulls import masked_table
 from ..._data.typed import TypedTable
 from ..._support.extra import need
 from ..options import Dialect, Expected
-from ..text import OR_AS_TEXT, check_size, failing_as
+from ..text import OR_AS_TEXT, check_size, failing_as, log
+from .catalogues import limit_columns, with_limit
 from .choice import choose_table
 
 _LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
 _BEFORE_1_3 = re.compile(rb"""(<(?:\w+:)?VOTABLE\b[^>]*\bversion\s*=\s*["'])v?1\.[012]\b""")
 _ASTROPY_COLUMNS = "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--"  # masks may then be columns of their own
+_DECLARED_ROWS = re.compile(rb"""<(?:\w+:)?TABLE\b[^>]*\bnrows\s*=\s*["'](\d+)""")
+_MRT_NULL = re.compile(r"[\d\s-]+[AIFE][\d.]+\s+\S+\s+(\S+)\s.*?\?=(\S+)")  # a label, its null
 
 
 def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
@@ -29,6 +33,9 @@ def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> T
     with damaged():
         found = fits.open(io.BytesIO(data), character_as_bytes=True)
         parts = [part for part in found if isinstance(part, fits.BinTableHDU | fits.TableHDU)]
+        for part in parts:
+            for number in range(1, part.header["TFIELDS"] + 1):  # astropy needs a name for each
+                part.header[f"TTYPE{number}"] = part.header.get(f"TTYPE{number}") or f"col{number}"
         titles = [(part.name, part.columns.names) for part in parts]
     part = parts[choose_table(name, titles, dialect.table, expected)]
     with damaged():
@@ -39,7 +46,7 @@ def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> T
                 if f"{title}.mask" not in table.colnames and table[title].mask.any():
                     decoded[title] = table[title]
             table = decoded
-    return AstropyTable(table).typed(name)
+    return AstropyTable(_with_limits(table)).typed(name)
 
 
 def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
@@ -50,17 +57,39 @@ def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -
     damaged = partial(failing_as, f"{name} is not a whole VOTable")
     data = _BEFORE_1_3.sub(rb"\g<1>1.3", data, count=1)  # or astropy reads an empty integer as 0
     with damaged():
-        parts = list(votable.parse(io.BytesIO(data), verify="ignore").iter_tables())
+        document = votable.parse(io.BytesIO(data), verify="ignore")
+    _check_query(document, name)
+    parts = list(document.iter_tables())
     titles = [(part.name or part.ID or "", [field.name for field in part.fields]) for part in parts]
     part = parts[choose_table(name, titles, dialect.table, expected)]
+    # astropy stops silently where a binary stream does, and recounts rows that are written as XML.
+    declared = map(int, _DECLARED_ROWS.findall(data)) if len(parts) == 1 else [part.nrows or 0]
     with damaged():
         table = part.to_table(use_names_over_ids=True)
+        if len(table) < (n_rows := max(declared, default=0)):
+            raise ValueError(f"it declares {n_rows} rows, but holds {len(table)}")
         if any(map(_reaches_its_limit, table.itercols())):
             declared = data if b"<?xml" in data[:16] else b'<?xml version="1.0"?>' + data
             votable.validate(io.BytesIO(declared), output=(report := io.StringIO()))
             if clipped := re.search(r"W51: (.*)", report.getvalue()):
                 raise ValueError(clipped[1])
-    return AstropyTable(table).typed(name)
+    return AstropyTable(_with_limits(table)).typed(name)
+
+
+def _check_query(document: Any, name: str) -> None:
+    """An archive says how a query ended in an INFO, which may come after the rows."""
+    for info in document.iter_info():
+        status = (info.value or "").upper() if (info.name or "").upper() == "QUERY_STATUS" else ""
+        if status == "ERROR":
+            raise ValueError(
+                f"{name} comes from a query that failed, so rows may be lacking: "
+                f"{(info.content or status).strip()!r}. Run the query again."
+            )
+        if status == "OVERFLOW":
+            log.warning(
+                f"{name} has the status OVERFLOW: the archive cut the result short, so these rows "
+                "may not be a fair sample. Raise the query's limit (MAXREC)."
+            )
 
 
 def _reaches_its_limit(column: Any) -> bool:
@@ -91,16 +120,48 @@ def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected)
                 f"{name}, line {number}: a cell reaches under a | of the header, so its column is "
                 "unclear. Line the cells up between the bars."
             )
-    return _read_text(lines, name, "ipac")
+    table = _with_limits(_read_text(lines, name, "ipac"))
+    return AstropyTable(table).typed(name, written_as_text=True)
 
 
 def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
-    return _read_text(lines, name, "ecsv")
+    table = _with_limits(_read_text(lines, name, "ecsv"))
+    return AstropyTable(table).typed(name, written_as_text=True)
 
 
-def _read_text(lines: list[str], name: str, kind: str) -> TypedTable:
+def looks_like_mrt(lines: list[str]) -> bool:
+    return any(line.lower().startswith("byte-by-byte description") for line in lines[:1000])
+
+
+def open_mrt(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
+    # astropy takes the rows from below the last rule, and VizieR draws one below the rows.
+    lines = "\n".join(lines).rstrip().split("\n")
+    table = _read_text(lines if lines[-1].strip("-=") else lines[:-1], name, "mrt")
+    table = type(table)(table, masked=True, copy=False)
+    for null in filter(None, map(_MRT_NULL.match, lines[: len(lines) - len(table)])):
+        if null[1] in table.colnames and table[null[1]].dtype.kind in "iuf":
+            # astropy compares the text, so that ?=-99 would miss -99.0.
+            table[null[1]].mask |= np.asarray(table[null[1]]) == to_number(null[2])
+    return AstropyTable(_with_limits(table, keep_flags=False)).typed(name, written_as_text=True)
+
+
+def _read_text(lines: list[str], name: str, kind: str) -> Any:
     reader = need("astropy.io.ascii", f"{name} is an {kind.upper()} table, which")
     with failing_as(f"{name} is not a whole {kind.upper()} table", OR_AS_TEXT):
         table = reader.read(lines, format=kind, guess=False)
     check_size(8 * len(table) * len(table.columns), name, copies=2)
-    return AstropyTable(table).typed(name, written_as_text=True)
+    return table
+
+
+def _with_limits(table: Any, keep_flags: bool = True) -> Any:
+    """A value whose column l_NAME has a < beside it becomes the text <1.5."""
+    for flag, title in limit_columns(table.colnames):
+        if table[flag].dtype.kind not in "SU" and not np.ma.getmaskarray(table[flag]).all():
+            continue  # such as a longitude
+        pair = AstropyTable(table[flag, title]).typed()
+        texts = list(map(with_limit, pair.texts(0), pair.texts(1)))
+        if texts != pair.texts(1):
+            table[title] = table.ColumnClass(texts, unit=table[title].unit)
+        if not keep_flags:
+            table.remove_column(flag)
+    return table

@@ -1,4 +1,4 @@
-"""What the comments of SExtractor's catalogues and VizieR's exports say about their tables."""
+"""The conventions of SExtractor's catalogues and of VizieR's exports."""
 
 import re
 from itertools import pairwise, takewhile
@@ -31,6 +31,17 @@ def numbered_columns(records: list[Record], width: int) -> list[tuple[str, str |
         for match, length in zip(found, lengths, strict=True)
         for at in range(length)
     ]
+
+
+def limit_columns(names: list[str]) -> list[tuple[str, str]]:
+    """The pairs l_NAME and NAME. In the first, CDS marks the values that are only limits."""
+    return [(name, name[2:]) for name in names if name.startswith("l_") and name[2:] in names]
+
+
+def with_limit(flag: str, value: str) -> str:
+    """< and 1.5 as <1.5. Any other flag, such as the : of a doubtful value, changes nothing."""
+    limit = flag.strip()[:1] + value.strip()
+    return limit if limit.startswith(("<", ">", "≤", "≥")) and is_number(limit) else value
 
 
 def one_table(lines: list[str], name: str, wanted: str | None, expected: Expected) -> list[str]:
