@@ -30,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         code = _run(argv)
-        sys.stdout.flush()
+        if sys.stdout is not None:  # as it is if the shell closed it
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
     except OSError as error:
@@ -48,6 +49,8 @@ def _run(argv: Sequence[str] | None) -> int:
         args = build_parser().parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
+    if sys.stdout is None and not getattr(args, "out", None):
+        return _fail(args, BAD_INPUT, "bad_input", "stdout is closed, so the result would be lost.")
     try:
         with _notes_on_stderr(args):
             import_module(f"{__package__}.{args.module}").run(args)

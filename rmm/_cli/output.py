@@ -4,7 +4,8 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -50,8 +51,16 @@ def check_output(path: str, *inputs: str) -> None:
             raise ValueError(f"Writing {path} would overwrite an input. Choose another name.")
 
 
-def check_endings(flag: str, paths: Iterable[str], endings: tuple[str, ...], *inputs: str) -> None:
+def check_distinct(*outputs: str) -> None:
+    """No output would replace another."""
+    for first, second in combinations(outputs, 2):
+        if os.path.normcase(os.path.realpath(first)) == os.path.normcase(os.path.realpath(second)):
+            raise ValueError(f"Two outputs would be written to {second}. Give each its own name.")
+
+
+def check_endings(flag: str, paths: Sequence[str], endings: tuple[str, ...], *inputs: str) -> None:
     """As ``check_output``, for files whose ending chooses their format."""
+    check_distinct(*paths)
     for path in paths:
         check_output(path, *inputs)
         if Path(path).suffix.lower() not in endings:
