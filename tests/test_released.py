@@ -88,7 +88,7 @@ def test_a_stored_estimator_predicts_saves_and_refits(read, name, tmp_path):
 def test_a_stored_model_serves_the_command_line(capsys):
     assert main(["predict", str(FOLDER / "command.json"), str(FOLDER / "table.csv")]) == 0
     header, *rows = capsys.readouterr().out.splitlines()
-    assert header == "prediction,certified_radius,certified_multiple"
+    assert header == "prediction,certified_radius,certified_multiple,safe"
     assert [row.split(",")[0] for row in rows] == y.tolist()
 
 

@@ -77,8 +77,8 @@ def test_a_stored_model_serves_the_command_line(name, file, capsys):
     assert main(["predict", str(FOLDER / f"{name}.json"), str(FOLDER / f"table.{file}")]) == 0
     header, *rows = capsys.readouterr().out.splitlines()
     before = pd.read_csv(FOLDER / f"{name}-predicted.csv")
-    assert header.split(",") == before.columns.tolist()
-    now = np.array([row.split(",") for row in rows])
+    assert header.split(",") == [*before.columns, "safe"]
+    now = np.array([row.split(",")[:-1] for row in rows])
     assert_array_equal(now[:, 0], before.prediction)
     assert (now[:, 1:].astype(float) >= before.iloc[:, 1:].to_numpy() * (1 - 1e-5)).all()
 

@@ -72,11 +72,13 @@ def build_parser() -> ArgumentParser:
     add_list(fit, "--effects", "PATH", "plot what each feature does: .png .pdf .svg")
     add_estimator(fit)
 
-    predict = command("predict", "MODEL FILE [options]", "write each row's class and radius as CSV")
+    predict = command(
+        "predict", "MODEL FILE [options]", "write each row's class and verdict as CSV"
+    )
     _add_model_and_input(predict)
     add_list(predict, "--copy", "COLUMNS", "copy these columns, such as a name, to the output")
     predict.add_argument(
-        "--out", metavar="PATH", help="write a catalogue, with safe: .csv .parquet .fits .ecsv .vot"
+        "--out", metavar="PATH", help="write a catalogue: .csv .parquet .fits .ecsv .vot"
     )
     predict.add_argument("--scores", action="store_true", help="add the model's scores")
     predict.add_argument(

@@ -1,9 +1,8 @@
 """``rmm predict``."""
 
-import csv
-import io
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from itertools import pairwise
 from numbers import Real
 from pathlib import Path
@@ -15,9 +14,9 @@ from .._certify.accuracy import certified_radius
 from .._certify.fitted import FittedModel
 from .._certify.model import read_model
 from .._certify.verdict_table import certify
-from .._files.catalogue import TYPED_ENDINGS, TypedCells, copied, write_catalogue
+from .._files.catalogue import TYPED_ENDINGS, TypedCells, copied, copied_texts, write_catalogue
 from .._files.text import log
-from .._files.writing import inert, write_atomically
+from .._files.writing import csv_line, write_atomically
 from .._store import load_model
 from .._support.text import text_of
 from .columns import many_columns
@@ -48,24 +47,24 @@ def run(args: Namespace) -> None:
     if len({*titles, *columns}) < len(titles) + len(columns) and (args.out or not args.json):
         names = [*titles, *columns]
         raise ValueError(f"--copy would give the output two columns of one name: {names}.")
-    texts = {title: file.texts(column) for title, column in zip(titles, copies, strict=True)}
+    texts = {
+        title: copied_texts(file, column) for title, column in zip(titles, copies, strict=True)
+    }
     lists = {name: column.tolist() for name, column in columns.items()}
     if args.out and Path(args.out).suffix.lower() in TYPED_ENDINGS:
         typed = {title: copied(file, column) for title, column in zip(titles, copies, strict=True)}
         write_catalogue(args.out, typed | {k: TypedCells(v) for k, v in columns.items()})
     elif args.out:
-        _write_csv(text := io.StringIO(), texts | lists)
-        write_atomically(args.out, text.getvalue().encode())
+        write_atomically(args.out, "".join(_csv_lines(texts | lists)).encode())
     if args.json:
         print_json({**data.counts, **lists, "copied": texts})
     elif not args.out:
-        _write_csv(sys.stdout, texts | lists)
+        sys.stdout.writelines(_csv_lines(texts | lists))
 
 
-def _write_csv(stream: Any, table: dict[str, list[Any]]) -> None:
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(inert, table))
-    writer.writerows(map(_cell, row) for row in zip(*table.values(), strict=True))
+def _csv_lines(table: dict[str, list[Any]]) -> Iterator[str]:
+    yield csv_line(table)
+    yield from map(csv_line, zip(*table.values(), strict=True))
 
 
 def _results(args: Namespace, fitted: FittedModel, data: FileRows) -> dict[str, np.ndarray]:
@@ -88,7 +87,7 @@ def _results(args: Namespace, fitted: FittedModel, data: FileRows) -> dict[str, 
         results |= {"score": scores[:, 1]} if is_binary else _by_class("score", fitted, scores)
     if args.probabilities:
         results |= _by_class("probability", fitted, fitted.probabilities(X.values))
-    if args.out and verdicts is not None:
+    if verdicts is not None:
         results["safe"] = verdicts["safe"].to_numpy()
     elif args.out:
         log.warning(f"No uncertainty is stated, so 'safe' is left out. Pass {RADIUS_FLAGS}.")
@@ -105,7 +104,3 @@ def _with_gaps(values: np.ndarray, kept: np.ndarray, name: str) -> np.ma.MaskedA
     spread = np.ma.MaskedArray(np.zeros(len(kept), values.dtype), name != "safe")
     spread[kept] = values
     return spread
-
-
-def _cell(value: Any) -> Any:
-    return inert(text_of(value)) if isinstance(value, str | bytes) else value

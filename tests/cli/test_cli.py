@@ -73,10 +73,10 @@ def test_a_known_answer_from_file_to_report(run):
     """The unsure row pushes the boundary to 2.5."""
     assert "optimal" in run("fit line.csv --label y --eps-column r --C inf --out m.json").out
     header, *rows = table(run("predict m.json line.csv"))
-    assert header == ["prediction", "certified_radius", "certified_multiple"]
+    assert header == ["prediction", "certified_radius", "certified_multiple", "safe"]
     assert [row[0] for row in rows] == ["-1", "-1", "1", "1"]
     expected = [[2.5, np.inf], [1.5, 1.5], [0.5, np.inf], [1.5, np.inf]]
-    assert_allclose(np.array(rows, dtype=float)[:, 1:], expected, rtol=1e-6)
+    assert_allclose(np.array(rows)[:, 1:3].astype(float), expected, rtol=1e-6)
     assert json.loads(run("predict m.json line.csv --json").out)["certified_multiple"][0] == "inf"
     report = run("evaluate m.json line.csv --at 1,2").out
     assert "100.00% at 1 x eps" in report
@@ -86,7 +86,7 @@ def test_a_known_answer_from_file_to_report(run):
 
 def test_one_radius_is_remembered(run):
     run("fit line.csv --label y --drop r --eps 0.75 --C inf --out m.json")
-    assert table(run("predict m.json line.csv"))[0] == ["prediction", "certified_radius"]
+    assert table(run("predict m.json line.csv"))[0] == ["prediction", "certified_radius", "safe"]
     assert "50.00% at 2 x eps" in run("evaluate m.json line.csv --at 2").out
 
 
@@ -94,11 +94,12 @@ def test_predict_matches_columns_by_name(run):
     shuffled = STARS.drop(columns="kind").iloc[:, ::-1].assign(remark="text")
     shuffled.rename(columns=str.upper).to_csv("new.csv", sep=";", decimal=",", index=False)
     rows = table(run("predict stars.json new.csv --copy name"))[1:]
-    names, predicted, radii, multiples = zip(*rows, strict=True)
+    names, predicted, radii, multiples, safe = zip(*rows, strict=True)
     model = rmm.load_model("stars.json")
     assert (list(names), list(predicted)) == (STARS.name.tolist(), model.predict(X).tolist())
     assert_allclose(np.array(radii, float), rmm.certified_radius(model, X), rtol=1e-12)
     assert_allclose(np.array(multiples, float), rmm.certified_radius(model, X, BARS), rtol=1e-12)
+    assert list(safe) == [str(float(multiple) > 1) for multiple in multiples]
 
 
 def test_lacking_error_bars_stop_evaluate_but_not_predict(run):
