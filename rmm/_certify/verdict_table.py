@@ -9,7 +9,13 @@ import numpy as np
 
 from .._data.arrays import row_index
 from .._model.sets import Set
-from .._rows.partitions import are_partitioned_alike, empty_partition, frame_of, map_partitions
+from .._rows.partitions import (
+    are_partitioned_alike,
+    empty_partition,
+    frame_of,
+    map_partitions,
+    row_labels,
+)
 from .._support.kinds import is_dask_frame
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
@@ -56,7 +62,7 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     """
     # Labels are read in one graph with X, so an index that travels as they do stays in step.
     is_frame = is_dask_frame(X)
-    inputs = read_inputs(model, X, X.index.to_series() if is_frame else None, eps, norm)
+    inputs = read_inputs(model, X, row_labels(X) if is_frame else None, eps, norm)
     fitted = inputs.fitted
     job: Any = radii
     like: Any = Radii(NO_CLASSES, NO_NUMBERS)

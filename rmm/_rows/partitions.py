@@ -23,6 +23,15 @@ def empty_partition(frame: Any) -> Any:
     return dd.utils.make_meta(frame)
 
 
+def row_labels(frame: Any) -> Any:
+    """The index as a series. Dask's optimiser fails on ``frame.index`` beside a Parquet frame."""
+    return frame.map_partitions(_index_as_series)
+
+
+def _index_as_series(partition: Any) -> Any:
+    return partition.index.to_series()
+
+
 def are_partitioned_alike(frame: Any, other: Any) -> bool:
     """Whether two Dask frames can be read side by side, with no pass to line their rows up."""
     are_frames = is_dask_frame(frame) and is_dask_frame(other)
