@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from .._support.errors import warn
 
 _MARKER = re.compile(r"(?i)errors?|err|sigma|sig|uncertainty|uncert|unc")
@@ -88,7 +90,7 @@ def check_row_order(index: Any, rows: Any, name: str, *, needs_same: bool = Fals
 
 
 def _is_fresh(index: Any) -> bool:
-    return index.dtype.kind in "iu" and bool((index == range(len(index))).all())
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
 
 
 def _stems(names: list[str]) -> list[Any]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from .._data.numbers import AS_CATEGORIES
 from .._data.typed import Fault, TypedTable
 from .._support.messages import Message, Option
@@ -34,21 +36,21 @@ class BarUnitError(TableError):
     """A column of bars has a unit that cannot be converted to its feature's."""
 
 
-_CURES = {
-    "missing": Message(
-        "Drop that row, fill in the value, or fit with ",
-        *(Option("missing", "range"), " or ", Option("missing", "indicator"), "."),
-    ),
-    "text": Message("Mend that cell, or drop its row. ", AS_CATEGORIES),
-}
+_FOR_A_GAP = Message(
+    "Drop that row, fill in the value, or fit with ",
+    *(Option("missing", "range"), " or ", Option("missing", "indicator"), "."),
+)
 
 
 def first_fault(table: TypedTable, faults: dict[int, Fault]) -> TableError:
     row = min(faults)
     column, reason, kind = faults[row]
+    cure = _FOR_A_GAP if kind == "missing" else "Mend that cell, or drop its row."
+    if kind == "text" and column is not None and np.isinf(table.numbers([column])).mean() >= 0.5:
+        cure = Message(cure, " ", AS_CATEGORIES)
     return (NotANumberError if kind == "text" else TableError)(
         Message(f"{table.name}, {table.place(row, column)}: ", reason, "."),
-        _CURES.get(kind, "Mend that cell, or drop its row."),
+        cure,
         row=row,
         column=None if column is None else table.key(column),
     )
