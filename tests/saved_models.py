@@ -1,5 +1,6 @@
 """What the tests of model files share: saving a model, and comparing two of them."""
 
+import dataclasses
 import json
 
 import numpy as np
@@ -26,17 +27,22 @@ def assert_same(new, old):
     elif isinstance(old, pd.DataFrame):
         pd.testing.assert_frame_equal(new, old, check_exact=True)
     elif isinstance(old, dict):
-        assert new.keys() == old.keys()
+        assert new.keys() == old.keys(), new.keys() ^ old.keys()
         for key in old:
             assert_same(new[key], old[key])
     elif isinstance(old, list | tuple):
         for new_item, old_item in zip(new, old, strict=True):
             assert_same(new_item, old_item)
     elif hasattr(old, "__dict__") and not isinstance(old, type):
-        unsaved = ("_proofs", "algorithm", "_history")
-        assert_same(*({k: v for k, v in vars(o).items() if k not in unsaved} for o in (new, old)))
+        assert_same(saved_state(new), saved_state(old))
     else:
         assert new == old
+
+
+def saved_state(value):
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    state = {field.name: getattr(value, field.name) for field in fields} | vars(value)
+    return {k: v for k, v in state.items() if k not in ("_proofs", "algorithm", "_history")}
 
 
 def assert_saved_again_whole(model, source, folder):

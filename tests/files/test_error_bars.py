@@ -43,12 +43,13 @@ def test_letter_case_counts_only_where_it_must(read):
 def test_asymmetric_bars_go_by_magnitude_and_are_found_again(read, fit, read_later, caplog):
     flags = {"errors_below": ["*=e_*"], "errors_above": ["*=E_*"], "errors": ["z=dz"]}
     content = table("V", "e_V", "E_V", "z", "dz", "r", "e_r")
-    with pytest.warns(rmm.RMWarning, match="no bar above for 'r'"):
-        data, model = read(content, **flags), fit(content, **flags)
-    assert (data.eps.tolist(), data.above.tolist()) == ([[2, 5, 7]] * 2, [[3, 5, 0]] * 2)
+    data, model = read(content, **flags), fit(content, **flags)  # a lone e_r serves both sides
+    assert (data.eps.tolist(), data.above.tolist()) == ([[2, 5, 7]] * 2, [[3, 5, 7]] * 2)
+    with pytest.raises(ValueError, match="no bar above for 'z'"):
+        read(content, errors_below=["*=e_*", "z=dz"], errors_above=["*=E_*"])
     names = ["e_r", "r", "dz", "z", "E_V", "e_V", "V"]
     later = read_later(model, table(*names))
-    assert (later.eps[0].tolist(), later.above[0].tolist()) == ([6, 3, 1], [5, 3, 0])
+    assert (later.eps[0].tolist(), later.above[0].tolist()) == ([6, 3, 1], [5, 3, 1])
     names.remove("E_V")
     assert read_later(model, table(*names)).eps is None
     assert "lacks the error bars 'E_V'" in caplog.text
@@ -110,11 +111,12 @@ def test_drop_takes_a_bar_away(read, caplog):
     assert "still used by --error-suffix" in caplog.text
 
 
-def test_an_empty_bar_in_a_later_file_certifies_nothing(fit, read_later):
+@pytest.mark.parametrize("missing", ["error", "indicator"])
+def test_an_empty_bar_in_a_later_file_is_blank_and_not_zero(fit, read_later, missing):
     content = table("a", "a_err", "b", "b_err")
     later = "a,a_err,b,b_err\n1,0.1,2,\n3,0.1,4,\n"
-    assert read_later(fit(content, errors=["*=*_err"]), later).eps is None
-    kept = read_later(fit(content, errors=["*=*_err"], missing="indicator"), later)
+    with pytest.warns(rmm.RMWarning, match="no values in 'b_err', so its feature may have any"):
+        kept = read_later(fit(content, errors=["*=*_err"], missing=missing), later)
     assert_array_equal(kept.eps, [[0.1, np.nan]] * 2)
 
 
