@@ -11,6 +11,7 @@ from harness.commands import dispatch
 SUBCOMMANDS = {
     "exact": "random problems, with every claim checked in 100-digit arithmetic",
     "hard-inputs": "inputs with known answers on which solvers go wrong",
+    "damage": "tables that are presented differently or know less, judged against their truth",
 }
 
 

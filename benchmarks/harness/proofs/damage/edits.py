@@ -1,0 +1,322 @@
+"""Ways to present the same rows differently. Each changes a sheet, and says whether it could."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.random import Generator
+
+import rmm
+from harness.proofs.damage.sheets import LABEL, Column, Qualified, Sheet
+from harness.proofs.damage.studies import RADIUS, SENTINEL, UNITS, Number, pick
+
+
+def shuffle_rows(sheet: Sheet, random: Generator) -> bool:
+    sheet.take(random.permutation(len(sheet.order)))
+    return True
+
+
+def keep_few_rows(sheet: Sheet, random: Generator) -> bool:
+    """One row says little about a column's type, and a square table hides a transposition."""
+    count = pick(random, [1, 2, len(sheet.of_role("number", "category"))])
+    sheet.take(random.permutation(len(sheet.order))[:count])
+    return True
+
+
+def shuffle_columns(sheet: Sheet, random: Generator) -> bool:
+    sheet.columns = [sheet.columns[at] for at in random.permutation(len(sheet.columns))]
+    return True
+
+
+def add_columns(sheet: Sheet, random: Generator) -> bool:
+    notes = ["seen twice", 'a 5" disc; faint, red', None, "1,5", "# 4"]
+    others = {
+        LABEL: [sheet.rows.classes[row] for row in sheet.order],
+        "source_id": [2**60 + row for row in sheet.order.tolist()],
+        "note": [pick(random, notes) for _ in sheet.order],
+    }
+    for label in random.choice(list(others), random.integers(1, 4), replace=False).tolist():
+        place = random.integers(len(sheet.columns) + 1)
+        sheet.columns.insert(place, Column(label, "other", others[label]))
+    return True
+
+
+def convert_features(sheet: Sheet, random: Generator) -> bool:
+    return _convert(sheet.of_role("number"), random, together=sheet.study.errors == "radius")
+
+
+def convert_bars(sheet: Sheet, random: Generator) -> bool:
+    return _convert(sheet.of_role("bar"), random, together=False)
+
+
+def _convert(columns: list[Column], random: Generator, *, together: bool) -> bool:
+    columns = [c for c in columns if c.unit in UNITS and (together or random.random() < 0.7)]
+    for column in columns:
+        choices = list(UNITS[str(column.unit)].items())
+        column.convert(*(choices[0] if together else pick(random, choices)))
+    return bool(columns)
+
+
+def give_bars_in_percent(sheet: Sheet, random: Generator) -> bool:
+    if sheet.study.errors != "named" or sheet.rows.limits.any():
+        return False
+    for column in sheet.of_role("bar"):
+        assert column.number is not None
+        values = sheet.rows.values[sheet.order, sheet.study.numbers.index(column.number)]
+        if column.unit and column.unit == column.number.unit and not np.isnan(values).any():
+            column.convert("%", 100 / values)
+            return True
+    return False
+
+
+def drop_units(sheet: Sheet, random: Generator) -> bool:
+    """A column without a unit has the one that it had in training."""
+    columns = [
+        column
+        for column in sheet.columns
+        if column.number and column.unit and random.random() < 0.6
+        if column.unit == (column.number.bar_unit if column.role == "bar" else column.number.unit)
+    ]
+    for column in columns:
+        column.unit = None
+    return bool(columns)
+
+
+def negate_bars(sheet: Sheet, random: Generator) -> bool:
+    columns = [column for column in sheet.of_role("bar") if column.label.endswith("_lo")]
+    for column in columns:
+        column.cells = [cell and -cell for cell in column.cells]
+    return bool(columns)
+
+
+def join_bars_to_values(sheet: Sheet, random: Generator) -> bool:
+    """Some bars move into their values' cells, and those that are there change their spelling."""
+    form, changed = pick(random, ["{} ± {}", "{}±{}", "{} +/- {}", "{}+-{}"]), False
+    for column in sheet.of_role("number") if sheet.study.errors == "named" else ():
+        bars = [bar for bar in sheet.of_role("bar") if bar.number == column.number]
+        for row, cell in enumerate(column.cells):
+            if isinstance(cell, Qualified) and len(cell.numbers) == 2:
+                column.cells[row], changed = replace(cell, form=form), True
+            elif len(bars) == 1 and bars[0].unit == column.unit and type(cell) in (int, float):
+                if column.unit is None and column.number and column.number.unit:
+                    continue  # the two columns may have had different units in training
+                if bars[0].cells[row] is not None and random.random() < 0.5:
+                    column.cells[row], changed = Qualified(form, (cell, bars[0].cells[row])), True
+                    bars[0].cells[row] = None
+    return changed
+
+
+def respell_limits(sheet: Sheet, random: Generator) -> bool:
+    forms = pick(random, [("< {}", "> {}"), ("<={}", ">={}"), ("≤{}", "≥{}")])
+    for column in sheet.of_role("number"):
+        for row, cell in enumerate(column.cells):
+            if isinstance(cell, Qualified) and len(cell.numbers) == 1:
+                column.cells[row] = replace(cell, form=forms[cell.form == ">{}"])
+    return bool(sheet.rows.limits.any())
+
+
+def mark_gaps(sheet: Sheet, random: Generator) -> bool:
+    columns = [c for c in sheet.of_role("number", "bar", "category") if None in c.cells]
+    if not sheet.study.has_sentinel or sheet.study.errors == "apart":
+        return False
+    for column in columns:
+        column.cells = [SENTINEL if cell is None else cell for cell in column.cells]
+    return bool(columns)
+
+
+def respell_categories(sheet: Sheet, random: Generator) -> bool:
+    spellings: list[Callable[[str], str]] = [
+        *(str.upper, str.lower, " {}".format, "{}  ".format),
+        lambda text: unicodedata.normalize("NFD", text) if text.isascii() else text.swapcase(),
+    ]
+    columns = [c for c in sheet.of_role("category") if any(type(x) is str for x in c.cells)]
+    for column in columns:
+        column.cells = [pick(random, spellings)(x) if type(x) is str else x for x in column.cells]
+    return bool(columns)
+
+
+def retype_categories(sheet: Sheet, random: Generator) -> bool:
+    for column in sheet.of_role("category"):
+        kinds = {type(cell) for cell in column.cells if cell is not None}
+        cast: Callable[[Any], Any] = str
+        if kinds == {date} and random.random() < 0.7:
+            cast = lambda day: datetime(day.year, day.month, day.day)  # noqa: E731
+        elif kinds == {bool}:
+            cast = pick(random, [int, str, lambda cell: str(cell).upper()])
+        elif kinds == {int} and column.label != "plate":
+            cast = pick(random, [float, str])
+        elif kinds == {float} and random.random() < 0.7:
+            cast, column.dtype = float, "f4"
+        column.cells = [None if cell is None else cast(cell) for cell in column.cells]
+    return bool(sheet.of_role("category"))
+
+
+def retype_numbers(sheet: Sheet, random: Generator) -> bool:
+    columns = [column for column in sheet.of_role("number", "bar") if column.is_numeric]
+    for column in columns:
+        is_whole = all(type(cell) is int and cell > 0 for cell in column.cells)
+        column.dtype = pick(random, ["u2", "i2", ">i4"] if is_whole else ["f4", ">f8", ">f4"])
+    return bool(columns)
+
+
+def write_numbers_as_objects(sheet: Sheet, random: Generator) -> bool:
+    """As a database or a careless reader gives them: decimals, or text."""
+    column = pick(random, sheet.of_role("number", "bar"))
+    if not column.is_numeric or column.dtype:
+        return False
+    cast = pick(random, [str, Decimal])
+    column.cells = [None if cell is None else cast(f"{cell:.12g}") for cell in column.cells]
+    return True
+
+
+def respell_names(sheet: Sheet, random: Generator) -> bool:
+    columns = [column for column in sheet.columns if isinstance(column.label, str)]
+    for column in columns:
+        spell = pick(random, [str.upper, str.lower, " {}".format, "{} ".format, str])
+        column.label = spell(column.label)
+    return bool(columns)
+
+
+def retype_names(sheet: Sheet, random: Generator) -> bool:
+    columns = [column for column in sheet.columns if type(column.label) in (int, float)]
+    for column in columns:
+        column.label = str(column.label)
+    return bool(columns)
+
+
+def set_index(sheet: Sheet, random: Generator) -> bool:
+    places = random.permutation(len(sheet.order))
+    indexes = [
+        pd.Index(places),
+        pd.Index(3 * places + 7),
+        pd.Index(places // 2),
+        pd.Index([f"J{place:04}" for place in places], name="source"),
+        pd.Timestamp("2020-01-01") + pd.to_timedelta(places, "D"),
+        pd.MultiIndex.from_arrays([places % 2, places]),
+    ]
+    sheet.index = pick(random, indexes)
+    return True
+
+
+def bar_flags(number: Number, labels: list[str]) -> list[str]:
+    """The flags that give one feature its bars."""
+    fixed = {"percent": "10%", "constant": repr(RADIUS * number.scale)}
+    sources = [fixed[number.bar]] if number.bar in fixed else labels
+    flags = ["--errors-below", "--errors-above"] if len(sources) == 2 else ["--errors"]
+    return [f"{flag}={number.label}={bar}" for flag, bar in zip(flags, sources, strict=False)]
+
+
+def name_bars_in_flags(sheet: Sheet, random: Generator) -> bool:
+    """The bars of one feature get new names. A model that knows no bars is told them all."""
+    numbers = sheet.study.numbers
+    if sheet.study.errors != "apart":
+        numbers = [n for n in numbers if n.bar_labels and n.unit == n.bar_unit][-1:]
+    for number in numbers:
+        bars = [bar for bar in sheet.of_role("bar") if bar.number == number]
+        for bar in bars:
+            bar.label = f"new_{bar.label.strip().lower()}"
+            bar.unit = bar.unit or number.bar_unit  # the model cannot know that of a new column
+        labels = sorted((bar.label for bar in bars), key=lambda label: label.endswith("_hi"))
+        sheet.flags += bar_flags(number, labels)
+    return bool(numbers)
+
+
+def give_bars_as_array(sheet: Sheet, random: Generator | None = None) -> bool:
+    """In the order of the table's own features, which is how a user would write them."""
+    if sheet.study.errors == "constant" or any(n.bar == "cell" for n in sheet.study.numbers):
+        return False
+    below, above = _bars_by_feature(sheet)
+    sheet.columns = sheet.of_role("number", "category", "other")
+    if sheet.study.errors == "radius":
+        sheet.eps = sheet.rows.below[sheet.order, 0]
+    elif any(number.bar == "lopsided" for number in sheet.study.numbers):
+        sheet.eps = rmm.sets.Box(below.to_numpy(), above.to_numpy(), clip=_clip(sheet))
+    else:
+        sheet.eps = below.to_numpy()
+    return True
+
+
+def give_bars_with_labels(sheet: Sheet, random: Generator) -> bool:
+    """Their labels say which bar is whose, though their order may not."""
+    numbers = sheet.study.numbers
+    if sheet.study.errors not in ("named", "apart") or {n.bar for n in numbers} & {
+        "cell",
+        "lopsided",
+    }:
+        return False
+    bars, _ = _bars_by_feature(sheet)
+    sheet.columns = sheet.of_role("number", "category", "other")
+    if random.random() < 0.5:
+        bars = bars.set_axis([f"{label}_err" for label in bars.columns], axis=1)
+    if random.random() < 0.3:
+        bars = bars.iloc[:, ::-1]
+    if sheet.index is not None:
+        bars = bars.set_axis(sheet.index)
+    if random.random() < 0.25 and sheet.index is None:
+        sheet.eps = xr.DataArray(bars.to_numpy(), {"band": list(map(str, bars))}, ("row", "band"))
+    else:
+        sheet.eps = bars
+    return True
+
+
+def _bars_by_feature(sheet: Sheet) -> tuple[pd.DataFrame, pd.DataFrame]:
+    numbers, features = sheet.study.numbers, sheet.of_role("number", "category")
+    places = [numbers.index(column.number) if column.number else -1 for column in features]
+    labels = pd.Index([column.label for column in features])
+    below, above = (
+        pd.DataFrame(np.pad(sizes[sheet.order], ((0, 0), (0, 1)))[:, places], columns=labels)
+        for sizes in (sheet.rows.below, sheet.rows.above)
+    )
+    return below, above
+
+
+def _clip(sheet: Sheet) -> Any:
+    """A category's code is no measurement, so the range leaves it alone."""
+    if (clip := sheet.study.settings.get("clip")) is None:
+        return None
+    is_number = [column.role == "number" for column in sheet.of_role("number", "category")]
+    return np.where(is_number, clip[0], -np.inf), np.where(is_number, clip[1], np.inf)
+
+
+class Edit(NamedTuple):
+    apply: Callable[[Sheet, Generator], bool]
+    needs: str = ""  # "units", "python", "file", or "frame" for a container with an index
+    cause: str = ""  # a pattern for the refusals that it may meet
+    cause_by_position: str = ""  # and those from a model that reads columns by position
+
+
+_NAMES_DIFFER = "feature names|X has \\d+ features|another order|model was fitted with"
+
+# In the order in which they are applied.
+EDITS = {
+    "order of rows": Edit(shuffle_rows),
+    "few rows": Edit(keep_few_rows),
+    "order of columns": Edit(shuffle_columns, cause_by_position=_NAMES_DIFFER),
+    "other columns": Edit(add_columns, cause_by_position=_NAMES_DIFFER),
+    "bars in percent": Edit(give_bars_in_percent, "units"),
+    "units of features": Edit(convert_features, "units", cause="Convert X"),
+    "units of bars": Edit(convert_bars, "units"),
+    "units left out": Edit(drop_units, "units"),
+    "negative bars": Edit(negate_bars),
+    "± cells": Edit(join_bars_to_values, cause="bar within a cell"),
+    "spelling of limits": Edit(respell_limits),
+    "gaps as -999": Edit(mark_gaps),
+    "spelling of categories": Edit(respell_categories),
+    "type of categories": Edit(retype_categories),
+    "dtype": Edit(retype_numbers),
+    "numbers as text": Edit(write_numbers_as_objects),
+    "spelling of names": Edit(respell_names, cause_by_position=_NAMES_DIFFER),
+    "type of names": Edit(retype_names),
+    "index": Edit(set_index),
+    "bars named in flags": Edit(name_bars_in_flags, "file"),
+    "bars as a table": Edit(give_bars_with_labels, "python", cause="another order"),
+    "bars as an array": Edit(give_bars_as_array, "python", cause="another order"),
+}

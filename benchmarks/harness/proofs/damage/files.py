@@ -1,0 +1,118 @@
+"""Save a sheet in each format, as other programs do."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import io
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+import pyarrow.parquet as pq
+from astropy.table import Table
+from numpy.random import Generator
+
+from harness.proofs.damage.containers import as_arrow, as_arrow_from_pandas, as_pandas, as_vectors
+from harness.proofs.damage.sheets import Column, Qualified, Sheet
+from harness.proofs.damage.studies import pick
+
+
+def write_csv(
+    sheet: Sheet, path: Path, random: Generator, *, separator: str, decimal: str = "."
+) -> None:
+    blank = pick(random, ["", "", "NA", "NaN", "#N/A", "null"])
+    digits = pick(random, ["{}", "{}", "{:.12g}", "{:.9E}"])
+
+    def text(cell: Any, column: Column) -> str:
+        if cell is None:
+            return blank if column.role in ("number", "bar") else ""
+        if isinstance(cell, float) and column.role != "category":
+            return digits.format(cell).replace(".", decimal)
+        is_number = isinstance(cell, float) or column.role in ("number", "bar")
+        return str(cell).replace(".", decimal) if is_number else str(cell)
+
+    stream = io.StringIO()
+    ending = pick(random, ["\n", "\r\n"])
+    stream.write(pick(random, ["", "", "", f"# Exported from the archive{ending}"]))
+    quoting: Any = pick(random, [csv.QUOTE_MINIMAL, csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    writer = csv.writer(stream, delimiter=separator, lineterminator=ending, quoting=quoting)
+    columns = [[str(c.label), *(text(cell, c) for cell in c.cells)] for c in sheet.columns]
+    writer.writerows(zip(*columns, strict=True))
+    encodings = ["utf-8", "utf-8", "utf-8-sig", "utf-16"]
+    if not set(stream.getvalue()) & set("≤≥"):
+        encodings.append("cp1252")
+    content = stream.getvalue().encode(pick(random, encodings))
+    path.write_bytes(gzip.compress(content) if random.random() < 0.1 else content)
+
+
+def write_pandas_csv(sheet: Sheet, path: Path, random: Generator) -> None:
+    as_pandas(sheet).set_axis([str(c.label) for c in sheet.columns], axis=1).to_csv(path)
+
+
+def write_workbook(sheet: Sheet, path: Path, random: Generator) -> None:
+    def held(cell: Any) -> Any:
+        is_long = isinstance(cell, int) and abs(cell) > 10**15  # a sheet's numbers are floats
+        return str(cell) if is_long or isinstance(cell, Qualified | tuple) else cell
+
+    book = openpyxl.Workbook()
+    margin = [None] * pick(random, [0, 0, 1])
+    for row in zip(*([column.label, *column.cells] for column in sheet.columns), strict=True):
+        book.active.append([*margin, *map(held, row)])
+    book.save(path)
+
+
+def write_parquet(sheet: Sheet, path: Path, random: Generator) -> None:
+    pq.write_table(pick(random, [as_arrow, as_arrow_from_pandas])(sheet), path)
+
+
+def write_fits(sheet: Sheet, path: Path, random: Generator) -> None:
+    table = _with_text_for_logicals(as_vectors(sheet))
+    for name, column in table.columns.items():
+        if column.dtype.kind == "U":
+            texts = [cell.replace("±", "+/-") for cell in column.filled("")]
+            table[name] = Table.Column(texts, unit=column.unit)
+    table.write(path, format="fits", overwrite=True)
+
+
+def write_ecsv(sheet: Sheet, path: Path, random: Generator) -> None:
+    delimiter = pick(random, [" ", ","])
+    as_vectors(sheet).write(path, format="ascii.ecsv", delimiter=delimiter, overwrite=True)
+
+
+def write_votable(sheet: Sheet, path: Path, random: Generator) -> None:
+    table, form = _with_text_for_logicals(as_vectors(sheet)), pick(random, ["tabledata", "binary2"])
+    for column in table.itercols():
+        if column.dtype.kind == "U":
+            column.data.data[column.mask] = ""
+    table.write(path, format="votable", tabledata_format=form, overwrite=True)
+
+
+def _with_text_for_logicals(table: Table) -> Table:
+    """astropy writes no null among logicals."""
+    for name, column in table.columns.items():
+        if column.dtype == bool and column.mask.any():
+            table[name] = column.astype(str)
+    return table
+
+
+def fits_can_hold(sheet: Sheet) -> bool:
+    texts = (str(cell) for column in sheet.columns for cell in (column.label, *column.cells))
+    return all(text.replace("±", "").isascii() and "\n" not in text for text in texts)
+
+
+FILES: dict[str, tuple[str, Callable[[Sheet, Path, Generator], None]]] = {
+    "CSV": (".csv", partial(write_csv, separator=",")),
+    "CSV, tabs": (".tsv", partial(write_csv, separator="\t")),
+    "CSV, semicolons": (".csv", partial(write_csv, separator=";")),
+    "CSV, decimal commas": (".csv", partial(write_csv, separator=";", decimal=",")),
+    "CSV from pandas": (".csv", write_pandas_csv),
+    "xlsx": (".xlsx", write_workbook),
+    "Parquet": (".parquet", write_parquet),
+    "FITS": (".fits", write_fits),
+    "ECSV": (".ecsv", write_ecsv),
+    "VOTable": (".vot", write_votable),
+}
+FILES_WITH_UNITS = ("FITS", "ECSV", "VOTable")
