@@ -55,7 +55,7 @@ class Column:
         return [None if cell is None else kind(cell) for cell in self.cells]
 
     def masked(self) -> np.ma.MaskedArray:
-        """Dates and decimals become text. Under the mask is a plausible value, which must not be read."""
+        """Dates and decimals become text. A plausible value lies under the mask."""
         cells = [str(x) if isinstance(x, date | Decimal) else x for x in self.objects()]
         filler = next((cell for cell in cells if cell is not None), 1.0)
         values = np.array([filler if cell is None else cell for cell in cells], self.dtype)
