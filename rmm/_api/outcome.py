@@ -15,7 +15,7 @@ from .._model.posing import PosedProblem
 from .._model.problem import Problem
 from .._model.solution import Solution
 from .._solvers.dispatch import exists
-from .._solvers.infeasibility import obvious
+from .._solvers.infeasibility import obvious, shortened
 from .._solvers.search import Search
 from .._support.errors import (
     InaccurateWarning,
@@ -106,6 +106,9 @@ def _cure(posed: PosedProblem, verdict: Verdict | None, limit: str | None) -> Me
 def infeasibility(posed: PosedProblem, verdict: Verdict, search: Search) -> InfeasibleError:
     """The error for a proved non-existence, once it is known whether eps is to blame."""
     dual, cause = _diagnose(posed, verdict.dual, search)
+    if search.route.algorithm == "interior_point":
+        verdicts = (judge(dual.problem, proof, 0.0) for proof in shortened(dual))
+        dual = next((shorter.dual for shorter in verdicts if shorter.infeasible), dual)
     rows = posed.caller_rows(dual.ids)
     needs_intercept = intercept_is_cure(posed.problem, search.budget.seconds_left)
     return InfeasibleError(

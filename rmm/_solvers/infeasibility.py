@@ -1,6 +1,7 @@
 """Proposals for a proof of non-existence that need no solver of the problem itself."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,6 +43,18 @@ def sharpened(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
         yield (candidate := better)
         if problem.sets.is_zero:
             return
+
+
+def shortened(proof: Dual) -> Iterator[Candidate]:
+    """An interior point's proof has a weight on every row. Its heaviest few may be enough."""
+    problem, (n, p) = proof.problem, proof.problem.shape
+    whole = Candidate.on_rows(proof.ids, proof.given, proof.moves_to_state, n)
+    heaviest = proof.ids[np.argsort(-proof.given, kind="stable")]
+    groups = problem.signs[heaviest] * problem.fit_intercept  # an intercept needs both classes
+    for count in 2 ** np.arange((p // 2 + 1).bit_length()):
+        rows = np.concatenate([heaviest[groups == group][:count] for group in np.unique(groups)])
+        yield replace(whole, alpha=spread(rows, whole.alpha[rows], n))
+    yield from sharpened(problem, whole)
 
 
 def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:

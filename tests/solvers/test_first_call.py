@@ -75,6 +75,16 @@ def test_the_answers_before_and_after_compiling_agree(new_process):
     assert before.support.tolist() == after.support.tolist()
 
 
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("norm", ["l2", "linf"])
+@pytest.mark.parametrize("multiple", [1.001, 1.3, 10])
+def test_a_proof_that_none_exists_names_few_rows(new_process, multiple, norm, fit_intercept):
+    (X, y), options = data(), {"norm": norm, "fit_intercept": fit_intercept}
+    with pytest.raises(rmm.InfeasibleError) as caught:
+        rmm.solve_rm(X, y, multiple * rmm.max_eps_scale(X, y, 1.0, **options), **options)
+    assert len(caught.value.rows) <= (2 if multiple == 10 else X.shape[1] + 2)
+
+
 def test_an_algorithm_that_is_named_runs_at_once(new_process):
     assert rmm.solve_rm(*data(), 0.1, method="active_set").algorithm == "active_set"
 
