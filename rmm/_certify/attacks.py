@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._maps import Identity
 from .._model.sets import Region, Set
 from .._model.sets.streamed import in_memory
 from .._rows import in_step
@@ -15,9 +16,11 @@ from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel, rows_by_class, score_leads
 from .inputs import as_given, read_inputs
+from .surroundings import Surroundings
 from .verdicts import checked, on_rows
 
 _STEPS = 100  # of the random search, on the rows that neither a proof nor an attack has settled
+_FEW_RIVALS = 10  # with more, a slope for each row is quicker than a call for each rival
 
 
 def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = None) -> Any:
@@ -73,8 +76,8 @@ def _attack_dense(fitted: FittedModel, X: Matrix, stated: Set, truth: Indices) -
 
 def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Floats:
     """Each row attacks its least lead. Only if that leaves a doubt is more tried."""
-    chain, leads = fitted.chain, list(fitted.leads(label))
-    least = fitted.least_leads(chain.region(X, stated), label)
+    chain, leads = fitted.chain, fitted.leads(label)
+    least = fitted.least(Surroundings.of(chain, X, stated).region(), leads)
     best, lowest = np.array(chain.filled(X)), np.full(len(X), np.inf)
 
     def offer(rows: Indices, points: Floats) -> None:
@@ -82,15 +85,21 @@ def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Fl
         lower = margins <= lowest[rows]
         best[rows[lower]], lowest[rows[lower]] = points[lower], margins[lower]
 
-    def attack_lead(rows: Indices, w: Floats, b: float) -> None:
-        for points in chain.basis.attacks(chain.region(X[rows], stated[rows]), w, b):
+    def attack_lead(rows: Indices, rival: Any) -> None:
+        region = chain.region(X[rows], stated[rows])
+        for points in chain.basis.attacks(region, leads.weights[rival], leads.intercepts[rival]):
             offer(rows, points)
 
-    for rival, rows in rows_by_class(first := least.argmin(axis=1)):
-        attack_lead(rows, *leads[rival][1:])
-    for rival, (_, w, b) in enumerate(leads):
+    first = least.argmin(axis=1)
+    takes_slopes = isinstance(chain.basis, Identity) and stated._norm.has_formula
+    if takes_slopes and len(leads.rivals) > _FEW_RIVALS:
+        attack_lead(np.arange(len(X)), first)
+    else:
+        for rival, rows in rows_by_class(first):
+            attack_lead(rows, rival)
+    for rival in np.flatnonzero((least[lowest > 0] <= 0).any(axis=0)):
         if len(rows := np.flatnonzero((least[:, rival] <= 0) & (lowest > 0) & (first != rival))):
-            attack_lead(rows, w, b)
+            attack_lead(rows, rival)
     # Every row gets the same draws, so its result does not depend on the others.
     random = np.random.default_rng(0)
     for _ in range(_STEPS):
@@ -119,12 +128,12 @@ def _attack_sparse(fitted: FittedModel, X: Matrix, stated: Set, truth: Indices) 
     n, sets = X.shape[0], stated._about(X).sets
     columns, steps = np.zeros(n, dtype=X.indices.dtype), np.zeros(n)
     for label, ids in rows_by_class(truth):
-        least = fitted.least_leads(stated[ids]._region(X[ids]), label)
-        leads = list(fitted.leads(label))
+        leads = fitted.leads(label)
+        least = fitted.least(Surroundings.of(fitted.chain, X[ids], stated[ids]).region(), leads)
         for rival, chosen in rows_by_class(least.argmin(axis=1)):
             rows = ids[chosen]
             part = sets.take(rows)
-            directions = part.axes.push(part.worst_moves(leads[rival][1]))
+            directions = part.axes.push(part.worst_moves(leads.weights[rival]))
             columns[rows] = np.abs(directions).argmax(axis=1)
             steps[rows] = -part.radii * directions.sum(axis=1)
     return X + csr_array((steps, columns, np.arange(n + 1, dtype=X.indptr.dtype)), shape=X.shape)

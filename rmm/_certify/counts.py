@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.validation import check_labels, check_weights
-from .._model.sets import Region, Set
+from .._model.sets import Set
 from .._rows import computed
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
 from .inputs import read_inputs
+from .surroundings import Surroundings
 from .verdicts import NO_CLASSES, NO_FLAGS, checked, on_rows, verdicts
 
 
@@ -91,19 +91,21 @@ def _class_verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> _ClassVerdic
     is_other = predicted[:, None] != np.arange(fitted.n_classes)
     stays_out = safe[:, None] & is_other
     if fitted.n_classes > 2 and len(rows := np.flatnonzero(~safe)):
-        region = fitted.chain.region(X[rows], checked(fitted, X, stated)[rows])
-        stays_out[rows] = _always_beaten(fitted, region) & is_other[rows]
+        around = Surroundings.of(fitted.chain, X[rows], checked(fitted, X, stated)[rows])
+        stays_out[rows] = (
+            _always_beaten(fitted, around) & is_other[rows] & ~around.is_blank[:, None]
+        )
     return _ClassVerdicts(predicted, safe, stays_out)
 
 
-def _always_beaten(fitted: FittedModel, region: Region) -> np.ndarray:
+def _always_beaten(fitted: FittedModel, around: Surroundings) -> np.ndarray:
     """Whether one other class outscores each class over a row's whole set: (n, n_classes)."""
-    shape = region.points.shape[0], fitted.n_classes
+    region, shape = around.region(), (around.X.shape[0], fitted.n_classes)
     lowest, highest = np.full(shape, np.inf), np.full(shape, np.inf)  # bound a class's least lead
-    for leader, rival in permutations(range(fitted.n_classes), 2):
-        least = fitted.least(region, *fitted.lead(leader, rival))
-        lowest[:, leader] = np.minimum(lowest[:, leader], least)
-        highest[:, rival] = np.minimum(highest[:, rival], -least)
+    for leader in range(fitted.n_classes):
+        least = fitted.least(region, leads := fitted.leads(leader))
+        lowest[:, leader] = least.min(axis=1)
+        highest[:, leads.rivals] = np.minimum(highest[:, leads.rivals], -least)
     # Under one against one, a class's least lead is its score, and may win though it is negative.
     return highest < (0 if fitted.leads_decide else lowest.max(axis=1, keepdims=True))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -15,10 +16,11 @@ from .._data.header import Header
 from .._data.scores import check_width
 from .._data.validation import as_text, check_labels, encode_labels
 from .._maps import Chain
-from .._model.sets import Region
+from .._maps.bases.padded import PaddedRegion
 from .._rows import map_rows
 from .._support.messages import Cell, Message
 from .._support.types import Floats, Indices, Matrix
+from .surroundings import roundoff
 
 
 class ThresholdScale(NamedTuple):
@@ -39,6 +41,17 @@ class ThresholdScale(NamedTuple):
 
     def threshold_at(self, score: float) -> float:
         return float(expit(self.sign * score)) if self.is_probability else self.sign * score
+
+
+class Leads(NamedTuple):
+    """One class's leads over its k rivals, which are all the other classes, in order."""
+
+    rivals: Indices  # (k,)
+    weights: Floats  # (k, width)
+    intercepts: Floats  # (k,)
+    # The sizes of the numbers that those two are differences of, which set their rounding.
+    gross_weights: Floats
+    gross_intercepts: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +79,8 @@ class FittedModel(ABC):
     leads_decide = True  # whether a class with a negative lead cannot be the prediction
 
     @abstractmethod
-    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
-        """The weights and the intercept of the lead of ``leader`` over ``rival``."""
+    def leads(self, leader: int) -> Leads:
+        """The weighted sums by which this class leads each other one."""
 
     @abstractmethod
     def log_odds(self, scores: Floats) -> Floats:
@@ -134,16 +147,19 @@ class FittedModel(ABC):
 
         return self.uncut()._from_scores(softmax, X, np.empty((0, self.n_classes)))
 
-    def leads(self, leader: int) -> Iterator[tuple[int, Floats, float]]:
-        return ((k, *self.lead(leader, k)) for k in range(self.n_classes) if k != leader)
+    def least(self, region: PaddedRegion, leads: Leads) -> Floats:
+        """A lower bound on each lead over each row's set, despite rounding: shape (n, k)."""
+        least = self.chain.basis.least(region, leads.weights) + leads.intercepts
+        return least - self.error(region, leads)
 
-    def least_leads(self, region: Region, leader: int) -> Floats:
-        """A lower bound on each lead of a class over each row's set: shape (n, n_classes − 1)."""
-        return np.column_stack([self.least(region, w, b) for _, w, b in self.leads(leader)])
+    def error(self, region: PaddedRegion, leads: Leads) -> Floats:
+        """What ``least`` takes off for rounding. It broadcasts to (n, k)."""
+        of_terms = self.chain.basis.error(region, leads.gross_weights)
+        return of_terms + roundoff(self.chain) * leads.gross_intercepts
 
-    def least(self, region: Region, w: Floats, b: float) -> Floats:
-        """A lower bound on one weighted sum, with its intercept, over each row's set."""
-        return self._tied(self.chain.basis.least(region, w) + b, w)
+    def lead_when_still(self, region: PaddedRegion, scores: Floats) -> Floats:
+        """Positive if the prediction of a row that cannot move holds though a lead is negative."""
+        return np.zeros(len(scores))
 
     def class_indices(self, y: Any, n: int, allow_unseen: bool = False) -> Indices:
         """Each label's place in ``classes``, or -1 for an allowed label that is not there."""
@@ -169,6 +185,9 @@ class FittedModel(ABC):
         """The classes that ``class_indices`` counts: plain weights take those of y."""
         return encode_labels(y, n)[1] if self.classes is None else self.classes
 
+    def _rivals(self, leader: int) -> Indices:
+        return np.flatnonzero(np.arange(self.n_classes) != leader)
+
     def _from_scores(self, function: Callable[[Floats], Any], X: Matrix, like: np.ndarray) -> Any:
         def job(rows: Matrix) -> Any:
             return function(self._by_class(self.chain.apply(rows)))
@@ -184,21 +203,18 @@ class FittedModel(ABC):
     def _sums(self, columns: Matrix, rows: slice = slice(None)) -> Floats:
         """A column for each of these rows of the weights."""
         weights = self.weights[rows]
-        return self._tied(
-            self.chain.basis.scores(columns, weights) + self.intercepts[rows], weights
-        )
-
-    def _tied(self, sums: Floats, weights: Floats) -> Floats:
-        """The sums, with exact zeros where their sign would depend on the units."""
-        rounding = self.chain.basis.rounding(weights)
+        sums = self.chain.basis.scores(columns, weights) + self.intercepts[rows]
+        rounding = self.chain.basis.rounding(weights)  # within which a sign depends on the units
         return np.where(abs(sums) <= rounding, 0.0, sums) if np.any(rounding) else sums
 
 
 class BinaryModel(FittedModel):
     """One score, positive for the second class. The first scores a constant zero."""
 
-    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
-        return (leader - rival) * self.weights[0], (leader - rival) * self.intercepts[0]
+    def leads(self, leader: int) -> Leads:
+        w, b, sign = self.weights, self.intercepts, 2 * leader - 1
+        gross = abs(b) + abs(self.uncut().intercepts - b)
+        return Leads(self._rivals(leader), sign * w, sign * b, abs(w), gross)
 
     def log_odds(self, scores: Floats) -> Floats:
         return scores
@@ -216,9 +232,11 @@ class BinaryModel(FittedModel):
 class OneVsRestModel(FittedModel):
     """One score a class."""
 
-    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
-        w, b = self.weights, self.intercepts
-        return w[leader] - w[rival], b[leader] - b[rival]
+    def leads(self, leader: int) -> Leads:
+        rivals = self._rivals(leader)
+        w, b = self.weights[leader], self.intercepts[leader]
+        W, B = self.weights[rivals], self.intercepts[rivals]
+        return Leads(rivals, w - W, b - B, abs(w) + abs(W), abs(b) + abs(B))
 
     def log_odds(self, scores: Floats) -> Floats:
         """Each class's probability against the rest."""
@@ -236,11 +254,22 @@ class OneVsOneModel(FittedModel):
 
     leads_decide = False  # in a cycle, every class has a negative one
 
-    def lead(self, leader: int, rival: int) -> tuple[Floats, float]:
-        first, second = sorted((leader, rival))
-        row = self._first_row(first) + second - first - 1
-        sign = 1 if leader < rival else -1
-        return sign * self.weights[row], sign * self.intercepts[row]
+    def leads(self, leader: int) -> Leads:
+        rivals = self._rivals(leader)
+        first, second = np.minimum(leader, rivals), np.maximum(leader, rivals)
+        rows, signs = self._first_row(first) + second - first - 1, np.sign(rivals - leader)
+        w, b = signs[:, None] * self.weights[rows], signs * self.intercepts[rows]
+        return Leads(rivals, w, b, abs(w), abs(b))
+
+    def lead_when_still(self, region: PaddedRegion, scores: Floats) -> Floats:
+        """How far its score is above the next. Each of the two may come from any pair."""
+        error = np.ravel(self.chain.basis.error(region, self._largest_weights))
+        error = 2 * error + roundoff(self.chain) * abs(scores.max(axis=1))
+        return score_leads(scores, scores.argmax(axis=1)) - 2 * error
+
+    @cached_property
+    def _largest_weights(self) -> Floats:
+        return abs(self.weights).max(axis=0, keepdims=True)
 
     def log_odds(self, scores: Floats) -> Floats:
         """If the leads are the log-odds of one softmax, this is that softmax."""
@@ -260,7 +289,7 @@ class OneVsOneModel(FittedModel):
             np.minimum(scores[:, leader + 1 :], -leads, out=scores[:, leader + 1 :])
         return scores
 
-    def _first_row(self, leader: int) -> int:
+    def _first_row(self, leader: Any) -> Any:
         """Where the pairs of a class with the later ones begin."""
         return leader * (2 * self.n_classes - leader - 1) // 2
 

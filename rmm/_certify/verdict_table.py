@@ -20,7 +20,17 @@ from .._support.kinds import is_dask_frame
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
 from .inputs import is_shared, read_inputs
-from .verdicts import NO_CLASSES, NO_NUMBERS, Radii, on_rows, radii, score_bounds
+from .ratios import has_ratios, ratios_and_bounds, summaries
+from .verdicts import (
+    NO_CLASSES,
+    NO_NUMBERS,
+    Radii,
+    bounds_in,
+    on_rows,
+    radii,
+    search_radii,
+    surroundings,
+)
 
 
 class _BoundedRadii(NamedTuple):
@@ -36,7 +46,8 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     """Each row's prediction, and whether any allowed move can change it.
 
     It is exact where ``robust_accuracy`` is. Elsewhere a row that is called safe is safe, and
-    another may be.
+    another may be. A row is never safe if its set comes within rounding of the boundary, or if
+    none of its features is known.
 
     Parameters
     ----------
@@ -81,7 +92,16 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
 
 
 def _bounded_radii(fitted: FittedModel, X: Matrix, stated: Set) -> _BoundedRadii:
-    return _BoundedRadii(*radii(fitted, X, stated), *score_bounds(fitted, X, stated))
+    if has_ratios(fitted, stated):
+        return _BoundedRadii(*ratios_and_bounds(fitted, summaries(fitted, X), stated))
+    scores, around = fitted.scores(X), surroundings(fitted, X, stated)
+    predicted, multiple = search_radii(fitted, around, scores)
+    low, high = bounds_in(fitted, around)
+    # The two sum in different orders, so a last bit could make them disagree. Doubt then wins.
+    is_safe = (multiple > 1) & ((low > 0) | (high < 0))
+    multiple = np.where(is_safe, multiple, np.minimum(multiple, 1))
+    low, high = np.where(is_safe, (low, high), (np.minimum(low, 0), np.maximum(high, 0)))
+    return _BoundedRadii(predicted, multiple, low, high)
 
 
 def _table(classes: np.ndarray, results: Radii | _BoundedRadii, index: Any) -> Any:

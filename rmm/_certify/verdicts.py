@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._maps.chain import dense
-from .._model.sets import Region, Set
+from .._model.sets import Set
 from .._model.sets.streamed import map_sets
+from .._rows import map_rows
 from .._rows.blocks import Result
 from .._support.types import Floats, Indices, Matrix
-from .fitted import FittedModel, rows_by_class, score_leads
+from .fitted import FittedModel, Leads, rows_by_class, score_leads
+from .ratios import has_ratios, ratios, summaries
 from .roots import largest_multiples
-
-_TIE = 1e-12
+from .surroundings import Surroundings
 
 # The parts of a result for no rows, which tell ``on_rows`` their types.
 NO_CLASSES, NO_FLAGS, NO_NUMBERS = np.empty(0, np.intp), np.empty(0, bool), np.empty(0)
@@ -50,15 +51,18 @@ def on_rows(
 def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
     """Lazy if X is, as ``verdicts`` is."""
     like = Radii(NO_CLASSES, NO_NUMBERS)
-    if not _has_ratios(fitted, stated):
+    if not has_ratios(fitted, stated):
         return on_rows(_searched_radii, fitted, X, stated, like=like)
-    p = fitted.chain.n_features
-    return map_sets(partial(_ratios, fitted), fitted.scores(X), stated, like=like, n_features=p)
+    fitted.check_width(X)
+    no_rows = np.empty((0, fitted.n_classes + 1))
+    table = map_rows(partial(summaries, fitted), X, like=no_rows, finite=True)
+    job, p = partial(ratios, fitted), fitted.chain.n_features
+    return Radii(*map_sets(job, table, stated, like=like, n_features=p))
 
 
 def verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:
     """Quicker than ``radii``, where those take a search."""
-    if not _has_ratios(fitted, stated):
+    if not has_ratios(fitted, stated):
         return on_rows(_bounded_verdicts, fitted, X, stated, like=Verdicts(NO_CLASSES, NO_FLAGS))
     predicted, multiple = radii(fitted, X, stated)
     return Verdicts(predicted, multiple > 1)
@@ -66,9 +70,17 @@ def verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:
 
 def score_bounds(fitted: FittedModel, X: Matrix, stated: Set) -> ScoreBounds:
     """Of rows in memory."""
-    region = fitted.chain.region(X, fitted.chain.complete(stated, X))
-    low, high = fitted.least(region, *fitted.lead(1, 0)), -fitted.least(region, *fitted.lead(0, 1))
-    return ScoreBounds(low, high + 0.0)  # which turns -0.0 into 0.0
+    return bounds_in(fitted, Surroundings.of(fitted.chain, X, fitted.chain.complete(stated, X)))
+
+
+def bounds_in(fitted: FittedModel, around: Surroundings) -> ScoreBounds:
+    """Nothing is claimed of a row that has no known feature."""
+    region = around.region()
+    low, negated_high = (
+        np.where(around.is_blank, -np.inf, fitted.least(region, fitted.leads(leader))[:, 0])
+        for leader in (1, 0)
+    )
+    return ScoreBounds(low, 0.0 - negated_high)  # which, unlike a bare minus, gives no -0.0
 
 
 def checked(fitted: FittedModel, X: Matrix, stated: Set) -> Set:
@@ -78,78 +90,64 @@ def checked(fitted: FittedModel, X: Matrix, stated: Set) -> Set:
     return stated
 
 
-def _has_ratios(fitted: FittedModel, stated: Set) -> bool:
-    """Whether every lead falls in proportion to the set, so that a radius is a ratio."""
-    return fitted.chain.is_empty and fitted.leads_decide and stated._proportional
+def surroundings(fitted: FittedModel, X: Matrix, stated: Set) -> Surroundings:
+    """For ``search_radii``, which can take sets that have no end."""
+    stated = fitted.chain.complete(stated, X)
+    stated._check(X if fitted.chain.is_empty else fitted.chain.filled(dense(X)))
+    return Surroundings.of(fitted.chain, X, stated)
 
 
-def _ratios(fitted: FittedModel, scores: Floats, stated: Set) -> Radii:
-    sets = stated._about(np.broadcast_to(0.0, (len(scores), fitted.chain.n_features))).sets
-    predicted, multiple = scores.argmax(axis=1), np.full(len(scores), np.inf)
+def margins(
+    fitted: FittedModel,
+    around: Surroundings,
+    leads: Leads,
+    scores: Floats,
+    multiples: Floats | float = 1.0,
+) -> Floats:
+    """Positive where a prediction is proved to hold: the least of its leads over the row's set.
+
+    The rows are all predicted as the class whose leads these are.
+    """
+    region = around.region(multiples)
+    least = fitted.least(region, leads).min(axis=1)
+    if not fitted.leads_decide and (least <= 0).any():
+        is_excused = (least <= 0) & region.exact.is_still
+        least = np.where(is_excused, fitted.lead_when_still(region, scores), least)
+    return np.where(around.is_blank, 0.0, least)
+
+
+def search_radii(fitted: FittedModel, around: Surroundings, scores: Floats) -> Radii:
+    predicted, multiple = scores.argmax(axis=1), np.empty(len(scores))
+    at_zero = score_leads(scores, predicted)
+    if not fitted.leads_decide:  # a class's score is then its least lead
+        at_zero = np.where(scores.max(axis=1) > 0, scores.max(axis=1), at_zero)
+    at_zero[around.is_blank] = 0
     for leader, rows in rows_by_class(predicted):
-        part = sets.take(rows)
-        for rival, w, _ in fitted.leads(leader):
-            lead = scores[rows, leader] - scores[rows, rival]
-            with np.errstate(divide="ignore", over="ignore"):
-                ratio = np.divide(lead, part.reach(w), out=np.zeros_like(lead), where=lead > 0)
-            multiple[rows] = np.minimum(multiple[rows], ratio)
-    if fitted.n_classes > 2:  # a class with a constant score ties with others' support rows
-        multiple[abs(multiple - 1) < _TIE] = 1
+        of_class = around[rows], fitted.leads(leader), scores[rows], at_zero[rows]
+        multiple[rows] = _search_class(fitted, *of_class)
     return Radii(predicted, multiple)
+
+
+def _search_class(
+    fitted: FittedModel, around: Surroundings, leads: Leads, scores: Floats, at_zero: Floats
+) -> Floats:
+    def margin(rows: Indices, multiples: Floats) -> Floats:
+        return margins(fitted, around[rows], leads, scores[rows], multiples)
+
+    guesses = fitted.chain.basis.guess_radii(around.region, leads.weights, leads.intercepts)
+    return largest_multiples(margin, at_zero, guesses)
+
+
+def _searched_radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
+    scores = fitted.scores(X)
+    return search_radii(fitted, surroundings(fitted, X, stated), scores)
 
 
 def _bounded_verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:
     scores = fitted.scores(X)
-    safe = margins(fitted, X, checked(fitted, X, stated), scores) > 0
-    return Verdicts(scores.argmax(axis=1), safe)
-
-
-def margins(
-    fitted: FittedModel, X: Matrix, stated: Set, scores: Floats, multiples: Floats | None = None
-) -> Floats:
-    """Positive where a prediction is proved to hold: the least of its leads over the row's set.
-
-    The sets are ``checked``. A row that cannot move needs only its score to be the highest.
-    """
+    around = Surroundings.of(fitted.chain, X, checked(fitted, X, stated))
     predicted = scores.argmax(axis=1)
-    leads = score_leads(scores, predicted)
+    safe = score_leads(scores, predicted) > 0
     for leader, rows in rows_by_class(predicted):
-        region = fitted.chain.region(
-            X[rows], stated[rows], None if multiples is None else multiples[rows]
-        )
-        least = fitted.least_leads(region, leader).min(axis=1)
-        if not fitted.leads_decide:
-            least = np.where(region.is_still, leads[rows], least)
-        leads[rows] = np.where(leads[rows] > 0, least, 0.0)
-    return leads
-
-
-def _searched_radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
-    scores, stated = fitted.scores(X), fitted.chain.complete(stated, X)
-    stated._check(X if fitted.chain.is_empty else fitted.chain.filled(dense(X)))
-    predicted = scores.argmax(axis=1)
-
-    def margin(rows: Indices, multiples: Floats) -> Floats:
-        return margins(fitted, X[rows], stated[rows], scores[rows], multiples)
-
-    at_zero = score_leads(scores, predicted)
-    if not fitted.leads_decide:  # a class's score is then its least lead
-        at_zero = np.where(scores.max(axis=1) > 0, scores.max(axis=1), at_zero)
-    guesses = _guesses(fitted, X, stated, predicted)
-    return Radii(predicted, largest_multiples(margin, at_zero, guesses))
-
-
-def _guesses(fitted: FittedModel, X: Matrix, stated: Set, predicted: Indices) -> Floats | None:
-    """Guesses at the radii, for a basis whose margins fall in steps and so mislead the secant."""
-    guesses = np.empty(len(predicted))
-    for leader, rows in rows_by_class(predicted):
-        region_at = partial(_scaled_region, fitted, X[rows], stated[rows])
-        leads = [(w, b) for _, w, b in fitted.leads(leader)]
-        if (guessed := fitted.chain.basis.guess_radii(region_at, leads)) is None:
-            return None
-        guesses[rows] = guessed
-    return guesses
-
-
-def _scaled_region(fitted: FittedModel, X: Matrix, stated: Set, multiple: float) -> Region:
-    return fitted.chain.region(X, multiple * stated)
+        safe[rows] &= margins(fitted, around[rows], fitted.leads(leader), scores[rows]) > 0
+    return Verdicts(predicted, safe)

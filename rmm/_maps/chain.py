@@ -127,6 +127,11 @@ class Chain:
         return self.transforms if self.encoding is None else (self.encoding, *self.transforms)
 
     @property
+    def sources(self) -> Indices:
+        """The caller's column behind each of those that reach the first transform."""
+        return np.arange(self.n_features) if self.encoding is None else self.encoding.sources
+
+    @property
     def zero_one(self) -> np.ndarray:
         """Which of the columns that reach the basis are the encoding's 0/1 features."""
         if self.encoding is not None and not self.n_mixed:
@@ -203,6 +208,15 @@ class Chain:
         low, high = np.atleast_2d(low).max(axis=0), np.atleast_2d(high).min(axis=0)
         return PartlyKnown(closed, sides, (np.maximum(low, self._least_inputs), high))
 
+    def blank_rows(self, X: Matrix) -> np.ndarray:
+        """Which rows have no known feature: only gaps, and categories that training never saw."""
+        if self.fill is None and self.encoding is None:
+            return np.zeros(X.shape[0], dtype=bool)
+        is_unknown = np.isnan(X := dense(X))
+        if self.encoding is not None:
+            is_unknown |= self.encoding.unknown(X)
+        return is_unknown.all(axis=1)
+
     def outside_domain(self, X: Floats) -> np.ndarray:
         """The cells that cannot be predicted, since a line cannot take their logarithm."""
         takes_any = self.basis.saturates and not self.n_mixed
@@ -278,13 +292,21 @@ class Chain:
 
         A term that depends on several columns is shared equally among them.
         """
+        parts, uses = self._terms(X, w)
+        return (parts / np.maximum(uses.sum(axis=1), 1)) @ uses
+
+    def columns_used(self, X: Matrix, w: Floats) -> Indices:
+        """The caller's columns on which a weighted sum may depend."""
+        return np.flatnonzero(self._terms(X, w)[1].sum(axis=0))
+
+    def _terms(self, X: Matrix, w: Floats) -> tuple[Floats, Any]:
+        """As ``Basis.terms``, but with a 1 for each of the caller's columns that a term uses."""
         parts, uses = self.basis.terms(dense(self.apply(X)), w)
         for count in reversed(range(len(self.transforms))):
             uses = uses @ self.transforms[count].dependence(self.head(count).n_columns)
         if self.encoding is not None:
             uses = uses @ self.encoding.dependence(self.n_features)
-        uses = (uses != 0).astype(np.float64)
-        return (parts / np.maximum(uses.sum(axis=1), 1)) @ uses
+        return parts, (uses != 0).astype(np.float64)
 
 
 def dense(X: Matrix) -> Floats:

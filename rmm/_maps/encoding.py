@@ -108,7 +108,7 @@ class Encoding:
 
     def undone(self, new: Floats, X: Floats) -> Floats:
         """Rows in the caller's columns, from ``apply(X)`` once it has been moved."""
-        p, unknown = X.shape[1], self._unknown(X)
+        p, unknown = X.shape[1], self.unknown(X)
         rows = np.where(self._exact(X)[:, :p] & ~(unknown & ~self.is_zero_one[:p]), X, new[:, :p])
         for column, group in self._categories().items():
             is_gap = np.isnan(X[:, column]) & (self.medians is None)
@@ -161,9 +161,9 @@ class Encoding:
     def open_sides(self, sides: np.ndarray, X: Floats) -> np.ndarray:
         """The sides that are open, with those of the cells for which it has no feature."""
         is_category = self.is_zero_one[: X.shape[1]]
-        return np.where(self._unknown(X), np.int8(OPEN), sides * ~is_category)
+        return np.where(self.unknown(X), np.int8(OPEN), sides * ~is_category)
 
-    def _unknown(self, X: Floats) -> np.ndarray:
+    def unknown(self, X: Floats) -> np.ndarray:
         """The categories that training never saw, and the gaps in columns that had none."""
         p = X.shape[1]
         unseen = (X < 0) & self.is_zero_one[:p]

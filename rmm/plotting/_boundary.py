@@ -130,7 +130,8 @@ def _boundary(fitted: FittedModel, name: str) -> FittedModel | tuple[Floats, flo
     """The model if its boundary bends; else its weights and intercept, with any threshold."""
     if fitted.n_classes == 2 and not fitted.chain.is_linear:
         return fitted
-    return check_hyperplane(fitted.lead(1, 0) if fitted.n_classes == 2 else fitted.weights, name, 2)
+    line = fitted.weights[0], fitted.intercepts[0]
+    return check_hyperplane(line if fitted.n_classes == 2 else fitted.weights, name, 2)
 
 
 def _usual_rows(table: Floats, signs: Floats) -> np.ndarray:

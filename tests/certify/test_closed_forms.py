@@ -107,7 +107,9 @@ def test_a_lopsided_clipped_box_counts_only_the_side_that_hurts():
     assert table.at_risk.tolist() == [2.5, 0.5, 0]
     np.testing.assert_allclose(table.bar_needed, [1 / 3, np.nan, np.nan], rtol=1e-6)
     found = rmm.certify([1.0, -1.0], [[2.5, 1.0]], box).iloc[0]
-    assert (found.prediction, found.safe, found.score_low, found.score_high) == (1, False, -1.5, 10)
+    assert (found.prediction, found.safe) == (1, False)
+    assert -1.5 - 1e-11 < found.score_low < -1.5
+    assert 10 < found.score_high < 10 + 1e-11
 
 
 @pytest.mark.parametrize(

@@ -154,15 +154,15 @@ def test_a_hard_margin_solution_certifies_its_training_rows_in_its_own_norm(norm
 
 def test_the_models_own_norm_is_the_default():
     model = by_hand([3, 4], 0, norm="linf")
-    assert rmm.certified_radius(model, [[1, 1]]) == 1
-    assert rmm.certified_radius(model, [[1, 1]], norm="l2") == 7 / 5
-    assert rmm.certified_radius(model, [[1, 1]], norm="l1") == 7 / 4
+    for norm, radius in ((None, 1), ("l2", 7 / 5), ("l1", 7 / 4)):
+        assert radius - 1e-11 < rmm.certified_radius(model, [[1, 1]], norm=norm) < radius
 
 
 def test_a_row_that_can_reach_the_boundary_is_not_certified():
     model, X, y = by_hand([2], 0), [[1.0], [-1.0]], [1, 0]
     assert rmm.robust_accuracy(model, X, y, 1.0) == 0
-    assert rmm.robust_accuracy(model, X, y, np.nextafter(1, 0)) == 1
+    assert rmm.robust_accuracy(model, X, y, np.nextafter(1, 0)) == 0
+    assert rmm.robust_accuracy(model, X, y, 1 - 1e-11) == 1
     assert rmm.robust_accuracy(model, [[0.0]], [0], 0) == 0
     assert rmm.certified_radius(model, [[0.0], [1.0]], 0).tolist() == [0, np.inf]
 
@@ -177,7 +177,7 @@ def test_a_constant_classifier_cannot_be_attacked(norm):
 
 def test_one_dimensional_eps_is_per_row_when_n_equals_p():
     radii = rmm.certified_radius(by_hand([1, 0], 0), [[4, 0], [4, 0]], [1, 2])
-    assert radii.tolist() == [4, 2]
+    assert radii.round(10).tolist() == [4, 2]
 
 
 def test_weights_count_as_repeated_rows():

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ..._model.sets import CentredSets, Region
 from ..._support.types import Floats, Indices, Matrix
+from .padded import PaddedRegion
 from .trainer import FixedFeatures, Trainer
 
 
@@ -21,6 +22,7 @@ class Basis(ABC):
 
     kind: ClassVar[str]  # its name in a model file
     saturates: ClassVar[bool] = True  # whether it is flat far out, so that sets need no ends
+    only_compares: ClassVar[bool] = False  # whether it does no arithmetic on the cells
 
     @abstractmethod
     def width(self, p: int) -> int:
@@ -34,14 +36,18 @@ class Basis(ABC):
         """How near to zero a score may come by rounding alone, if ties are common in this basis."""
         return 0.0
 
+    def error(self, region: PaddedRegion, gross_weights: Floats) -> Floats | float:
+        """A bound on the rounding that ``least`` leaves out. It broadcasts to (n, k)."""
+        return self.rounding(gross_weights)
+
     @abstractmethod
-    def least(self, region: Region, w: Floats) -> Floats:
-        """A lower bound on the weighted sum over each row's set: shape (n,)."""
+    def least(self, region: PaddedRegion, weights: Floats) -> Floats:
+        """A lower bound on each of k weighted sums over each row's set: shape (n, k)."""
 
     def guess_radii(
-        self, region_at: Callable[[float], Region], leads: Sequence[tuple[Floats, float]]
+        self, region_at: Callable[[float], PaddedRegion], weights: Floats, intercepts: Floats
     ) -> Floats | None:
-        """For each row, about the multiple of its set at which one of the leads (w, b) is lost.
+        """For each row, about the multiple of its set at which one of k sums falls to zero.
 
         Only a basis whose ``least`` falls in steps has to help a root finder in this way.
         """
@@ -94,6 +100,10 @@ class AdditiveBasis(TrainableBasis):
     @abstractmethod
     def effect(self, x: Floats, column: int, w: Floats) -> Floats:
         """What these values of a column add to the weighted sum."""
+
+    @abstractmethod
+    def falls(self, region: Region, w: Floats) -> Floats:
+        """The most that the weighted sum can fall as each cell moves alone: shape (n, p)."""
 
     def corners(self, column: int) -> Floats | None:
         """Where that effect bends, if it does."""

@@ -20,6 +20,7 @@ from ..._support.messages import Cell, Message, Option
 from ..._support.types import Floats, Indices
 from .base import AdditiveBasis
 from .knots import quantile_knots
+from .padded import PaddedRegion
 
 MOST_IN_A_COLUMN, MOST_IN_ALL = 1_000, 2_000_000
 _FORMED_WHOLE = 2**22  # entries; below this, BLAS on the whole matrix beats working it out anew
@@ -117,22 +118,32 @@ class RampBasis(AdditiveBasis):
     def rounding(self, weights: Floats) -> Floats:
         return _TIE * (abs(weights) @ np.repeat(self.n_ramps**-0.5, self.n_ramps))
 
-    def least(self, region: Region, w: Floats) -> Floats:
-        if region.ball is not None:
-            return self.scores(region.points, w[None])[:, 0] - self._falls(region, w)
-        total = np.zeros(len(region.points))
+    def least(self, region: PaddedRegion, weights: Floats) -> Floats:
+        exact = region.exact
+        if exact.ball is not None:
+            falls = [self._fall_in_ball(exact, w, region.slack) for w in weights]
+            return self.scores(exact.points, weights) - np.column_stack(falls)
+        totals = np.zeros((len(weights), len(exact.points)))
+        for total, w in zip(totals, weights, strict=True):
+            for column, knots, values in self.curves(w):
+                total += _minimum(region.bounds, column, knots, values)[1]
+        return totals.T
+
+    def falls(self, region: Region, w: Floats) -> Floats:
+        X, falls = region.points, np.zeros(region.points.shape)
         for column, knots, values in self.curves(w):
-            total += _minimum(region, column, knots, values)[1]
-        return total
+            least = _minimum(region.bounds, column, knots, values)[1]
+            falls[:, column] = np.interp(X[:, column], knots, values) - least
+        return np.maximum(falls, 0.0)
 
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         X = region.points
         targets = np.array([X] * (1 if region.ball is None else 2), dtype=np.float64)
         if region.ball is None:
             for column, knots, values in self.curves(w):
-                targets[0, :, column] = _minimum(region, column, knots, values)[0]
+                targets[0, :, column] = _minimum(region.bounds, column, knots, values)[0]
         else:
-            self._falls(region, w, targets)
+            self._fall_in_ball(region, w, 0.0, targets)
         for target in targets:
             secants = np.zeros(X.shape)
             for column, knots, values in self.curves(w):
@@ -141,7 +152,9 @@ class RampBasis(AdditiveBasis):
                 secants[drop > 0, column] = drop[drop > 0] / (start - spot)[drop > 0]
             yield region.lowest(secants, np.where(secants != 0, target, X))
 
-    def _falls(self, region: Region, w: Floats, spots: Floats | None = None) -> Floats:
+    def _fall_in_ball(
+        self, region: Region, w: Floats, slack: Floats | float, spots: Floats | None = None
+    ) -> Floats:
         """At most how far the weighted sum falls within each row's ball."""
         from .ramps_in_balls import falls_in_balls
 
@@ -152,12 +165,12 @@ class RampBasis(AdditiveBasis):
         starts = np.cumsum([0, *map(len, knots)])
         curves = np.array(columns), starts, np.concatenate(knots), np.concatenate(values)
         order, extents = cast(tuple[float, Floats], region.ball)
-        X, low, high, extents = (
+        X, low, high, extents, slack = (
             np.require(np.broadcast_to(table, region.points.shape), np.float64, ["C", "W"])
-            for table in (region.points, *region.bounds, extents)
+            for table in (region.points, *region.bounds, extents, slack)
         )
         spots = np.empty((0, 0, 0)) if spots is None else spots
-        return falls_in_balls(X, low, high, extents, float(order), curves, spots)
+        return falls_in_balls(X, low, high, extents, slack, float(order), curves, spots)
 
     def placed(self, region: Region) -> CentredSets:
         """Ramps rise, so an interval goes into the box between the ramps of its ends.
@@ -176,9 +189,11 @@ class RampBasis(AdditiveBasis):
         return CentredSets(centres.whole() if small else centres, sets)
 
 
-def _minimum(region: Region, column: int, knots: Floats, values: Floats) -> tuple[Floats, Floats]:
+def _minimum(
+    bounds: tuple[Floats, Floats], column: int, knots: Floats, values: Floats
+) -> tuple[Floats, Floats]:
     """Where a function is least on each interval, and its value: at an end, or in a valley."""
-    low, high = (np.clip(end[:, column], knots[0], knots[-1]) for end in region.bounds)
+    low, high = (np.clip(end[:, column], knots[0], knots[-1]) for end in bounds)
     at_low, at_high = np.interp(low, knots, values), np.interp(high, knots, values)
     spot, least = np.where(at_low <= at_high, low, high), np.minimum(at_low, at_high)
     for k in 1 + np.flatnonzero((values[1:-1] < values[:-2]) & (values[1:-1] <= values[2:])):

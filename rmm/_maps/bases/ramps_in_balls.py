@@ -25,16 +25,18 @@ def falls_in_balls(
     low: Floats,
     high: Floats,
     extents: Floats,
+    slack: Floats,
     order: float,
     curves: tuple[Indices, Indices, Floats, Floats],
     spots: Floats,
 ) -> Floats:
     """An upper bound on how far each row's sum can fall from its value at X: shape (n,).
 
-    X, its intervals' ends and the ball's extents have shape (n, p). ``curves`` holds c columns,
-    where each one's knots begin (c + 1,), all the knots, and the values there. A cell with an
-    infinite extent moves freely within its interval. If ``spots``, of shape (2, n, p), is not
-    empty, it receives the minimisers just outside the ball and just inside it.
+    X, its intervals' ends, the ball's extents and each cell's slack, by which rounding may move it
+    besides, have shape (n, p). ``curves`` holds c columns, where each one's knots begin (c + 1,),
+    all the knots, and the values there. A cell with an infinite extent moves freely within its
+    interval. If ``spots``, of shape (2, n, p), is not empty, it receives the minimisers just
+    outside the ball and just inside it.
     """
     columns, starts, knots, values = curves
     falls = np.zeros(len(X))
@@ -47,19 +49,24 @@ def falls_in_balls(
             while piece < last - 1 and knots[piece + 1] < x:
                 piece += 1
             here = values[piece] + _slope(knots, values, piece) * (x - knots[piece])
+            steepest = 0.0
             for k in range(first, last):
                 left, right = max(knots[k], low[i, j]), min(knots[k + 1], high[i, j])
-                if left > right or extents[i, j] == 0:
+                if left > right + slack[i, j]:
                     continue
                 slope = _slope(knots, values, k)
+                steepest = max(steepest, abs(slope))
+                if left > right or extents[i, j] == 0:
+                    continue
                 change = values[k] + slope * (left - knots[k]) - here
                 if min(change, change + slope * (right - left)) < 0:
                     pieces[m, 0], pieces[m, 1], pieces[m, 2] = left, right, change
                     pieces[m, 3], pieces[m, 4], pieces[m, 5] = slope, X[i, j], extents[i, j]
                     owners[m] = j
                     m += 1
+            falls[i] += steepest * slack[i, j]
         best, outside, inside = _best_multiplier(pieces[:m], owners, order)
-        falls[i] = -best
+        falls[i] -= best
         if spots.size:
             _relaxed(pieces[:m], owners, order, outside, spots[0, i])
             _relaxed(pieces[:m], owners, order, inside, spots[1, i])

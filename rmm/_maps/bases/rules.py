@@ -16,6 +16,7 @@ import numpy as np
 from ..._model.sets import Region
 from ..._support.types import Floats, Indices
 from .base import Basis
+from .padded import PaddedRegion
 from .weighted_rules import WeightedRules
 
 Condition: TypeAlias = tuple[int, int, float]  # a column, +1 for > or −1 for ≤, and a cut
@@ -32,7 +33,7 @@ class RuleBasis(Basis):
     rows: Indices  # for each rule, how many rows of its training problem meet it
     shares: Floats  # and what share of those rows that is
 
-    kind = "rules"
+    kind, only_compares = "rules", True
 
     @classmethod
     def of(cls, rules: Sequence[Sequence[Condition]]) -> Self:
@@ -89,22 +90,21 @@ class RuleBasis(Basis):
     def rounding(self, weights: Floats) -> Floats:
         return 2.0**-46 * abs(weights).sum(axis=-1)
 
-    def least(self, region: Region, w: Floats) -> Floats:
+    def least(self, region: PaddedRegion, weights: Floats) -> Floats:
         from .rule_kernels import worst_sums
 
-        return worst_sums(*plain_bounds(region), self._in_use(w))
+        low, high = plain_bounds(region)
+        return np.column_stack([worst_sums(low, high, self._in_use(w)) for w in weights])
 
     def guess_radii(
-        self, region_at: Callable[[float], Region], leads: Sequence[tuple[Floats, float]]
+        self, region_at: Callable[[float], PaddedRegion], weights: Floats, intercepts: Floats
     ) -> Floats:
-        start, later = region_at(_TINY), region_at(_SMALL)
-        return _SMALL * np.min([self.first_flips(start, later, w, b) for w, b in leads], axis=0)
-
-    def first_flips(self, start: Region, later: Region, w: Floats, b: float) -> Floats:
-        """When ``least`` falls to −b, as sets grow steadily from ``start`` to ``later`` at 1."""
+        """As if the sets grew steadily, at the pace at which they start."""
         from .rule_kernels import first_flips
 
-        return first_flips(*plain_bounds(start), *plain_bounds(later), self._in_use(w), b)
+        ends = *plain_bounds(region_at(_TINY)), *plain_bounds(region_at(_SMALL))
+        sums = zip(weights, intercepts - self.rounding(weights), strict=True)
+        return _SMALL * np.min([first_flips(*ends, self._in_use(w), b) for w, b in sums], axis=0)
 
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         from .rule_attack import lowest_points
@@ -135,6 +135,6 @@ def _plain(X: Floats) -> Floats:
     return np.require(X, np.float64, ["C", "W"])
 
 
-def plain_bounds(region: Region) -> tuple[Floats, Floats]:
+def plain_bounds(region: Region | PaddedRegion) -> tuple[Floats, Floats]:
     low, high = region.bounds
     return _plain(low), _plain(high)

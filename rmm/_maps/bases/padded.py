@@ -1,0 +1,21 @@
+"""A region as certificates read it: with room for the rounding of every cell."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from ..._model.sets import Region
+from ..._support.types import Floats, Matrix
+
+
+class PaddedRegion:
+    """The sets of ``exact``, in which each cell may be off by its ``slack`` besides."""
+
+    def __init__(self, exact: Region, slack: Matrix) -> None:
+        self.exact = exact
+        self.slack = slack  # (n, p), and sparse if the rows are
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        low, high = self.exact.bounds
+        return low - self.slack, high + self.slack
