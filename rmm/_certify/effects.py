@@ -24,7 +24,7 @@ class Effect:
     name: str
     unit: str
     grid: Floats  # (m,), in the feature's own units
-    curves: Floats  # (k, m): one for each row of the weights, with mean zero over the rows seen
+    curves: Floats  # (k, m): for each row of the weights, what ``explain`` calls the contribution
     seen: Floats | None  # the feature's values in X
     importance: float  # the largest standard deviation of any curve, over those rows
     levels: list[str] | None = None  # for categories: the name of each point of the grid
@@ -64,9 +64,15 @@ def effects(fitted: FittedModel, X: Any = None, most: int | None = None) -> list
         grid = np.quantile(spread, np.linspace(0, 1, _POINTS))
         grid = np.unique(grid if corners is None else np.concatenate([grid, corners]))
         at_rows, curves = (_curves(after, basis, column, x, fitted.weights) for x in (spread, grid))
-        curves -= at_rows.mean(axis=1, keepdims=True)
         drawn.append(Effect(name, unit, grid, curves, seen, float(at_rows.std(axis=1).max())))
     return sorted(drawn, key=lambda effect: -effect.importance)[:most]
+
+
+def count_effects(fitted: FittedModel) -> int:
+    """How many ``effects`` there are in all."""
+    chain, encoding = fitted.chain, fitted.chain.encoding
+    of_zero_one = 0 if encoding is None else len(np.unique(encoding.sources[encoding.is_zero_one]))
+    return int((~chain.zero_one).sum()) + of_zero_one
 
 
 def _of_zero_one(fitted: FittedModel, zero_one: np.ndarray, values: Any) -> Iterator[Effect]:
@@ -87,8 +93,8 @@ def _of_zero_one(fitted: FittedModel, zero_one: np.ndarray, values: Any) -> Iter
             name, levels = f"{name} is missing", ["no", "yes"]
             curves, shares = np.pad(curves, ((0, 0), (1, 0))), np.r_[1 - shares, shares]
         shares = shares / (shares.sum() or 1)
-        curves -= (curves @ shares)[:, None]
-        spread, grid = np.sqrt(curves**2 @ shares).max(), np.arange(len(levels), dtype=float)
+        deviations = curves - (curves @ shares)[:, None]
+        spread, grid = np.sqrt(deviations**2 @ shares).max(), np.arange(len(levels), dtype=float)
         yield Effect(name, "", grid, curves, None, float(spread), levels)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._certify.effects import Effect, effects
+from .._certify.effects import Effect, count_effects, effects
 from .._certify.fitted import FittedModel
 from .._certify.model import read_model
 from .._certify.terms import terms
@@ -30,9 +30,10 @@ def plot_effects(
 ) -> np.ndarray:
     """Plot each feature's contribution to the score, in its own units, the largest first.
 
-    The score is the sum of these functions and a constant. With more than two classes there is a
-    curve for each class, or for each pair. After ``Linear`` and ``Ramps``, the features are those
-    that ``Linear`` makes. For ``Rules``, one panel shows the weights of the most important rules.
+    Each function gives the ``contribution`` of ``rmm.explain``, so the score is their sum plus the
+    intercept. All panels have one scale. With more than two classes there is a curve for each
+    class, or for each pair. After ``Linear`` and ``Ramps``, the features are those that ``Linear``
+    makes. For ``Rules``, one panel shows the weights of the most important rules.
 
     Parameters
     ----------
@@ -42,7 +43,7 @@ def plot_effects(
         by how much their contribution varies. Without X, ramps are drawn over their training
         range, and straight lines from -1 to 1.
     max_features : int, default=12
-        The most panels, or rules, to draw.
+        The most panels, or rules, to draw. The plot says how many it leaves out.
     figure : matplotlib.figure.Figure, optional
         Where to draw; a new figure by default.
 
@@ -68,13 +69,16 @@ def plot_effects(
     columns = min(_COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
     figure = figure or new_figure((1 + 2.6 * columns, 0.7 + 2.1 * rows))
-    axes = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    axes = figure.subplots(rows, columns, squeeze=False).ravel()
     for ax, effect in zip(axes, shown, strict=False):
         (_draw if effect.levels is None else _draw_categories)(ax, effect, labels)
     for ax in axes[len(shown) :]:
         ax.remove()
+    _share_scale(axes[: len(shown)])
+    if left_out := count_effects(fitted) - len(shown):
+        figure.supxlabel(_left_out(left_out, "feature"), fontsize="small")
     towards = f"\n(higher favours {plain(labels[0])})" if len(labels) == 1 else ""
-    figure.supylabel(f"effect on the score{towards}", fontsize="medium", ma="center")
+    figure.supylabel(f"contribution to the score{towards}", fontsize="medium", ma="center")
     if 1 < len(labels) <= _MOST_IN_LEGEND:
         handles = axes[0].get_legend_handles_labels()
         figure.legend(
@@ -86,13 +90,26 @@ def plot_effects(
     return axes[: len(shown)]
 
 
+def _share_scale(axes: np.ndarray) -> None:
+    """Every panel spans one height, but about its own curves, which may lie far from 0."""
+    limits = np.array([ax.get_ylim() for ax in axes])
+    height = max(1.1 * ax.dataLim.height for ax in axes) or 1.0
+    for ax, middle in zip(axes, limits.mean(axis=1), strict=True):
+        ax.axhline(0, color="0.8", lw=0.8, zorder=0)
+        ax.set_ylim(middle - height / 2, middle + height / 2)
+
+
+def _left_out(count: int, noun: str) -> str:
+    return f"{count:,} more {noun}{'s' * (count > 1)} not shown"
+
+
 def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.ndarray:
     """With several scores, they take turns, so that each shows its best."""
     table, scores = terms(fitted).query("term != 'intercept'"), fitted.row_names()
     if "score" in table:
         table = table.iloc[np.argsort(table.groupby("score").cumcount().to_numpy(), kind="stable")]
         table = table.assign(term=table["score"] + ": " + table["term"])
-    table = table[:most]
+    table, left_out = table[:most], len(table) - most
     labels = [plain(textwrap.fill(text, _LINE, break_long_words=False)) for text in table["term"]]
     lines = max((label.count("\n") for label in labels), default=0)
     ax = (figure or new_figure((9, 1 + (0.3 + 0.12 * lines) * len(table)))).subplots()
@@ -103,6 +120,8 @@ def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.nda
     ax.invert_yaxis()
     towards = f" (higher favours {plain(scores[0])})" if len(scores) == 1 else ""
     ax.set_xlabel(f"weight{towards}")
+    if left_out > 0:
+        ax.set_title(_left_out(left_out, "rule"), fontsize="small", loc="right")
     return np.array([ax])
 
 
@@ -110,7 +129,6 @@ def _draw_categories(ax: Axes, effect: Effect, labels: list[str]) -> None:
     levels = [plain(level) for level in effect.levels or ()]
     for curve, label in zip(effect.curves, labels, strict=True):
         ax.plot(effect.grid, curve, "o", label=plain(label))
-    ax.axhline(0, color="0.8", lw=0.8, zorder=0)
     step = -(-len(levels) // _MOST_IN_LEGEND)
     ax.set_xticks(effect.grid[::step], levels[::step], rotation=90 if len(levels) > 3 else 0)
     ax.set(xlabel=plain(effect.name), xlim=(-0.5, len(levels) - 0.5))
@@ -128,7 +146,6 @@ def _draw(ax: Axes, effect: Effect, labels: list[str]) -> None:
         grid, curves = grid[shown], curves[:, shown]
     for curve, label in zip(curves, labels, strict=True):
         ax.plot(grid, curve, label=plain(label))
-    ax.axhline(0, color="0.8", lw=0.8, zorder=0)
     if seen is not None:
         ticks = np.quantile(seen, np.linspace(0, 1, min(_MOST_TICKS, len(seen))), method="nearest")
         heights, on_axis = np.full(len(ticks), 0.02), ax.get_xaxis_transform()

@@ -51,19 +51,25 @@ def draw_explanation(row: Explanation, ax: Axes) -> Axes:
     named, others = order[:_MOST_COLUMNS], order[_MOST_COLUMNS:]
     labels, widths = [_label(row, column) for column in named], list(parts[named])
     if len(others):
-        labels.append(f"{len(others):,} other columns")
+        labels.append(f"{len(others):,} other column{'s' * (len(others) > 1)}")
         widths.append(parts[others].sum())
     labels, widths = [*labels, "intercept", "total"], [*widths, parts[-1], parts.sum()]
     colors = [CLASSES[1].color] * (len(labels) - 1) + [RM.color]
     ax.barh(range(len(labels)), widths, 0.6, color=colors, tick_label=labels)
-    # An error that has no end is drawn as far as anything else reaches.
-    longest = np.minimum(at_risk, 2 * (abs(parts) + np.nan_to_num(at_risk, posinf=0)).max())[named]
-    ends = parts[named] + (-1 if row.favoured == row.prediction else 1) * longest
-    ax.hlines(range(len(named)), parts[named], ends, color="black", label="at risk")
-    ax.scatter(ends, range(len(named)), marker="|", color="black")
+    # An error that has no end is drawn past all else, with an arrowhead.
+    is_endless, sign = np.isinf(at_risk[named]), -1 if row.favoured == row.prediction else 1
+    farthest = 2 * max(np.max(abs(parts) + np.nan_to_num(at_risk, posinf=0)), abs(parts.sum()))
+    ends = parts[named] + sign * np.where(is_endless, farthest or 1.0, at_risk[named])
+    places = np.arange(len(named))
+    ax.hlines(places, parts[named], ends, color="black", label="at risk")
+    ax.scatter(ends[~is_endless], places[~is_endless], marker="|", color="black")
+    if is_endless.any():
+        arrow = {"marker": "<" if sign < 0 else ">", "color": "black", "label": "without limit"}
+        ax.plot(ends[is_endless], places[is_endless], linestyle="", **arrow)
     ax.axvline(0, color=REFERENCE.color, lw=0.8)
-    verdict = "safe, up to" if row.multiple > 1 else "not safe beyond"
-    ax.set_title(f"Predicted {plain(row.prediction)}: {verdict} {row.multiple:.3g} × eps")
+    verdict = f"{'safe, up to' if row.multiple > 1 else 'not safe beyond'} {row.multiple:.3g} × eps"
+    verdict = verdict if row.multiple else "not safe, however small the bars"
+    ax.set_title(f"Predicted {plain(row.prediction)}: {verdict}")
     ax.set(xlabel=f"contribution to the score ({row.meaning(plain)})", ylim=(len(labels), -1))
     ax.use_sticky_edges = False
     ax.legend(fontsize="small")

@@ -14,16 +14,18 @@ y = np.sin(3 * X.period) > 0.1
 
 
 @pytest.mark.parametrize("features", [None, Log(), Ramps(4), [Log(), Ramps(4)]])
-def test_the_curves_add_up_to_the_score(features):
+def test_the_curves_are_explains_contributions_and_add_up_to_the_score(features):
     model = rmm.RMClassifier(10, features=features).fit(X, y)
     axes = plot_effects(model, X, figure=Figure())
     assert [ax.get_xlabel() for ax in axes] == ["period", r"\$idle\$"]
-    total = sum(
-        np.interp(X[name], *ax.lines[0].get_data())
-        for ax, name in zip(axes, X.columns[::-1], strict=True)
+    idle, period = (
+        np.interp(X[name], *ax.lines[0].get_data()) for ax, name in zip(axes[::-1], X, strict=True)
     )
-    scores = model.decision_function(X)
-    assert_allclose(total, scores - scores.mean(), atol=1e-3)
+    *parts, intercept = rmm.explain(model, X[:1], 0).contribution
+    assert_allclose([idle[0], period[0]], parts, atol=1e-3)
+    assert_allclose(idle + period + intercept, model.decision_function(X), atol=1e-3)
+    assert np.ptp(axes[0].get_ylim()) == pytest.approx(np.ptp(axes[1].get_ylim()))
+    assert not axes[0].figure.get_supxlabel()
 
 
 def test_pairs_and_new_features_are_named():
@@ -33,6 +35,7 @@ def test_pairs_and_new_features_are_named():
     )
     (ax,) = plot_effects(model, max_features=1, figure=Figure())
     assert ax.get_xlabel() == "own"
+    assert ax.figure.get_supxlabel() == "1 more feature not shown"
     assert ax.get_legend_handles_labels()[1] == ["0 over 1", "0 over 2", "1 over 2"]
 
 
@@ -65,6 +68,7 @@ def test_rules_are_drawn_as_their_weights():
     (ax,) = rmm.plotting.plot_effects(model, max_features=3, figure=Figure())
     table = rmm.terms(model)[:3]
     assert [bar.get_width() for bar in ax.patches] == table.weight.tolist()
+    assert ax.get_title("right") == f"{len(rmm.terms(model)) - 4} more rules not shown"
     assert [text.get_text().replace("\n", " ") for text in ax.get_yticklabels()] == [*table.term]
 
 
@@ -80,11 +84,19 @@ def test_axes_carry_units_and_leave_out_outliers():
 
 
 def test_a_category_is_drawn_as_its_levels():
-    import pandas as pd
-
     table = pd.DataFrame({"site": ["a", "b", "$c$"] * 10})
     model = rmm.RMClassifier(categorical_features=["site"]).fit(table, table.site == "b")
     (ax,) = rmm.plotting.plot_effects(model, table, figure=Figure())
     levels = [text.get_text() for text in ax.get_xticklabels()]
     assert levels[ax.lines[0].get_ydata().argmax()] == "b"
     assert r"\$c\$" in levels
+    assert ax.lines[0].get_ydata().max() == rmm.explain(model, table[1:2], 0).contribution["site"]
+
+
+def test_an_error_without_limit_is_drawn_as_an_arrow():
+    bars = rmm.sets.Box([[np.inf, 0.5]], 0.5)
+    ax = rmm.plotting.plot_explanation([1, 2], [[1, 1]], bars, ax=Figure().subplots())
+    ax.figure.draw_without_rendering()
+    (arrow,) = (line for line in ax.lines if line.get_label() == "without limit")
+    assert ax.get_xlim()[0] < arrow.get_xdata().item() < 0
+    assert "however small" in ax.get_title()
