@@ -67,8 +67,8 @@ def robust_accuracy(
     ----------
     model : Solution, RMClassifier or fitted linear scikit-learn classifier
         Or a solved ``Model``, a ``DescentPath``, weights ``w``, a pair ``(w, b)``, or a search or
-        one of scikit-learn's threshold classifiers round an estimator. A multiclass ``SVC`` is
-        refused, since it predicts by vote.
+        one of scikit-learn's threshold classifiers round an estimator, or a two-class
+        ``CalibratedClassifierCV`` round one. A multiclass ``SVC`` is refused: it predicts by vote.
     X : array-like, sparse matrix or Dask array of shape (n, p)
         The rows to certify. On Dask they are read block by block.
     y : array-like of shape (n,)

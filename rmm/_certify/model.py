@@ -13,6 +13,7 @@ from .._model.hyperplane import check_hyperplane, is_plain
 from .._model.solution import Solution
 from .._support.kinds import is_a, is_sparse
 from .._support.types import Floats
+from .calibration import as_calibrated, inner_model, is_calibrated
 from .fitted import FittedModel, model_class
 from .threshold_wrappers import as_named, is_threshold_wrapper, read_threshold, require_sigmoid
 
@@ -24,6 +25,10 @@ def read_model(model: Any, *, thresholded: bool = True) -> FittedModel:
     model = best_of(model)
     if is_threshold_wrapper(model):
         return _read_wrapper(model, thresholded)
+    if is_calibrated(model):
+        if not thresholded:
+            raise TypeError("A CalibratedClassifierCV takes no threshold. Pass its inner model.")
+        return as_calibrated(model, _read_classifier(_unwrapped(inner_model(model)), True))
     return _read_classifier(model, thresholded)
 
 
@@ -34,10 +39,16 @@ def best_of(model: Any) -> Any:
     return best_of(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
+def _unwrapped(model: Any) -> Any:
+    """The model that gives the scores, which pass through a threshold's wrapper unchanged."""
+    model = best_of(model)
+    if is_threshold_wrapper(model):
+        return _unwrapped(getattr(model, "estimator_", model.estimator))
+    return model
+
+
 def _read_wrapper(wrapper: Any, thresholded: bool) -> FittedModel:
-    model = wrapper
-    while is_threshold_wrapper(model):  # scores pass through an inner wrapper unchanged
-        model = best_of(getattr(model, "estimator_", model.estimator))
+    model = _unwrapped(wrapper)
     fitted = _read_classifier(model, thresholded=True)
     threshold, scale = read_threshold(wrapper, fitted.classes)
     if scale.is_probability:
@@ -74,6 +85,11 @@ def _read_classifier(model: Any, thresholded: bool) -> FittedModel:
 
 def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
     name = type(model).__name__
+    if is_calibrated(model):
+        raise TypeError(
+            "A CalibratedClassifierCV inside another wrapper cannot be certified. Put the "
+            "threshold on the model inside it, or certify the CalibratedClassifierCV alone."
+        )
     if hasattr(model, "steps") and hasattr(model, "fit"):
         raise TypeError(
             "model is a Pipeline, whose steps change X but not eps. Pass model[-1] with "
