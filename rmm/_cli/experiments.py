@@ -18,8 +18,9 @@ EXAMPLES = {
 
 def add_commands(command: Callable[[str, str, str, str], ArgumentParser]) -> None:
     """Declare both commands, through ``command(name, usage, about, module)``."""
-    demo = command("demo", "[--out PNG]", "fit a small example and draw it", "experiments")
+    demo = command("demo", "[--out PNG] [--warm]", "fit a small example and draw it", "experiments")
     demo.add_argument("--out", default="rmm-demo.png", metavar="PNG", help="(default: %(default)s)")
+    demo.add_argument("--warm", action="store_true", help="compile the solver, and time that")
 
     reproduce = command(
         "reproduce", "{figure1,figure2} [options]", "redo a figure of the paper", "experiments"
@@ -39,7 +40,7 @@ def run(args: Namespace) -> None:
     out = Path(args.out)
     if args.command == "demo":
         check_endings("--out", [args.out], PICTURES)
-        import_module("rmm._experiments.demo").run(out)
+        import_module("rmm._experiments.demo").run(out, warm=args.warm)
         return
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out {out} is a file. Name a folder.")

@@ -24,21 +24,22 @@ _AGREEMENT = 1e-6
 _REPEATS = 5
 
 
-def run(out: Path) -> None:
-    """Print the report, and save the picture as ``out``."""
+def run(out: Path, warm: bool = False) -> None:
+    """Print the report, and save the picture as ``out``. Only a ``warm`` run compiles anything."""
     out.parent.mkdir(parents=True, exist_ok=True)
     X, y, eps = _load()
     print(
         f"Data: {len(X)} handwritten {_DIGITS[0]}s and {_DIGITS[1]}s from scikit-learn's digits, "
         f"{X.shape[1]} pixels each, valued 0 to 16.\nEach image may be moved within its own l2 "
-        f"radius, drawn here at random from 0 to {_LARGEST_RADIUS:g}.\n\n"
-        "Warming up. The first run compiles the native solver; later runs load it from a cache.\n",
+        f"radius, drawn here at random from 0 to {_LARGEST_RADIUS:g}.\n",
         flush=True,
     )
-    solve = partial(solve_rm, X, y, eps, fit_intercept=True, method="native")
-    rm, max_margin = solve(), solve_max_margin(X, y, fit_intercept=True)
+    rm, max_margin = (
+        solve_rm(X, y, eps, fit_intercept=True),
+        solve_max_margin(X, y, fit_intercept=True),
+    )
     _report_answers(rm, max_margin, X, y, eps)
-    _report_times(solve, X, y, eps)
+    _report_times(X, y, eps, warm)
     write_picture(out, partial(draw, {"RM": rm, "max-margin": max_margin}, X, y, eps))
     print(f"\nPicture: {out}")
 
@@ -80,10 +81,11 @@ def _report_answers(
         print(f"{name:38}{left[name]:>10}{right[name]:>13}")
 
 
-def _report_times(solve: Callable[[], Solution], X: Floats, y: np.ndarray, eps: Floats) -> None:
-    print(f"\nTime for RM, best of {_REPEATS} after a warm-up:", flush=True)
-    native, rm = _timed(solve)
-    print(f"{'rmm, native, proof included':38}{1e3 * native:7.2f} ms", flush=True)
+def _report_times(X: Floats, y: np.ndarray, eps: Floats, warm: bool) -> None:
+    print(f"\nTime for RM, best of {_REPEATS} after an untimed call:", flush=True)
+    state, method = ("warm", "active_set") if warm else ("not warm", "interior_point")
+    native, rm = _timed(partial(solve_rm, X, y, eps, fit_intercept=True, method=method))
+    print(f"{f'rmm, {state}, proof included':38}{1e3 * native:7.2f} ms", flush=True)
     import cvxpy
 
     for backend in _BACKENDS:
@@ -98,7 +100,12 @@ def _report_times(solve: Callable[[], Solution], X: Floats, y: np.ndarray, eps: 
         w, b = answer
         shortfall = 1 - _clearances(w, b, X, y, eps).min() / rm.margin
         verdict = "same margin" if shortfall <= _AGREEMENT else f"margin {shortfall:.0e} short"
-        print(f"{name:38}{1e3 * seconds:7.2f} ms{seconds / native:6.0f}x as long, {verdict}")
+        print(f"{name:38}{1e3 * seconds:7.2f} ms{seconds / native:6.1f}x as long, {verdict}")
+    if not warm:
+        print(
+            "Nothing was compiled, as in any short script. A longer job moves on to faster, "
+            "compiled code:\n`rmm demo --warm` times that."
+        )
 
 
 def _timed(call: Callable[[], Any]) -> tuple[float, Any]:

@@ -208,7 +208,8 @@ def test_an_unfinished_fit_saves_nothing(run, monkeypatch, error, code):
 @pytest.mark.parametrize(
     ("line", "out", "options"),
     [
-        ("demo", "rmm-demo.png", {}),
+        ("demo", "rmm-demo.png", {"warm": False}),
+        ("demo --warm", "rmm-demo.png", {"warm": True}),
         ("reproduce figure1 --trials 3", "results", {"trials": 3, "seed": 0, "progress": False}),
         ("reproduce figure2 --seed 5 --out a/b", "a/b", {"seed": 5, "progress": False}),
         (

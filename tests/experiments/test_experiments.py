@@ -73,9 +73,11 @@ def test_figure2_in_one_dimension_as_a_pdf(tmp_path):
     assert (pd.read_csv(numbers).distance_to_rm < 1e-12).all()
 
 
-def test_demo_reports_proofs_and_agrees_with_cvxpy(tmp_path, capsys):
-    demo.run(tmp_path / "demo.png")
+@pytest.mark.parametrize("warm", [False, True])
+def test_demo_reports_proofs_and_agrees_with_cvxpy(tmp_path, capsys, warm):
+    demo.run(tmp_path / "demo.png", warm)
     report = capsys.readouterr().out
+    assert ("rmm, warm," if warm else "rmm, not warm,") in report
     assert re.search(r"robust margin.* \d\.\d+ +-\d\.\d+\n", report)
     assert re.search(r"can flip +0 +[1-9]", report)
     assert re.search(r"rmm\.verify.* optimal +optimal\n", report)

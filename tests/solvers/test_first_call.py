@@ -51,6 +51,19 @@ except rmm.InfeasibleError:
     assert script(code + HEAVY).stdout.split() == ["infeasible", "heavy:"]
 
 
+def test_the_demo_and_a_fit_of_a_small_table_compile_nothing(tmp_path):
+    code = f"""
+import os
+from rmm._cli import main
+os.chdir({str(tmp_path)!r})
+table = np.column_stack([X[:, :2], bars[:, :2], y])
+np.savetxt("t.csv", table, delimiter=",", header="a,b,a_err,b_err,y", comments="")
+assert not main("fit t.csv --label y --error-suffix _err --out m.json".split())
+assert not main(["demo"])
+"""
+    assert script(code + HEAVY).stdout.endswith("heavy: cvxpy\n")  # which the demo races
+
+
 @pytest.mark.slow
 def test_a_script_gives_the_same_bits_whatever_the_cache_holds(tmp_path):
     code = """
