@@ -28,7 +28,7 @@ def pair_columns(table: TypedTable, feature: str, bar: str) -> list[Pair]:
     """
     shape = "(.*)".join(map(re.escape, bar.split("*")))
     names = [*enumerate(table.names or ())]
-    exact, alike = re.compile(shape), re.compile("(?i)" + re.sub(r"\\ |_", "[ _]", shape))
+    exact, alike = re.compile(shape), re.compile("(?is)" + re.sub(r"\\ |_", r"[\\s_]", shape))
     pairs: list[Pair] = []
     # Case counts if it can: in VizieR, e_Vmag is the bar below and E_Vmag the bar above.
     for expression in (exact, alike):

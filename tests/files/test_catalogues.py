@@ -149,7 +149,7 @@ def test_fits_columns_need_no_names(write, kind):
 
 
 def test_a_strict_workbook_with_dates(write):
-    book, days = openpyxl.Workbook(iso_dates=True), ["2024-03-01", "2024-03-02 12:30:00"]
+    book, days = openpyxl.Workbook(iso_dates=True), ["2024-03-01 00:00:00", "2024-03-02 12:30:00"]
     for row in (["x", "day"], *zip([1.5, 2], map(datetime.fromisoformat, days), strict=True)):
         book.active.append(row)
     book.save(usual := io.BytesIO())

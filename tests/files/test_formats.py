@@ -208,6 +208,22 @@ def test_typed_text_does_not_change_what_a_sheets_numbers_mean(read):
     assert read(content, decimal=",").X.tolist() == [[1.234], [2.5], [3.5]]
 
 
+def test_a_sheets_numbers_do_not_settle_a_typed_comma(read):
+    rows = [["x", "kind"], [2.5, "a"], ["1,234", "b"]]
+    with pytest.raises(ValueError, match=r"row 3, .* could be 1234 or 1.234. Pass --decimal"):
+        read(workbook(data=rows))
+    assert read(workbook(data=rows), decimal=",").X[1] == 1.234
+    assert read(workbook(data=rows), decimal=".").X[1] == 1234
+    assert read(workbook(data=[*rows, ["5,000.5", "b"]])).X[1] == 1234
+
+
+@pytest.mark.parametrize("space", ["\n", " \n", "\u00a0"])
+def test_a_bar_is_found_under_a_wrapped_name(read, space):
+    names = ["x", "x_err", f"soft{space}flux", f"soft{space}flux{space}err", "kind"]
+    content = workbook(data=[names, [1, 0.1, 2, 0.2, "a"], [3, 0.3, 4, 0.4, "b"]])
+    assert read(content, errors=["*=*_err"]).eps.tolist() == [[0.1, 0.2], [0.3, 0.4]]
+
+
 def test_parquet_types(read):
     frame = pd.DataFrame(
         {

@@ -39,6 +39,8 @@ def open_delimited(lines: list[str], name: str, dialect: Dialect, expected: Expe
 class DelimitedTable(TypedTable):
     """Cells of text, below whatever titles and names the file has."""
 
+    decimal_is_assumed = False  # no cell shows it, so it cannot settle what 1,234 means
+
     def __init__(
         self, records: list[Record], name: str, dialect: Dialect, expected: Expected
     ) -> None:
@@ -159,6 +161,8 @@ class DelimitedTable(TypedTable):
         other = "," if decimal == "." else "."
         for row, cell in enumerate(cells):
             if other in cell and math.isfinite(values[row] + to_number(cell, other)):
+                if self.decimal_is_assumed:
+                    raise self._ambiguity(row, column, cell)
                 log.warning(
                     f"{self.name}, {self.place(row, column)}: {cell!r} is read as "
                     f"{values[row]:g}, since the file has decimal {_MARKS[decimal]}s."
@@ -188,13 +192,15 @@ class DelimitedTable(TypedTable):
             if votes.total() >= _VOTES:
                 break
         if unclear and not votes.total():
-            row, column, cell = unclear
-            raise ValueError(
-                f"{self.name}, {self.place(row, column)}: {clean(cell)!r} could be "
-                f"{to_number(cell, '.'):g} or {to_number(cell, ','):g}. Pass --decimal point or "
-                "--decimal comma."
-            )
+            raise self._ambiguity(*unclear)
         return votes.most_common(1)[0][0] if votes else None
+
+    def _ambiguity(self, row: int, column: int, cell: str) -> ValueError:
+        return ValueError(
+            f"{self.name}, {self.place(row, column)}: {clean(cell)!r} could be "
+            f"{to_number(cell, '.'):g} or {to_number(cell, ','):g}. Pass --decimal point or "
+            "--decimal comma."
+        )
 
 
 def _has_cells(record: Record, width: int) -> bool:

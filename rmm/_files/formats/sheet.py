@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -18,6 +17,7 @@ _FORMULA = re.compile(rb"<(\w+:)?f[\s>/]")
 _MERGED = re.compile(rb"<(?:\w+:)?mergeCell\s[^>]*?ref=.([A-Z]+\d+:[A-Z]+\d+)")
 _COMPUTE_ON_OPENING = re.compile(rb"fullCalcOnLoad=.(1|true)")
 _PERCENT = re.compile(r"(?<![_*])%")  # after _ or *, the sign only pads
+_WITH_POINT = re.compile(r"\s*[+-]?\d{1,3}(,\d{3})+\.\d+\s*")
 _UNCOMPUTED = (
     "this formula was never computed, so it has no value. Open the workbook in Excel or "
     "LibreOffice, recalculate it and save it, or write numbers in place of the formulas"
@@ -47,11 +47,14 @@ class SheetCells:
         xml = sheet_xml(archive, values.title)
         self.rows: dict[int, list[str]] = {}
         self.percentages: dict[int, set[int]] = defaultdict(set)  # the rows, by column
+        self.shows_point = False  # some text, such as 1,234.5, shows that commas part thousands
         for number, row in rows_of(values):
             self.rows[number] = [_text(cell.value, decimal) for cell in row]
             for at, cell in enumerate(row):
                 if cell.value is not None and _PERCENT.search(cell.number_format or ""):
                     self.percentages[at].add(number)
+                if isinstance(cell.value, str) and _WITH_POINT.fullmatch(cell.value):
+                    self.shows_point = True
         self.refused: dict[Spot, str] = {}
         if _FORMULA.search(xml):
             is_fresh = bool(_COMPUTE_ON_OPENING.search(archive.read("xl/workbook.xml")))
@@ -104,6 +107,4 @@ def _uncomputed(values: Any, formulas: Any, is_fresh: bool) -> list[Spot]:
 def _text(value: Any, decimal: str) -> str:
     if isinstance(value, float):
         return repr(value).replace(".", decimal)
-    if isinstance(value, datetime):  # Excel keeps a date as its midnight
-        return str(value).removesuffix(" 00:00:00")
     return "" if value is None else CONTROLS.sub(" ", str(value))

@@ -4,7 +4,6 @@ import io
 import re
 import zipfile
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -38,6 +37,8 @@ class SheetTable(DelimitedTable):
         margin = min(len(r.text) - len(r.text.lstrip(CELL_END)) for r in records)  # empty columns
         records = [Record(r.line, r.text[margin:] + CELL_END * (width - r.width)) for r in records]
         super().__init__(records, name, dialect, expected)
+        self.decimal = dialect.decimal or "."
+        self.decimal_is_assumed = not (dialect.decimal or cells.shows_point)
         body = {line for row, line in enumerate(self.lines or ()) if row not in self.faults}
         self.percentages = {at - margin for at, rows in cells.percentages.items() if rows & body}
         unnamed = {at for at, title in enumerate(self.names or ()) if title == UNKNOWN}
@@ -68,8 +69,6 @@ def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) 
     with failing_as(damaged):
         archive = zipfile.ZipFile(io.BytesIO(data))
     check_size(sum(member.file_size for member in archive.infolist()), name, copies=3)
-    # Numbers are stored exactly, so the mark only matters to those that were typed as text.
-    decimal = dialect.decimal or "."
     load = partial(openpyxl.load_workbook, read_only=True)
     with failing_as(damaged):
         if _STRICT in archive.read("xl/workbook.xml"):
@@ -81,10 +80,11 @@ def open_workbook(data: bytes, name: str, dialect: Dialect, expected: Expected) 
         ]
     at = choose_table(name, titles, dialect.table, expected)
     with failing_as(damaged):
-        cells = SheetCells(values[at], formulas[at], archive, decimal)
+        # Numbers are stored exactly, so the mark only matters to those that were typed as text.
+        cells = SheetCells(values[at], formulas[at], archive, dialect.decimal or ".")
     if not any(cell.strip() for row in cells.rows.values() for cell in row):
         raise ValueError(f"{name}: the sheet {values[at].title!r} is empty.")
-    return SheetTable(cells, name, replace(dialect, decimal=decimal), expected)
+    return SheetTable(cells, name, dialect, expected)
 
 
 def _with_usual_namespaces(archive: zipfile.ZipFile) -> bytes:
