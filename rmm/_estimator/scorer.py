@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from inspect import signature
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
+from sklearn.metrics import make_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
@@ -15,6 +15,7 @@ from .._certify.accuracy import certified_accuracy
 from .._certify.counts import count_by_class
 from .._certify.inputs import is_shared, read_inputs, shape_of
 from .._certify.model import best_of, read_model
+from .._data.containers import typed_table
 from .._data.validation import check_choice
 from .._model.sets import Set, as_set
 from .._rows import computed
@@ -31,7 +32,8 @@ def robust_scorer(
 ) -> Callable[..., float]:
     """A certified score, as ``scoring`` for ``GridSearchCV`` or ``cross_validate``.
 
-    In a ``Pipeline``, eps applies to what the last step receives, as it does in ``fit``.
+    In a ``Pipeline``, eps applies to what the last step receives, as it does in ``fit``. If
+    that step has ``errors``, the earlier ones may only select columns.
 
     Parameters
     ----------
@@ -84,12 +86,18 @@ class RobustScorer:
         self, estimator: Any, X: Any, y: Any, *, eps: Any = None, sample_weight: Any = None
     ) -> float:
         eps = self.eps if eps is None else eps
-        estimator, X = _last_step(estimator, X)
+        given, (estimator, X) = X, _last_step(estimator, X)
         fitted = read_model(estimator)
         if eps is None and not fitted.header.states_errors:
             raise ValueError(
                 "robust_scorer has no eps. Give it a fixed one, or give the model errors, or "
                 + _HOW_TO_ROUTE
+            )
+        if eps is None and X is not given and not _cells_of(X) <= _cells_of(given):
+            raise ValueError(
+                "The Pipeline's earlier steps change the columns, so the model's errors no longer "
+                "say how far a row may move. Let them only select columns, and transform inside "
+                "the model, with standardize=True or features."
             )
         # A training fold may lack a rare class: its held-out rows are then simply wrong.
         arguments = fitted, X, y, eps, self.norm, sample_weight
@@ -106,23 +114,34 @@ class RobustScorer:
         request.score.add_request(param="sample_weight", alias=True)
         return request
 
-    def _accept_sample_weight(self) -> bool:
-        # Without routing, GridSearchCV asks this of each scorer in a dict, and crashes if it can't.
-        # Only ``make_scorer`` supplies it in public, and its functions never see the model.
-        return True
+    def __getattr__(self, name: str) -> Any:
+        # Searches and tuners take every scorer for one of ``make_scorer``, so one of those answers.
+        if name.startswith("_") and not name.startswith("__"):
+            return getattr(make_scorer(_score_without_the_model), name)
+        raise AttributeError(f"{self.__class__.__name__} has no attribute {name!r}")
 
     def __repr__(self) -> str:
         metric = f", metric={self.metric!r}" if self.metric in BY_CLASS else ""
         return f"robust_scorer(eps={self.eps!r}, norm={self.norm!r}{metric})"
 
 
-def takes_weights(scorer: Any) -> bool:
-    """Whether ``GridSearchCV`` would pass ``sample_weight`` to this scorer."""
-    # Before scikit-learn 1.9, nothing public says what a scorer's metric takes. From 1.9 on, it is
-    # in ``scorer.get_metadata_routing().score.requests``.
-    if hasattr(scorer, "_accept_sample_weight"):
-        return bool(scorer._accept_sample_weight())
-    return "sample_weight" in signature(scorer).parameters
+def _score_without_the_model(y: Any, predicted: Any, sample_weight: Any = None) -> NoReturn:
+    raise TypeError(
+        "TunedThresholdClassifierCV scores predictions alone, and robust_scorer needs the "
+        "model. Use rmm.choose_threshold, which finds a threshold for certified scores."
+    )
+
+
+def _cells_of(X: Any) -> set[bytes]:
+    """What each column holds, whatever its name, its place and its type of number."""
+    table, contents = typed_table(X), set()
+    for column in range(table.width):
+        try:
+            cells = np.ma.filled(table.cells(column).astype(np.float64), np.nan)
+            contents.add(np.nan_to_num(cells, nan=np.inf).tobytes())
+        except (TypeError, ValueError):  # categories
+            contents.add(repr(table.texts(column)).encode())
+    return contents
 
 
 def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:

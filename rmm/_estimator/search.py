@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any, ClassVar, Self
 
@@ -25,7 +26,7 @@ from .classifier import RMClassifier
 from .design import fills, fit_chain
 from .reading import read_training_set
 from .results import METRICS, tabulate
-from .scorer import BY_CLASS, RobustScorer, takes_weights
+from .scorer import BY_CLASS, RobustScorer
 from .training import TrainingSet, check_scale
 from .trials import Outcome, Scores, Trials
 
@@ -187,20 +188,25 @@ class RMClassifierCV(BaseRM):
         grid = list(product(Cs, _check_grid(self.eps_scales, "eps_scales", check_scale)))
         data = read_training_set(self, X, y, sample_weight, eps)
         self._check_whole(data)
-        if data.weights is not None and scorer is not None and not takes_weights(scorer):
-            warn(
-                "This scoring does not support sample_weight, so the weights count in training but "
-                "not in its scores. Give the scorer a parameter named sample_weight."
-            )
         labels = as_text(data.y)
         check_row_order(row_index(groups), row_index(X), "groups")
         splits = list(check_cv(self.cv, labels, classifier=True).split(data.X, labels, groups))
         splits = [tuple(np.arange(len(labels))[rows] for rows in split) for split in splits]
         _check_splits(splits, data)
 
-        self.cv_results_ = tabulate(
-            grid, self._run_trials(data, grid, splits, scorer), self.scoring
-        )
+        run = partial(self._run_trials, data, grid, splits, scorer)
+        try:
+            table = run(weighs_scores=data.weights is not None)
+        except TypeError as error:
+            # Only a call shows what the metric inside a scorer takes. The first one fails.
+            if "unexpected keyword argument 'sample_weight'" not in str(error):
+                raise
+            warn(
+                "This scoring does not support sample_weight, so the weights count in training but "
+                "not in its scores. Give the scorer a parameter named sample_weight."
+            )
+            table = run(weighs_scores=False)
+        self.cv_results_ = tabulate(grid, table, self.scoring)
         self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.best_params_ = dict(self.cv_results_["params"][self.best_index_])
@@ -229,14 +235,20 @@ class RMClassifierCV(BaseRM):
         chain.require_bounded(region)
 
     def _run_trials(
-        self, data: TrainingSet, grid: list[tuple[float, float]], splits: list[Any], scorer: Any
+        self,
+        data: TrainingSet,
+        grid: list[Any],
+        splits: list[Any],
+        scorer: Any,
+        weighs_scores: bool,
     ) -> Floats:
         """Shape (candidates, folds, 4): the fields of ``Scores``."""
         # Without error bars, every eps_scale poses the same problem.
         problems = [(C, 0.0) for C, _ in grid] if data.eps._is_zero else grid
         Cs, scales = (list(dict.fromkeys(values)) for values in zip(*problems, strict=True))
         shared = RMClassifier().get_params(deep=False).keys() - _NOT_SHARED
-        trials = Trials({name: getattr(self, name) for name in shared}, data, splits, Cs, scorer)
+        options = {name: getattr(self, name) for name in shared}
+        trials = Trials(options, data, splits, Cs, scorer, weighs_scores)
         quiet = not check_flag(self.progress, "progress")
         total = len(Cs) * len(scales) * len(splits)
         by_job: dict[Any, Outcome] = {}

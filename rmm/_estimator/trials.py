@@ -17,7 +17,7 @@ from .design import prepare
 from .fitting import Answer, solve_all
 from .multiclass import Task
 from .parallel import in_parallel
-from .scorer import RobustScorer, takes_weights
+from .scorer import RobustScorer
 from .training import TrainingSet
 
 Answers: TypeAlias = dict[Task, Answer]
@@ -40,6 +40,7 @@ class Trials:
     splits: list[tuple[Indices, Indices]]
     Cs: list[float]
     scorer: Any
+    weighs_scores: bool  # whether the scorer is given the rows' weights
 
     def run(
         self, scales: list[float], n_jobs: int | None
@@ -101,9 +102,7 @@ class Trials:
         right = fitted.classes[predicted] == y
         score = np.nan
         if self.scorer is not None:
-            extras: dict[str, Any] = {}
-            if weights is not None and takes_weights(self.scorer):
-                extras["sample_weight"] = weights
+            extras: dict[str, Any] = {"sample_weight": weights} if self.weighs_scores else {}
             if isinstance(self.scorer, RobustScorer) and self.scorer.eps is None:
                 extras["eps"] = held.eps
             score = float(self.scorer(model, shown, y, **extras))
