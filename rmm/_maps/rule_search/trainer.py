@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,8 @@ from tqdm import tqdm
 from ..._certificate.candidate import Candidate
 from ..._model.posing import PosedProblem, pose_placed
 from ..._model.sets import CentredSets, Region, Uncertainty
-from ..._support.errors import ConstantClassifierWarning
+from ..._support.budget import Budget
+from ..._support.errors import ConstantClassifierWarning, InaccurateWarning
 from ..._support.memory import require_memory
 from ..._support.messages import Message, Option
 from ..._support.types import Floats, Indices, Matrix
@@ -31,6 +33,7 @@ _NO_RULE = (
     "its charge and holds up on held-out rows."
 )
 _FEWER_RULES = Message("Lower ", Option("max_rules"))
+_LIMITS = {"iteration_limit": Option("max_iter"), "time_limit": Option("time_limit")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,7 @@ class VotingRules:
     basis: RuleBasis
     votes: Indices  # ±1 for each rule
     scale: float = 1.0  # of each rule in the training problem
+    limit: str | None = None  # the status, if one of the caller's limits ended the search
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +97,12 @@ class RuleTrainer(Trainer):
             margins = problem.margins(w, problem.best_intercept(w))
             start = Candidate(w, problem.costs * np.clip((KNEE - margins) / WIDTH, 0, 1))
         solution, cautions = solver.solve(posed, start)
-        if not solution.w.any() and solution.status == "optimal":
+        if rules.limit:
+            # The weights may be best for these rules, but nothing bounds what others would give.
+            solution = replace(solution, status=rules.limit, gap=1.0)
+            fault = f"The search for rules ended early, with status {rules.limit!r}. Raise "
+            cautions = [InaccurateWarning(Message(fault, _LIMITS[rules.limit], "."))]
+        elif not solution.w.any() and solution.status == "optimal":
             cautions = [ConstantClassifierWarning(_NO_RULE)]
         return (solution, cautions), rules
 
@@ -132,16 +141,19 @@ class RuleTrainer(Trainer):
         )
         seed = int(check_random_state(self.pending.random_state).randint(2**31 - 1))
         total, is_quiet = len(round_sizes(settings)) + 1, not solver.progress
+        rounds, limit = itertools.count(), None
         with tqdm(desc="Finding rules", total=total, unit="round", disable=is_quiet) as bar:
 
             def goes_on() -> bool:
+                nonlocal limit
                 bar.update()
-                left = solver.budget.seconds_left  # half of a time limit is kept for the solver
-                return left is None or solver.budget.elapsed < left
+                if (done := next(rounds)) < total - 1:
+                    limit = _limit_reached(solver.budget, done)
+                return limit is None
 
             basis, votes, rough = find_rules(binned_rows, self.cuts, settings, seed, goes_on)
         scale = feature_scale(len(votes), settings.n_rows)
-        return VotingRules(basis.counted_on(self.region.points[rows]), votes, scale), rough
+        return VotingRules(basis.counted_on(self.region.points[rows]), votes, scale, limit), rough
 
     def _features(
         self, rules: VotingRules, rows: Indices, y: Indices
@@ -170,6 +182,15 @@ class RuleTrainer(Trainer):
         shape = len(met), max(count, 1)  # a problem needs a column, if only of zeros
         columns, starts = np.flatnonzero(met) % shape[1], np.r_[0, np.cumsum(met.sum(axis=1))]
         return csr_array((1.0 * rules.votes[columns], columns, starts), shape), first, places
+
+
+def _limit_reached(budget: Budget, rounds: int) -> str | None:
+    """The search may have ``max_iter`` rounds, and half of the time: the rest is the solver's."""
+    if budget.iterations_left is not None and rounds >= budget.iterations_left:
+        return "iteration_limit"
+    if budget.seconds_left is not None and budget.elapsed >= budget.seconds_left:
+        return "time_limit"
+    return None
 
 
 def _counted_rows(task: TwoClasses) -> tuple[Indices, Indices, Floats]:
