@@ -97,12 +97,14 @@ def check_monotonic_cst(given: Any, p: int, names: Any) -> Floats | None:
     if hasattr(given, "keys") and not isinstance(given, Mapping):  # a pandas Series
         given = dict(given) if all(isinstance(key, str) for key in given.index) else given
     if isinstance(given, Mapping):
-        if names is None:
+        if names is None and not all(key in range(p) for key in given):
             raise ValueError(
                 "monotonic_cst is a dict by name, but X has no column names. Pass a DataFrame, or "
                 f"a list of {p} values."
             )
-        if unknown := [name for name in given if name not in list(names)]:
+        names = list(map(str, range(p) if names is None else names))  # any label is a name
+        given = {str(key): sign for key, sign in given.items()}
+        if unknown := [name for name in given if name not in names]:
             raise ValueError(
                 f"monotonic_cst names {unknown[0]!r}, which is not a column of X. Check the name."
             )
