@@ -58,6 +58,7 @@ def test_a_stored_model_predicts_and_certifies_as_before_and_once_saved_again(re
         assert_allclose(rmm.certify(model, rows, eps).multiple, DATA[f"{name}/multiple"], rtol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The model uses no column")
 @pytest.mark.parametrize("name", sorted(set(MODELS) - {"solution"}))
 def test_a_pickled_estimator_keeps_its_proofs_and_refits(name):
     model, (rows, y) = unpickled(name), training_set(name)

@@ -67,7 +67,8 @@ def verify(answer: Any, X: Any, y: Any, eps: Any = None) -> Certificate:
 
     ``answer`` is a Solution, an InfeasibleError or a fitted estimator. An estimator's problems are
     all checked: the certificate has their worst status and gap, and the sums of their bounds.
-    eps may be left out if the estimator states its own errors.
+    eps may be left out if the estimator states its own errors. A pickle of an estimator keeps no
+    multipliers, so a solver proposes them again, and they are checked like any others.
 
     Examples
     --------
@@ -122,9 +123,6 @@ def verify_posed(answer: Solution | InfeasibleError, posed: PosedProblem) -> Cer
             return Certificate("infeasible", np.inf, np.inf, np.inf, dual.margin_bound)
         return Certificate("invalid", dual.lower(dual.sharp), np.inf, np.inf, dual.margin_bound)
     return certificate_of(verdict)
-
-
-certify = verify_posed  # the name under which the estimators still import it
 
 
 def certificate_of(verdict: Verdict) -> Certificate:

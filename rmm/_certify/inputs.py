@@ -83,9 +83,12 @@ def states_errors(fitted: FittedModel) -> bool:
     """Whether the model itself says how far new rows may move."""
     if fitted.header.states_errors:
         return True
-    if fitted.eps is None or not is_shared(fitted.eps):
-        return False
-    return not in_memory(as_set(fitted.eps, None))._is_zero
+    return fitted.eps is not None and is_shared(fitted.eps) and states_error(fitted.eps)
+
+
+def states_error(eps: Any) -> bool:
+    """Whether eps lets any row move."""
+    return eps is not None and not in_memory(as_set(eps, None))._is_zero
 
 
 def shape_of(eps: Any) -> tuple[Any, ...]:

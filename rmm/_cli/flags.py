@@ -110,7 +110,7 @@ def add_estimator(parser: ArgumentParser) -> None:
     add(
         "--multi-class",
         choices=("auto", "ovr", "ovo"),
-        help="each class against the rest, or each pair (auto: pairs, unless linear)",
+        help="each class against the rest, or each pair (auto: pairs, unless exact and linear)",
     )
     add("--loss", choices=("hinge", "squared_hinge", "logistic"), help="(default: hinge)")
     add("--l1-ratio", type=values.share, metavar="R", help="above 0, weights can be exactly zero")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,16 +24,27 @@ from .._files.options import FileLayout
 from .._maps import Chain
 from .._model.sets import Set
 from .._rows.dask_order import computed
-from .._support.errors import warn
+from .._support.errors import InfeasibleError, warn
+from .._support.kinds import is_dask
+from .._support.messages import Message
 from .._support.types import Floats, Matrix
 from .._table.inputs import read_features
-from .cautions import reviewed
-from .design import is_pairwise, prepare
+from .cautions import hard_margin_cure, reviewed
+from .changes import refuse_changes, settings_as_text
+from .design import prepare
+from .early import check_plain_array
 from .fitting import Fit, solve_all
+from .multiclass import OneVsOneReduction
 from .pickles import up_to_date
 from .proofs import verify_estimator
-from .reading import check_features, check_values
+from .reading import are_constants, check_features, check_values
 from .training import TrainingSet, check_threshold
+
+# What a fit leaves, besides the public attributes.
+_OF_THE_FIT = (
+    *("_model", "_set_norm", "_proofs", "_file_layout"),
+    *("_eps_replaced", "_fitted_with"),
+)
 
 
 def _is_logistic(model: BaseRM) -> bool:
@@ -77,6 +89,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
     _proofs: Fit | None = None
     _file_layout: FileLayout | None = None  # from ``rmm fit``
+    _eps_replaced: bool = False  # whether ``fit`` was given other errors than the constructor
+    _fitted_with: Mapping[str, str] = MappingProxyType({})  # see ``settings_as_text``
 
     @cached_property
     def coef_(self) -> Floats:
@@ -168,7 +182,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         -------
         float
         """
-        check_is_fitted(self)
+        self._check_before_reading(X)
         given = read_features(X, header_of(self), y, sample_weight)
         table, y, _, sample_weight = admit(*given, check=partial(check_values, self))
         predicted, y, sample_weight = computed(self.predict(table), y, sample_weight)
@@ -180,12 +194,23 @@ class BaseRM(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self.errors is None and self.categorical_features is None
+        tags.input_tags.categorical = self.categorical_features is not None
+        lists_categories = np.ndim(self.categorical_features) and len(self.categorical_features)
+        tags.input_tags.sparse = not lists_categories and are_constants(self.errors)
         tags.input_tags.allow_nan = self.missing in ("range", "indicator")
+        signs = self.monotonic_cst
+        has_signs = np.any(list(signs.values()) if isinstance(signs, Mapping) else signs)
+        tags.classifier_tags.multi_class = not (has_signs or self.threshold)
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        proofs = {"_proofs": self._proofs.without_multipliers()} if self._proofs else {}
+        return super().__getstate__() | proofs
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(up_to_date(state))
+        if self._model and not self._fitted_with:  # earlier releases kept no record
+            self._fitted_with = settings_as_text(self)
 
     @property
     def _norm(self) -> str:
@@ -198,6 +223,11 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         return replace(self._model.header, allows_missing=self._model.chain.fill is not None)
 
     def _fitted(self, *, thresholded: bool = True) -> FittedModel:
+        """The model, to be certified or explained."""
+        refuse_changes(self)
+        return self._predictor(thresholded=thresholded)
+
+    def _predictor(self, *, thresholded: bool = True) -> FittedModel:
         """The model, with whatever the caller has since assigned to its public attributes."""
         model = self._model
         weights = np.asarray(
@@ -211,18 +241,23 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             self.classes_,
             self._norm,
             header_of(self),
-            eps=self.eps,
+            eps=None if self._eps_replaced else self.eps,
             has_probabilities=self.loss == "logistic",
         )
         threshold = check_threshold(self.threshold, len(self.classes_)) if thresholded else 0
         return fitted.cut_at(threshold) if threshold else fitted
 
     def _model_and_rows(self, X: Any, *, thresholded: bool = True) -> tuple[FittedModel, Matrix]:
-        check_is_fitted(self)
-        fitted = self._fitted(thresholded=thresholded)
+        self._check_before_reading(X)
+        fitted = self._predictor(thresholded=thresholded)
         table = spelt_as(read_features(X, fitted.header).X, fitted.header)
         table = check_features(self, table, reset=False)
         return fitted, for_prediction(table, fitted.header)
+
+    def _check_before_reading(self, X: Any) -> None:
+        check_is_fitted(self)
+        if self._header.schema is not None:
+            check_plain_array(self, X, self.n_features_in_)
 
     def _verify(self, X: Any, y: Any, eps: Any) -> Certificate:
         return verify_estimator(self, X, y, eps)
@@ -233,7 +268,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         before = dict(vars(self))
         try:
             fitted = [name for name in before if name.endswith("_") and name[0] != "_"]
-            for name in before.keys() & {*fitted, "_model", "_set_norm", "_proofs", "_file_layout"}:
+            for name in before.keys() & {*fitted, *_OF_THE_FIT}:
                 delattr(self, name)
             yield
         except BaseException:
@@ -243,14 +278,20 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _fit(self, data: TrainingSet, C: float | None, eps_scale: float) -> None:
         progress = check_flag(self.progress, "progress")
         prepared = prepare(self, data, eps_scale)
-        fit, cautions = solve_all(self, prepared, C, n_jobs=self.n_jobs, progress=progress)
+        try:
+            fit, cautions = solve_all(self, prepared, C, n_jobs=self.n_jobs, progress=progress)
+        except InfeasibleError as error:
+            if prepared.enlargement:
+                error.args = (Message(error, hard_margin_cure(self, data, prepared.design)),)
+            raise
         self._adopt(fit, data.eps, data.header)
+        self._fitted_with = settings_as_text(self)
         for caution in reviewed(self, data, fit, cautions):
             warn(caution)
 
     def _adopt(self, fit: Fit, stated: Set, header: Header) -> None:
         classes = fit.design.reduction.classes
-        kind = model_class(len(classes), is_pairwise(self))
+        kind = model_class(len(classes), isinstance(fit.design.reduction, OneVsOneReduction))
         self._keep(kind(*fit.model(), classes, stated._norm.name, replace(header, names=None)))
         self.objective_, self.gap_ = fit.figure("objective"), fit.figure("gap")
         self.status_, self.n_iter_ = fit.figure("status"), fit.figure("n_iter")

@@ -36,16 +36,19 @@ class RMClassifier(BaseRM):
     class_weight : dict or "balanced", optional
         Multiplies C for the rows of each class.
     method, backend, tol, max_iter, time_limit
-        As in ``rmm.solve_rm``. The limits apply to each problem.
+        As in ``rmm.solve_rm``. The limits apply to each problem. A search for rules takes at most
+        ``max_iter`` rounds and half of ``time_limit``; if either ends it, the status says so.
     loss, l1_ratio, monotonic_cst
         As in ``rmm.solve_rm``. ``loss="logistic"`` gives ``predict_proba``. ``monotonic_cst`` needs
-        two classes; after ``Linear``, it refers to the features which that map makes.
+        two classes; after ``Linear``, it refers to the features which that map makes. A dict
+        gives columns by name, or by position if X has no names.
     features : map from ``rmm.features``, or a list of them, optional
         ``Ramps()`` gives an additive model. X and eps stay in the caller's units.
     multi_class : {"auto", "ovr", "ovo"}, default="auto"
         Fit each class against the rest, or each pair of classes. Under "ovo" a class scores its
-        least lead. "auto" is "ovo" with ``features``, and "ovr" without. The limits are 2,000
-        classes, and 20,000 pairs.
+        least lead. "auto" is "ovo" if an uncertainty or ``features`` is stated, whatever
+        ``eps_scale`` is, and else "ovr". The limits are 200 classes under "ovo", beyond which
+        "auto" is "ovr", and 2,000 under "ovr".
     missing : {"error", "range", "indicator"}, default="error"
         "range": a NaN or masked cell may lie anywhere in its column's training range. It is
         predicted at the training median, and certified over the whole range. A NaN bar takes its
@@ -174,6 +177,7 @@ class RMClassifier(BaseRM):
             Multiplies C for each row.
         eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
             Replaces the constructor's eps, or ``errors``. 1-D always means a radius per row.
+            Whatever certifies then needs an eps too, unless the model has ``errors``.
 
         Returns
         -------

@@ -19,9 +19,10 @@ from .._model.sets import Region
 from .._support.kinds import is_dask
 from .._support.messages import Message, Option
 from .._support.types import Floats, Indices
-from .multiclass import Reduction, Task, reduction_for
+from .enlarged import enlargement
+from .multiclass import MOST_PAIRED_CLASSES, Reduction, Task, reduction_for
 from .scaling import Scaling
-from .training import TrainingSet, row_weights
+from .training import ONLY_BINARY, TrainingSet, split_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,10 @@ class Design:
     scaling: Scaling | None
     reduction: Reduction
     eps_scale: float
-    weights: Floats | None  # each row's, with its class's
+    weights: Floats | None  # each row's own
     header: Header  # of the features that the solver sees
     options: dict[str, Any]  # those of ``pose_placed``, apart from C
+    class_weights: Floats | None = None  # up to release 0.3, they were part of ``weights``
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "tournament" in state:  # its name in release 0.2
@@ -47,13 +49,19 @@ class Design:
     def basis(self) -> TrainableBasis:
         return cast(TrainableBasis, self.chain.basis)
 
+    def row_weights(self, indices: Indices) -> Floats | None:
+        """Each row's own weight times that of its class; None if all are 1."""
+        if self.class_weights is None:
+            return self.weights
+        return self.class_weights[indices] * (1.0 if self.weights is None else self.weights)
+
     def with_rows(self, region: Region, indices: Indices, weights: Floats | None) -> Prepared:
         """``weights`` are the sample weights, which only a search for features reads."""
         self.chain.require_bounded(region)
         if self.scaling is not None:
             region = self.scaling.apply(region.placed())
         trainer = self.basis.trainer(region, indices, weights)
-        return Prepared(self, trainer, indices, is_dask(region.points))
+        return Prepared(self, trainer, indices, self.row_weights(indices), is_dask(region.points))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,10 +71,12 @@ class Prepared:
     design: Design
     trainer: Trainer
     indices: Indices  # each row's class
+    weights: Floats | None
     streamed: bool
+    enlargement: str | None = None  # how the sets were enlarged, if they were
 
     def two_classes(self, task: Task, C: float | None) -> TwoClasses:
-        design, weights = self.design, task.weights(self.indices, self.design.weights)
+        design, weights = self.design, task.weights(self.indices, self.weights)
         options = design.options | {"C": C}
         return TwoClasses(self.indices == task.own, weights, design.header, options)
 
@@ -77,7 +87,7 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}. Pass rows of two or more."
         )
-    weights = row_weights(model.class_weight, classes, indices, data.weights)
+    class_weights, weights = split_weights(model.class_weight, classes, indices, data.weights)
     names = data.header.names
     chain, region = fit_chain(model, replace(data, eps=eps_scale * data.eps), indices)
     bounded = chain.basis.saturates  # ramps are on one scale, whatever goes in
@@ -87,17 +97,19 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
         scaling = Scaling.fit(region.points, data.weights, centre=model.fit_intercept)
     options = {name: getattr(model, name) for name in ("fit_intercept", "loss", "l1_ratio", "tol")}
     options["monotonic_cst"] = _signs(model.monotonic_cst, chain, names, len(classes))
-    present = np.flatnonzero(np.bincount(indices, weights))
+    present = np.flatnonzero(np.bincount(indices, data.weights))
     design = Design(
         chain,
         scaling,
-        reduction_for(classes, present, is_pairwise(model)),
+        reduction_for(classes, present, data.pairwise),
         eps_scale,
-        None if weights is None else weights.copy(),
+        weights,
         Header(None if bounded else chain.names(names)),
         options,
+        class_weights,
     )
-    return design.with_rows(region, indices, data.weights)
+    prepared = design.with_rows(region, indices, data.weights)
+    return replace(prepared, enlargement=enlargement(model, data, chain, region))
 
 
 def fit_chain(model: Any, data: TrainingSet, indices: Indices) -> tuple[Chain, Region]:
@@ -115,9 +127,12 @@ def fills(model: Any) -> bool:
     return check_choice(model.missing, "missing", ("error", "range", "indicator")) != "error"
 
 
-def is_pairwise(model: Any) -> bool:
+def is_pairwise(model: Any, n_classes: int, is_uncertain: bool) -> bool:
+    """Against the rest, a class is a minority, which uncertainty flattens to a constant."""
     choice = check_choice(model.multi_class, "multi_class", ("auto", "ovr", "ovo"))
-    return choice == "ovo" or (choice == "auto" and bool(check_maps(model.features)))
+    if choice != "auto":
+        return choice == "ovo"
+    return n_classes <= MOST_PAIRED_CLASSES and (is_uncertain or bool(check_maps(model.features)))
 
 
 def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | None:
@@ -135,7 +150,7 @@ def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | Non
     if n_classes > 2:
         why = f", but there are {n_classes}: a score that rises for one class falls for another. "
         cure = Message("Fit two classes, or leave out ", keyword, ".")
-        raise ValueError(Message("Two classes are needed for ", keyword, why, cure))
+        raise ValueError(Message(f"{ONLY_BINARY} Two classes are needed for ", keyword, why, cure))
     chain.refuse_categories(np.flatnonzero(signs), keyword, names)
     signs = np.pad(signs, (0, chain.n_columns - chain.n_own))
     return cast(TrainableBasis, chain.basis).signs(signs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,16 +11,18 @@ import numpy as np
 from tqdm import tqdm
 
 from .._api.solve import budget_of, solve_posed
-from .._api.verify import Certificate, certify
+from .._api.verify import Certificate, verify_posed
 from .._certificate.candidate import Candidate, spread
 from .._maps import Chain
 from .._maps.bases.trainer import Solved, Solver
 from .._model.posing import PosedProblem
 from .._model.solution import Solution
+from .._support.budget import Budget
 from .._support.errors import ConstantClassifierWarning, InfeasibleError, RMWarning, SolverError
 from .._support.messages import Message
 from .._support.types import Floats, Indices
 from .design import Design, Prepared
+from .enlarged import about_enlarged_sets
 from .multiclass import Task
 from .parallel import in_parallel
 
@@ -35,7 +38,7 @@ class Answer:
     n_rows: int
     _moves: Floats | None
     figures: dict[str, Any]  # the objective, the gap, the status and n_iter
-    learned: Any = None  # what the trainer found besides w, such as the rules that it weighs
+    learned: Any = None  # the ``VotingRules`` that w weighs, if any
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "found" in state:  # its name in release 0.3
@@ -53,9 +56,37 @@ class Answer:
     def alpha(self) -> Floats:
         return spread(self.rows, self.multipliers, self.n_rows)
 
+    def without_multipliers(self) -> Answer:
+        """They show which rows are in a pair of classes, and each row's margin and error bars."""
+        return replace(self, rows=np.zeros(0, np.intp), multipliers=np.zeros(0), _moves=None)
+
+    def check(self, posed: PosedProblem) -> Certificate:
+        """If the multipliers were left out, a solver proposes others. It is not trusted."""
+        answer: Any = self  # ``verify_posed`` reads only what an Answer shares with a Solution
+        proof = verify_posed(answer, posed)
+        if self.learned and self.learned.limit and proof.status != "invalid":
+            # Rules that the search never reached might have brought the objective near 0.
+            return replace(proof, status="inaccurate", lower=0.0, gap=1.0)
+        for share in _SHARES_OF_TOL if not len(self.rows) else ():
+            if proof.status != "inaccurate":
+                break
+            with suppress(InfeasibleError, SolverError):
+                proof = verify_posed(self._with_new_multipliers(posed, share), posed)
+        return proof
+
+    def _with_new_multipliers(self, posed: PosedProblem, share_of_tol: float) -> Any:
+        settings = replace(posed.settings, tol=share_of_tol * posed.settings.tol)
+        # A solve that met a limit is given no more iterations than it had.
+        is_proved = self.figures["status"] == "optimal"
+        budget = Budget(None if is_proved else max(self.figures["n_iter"], 1))
+        again = Answer.of(solve_posed(replace(posed, settings=settings), budget)[0], None)
+        return replace(self, rows=again.rows, multipliers=again.multipliers, _moves=again._moves)
+
 
 # Where all rows of positive weight are on one side, a constant has no loss and needs no solver.
 _UNSOLVED = {"objective": 0.0, "gap": 0.0, "status": "optimal", "n_iter": 0}
+# The same solve usually gives the same multipliers. Any others must be better, to leave room for w.
+_SHARES_OF_TOL = (1, 1e-3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +118,14 @@ class Fit:
         return *replace(design.chain, basis=basis).folded(weights), intercepts
 
     def check(self, prepared: Prepared) -> list[Certificate]:
-        answers: Any = self.answers  # ``certify`` reads only what an Answer shares with a Solution
         return [
-            certify(
-                answer, prepared.trainer.pose(prepared.two_classes(task, self.C), answer.learned)
-            )
-            for task, answer in answers.items()
+            answer.check(prepared.trainer.pose(prepared.two_classes(task, self.C), answer.learned))
+            for task, answer in self.answers.items()
         ]
+
+    def without_multipliers(self) -> Fit:
+        answers = {task: answer.without_multipliers() for task, answer in self.answers.items()}
+        return replace(self, answers=answers)
 
 
 def solve_all(
@@ -147,6 +179,8 @@ def _solve(
             problem, solver = prepared.two_classes(task, C), Solver(solve, budget, progress)
             (solution, cautions), learned = prepared.trainer.fit(problem, solver, start)
     except (InfeasibleError, SolverError) as error:
+        if isinstance(error, InfeasibleError) and prepared.enlargement:
+            error.args = (about_enlarged_sets(error, prepared.enlargement),)
         error.args = (Message(prepared.design.reduction.prefix(task), error),)
         raise
     return Answer.of(solution, learned), cautions

@@ -14,6 +14,7 @@ from .._support.types import Floats, Indices
 
 _OVER_ABSENT = 1e30  # the lead over an absent class, which must never be the least
 MOST_CLASSES, MOST_PAIRS = 2_000, 20_000  # each is a problem to solve
+MOST_PAIRED_CLASSES = 200  # the most that have no more pairs than that
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ class OneVsOneReduction(Reduction):
 
     def on_constant(self, cautions: dict[Task, RMWarning]) -> RMWarning:
         named = [(self._label(task.own), self._label(task.rival)) for task in cautions]
-        fault = f"The pairs of classes {named} are not told apart. For the first of them: "
+        pairs_named = f"{named[:10]}" + f" and {len(named) - 10:,} more" * (len(named) > 10)
+        fault = f"The pairs of classes {pairs_named} are not told apart. For the first of them: "
         return ConstantClassifierWarning(Message(fault, next(iter(cautions.values()))))
 
 

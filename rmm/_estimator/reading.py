@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from .._certify.inputs import is_shared, shape_of
+from .._certify.inputs import is_shared, shape_of, states_error
 from .._data.gate import Admitted
 from .._data.header import Header
 from .._data.labelled import LabelledArray
@@ -18,8 +19,8 @@ from .._data.numbers import AS_CATEGORIES, as_labelled
 from .._data.typed import TypedTable
 from .._data.validation import as_text, check_labels, check_weights
 from .._maps.choices import check_maps
-from .._model.sets import Set, as_set, chosen
-from .._model.sets.streamed import in_memory, in_step_with
+from .._model.sets import Set, chosen
+from .._model.sets.streamed import in_step_with
 from .._model.streamable import check_streamable
 from .._support.kinds import is_dask
 from .._support.messages import Message, Option
@@ -27,6 +28,7 @@ from .._table.inputs import learn_header, plain_numbers, read_table
 from .._table.stating import Statement
 from .._table.suspects import warn_of_suspects
 from .design import fills, is_pairwise
+from .early import check_memory, check_not_selecting, check_plain_array
 from .multiclass import check_class_count
 from .training import TrainingSet, check_class_weight, check_not_bars, check_threshold
 
@@ -37,6 +39,8 @@ def read_training_set(model: Any, X: Any, y: Any, sample_weight: Any, eps: Any) 
             f"{type(model).__name__} requires y to be passed, but the target y is None."
         )
     check_not_bars(sample_weight)
+    check_memory(model, X)
+    model._eps_replaced = eps is not None and states_error(model.eps)
     given, (X, header) = X, _learn_header(model, X, eps)
     if from_constructor := eps is None and not header.states_errors:
         eps = model.eps
@@ -50,6 +54,8 @@ def read_training_set(model: Any, X: Any, y: Any, sample_weight: Any, eps: Any) 
         training=True,
         check=partial(check_values, model),
     )
+    check_memory(model, table.values)
+    check_not_selecting(header)
     if table.names and not isinstance(given, TypedTable):  # the command line has its own words
         warn_of_suspects(table, header)
     check_features(model, table, reset=True)
@@ -72,7 +78,9 @@ def read_training_set(model: Any, X: Any, y: Any, sample_weight: Any, eps: Any) 
             "feature, use eps.reshape(1, -1)."
         )
     classes = np.unique(labels)
-    check_class_count(len(classes), is_pairwise(model))
+    is_uncertain = len(classes) > 2 and _is_uncertain(model, X, stated, header)
+    pairwise = is_pairwise(model, len(classes), is_uncertain)
+    check_class_count(len(classes), pairwise)
     check_class_weight(model.class_weight, classes)
     check_threshold(model.threshold, len(classes))
     weights = None if sample_weight is None else check_weights(sample_weight, n)
@@ -81,7 +89,7 @@ def read_training_set(model: Any, X: Any, y: Any, sample_weight: Any, eps: Any) 
         stated._check(X)
     whole = None if header.schema is None else given
     header = replace(Header.of(table), schema=header.schema)
-    return TrainingSet(X, labels, stated, weights, header, whole)
+    return TrainingSet(X, labels, stated, weights, header, pairwise, whole)
 
 
 def check_features(model: Any, X: Any, *, reset: bool) -> LabelledArray:
@@ -92,6 +100,13 @@ def check_features(model: Any, X: Any, *, reset: bool) -> LabelledArray:
         is_named = reset or hasattr(model, "feature_names_in_") or table.names == table.columns
         validate_data(model, _stand_in(table, is_named), reset=reset, skip_check_array=True)
     return replace(table, values=check_values(model, table.values))
+
+
+def are_constants(errors: Any) -> bool:
+    """Whether ``errors`` names neither a column nor a percentage, which a sparse X cannot have."""
+    if not isinstance(errors, Mapping):
+        return errors is None
+    return not any(isinstance(bar, str) for bars in errors.values() for bar in np.ravel(bars))
 
 
 def check_values(model: Any, X: Any) -> Any:
@@ -108,6 +123,13 @@ def check_values(model: Any, X: Any) -> Any:
         raise
 
 
+def _is_uncertain(model: Any, X: Any, stated: Set, header: Header) -> bool:
+    """Whether any uncertainty was stated. Bars on Dask count unread, which saves a pass."""
+    if header.states_errors or any(is_dask(table.values) for table in stated._tables.values()):
+        return True
+    return not stated._is_zero or (model.missing == "range" and bool(np.isnan(X.sum())))
+
+
 def _learn_header(model: Any, X: Any, eps: Any) -> tuple[Any, Header]:
     """X, and what it and the settings say of its columns. ``eps`` is the argument of ``fit``."""
     stated = Statement(*(getattr(model, name) for name in Statement._fields))
@@ -115,9 +137,9 @@ def _learn_header(model: Any, X: Any, eps: Any) -> tuple[Any, Header]:
         numbers = X if is_dask(X) else plain_numbers(X, Header())
         if numbers is not None:
             return numbers, Header()
+    check_plain_array(model, X)
     header = learn_header(X, stated, needs_bars=eps is None)
-    has_eps = model.eps is not None and not in_memory(as_set(model.eps, None))._is_zero
-    if header.states_errors and has_eps:
+    if header.states_errors and states_error(model.eps):
         raise ValueError(
             Message(
                 "The error bars and ",

@@ -18,6 +18,8 @@ from .._model.sets import Set
 from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix
 
+ONLY_BINARY = "Only binary classification is supported."  # the words that scikit-learn expects
+
 
 @dataclass(frozen=True)
 class TrainingSet:
@@ -28,11 +30,13 @@ class TrainingSet:
     eps: Set
     weights: Floats | None
     header: Header
+    pairwise: bool  # decided once, so that every fold and every eps_scale has the same scheme
     table: Any = None  # the caller's own X, whole, if a schema reads it; ``take`` leaves it out
 
     def take(self, rows: Indices) -> TrainingSet:
         weights = None if self.weights is None else self.weights[rows]
-        return TrainingSet(self.X[rows], self.y[rows], self.eps[rows], weights, self.header)
+        parts = self.X[rows], self.y[rows], self.eps[rows], weights
+        return TrainingSet(*parts, self.header, self.pairwise)
 
     def table_rows(self, rows: Indices) -> Any:
         """These rows of the caller's table, as scikit-learn would hand them to a scorer."""
@@ -67,8 +71,13 @@ def check_threshold(threshold: Any, n_classes: int) -> float:
         raise ValueError(f"threshold must be finite, not {threshold}.")
     if threshold and n_classes > 2:
         raise ValueError(
-            f"threshold needs two classes, but there are {n_classes}. Leave it at 0, and use "
-            "class_weight, or fit the class that matters against all the others."
+            Message(
+                f"{ONLY_BINARY} A ",
+                Option("threshold"),
+                f" needs two classes, but there are {n_classes}. Leave it at 0, and use ",
+                Option("class_weight"),
+                ", or fit the class that matters against all the others.",
+            )
         )
     return float(threshold)
 
@@ -91,12 +100,16 @@ def check_class_weight(class_weight: Any, classes: np.ndarray) -> None:
             )
 
 
-def row_weights(
+def split_weights(
     class_weight: Any, classes: np.ndarray, indices: Indices, sample_weight: Floats | None
-) -> Floats | None:
-    """Each row's sample weight times its class's weight; None if there are neither."""
+) -> tuple[Floats | None, Floats | None]:
+    """A weight for each class and one for each row, whose product is a row's; None for ones.
+
+    A model keeps both. So weights that only follow the classes are given by class, since by row
+    they would spell out the labels.
+    """
     if class_weight is None and sample_weight is None:
-        return None
+        return None, None
     totals = np.bincount(indices, sample_weight)
     factors = np.ones(len(classes))
     if isinstance(class_weight, Mapping):
@@ -113,4 +126,10 @@ def row_weights(
     if class_weight == "balanced":
         present = totals > 0
         factors[present] = totals[present].mean() / totals[present]
-    return factors[indices] * (1.0 if sample_weight is None else sample_weight)
+    if sample_weight is None:
+        return factors, None
+    by_class = np.zeros(len(classes))
+    by_class[indices] = sample_weight
+    if np.array_equal(by_class[indices], sample_weight):
+        return factors * by_class, None
+    return factors, sample_weight.copy()

@@ -63,11 +63,15 @@ def pose(
     if is_dask(X) or is_dask(y) or is_dask(eps) or (weighted and is_dask(sample_weight)):
         check_streamable(X, stated, options)
         X, y, sample_weight, stated = in_step_with(X, y, sample_weight, stated)
-    n, p = X.shape
-    job = f"Solving for {n:,} rows and {p:,} features"
-    require_memory(64.0 * (n + p), job, "Use fewer rows, or drop unused columns.")
+    require_vectors(*X.shape)
     posed = pose_placed(stated._about(X), y, sample_weight, Header.of(table), **options)
     return posed if stated._proportional else replace(posed, lopsided=(stated, X))
+
+
+def require_vectors(n: int, p: int) -> None:
+    """Every solve holds a few vectors of each length, however sparse X is."""
+    job = f"Solving for {n:,} rows and {p:,} features"
+    require_memory(64.0 * (n + p), job, "Use fewer rows, or drop unused columns.")
 
 
 def pose_placed(

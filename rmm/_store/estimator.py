@@ -10,6 +10,7 @@ import numpy as np
 from .._certify.fitted import OneVsOneModel, model_class
 from .._data.header import Header
 from .._estimator import RMClassifier, RMClassifierCV
+from .._estimator.changes import changed_settings, settings_as_text
 from .._estimator.design import fills, is_pairwise
 from .._estimator.training import check_threshold
 from .._maps import Basis, Chain, Identity, LinearTransform, LogTransform, RampBasis, RuleBasis
@@ -34,7 +35,7 @@ def estimator_file(model: Any) -> ClassifierFile:
     if not model.__sklearn_is_fitted__():
         raise ValueError(f"This {kind} is not fitted. Call its fit method before saving it.")
     _check_settings(model)
-    fitted = model._fitted(thresholded=False)
+    fitted = model._predictor(thresholded=False)
     names, units = fitted.header.names, fitted.header.units
     is_sparse = isinstance(fitted.chain.basis, RuleBasis) and fitted.n_classes > 2
     figures = model.status_, model.gap_, model.objective_, model.n_iter_
@@ -51,6 +52,8 @@ def estimator_file(model: Any) -> ClassifierFile:
         maps=None if fitted.chain.is_empty else _maps(fitted.chain),
         columns=fitted.header.schema,
         file_layout=model._file_layout,
+        eps_replaced=model._eps_replaced,
+        fitted_with=changed_settings(model),
     )
     if isinstance(model, RMClassifier):
         return file
@@ -76,6 +79,8 @@ def read_estimator(file: ClassifierFile) -> RMClassifier | RMClassifierCV:
     if isinstance(file, SearchFile):
         _read_search(model, file.search)
     _check_settings(model)
+    model._eps_replaced = file.eps_replaced
+    model._fitted_with = settings_as_text(model) | file.fitted_with
     if model.eps is not None:
         stated = as_set(model.eps, chosen(model.norm))
         if not isinstance(model.eps, Set) and chain.fill is None:
@@ -87,7 +92,7 @@ def _check_settings(model: Any) -> None:
     """Those that predictions and certificates read. The next fit checks the others."""
     chosen(model.norm)
     fills(model)
-    is_pairwise(model)
+    is_pairwise(model, len(model.classes_), is_uncertain=False)
     check_threshold(model.threshold, len(model.classes_))
 
 

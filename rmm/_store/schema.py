@@ -138,6 +138,8 @@ class ClassifierFile(ModelFile, kw_only=True, tag="RMClassifier"):
     maps: Maps | None = None
     columns: Schema | None
     file_layout: FileLayout | None = None
+    eps_replaced: bool = False
+    fitted_with: dict[str, str] = {}
 
 
 class SearchFile(ClassifierFile, kw_only=True, tag="RMClassifierCV"):

@@ -95,7 +95,8 @@ def follow(run, line, advice, cures):
          "of --eps", [("--eps 1", "--errors '*=*_err'"), ("--eps 1", "--error-suffix _err")]),
         ("fit gaps.csv --label y --errors x=x_err", "pass --missing range --norm linf",
          ["--missing range --norm linf"]),
-        ("fit three.csv --label y --eps 1", "Pass --multi-class ovo", ["--multi-class ovo"]),
+        ("fit three.csv --label y --eps 1 --multi-class ovr", "Pass --multi-class ovo",
+         ["--multi-class ovo"]),
         ("fit three.csv --label y --increasing x", "or leave out --increasing and --decreasing",
          [("--increasing x", "")]),
         ("fit ids.csv --label y", "Column 'id' of X is too large beside the others, or too far "

@@ -44,7 +44,7 @@ def test_jobs_and_progress_change_nothing_but_show_a_bar(capsys):
 
 def test_a_class_lost_against_the_rest_is_cured_as_the_warning_says():
     with pytest.warns(rmm.ConstantClassifierWarning, match='multi_class="ovo"'):
-        rmm.RMClassifier(eps=0.3).fit(X, y)
+        rmm.RMClassifier(eps=0.3, multi_class="ovr").fit(X, y)
     assert set(rmm.RMClassifier(eps=0.3, multi_class="ovo").fit(X, y).predict(X)) == {0, 1, 2}
 
 

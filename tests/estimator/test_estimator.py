@@ -33,6 +33,14 @@ def assert_same_model(first, second, atol=1e-5):
 
 # Some of scikit-learn's checks fit labels that are pure noise, where w = 0 is the optimum.
 @pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
+@parametrize_with_checks([rmm.RMClassifier(errors={"*": 0.01})])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
+@pytest.mark.filterwarnings("ignore:Training never saw", "ignore:The model uses no column")
 @parametrize_with_checks(
     [
         rmm.RMClassifier(),
@@ -41,9 +49,14 @@ def assert_same_model(first, second, atol=1e-5):
         rmm.RMClassifier(features=rmm.features.Ramps(3), eps=0.01),
         rmm.RMClassifier(multi_class="ovo", loss="logistic", l1_ratio=0.1),
         rmm.RMClassifier(missing="range", loss="squared_hinge", eps=rmm.sets.Box(0.01, 0.02)),
+        rmm.RMClassifier(categorical_features=[0]),
+        rmm.RMClassifier(categorical_features="from_dtype"),
+        rmm.RMClassifier(monotonic_cst={0: 1}),
+        rmm.RMClassifier(threshold=0.1),
+        rmm.RMClassifier(errors={0: "1%"}),
     ]
 )
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks_with_other_settings(estimator, check):
     check(estimator)
 
 
@@ -160,7 +173,7 @@ def test_an_infeasible_class_is_named_with_its_proof():
 def test_a_class_with_a_constant_score_is_named():
     X, y = np.repeat([[-1.0], [0.0], [1.0]], 5, axis=0), np.repeat(["left", "middle", "right"], 5)
     with pytest.warns(rmm.ConstantClassifierWarning, match=r"classes \['middle'\] have") as caught:
-        model = rmm.RMClassifier(eps=0.1).fit(X, y)
+        model = rmm.RMClassifier(eps=0.1, multi_class="ovr").fit(X, y)
     assert [warning.filename for warning in caught] == [__file__]
     assert model.coef_.any(axis=1).tolist() == [True, False, True]
 

@@ -123,12 +123,13 @@ def test_an_eps_passed_to_fit_does_not_stand_in_for_a_missing_bar():
     table = pd.DataFrame({"a": X[:, 2], "a_err": 0.3})
     model = rmm.RMClassifier(errors={"a": "a_err"}, missing="indicator", norm="linf")
     unknown = table.assign(a_err=np.nan)
-    assert rmm.certify(model.fit(table, y == 2), unknown).equals(rmm.certify(model, table))
-    with pytest.raises(ValueError, match="no training row had a bar"):
-        rmm.certify(model.fit(table, y == 2, eps=0.001), unknown)
+    for eps in (None, 0.001):
+        with pytest.warns(rmm.RMWarning, match="no values in 'a_err'"):
+            assert not rmm.certify(model.fit(table, y == 2, eps=eps), unknown).safe.any()
 
 
-def test_a_whole_number_that_is_both_a_label_and_another_position_is_refused():
-    with pytest.raises(ValueError, match="position of one column of X and the label of another"):
-        rmm.RMClassifier(errors={1: 0.5}).fit(pd.DataFrame(X, columns=[1, 2, 3, 4]), y == 2)
-    assert rmm.RMClassifier(errors={1: 0.5}).fit(pd.DataFrame(X), y == 2).status_ == "optimal"
+def test_a_whole_number_that_labels_a_column_names_it_and_is_no_position():
+    table, model = pd.DataFrame(X, columns=[1, 2, 3, 4]), rmm.RMClassifier()
+    by_label = model.set_params(errors={3: 0.2}, monotonic_cst={1: 1}).fit(table, y == 2).coef_
+    model.set_params(errors={2: 0.2}, monotonic_cst={0: 1}).fit(pd.DataFrame(X), y == 2)
+    assert by_label == pytest.approx(model.coef_)

@@ -148,6 +148,7 @@ def test_the_search_agrees_with_folds_by_hand_and_with_grid_search(eps, weights)
     np.testing.assert_array_equal(search.coef_, refit.coef_)
 
 
+@pytest.mark.filterwarnings("ignore:The model uses no column")
 def test_each_metric_picks_its_own_best():
     # The first feature separates the classes, but its error bar swamps it.
     rng = np.random.default_rng(0)
@@ -161,6 +162,7 @@ def test_each_metric_picks_its_own_best():
     assert clean.best_score_ == 1 > certified.best_score_ > 0.7
 
 
+@pytest.mark.filterwarnings("ignore:The model uses no column")
 def test_ties_in_clean_accuracy_go_to_certified_accuracy():
     signs = np.tile([-1, 1], 15)
     search = small_search(scoring="accuracy", Cs=[10], eps=[[5.0, 0.0]])

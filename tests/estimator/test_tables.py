@@ -135,7 +135,7 @@ def test_no_set_moves_a_category(eps):
 
 
 def test_a_clip_says_nothing_of_categories():
-    frame, box = TABLE[["site", *NUMBERS]], Box(0.5, clip=(1, 6))
+    frame, box = TABLE[["site", *NUMBERS]], Box(0.1, clip=(1, 6))
     model = RMClassifier(categorical_features=["site"], eps=box).fit(frame, Y)
     moved = rmm.attack(model, frame, Y)
     assert moved[NUMBERS].min(axis=None) >= 1
@@ -179,7 +179,7 @@ def test_every_map_certifies_attacks_explains_and_saves(features, missing, tmp_p
 def test_maps_and_signs_refer_to_the_callers_columns():
     features = [Log([2]), Ramps(knots={3: [3, 4, 6]})]
     model = model_of(features=features, monotonic_cst=[-1, 0, 0, 0], missing="indicator")
-    model.fit(GAPPY, Y)
+    model.set_params(loss="logistic").fit(GAPPY, Y)
     assert "log(kappa)" in set(rmm.terms(model).term)
     brighter = model.decision_function(GAPPY.assign(flux=GAPPY.flux + 1))
     assert (brighter <= model.decision_function(GAPPY) + 1e-9).all()
