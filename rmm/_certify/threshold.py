@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._rows import computed
+from .._rows import computed, map_rows
+from .._support.messages import Message, Option
 from .._support.types import Floats
 from .counts import Counts
+from .digest import digest_of, row_keys, training_digest
 from .fitted import FittedModel
 from .inputs import read_inputs, states_errors
 from .intervals import check_share, lower_bound
@@ -52,7 +54,8 @@ def choose_threshold(
         The target, above 0 and at most 1. Give one.
     confidence : float, optional
         The probability with which the population that X was drawn from must meet the target.
-        It holds only if the model was neither fitted nor tuned on X.
+        It holds only if the model was neither fitted nor tuned on any row of X. An estimator's
+        own training table is refused.
     label : optional
         The class that the target is for; by default the second.
 
@@ -89,7 +92,10 @@ def choose_threshold(
     risk = None if confidence is None else 1 - check_share(confidence, "confidence")
     fitted = read_model(model, thresholded=False)
     certified = eps is not None or states_errors(fitted)
-    label, thresholds, counts = curve(fitted, X, y, eps, norm, label, certified=certified)
+    digest = None if risk is None else training_digest(model)
+    label, thresholds, counts = curve(
+        fitted, X, y, eps, norm, label, certified=certified, refused_digest=digest
+    )
     if risk is None:
         reached = getattr(counts, name)
     elif name == "recall":
@@ -112,7 +118,15 @@ def choose_threshold(
 
 
 def curve(
-    fitted: FittedModel, X: Any, y: Any, eps: Any, norm: str | None, label: Any, *, certified: bool
+    fitted: FittedModel,
+    X: Any,
+    y: Any,
+    eps: Any,
+    norm: str | None,
+    label: Any,
+    *,
+    certified: bool,
+    refused_digest: str | None = None,
 ) -> Curve:
     """A row of the class counts at its worst score for it, and any other row at its best.
 
@@ -129,7 +143,12 @@ def curve(
     else:
         inputs = read_inputs(fitted, X, y, 0.0, "l2")
         low = high = fitted.scores(inputs.X)[:, 1]
-    low, high, y = computed(low, high, inputs.y)
+    keys = map_rows(row_keys, inputs.X, like=np.empty(0, np.uint64)) if refused_digest else None
+    low, high, y, keys = computed(low, high, inputs.y, keys)
+    if refused_digest and digest_of(keys) == refused_digest:
+        fault = "These are the model's training rows, so they promise nothing about new ones. "
+        cure = "Use rows that were held out, or leave out "
+        raise ValueError(Message(fault, cure, Option("confidence"), "."))
     truth, classes = fitted.class_indices(y, len(low)), fitted.classes_for(y, len(low)).tolist()
     if label is not None and label not in classes:
         raise ValueError(f"label is {label!r}, but the model's classes are {classes}. Pass one.")

@@ -16,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._api.verify import Certificate
+from .._certify.digest import digest_of, row_keys
 from .._certify.fitted import FittedModel, model_class
 from .._data.gate import admit, for_prediction, spelt_as
 from .._data.header import Header, header_of
@@ -43,7 +44,7 @@ from .training import TrainingSet, check_threshold
 # What a fit leaves, besides the public attributes.
 _OF_THE_FIT = (
     *("_model", "_set_norm", "_proofs", "_file_layout"),
-    *("_eps_replaced", "_fitted_with"),
+    *("_digest", "_eps_replaced", "_fitted_with"),
 )
 
 
@@ -89,6 +90,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
     _proofs: Fit | None = None
     _file_layout: FileLayout | None = None  # from ``rmm fit``
+    _digest: str | None = None  # of the training rows; none is kept on Dask
     _eps_replaced: bool = False  # whether ``fit`` was given other errors than the constructor
     _fitted_with: Mapping[str, str] = MappingProxyType({})  # see ``settings_as_text``
 
@@ -285,6 +287,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
                 error.args = (Message(error, hard_margin_cure(self, data, prepared.design)),)
             raise
         self._adopt(fit, data.eps, data.header)
+        self._digest = None if is_dask(data.X) else digest_of(row_keys(data.X))
         self._fitted_with = settings_as_text(self)
         for caution in reviewed(self, data, fit, cautions):
             warn(caution)

@@ -52,6 +52,7 @@ def estimator_file(model: Any) -> ClassifierFile:
         maps=None if fitted.chain.is_empty else _maps(fitted.chain),
         columns=fitted.header.schema,
         file_layout=model._file_layout,
+        digest=model._digest,
         eps_replaced=model._eps_replaced,
         fitted_with=changed_settings(model),
     )
@@ -79,7 +80,7 @@ def read_estimator(file: ClassifierFile) -> RMClassifier | RMClassifierCV:
     if isinstance(file, SearchFile):
         _read_search(model, file.search)
     _check_settings(model)
-    model._eps_replaced = file.eps_replaced
+    model._digest, model._eps_replaced = file.digest, file.eps_replaced
     model._fitted_with = settings_as_text(model) | file.fitted_with
     if model.eps is not None:
         stated = as_set(model.eps, chosen(model.norm))

@@ -138,6 +138,7 @@ class ClassifierFile(ModelFile, kw_only=True, tag="RMClassifier"):
     maps: Maps | None = None
     columns: Schema | None
     file_layout: FileLayout | None = None
+    digest: str | None = None  # of the training rows
     eps_replaced: bool = False
     fitted_with: dict[str, str] = {}
 

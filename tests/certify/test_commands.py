@@ -25,8 +25,10 @@ def run(tmp_path, monkeypatch, capsys):
         return streams.err if code else json.loads(streams.out) if "--json" in line else streams.out
 
     monkeypatch.chdir(tmp_path)
-    X.assign(a_err=BARS[:, 0], b_err=BARS[:, 1], kind=y).to_csv("t.csv", index=False)
-    run("fit t.csv --label kind --error-suffix _err --norm linf --out m.json")
+    table = X.assign(a_err=BARS[:, 0], b_err=BARS[:, 1], kind=y)
+    table.to_csv("t.csv", index=False)
+    table[:150].to_csv("train.csv", index=False)
+    run("fit train.csv --label kind --error-suffix _err --norm linf --out m.json")
     return run
 
 
