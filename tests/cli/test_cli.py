@@ -258,7 +258,13 @@ def test_a_closed_pipe_ends_quietly():
     [
         ("heart_scale", "", 270, 92.473375),
         ("sonar.csv", "--label last --C inf", 208, 1 / 1.0804531e-3),
-        ("golub.csv", "--label label --C inf --no-intercept", 72, 1 / 13302.374553),
+        pytest.param(
+            "golub.csv",
+            "--label label --C inf --no-intercept",
+            72,
+            1 / 13302.374553,
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_public_files_give_the_known_answers(run, public_data, name, flags, rows, objective):

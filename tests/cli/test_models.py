@@ -255,6 +255,7 @@ def test_the_documented_example_runs(run):
     assert "certified at 3x" in streams.out
 
 
+@pytest.mark.slow
 def test_the_documented_command_fits_kepler(run, public_data):
     file = shlex.quote(str(public_data("kepler_koi.csv")))
     (line,) = documented_commands("kepler_koi.csv")
@@ -275,7 +276,7 @@ GAIA = "--features ra,dec,parallax,phot_g_mean_mag --errors '*=*_error' --norm l
         ("diabetes.arff", "--label class --ramps 4", 768),
         ("diabetes.csv", "--label Outcome --na-values 2-6=0 --missing range --ramps 4", 768),
         ("gaia.ecsv", f"--label has_xp_continuous {GAIA} --missing range --standardize", 5),
-        ("golub.csv", "--label label", 72),
+        pytest.param("golub.csv", "--label label", 72, marks=pytest.mark.slow),
         ("heart_scale", "--eps 0.05 --clip=-1,1", 270),
         ("horse-colic.csv", "--label 24 --features 1,2,4-22 --missing range --standardize", 300),
         ("raisin.xlsx", "--label Class --standardize", 900),

@@ -47,7 +47,7 @@ def same_both_ways(run, file, table, ours, flags="", rows=slice(None)):
     [
         ("--standardize --threshold -0.25", {"standardize": True, "threshold": -0.25}),
         ("--ramps 3 --knots balanced --C 10", {"features": Ramps(3, knots="balanced"), "C": 10}),
-        ("--rules 12 --depth 2", {"features": Rules(12, 2)}),
+        pytest.param("--rules 12 --depth 2", {"features": Rules(12, 2)}, marks=pytest.mark.slow),
     ],
 )
 def test_flags_set_the_same_parameters(run, flags, options):
@@ -235,6 +235,7 @@ def test_flchain(run, public_data):
     agrees_on_public_data(run, file, flags, ours, X, table.outcome)
 
 
+@pytest.mark.slow
 def test_ngc2323(run, public_data):
     table = Table.read(file := public_data("ngc2323.fits"))
     flags = (
@@ -246,6 +247,7 @@ def test_ngc2323(run, public_data):
     agrees_on_public_data(run, file, flags, ours, table[table.colnames[:-1]], table["member"])
 
 
+@pytest.mark.slow
 def test_kepler(run, public_data):
     table = pd.read_csv(file := public_data("kepler_koi.csv")).dropna()
     flags = (
