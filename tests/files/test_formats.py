@@ -126,10 +126,15 @@ def test_a_bar_with_a_unit_stands_as_it_is_beside_a_feature_without(read):
     assert_allclose(data.eps, [[500], [250]])
 
 
-@pytest.mark.parametrize(("feature", "bar"), [("Jy", "mag"), ("Jy", "%"), (None, "%")])
-def test_units_that_do_not_convert_are_refused(read, feature, bar):
-    with pytest.raises(ValueError, match=f"is in {bar}, which cannot be converted"):
-        read(astropy_file(with_bar(feature, bar), "ascii.ecsv"), errors=["x=x_err"])
+def test_units_that_do_not_convert_are_refused(read):
+    with pytest.raises(ValueError, match="is in mag, which cannot be converted"):
+        read(astropy_file(with_bar("Jy", "mag"), "ascii.ecsv"), errors=["x=x_err"])
+
+
+@pytest.mark.parametrize(("unit", "bars"), [("Jy", [5, 5]), (None, [5, 5]), ("%", [500, 250])])
+def test_a_bar_in_percent_is_a_share_of_any_other_unit(read, unit, bars):
+    data = read(astropy_file(with_bar(unit, "%"), "ascii.ecsv"), errors=["x=x_err"])
+    assert_allclose(data.eps[:, 0], bars)
 
 
 def test_the_units_of_a_vizier_export_count(read):
@@ -137,7 +142,7 @@ def test_the_units_of_a_vizier_export_count(read):
     assert_allclose(read(content, errors=["*=e_*"]).eps, [[0.02], [0.01]])
 
 
-@pytest.mark.parametrize(("bar_unit", "bar"), [("Jy", 5e5), ("mJy", 500), (None, 5e5)])
+@pytest.mark.parametrize(("bar_unit", "bar"), [("Jy", 5e5), ("mJy", 500), (None, 500)])
 def test_a_later_file_is_converted_to_the_models_units(fit, read_later, bar_unit, bar):
     model = fit(astropy_file(with_bar("mJy", "mJy"), "fits"), errors=["x=x_err"])
     later = read_later(model, astropy_file(with_bar("Jy", bar_unit), "fits"))

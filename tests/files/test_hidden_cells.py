@@ -159,10 +159,10 @@ def test_error_cells(read, error):
 
 
 def test_percentages(read):
-    with pytest.raises(ValueError, match="shown as a percentage"):
-        read(stored("percent.xlsx"), error_suffix=["_err"])
+    shares = read(stored("percent.xlsx"), error_suffix=["_err"])
+    assert_allclose(shares.eps, 0.05 * shares.X)
     rows = [["x", "x_err", "kind"], [0.5, 0.05, "a"], [0.7, 0.02, "b"]]
-    with pytest.raises(ValueError, match="shown as a percentage"):
+    with pytest.raises(ValueError, match="is a percentage, but a radius is a length"):
         read(workbook(rows, {"B": "0.0%"}), eps_column="x_err")
     both = read(workbook(rows, {"A": "0%", "B": "0%"}), error_suffix=["_err"])
     assert (both.X.tolist(), both.eps.tolist()) == ([[0.5], [0.7]], [[0.05], [0.02]])
