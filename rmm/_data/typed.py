@@ -91,6 +91,10 @@ class TypedTable(ABC):
     def text(self, row: int, column: int) -> str:
         return _texts(self.cells(column)[row : row + 1])[0]
 
+    def rewrite(self, column: int, texts: list[str]) -> None:
+        """Put other text in a column's cells, if the table can hold text."""
+        raise NotImplementedError
+
     def own_labels(self, key: str | None) -> Any:
         """The labels, if this format keeps them apart from the columns."""
         return None
@@ -181,6 +185,7 @@ class ColumnTable(TypedTable):
             if column.vector:
                 self.vectors.setdefault(column.vector[0], Vector(at, column.vector[1]))
         self._columns, self._load = columns, cache(lambda at: columns[at].load())
+        self._rewritten: dict[int, np.ma.MaskedArray] = {}
 
     def numbers(self, columns: Sequence[int]) -> Matrix:
         job = f"Holding {len(columns):,} columns of {self.name}"
@@ -197,7 +202,10 @@ class ColumnTable(TypedTable):
         return values
 
     def cells(self, column: int) -> np.ma.MaskedArray:
-        return self._load(column)
+        return self._rewritten[column] if column in self._rewritten else self._load(column)
+
+    def rewrite(self, column: int, texts: list[str]) -> None:
+        self._rewritten[column] = np.ma.masked_equal(np.array(texts, object), "")
 
 
 class MatrixTable(TypedTable):

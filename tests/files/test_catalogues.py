@@ -1,6 +1,7 @@
 """Catalogues as archives and journals publish them."""
 
 import io
+import json
 import os
 import re
 from datetime import datetime
@@ -17,6 +18,7 @@ from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 from numpy.testing import assert_allclose, assert_array_equal
 
+from rmm._cli import main
 from rmm._data.containers import typed_table
 from rmm._files.formats import open_table
 from rmm._files.options import Dialect, Expected
@@ -114,13 +116,25 @@ def test_a_journals_nulls_limits_and_units(write, end):
     assert 2 not in table.units
 
 
-@pytest.mark.parametrize("kind", ["fits", "votable", "ascii.ecsv", "ascii.ipac", "ascii.csv"])
+@pytest.mark.parametrize("kind", ["fits", "votable", "parquet", "ascii.ecsv", "ascii.ipac", "csv"])
 def test_a_limit_flag_joins_its_value_in_any_export(tmp_path, kind):
     flags = MaskedColumn(["<", "", ":"], mask=[False, True, False])
     Table({"l_flux": flags, "flux": [1.5, 2.5, 3.5], "n": [1, 2, 3]}).write(
         tmp_path / "table", format=kind
     )
     assert opened(tmp_path / "table").texts(1) == ["<1.5", "2.5", "3.5"]
+
+
+@pytest.mark.parametrize("kind", ["mrt", "parquet", "csv"])
+def test_a_flagged_limit_is_certified_over_all_beyond_it(write, tmp_path, capsys, kind):
+    model, later = str(tmp_path / "model.json"), tmp_path / "later"
+    training = write("flux,kind\n1,dim\n2,dim\n8,bright\n9,bright\n")
+    main(["fit", str(training), "--label=kind", "--eps=0.1", "--norm=linf", "--out", model])
+    table = Table({"l_flux": ["<", ">", "<", ":"], "flux": [1.5, 1.5, 8.5, 8.5]})
+    table.write(later, format="ascii.mrt" if kind == "mrt" else kind)
+    capsys.readouterr()
+    assert main(["predict", model, str(later), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["safe"] == [True, False, False, True]
 
 
 def test_a_failed_query_is_refused_and_an_overflow_is_announced(write, caplog):

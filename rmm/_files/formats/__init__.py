@@ -9,6 +9,7 @@ from ..options import Dialect, Expected
 from ..text import read_bytes, split_lines
 from .arff import looks_like_arff
 from .astronomy import looks_like_ipac, looks_like_mrt
+from .catalogues import join_limits
 from .libsvm import looks_like_libsvm
 
 _ZIP = b"PK\x03\x04"
@@ -67,6 +68,7 @@ def open_content(content: Any, name: str, dialect: Dialect, expected: Expected) 
     table = opener(content, name, dialect, expected)
     if not (table.n_rows and table.width):
         raise ValueError(f"{name} has a header, but no rows.")
+    join_limits(table)
     return table
 
 

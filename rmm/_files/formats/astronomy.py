@@ -11,11 +11,11 @@ import numpy as np
 from ..._data.cells import to_number
 from ..._data.containers import AstropyTable
 from ..._data.fits_nulls import masked_table
-from ..._data.typed import TypedTable
+from ..._data.typed import Selection, TypedTable
 from ..._support.extra import need
 from ..options import Dialect, Expected
 from ..text import OR_AS_TEXT, check_size, failing_as, log
-from .catalogues import limit_columns, with_limit
+from .catalogues import join_limits
 from .choice import choose_table
 
 _LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
@@ -46,7 +46,7 @@ def open_fits(data: bytes, name: str, dialect: Dialect, expected: Expected) -> T
                 if f"{title}.mask" not in table.colnames and table[title].mask.any():
                     decoded[title] = table[title]
             table = decoded
-    return AstropyTable(_with_limits(table)).typed(name)
+    return AstropyTable(table).typed(name)
 
 
 def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -> TypedTable:
@@ -73,7 +73,7 @@ def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -
             votable.validate(io.BytesIO(declared), output=(report := io.StringIO()))
             if clipped := re.search(r"W51: (.*)", report.getvalue()):
                 raise ValueError(clipped[1])
-    return AstropyTable(_with_limits(table)).typed(name)
+    return AstropyTable(table).typed(name)
 
 
 def _check_query(document: Any, name: str) -> None:
@@ -120,13 +120,11 @@ def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected)
                 f"{name}, line {number}: a cell reaches under a | of the header, so its column is "
                 "unclear. Line the cells up between the bars."
             )
-    table = _with_limits(_read_text(lines, name, "ipac"))
-    return AstropyTable(table).typed(name, written_as_text=True)
+    return AstropyTable(_read_text(lines, name, "ipac")).typed(name, written_as_text=True)
 
 
 def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
-    table = _with_limits(_read_text(lines, name, "ecsv"))
-    return AstropyTable(table).typed(name, written_as_text=True)
+    return AstropyTable(_read_text(lines, name, "ecsv")).typed(name, written_as_text=True)
 
 
 def looks_like_mrt(lines: list[str]) -> bool:
@@ -142,7 +140,10 @@ def open_mrt(lines: list[str], name: str, dialect: Dialect, expected: Expected) 
         if null[1] in table.colnames and table[null[1]].dtype.kind in "iuf":
             # astropy compares the text, so that ?=-99 would miss -99.0.
             table[null[1]].mask |= np.asarray(table[null[1]]) == to_number(null[2])
-    return AstropyTable(_with_limits(table, keep_flags=False)).typed(name, written_as_text=True)
+    typed = AstropyTable(table).typed(name, written_as_text=True)
+    flags = join_limits(typed)
+    others = [at for at in range(typed.width) if at not in flags]
+    return Selection(typed, others, None) if flags else typed
 
 
 def _read_text(lines: list[str], name: str, kind: str) -> Any:
@@ -150,18 +151,4 @@ def _read_text(lines: list[str], name: str, kind: str) -> Any:
     with failing_as(f"{name} is not a whole {kind.upper()} table", OR_AS_TEXT):
         table = reader.read(lines, format=kind, guess=False)
     check_size(8 * len(table) * len(table.columns), name, copies=2)
-    return table
-
-
-def _with_limits(table: Any, keep_flags: bool = True) -> Any:
-    """A value whose column l_NAME has a < beside it becomes the text <1.5."""
-    for flag, title in limit_columns(table.colnames):
-        if table[flag].dtype.kind not in "SU" and not np.ma.getmaskarray(table[flag]).all():
-            continue  # such as a longitude
-        pair = AstropyTable(table[flag, title]).typed()
-        texts = list(map(with_limit, pair.texts(0), pair.texts(1)))
-        if texts != pair.texts(1):
-            table[title] = table.ColumnClass(texts, unit=table[title].unit)
-        if not keep_flags:
-            table.remove_column(flag)
     return table

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise, takewhile
 
 from ..._data.cells import is_number
+from ..._data.typed import TypedTable
 from ..options import Expected
 from .choice import choose_table
 from .records import CELL_END, Record
@@ -11,6 +12,7 @@ from .records import CELL_END, Record
 _NUMBERED = re.compile(r" *#\s+(\d+)\s+([A-Za-z_][\w.-]*)(?:\s.*?)??(?:\[([^\[\]]*)\])?\s*")
 _TABLE = re.compile(r"#Table\s+(\S*):\s*")
 _CELL = re.compile(r"[^\t;|,\s]+")
+_LIMITS = ("<", ">", "≤", "≥")
 
 
 def numbered_columns(records: list[Record], width: int) -> list[tuple[str, str | None]]:
@@ -33,15 +35,28 @@ def numbered_columns(records: list[Record], width: int) -> list[tuple[str, str |
     ]
 
 
-def limit_columns(names: list[str]) -> list[tuple[str, str]]:
-    """The pairs l_NAME and NAME. In the first, CDS marks the values that are only limits."""
-    return [(name, name[2:]) for name in names if name.startswith("l_") and name[2:] in names]
+def join_limits(table: TypedTable) -> list[int]:
+    """CDS marks a limit by < or > in a column l_NAME. Join it to NAME's cell, as in <1.5.
+
+    Returns the columns of such flags.
+    """
+    columns = {name: at for at, name in enumerate(table.names or ())}
+    flags = []
+    for name, flag in columns.items():
+        if not (name.startswith("l_") and name[2:] in columns):
+            continue
+        marks, column = table.texts(flag), columns[name[2:]]
+        if any(mark.startswith(_LIMITS) for mark in set(marks)):
+            table.rewrite(column, list(map(_with_limit, marks, table.texts(column))))
+        if not any(map(is_number, set(marks))):  # or it is no flag, but a longitude, say
+            flags.append(flag)
+    return flags
 
 
-def with_limit(flag: str, value: str) -> str:
-    """< and 1.5 as <1.5. Any other flag, such as the : of a doubtful value, changes nothing."""
-    limit = flag.strip()[:1] + value.strip()
-    return limit if limit.startswith(("<", ">", "≤", "≥")) and is_number(limit) else value
+def _with_limit(flag: str, value: str) -> str:
+    """Any other flag, such as the : of a doubtful value, changes nothing."""
+    is_unmarked = is_number(value) and not value.startswith(_LIMITS)
+    return flag[0] + value if flag.startswith(_LIMITS) and is_unmarked else value
 
 
 def one_table(lines: list[str], name: str, wanted: str | None, expected: Expected) -> list[str]:

@@ -16,7 +16,7 @@ from ..._data.typed import Fault, TypedTable
 from ..._support.types import Floats
 from ..options import Dialect, Expected
 from ..text import log
-from .catalogues import limit_columns, one_table, with_limit
+from .catalogues import one_table
 from .header import find_layout
 from .records import CELL_END, RECORD_END, Record, find_separator, split_records
 
@@ -60,8 +60,6 @@ class DelimitedTable(TypedTable):
             row.text if row.text.count(CELL_END) == width - 1 else self._squared(index, row)
             for index, row in enumerate(rows)
         ]
-        for flag, title in limit_columns(names or []):
-            self._join_limits(*map((names or []).index, (flag, title)))
         opening = [row.partition(CELL_END)[0].strip(" :").lower() for row in self.rows[-50:]]
         if opening[-1] in _TOTALS and opening.count(opening[-1]) == 1 and len(rows) > 2:
             self.faults.setdefault(len(rows) - 1, Fault(0, "this looks like a row of totals"))
@@ -82,6 +80,12 @@ class DelimitedTable(TypedTable):
             cells = [row.rsplit(CELL_END, after)[-after] for row in self.rows]
         cleaned = {cell: clean(cell) for cell in set(cells)}
         return [cleaned[cell] for cell in cells]
+
+    def rewrite(self, column: int, texts: list[str]) -> None:
+        for index, text in enumerate(texts):
+            cells = self.rows[index].split(CELL_END)
+            cells[column] = text
+            self.rows[index] = CELL_END.join(cells)
 
     def numbers(self, columns: Sequence[int]) -> Floats:
         if self._last is None or self._last[0] != list(columns):
@@ -122,12 +126,6 @@ class DelimitedTable(TypedTable):
                 f"{self.name}: column {self.width + 1} is empty, so column {self.width} counts as "
                 "the last."
             )
-
-    def _join_limits(self, flag: int, column: int) -> None:
-        for index, row in enumerate(self.rows):
-            cells = row.split(CELL_END)
-            cells[column] = with_limit(cells[flag], cells[column])
-            self.rows[index] = CELL_END.join(cells)
 
     def _squared(self, index: int, row: Record) -> str:
         """A row of another width, brought to the table's."""
