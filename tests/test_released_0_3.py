@@ -55,7 +55,9 @@ def test_a_stored_model_predicts_and_certifies_as_before_and_once_saved_again(re
     assert_saved_again_whole(read(name), FOLDER / f"{name}.json", tmp_path)
     for model in (read(name), rmm.load_model(tmp_path / "again.json")):
         assert_allclose(model.decision_function(rows), DATA[name], rtol=1e-11, atol=1e-12)
-        assert_allclose(rmm.certify(model, rows, eps).multiple, DATA[f"{name}/multiple"], rtol=1e-6)
+        before = DATA[f"{name}/multiple"]
+        before = np.where(before < 1e-13, 0, before)  # a row on a cut was a last bit away from it
+        assert_allclose(rmm.certify(model, rows, eps).multiple, before, rtol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore:The model uses no column")

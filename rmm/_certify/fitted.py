@@ -150,7 +150,7 @@ class FittedModel(ABC):
     def least(self, region: PaddedRegion, leads: Leads) -> Floats:
         """A lower bound on each lead over each row's set, despite rounding: shape (n, k)."""
         least = self.chain.basis.least(region, leads.weights) + leads.intercepts
-        return least - self.error(region, leads)
+        return np.subtract(least, self.error(region, leads), order="F")  # quick to reduce by row
 
     def error(self, region: PaddedRegion, leads: Leads) -> Floats:
         """What ``least`` takes off for rounding. It broadcasts to (n, k)."""
@@ -196,9 +196,7 @@ class FittedModel(ABC):
         return map_rows(job, X, like=like, finite=self.needs_finite_rows)
 
     def _winners(self, scores: Floats) -> np.ndarray:
-        if self.n_classes == 2:  # quicker than argmax
-            return self.labels[(scores[:, 1] > scores[:, 0]).astype(np.intp)]
-        return self.labels[scores.argmax(axis=1)]
+        return self.labels[winners(scores)]
 
     def _sums(self, columns: Matrix, rows: slice = slice(None)) -> Floats:
         """A column for each of these rows of the weights."""
@@ -303,12 +301,20 @@ def pairs(n_classes: int) -> list[tuple[int, int]]:
     return list(combinations(range(n_classes), 2))
 
 
+def winners(scores: Floats) -> Indices:
+    """The first class of highest score in each row."""
+    if scores.shape[1] == 2:  # quicker than argmax
+        return (scores[:, 1] > scores[:, 0]).astype(np.intp)
+    return scores.argmax(axis=1)
+
+
 def score_leads(scores: Floats, held: Indices) -> Floats:
     """How far each row's held class scores above the best other."""
-    others, rows = scores.copy(), np.arange(len(scores))
+    others, rows = scores.copy(order="F"), np.arange(len(scores))
     others[rows, held] = -np.inf
     return scores[rows, held] - others.max(axis=1)
 
 
 def rows_by_class(classes: Indices) -> Iterator[tuple[int, Indices]]:
-    return ((k, np.flatnonzero(classes == k)) for k in np.unique(classes).tolist())
+    present = np.flatnonzero(np.bincount(classes)).tolist()
+    return ((k, np.flatnonzero(classes == k)) for k in present)

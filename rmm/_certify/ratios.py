@@ -13,7 +13,7 @@ from .._maps.bases.padded import PaddedRegion
 from .._model.sets import CentredSets, Set, Uncertainty
 from .._support.kinds import is_sparse
 from .._support.types import Floats, Indices, Matrix
-from .fitted import FittedModel, rows_by_class
+from .fitted import FittedModel, rows_by_class, winners
 from .surroundings import growth, roundoff
 
 _IN_CACHE = 2**15  # cells
@@ -25,26 +25,24 @@ def has_ratios(fitted: FittedModel, stated: Set) -> bool:
 
 
 def summaries(fitted: FittedModel, X: Matrix) -> Floats:
-    """All that ``ratios`` needs of each row: shape (n, n_classes + 1).
+    """All that ``ratios`` needs of each row: shape (n, n_classes + 2).
 
-    First comes the predicted class. With two classes, the score and a bound on its rounding
-    follow. With more, the class's ``lead_when_still`` does, and then its leads, rounded down.
+    First comes the predicted class. If the leads are differences of scores, a bound on the rounding
+    of their terms follows, and then the scores. If not, ``lead_when_still`` does, and then the lead
+    over each class, rounded down.
     """
-    scores = fitted.scores(X)
-    table = np.empty((len(scores), fitted.n_classes + 1), order="F")
-    if fitted.n_classes == 2:
-        leads = fitted.leads(1)
-        sizes = _sizes(X, leads.gross_weights[0]) + leads.gross_intercepts
-        table[:, 0], table[:, 1] = scores[:, 1] > scores[:, 0], scores[:, 1]
-        table[:, 2] = roundoff(fitted.chain) * sizes
+    scores, unit = fitted.scores(X), roundoff(fitted.chain)
+    table = np.empty((len(scores), fitted.n_classes + 2), order="F")
+    table[:, 0], table[:, 2:] = (predicted := winners(scores)), scores
+    if fitted.leads_decide:
+        table[:, 1] = 2 * unit * _sizes(X, abs(fitted.weights).max(axis=0))
         return table
-    table[:, 0] = predicted = scores.argmax(axis=1)
     for leader, rows in rows_by_class(predicted):
-        points = X[rows].astype(np.float64, copy=False)
+        points, leads = X[rows].astype(np.float64, copy=False), fitted.leads(leader)
         still = CentredSets(points, Uncertainty.none(points.shape))
-        region = PaddedRegion(still, roundoff(fitted.chain) * abs(points))
+        region = PaddedRegion(still, unit * abs(points))
         table[rows, 1] = fitted.lead_when_still(region, scores[rows])
-        table[rows, 2:] = fitted.least(region, fitted.leads(leader))
+        table.T[np.ix_(2 + leads.rivals, rows)] = fitted.least(region, leads).T
     return table
 
 
@@ -55,9 +53,14 @@ def ratios(fitted: FittedModel, table: Floats, stated: Set) -> tuple[Indices, Fl
     sets, predicted = _grown(fitted, len(table), stated), table[:, 0].astype(np.intp)
     multiple = np.empty(len(table))
     for leader, rows in rows_by_class(predicted):
-        reach = reaches(sets.take(rows), fitted.leads(leader).weights)
-        multiple[rows] = _ratio(table[rows, 2:], reach).min(axis=1)
-    if len(beaten := np.flatnonzero((multiple == 0) & (table[:, 1] > 0))):
+        leads, columns = fitted.leads(leader), table.T.take(rows, axis=1)
+        least = columns[2 + leads.rivals]
+        if fitted.leads_decide:
+            least += roundoff(fitted.chain) * leads.gross_intercepts[:, None]
+            least = columns[2 + leader] - columns[1] - least
+        multiple[rows] = _ratio(least, reaches(sets.take(rows), leads.weights).T).min(axis=0)
+    if not fitted.leads_decide:
+        beaten = np.flatnonzero((multiple == 0) & (table[:, 1] > 0))
         multiple[beaten[CentredSets(table[beaten], sets.take(beaten)).is_still]] = np.inf
     return predicted, multiple
 
@@ -66,7 +69,8 @@ def ratios_and_bounds(
     fitted: FittedModel, table: Floats, stated: Set
 ) -> tuple[Indices, Floats, Floats, Floats]:
     """``ratios`` for two classes, and then the least and the greatest score."""
-    predicted, score, error = table.T
+    predicted, error, _, score = table.T
+    error = error + roundoff(fitted.chain) * fitted.leads(1).gross_intercepts
     reach = _grown(fitted, len(table), stated).reach(fitted.weights[0])
     multiple = _ratio(abs(score) - error, reach)
     return predicted.astype(np.intp), multiple, score - error - reach, score + error + reach

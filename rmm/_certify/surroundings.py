@@ -13,6 +13,7 @@ import numpy as np
 from .._maps import Chain
 from .._maps.bases.padded import PaddedRegion
 from .._model.sets import Box, Set
+from .._support.kinds import is_sparse
 from .._support.types import Floats, Indices, Matrix, sum_error
 
 _LEAST_GROWTH = 2.0**-40  # it also covers bars that mostly cancel, as correlated ones may
@@ -32,6 +33,11 @@ def growth(chain: Chain) -> float:
     return 1 + _LEAST_GROWTH + roundoff(chain)
 
 
+def take_rows(X: Matrix, rows: Indices) -> Matrix:
+    """``X[rows]``, but several times as fast where the rows are short."""
+    return X[rows] if is_sparse(X) or not X.flags.c_contiguous else X.take(rows, axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Surroundings:
     chain: Chain
@@ -43,9 +49,8 @@ class Surroundings:
     @staticmethod
     def of(chain: Chain, X: Matrix, stated: Set) -> Surroundings:
         """For rows in memory, and their ``complete`` sets."""
-        is_plain = chain.fill is None and not chain.steps
-        sizes = chain.region(X, Box(0.0)).sizes if not is_plain else abs(X.astype(np.float64))
-        slack = roundoff(chain) * sizes
+        sizes = chain.region(X, Box(0.0)).sizes if chain.transforms else abs(chain.apply(X))
+        slack = np.float64(roundoff(chain)) * sizes
         if chain.basis.only_compares and not chain.transforms:  # an exact cell meets no arithmetic
             slack = slack * np.less(*chain.region(X, stated, np.full(X.shape[0], _VAST)).bounds)
         return Surroundings(chain, X, stated, slack, chain.blank_rows(X))
@@ -54,8 +59,8 @@ class Surroundings:
         """The rows with these increasing indices."""
         if len(rows) == len(self.is_blank):
             return self
-        parts = self.X[rows], self.stated[rows], self.slack[rows], self.is_blank[rows]
-        return Surroundings(self.chain, *parts)
+        X, slack = take_rows(self.X, rows), take_rows(self.slack, rows)
+        return Surroundings(self.chain, X, self.stated[rows], slack, self.is_blank[rows])
 
     def repeated(self, count: int, stated: Set) -> Surroundings:
         """Copies of a single dense row, with other sets."""

@@ -14,10 +14,10 @@ from .._model.sets.streamed import map_sets
 from .._rows import map_rows
 from .._rows.blocks import Result
 from .._support.types import Floats, Indices, Matrix
-from .fitted import FittedModel, Leads, rows_by_class, score_leads
+from .fitted import FittedModel, Leads, rows_by_class, score_leads, winners
 from .ratios import has_ratios, ratios, summaries
 from .roots import largest_multiples
-from .surroundings import Surroundings
+from .surroundings import Surroundings, take_rows
 
 # The parts of a result for no rows, which tell ``on_rows`` their types.
 NO_CLASSES, NO_FLAGS, NO_NUMBERS = np.empty(0, np.intp), np.empty(0, bool), np.empty(0)
@@ -54,7 +54,7 @@ def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
     if not has_ratios(fitted, stated):
         return on_rows(_searched_radii, fitted, X, stated, like=like)
     fitted.check_width(X)
-    no_rows = np.empty((0, fitted.n_classes + 1))
+    no_rows = np.empty((0, fitted.n_classes + 2))
     table = map_rows(partial(summaries, fitted), X, like=no_rows, finite=True)
     job, p = partial(ratios, fitted), fitted.chain.n_features
     return Radii(*map_sets(job, table, stated, like=like, n_features=p))
@@ -112,7 +112,10 @@ def margins(
     least = fitted.least(region, leads).min(axis=1)
     if not fitted.leads_decide and (least <= 0).any():
         is_excused = (least <= 0) & region.exact.is_still
-        least = np.where(is_excused, fitted.lead_when_still(region, scores), least)
+        if fitted.chain.basis.only_compares:  # a move below a float's last bit can pass a cut
+            is_excused[is_excused] = ~region.slack[is_excused].any(axis=1)
+        if is_excused.any():
+            least = np.where(is_excused, fitted.lead_when_still(region, scores), least)
     return np.where(around.is_blank, 0.0, least)
 
 
@@ -144,10 +147,9 @@ def _searched_radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
 
 
 def _bounded_verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:
-    scores = fitted.scores(X)
-    around = Surroundings.of(fitted.chain, X, checked(fitted, X, stated))
-    predicted = scores.argmax(axis=1)
-    safe = score_leads(scores, predicted) > 0
+    scores, stated = fitted.scores(X), checked(fitted, X, stated)
+    safe = score_leads(scores, predicted := winners(scores)) > 0
     for leader, rows in rows_by_class(predicted):
-        safe[rows] &= margins(fitted, around[rows], fitted.leads(leader), scores[rows]) > 0
+        around = Surroundings.of(fitted.chain, take_rows(X, rows), stated[rows])
+        safe[rows] &= margins(fitted, around, fitted.leads(leader), take_rows(scores, rows)) > 0
     return Verdicts(predicted, safe)

@@ -46,7 +46,7 @@ class Fill:
         return p
 
     def apply(self, X: Floats) -> Floats:
-        return np.where(np.isnan(X), self.medians, X)
+        return np.where(gaps, self.medians, X) if (gaps := np.isnan(X)).any() else X
 
     def with_bars(self, stated: Set, X: Floats) -> Set:
         """For training: each blank bar at its column's largest, and no bar on a missing cell."""
