@@ -19,7 +19,7 @@ from .._support.kinds import is_sparse
 from .._support.messages import Message, Option
 from .._support.text import listed
 from .._support.types import Floats, Indices, Matrix
-from .conversion import bar_factor, feature_factors
+from .conversion import bar_factor, feature_factors, unit_of
 from .errors import TableError, UnstatedError
 from .values import Qualifiers, read_values
 
@@ -182,12 +182,15 @@ def _find_bars(table: TypedTable, schema: Schema) -> dict[str, int]:
 def _radii(
     table: TypedTable, header: Header, features: Sequence[int], column: int, cells: Floats
 ) -> Floats:
-    """A radius is converted if the features share one unit, and is else in the model's units."""
-    schema, units = _schema(header), {str(table.units.get(at)) for at in features if table.units}
-    if len(set(header.units or [None])) > 1 or len(units) > 1:
+    """Radii in the unit that the model's numbers share, or else in the one they had in training."""
+    schema = _schema(header)
+    numeric = [at for at in range(len(features)) if at not in schema.categories] or [0]
+    trained_in, ours = schema.bar_units.get(schema.radius or ""), set(map(header.unit, numeric))
+    wanted = trained_in if len(ours) > 1 else header.unit(numeric[0]) or None
+    is_mixed = len(ours) > 1 or len({str(table.units.get(features[at])) for at in numeric}) > 1
+    if is_mixed and not (wanted and (trained_in or unit_of(table, column))):
         return cells
-    trained_in = schema.bar_units.get(schema.radius or "")
-    ratio, is_share = bar_factor(table, column, features[0], trained_in, header.unit(0) or None)
+    ratio, is_share = bar_factor(table, column, features[numeric[0]], trained_in, wanted)
     if is_share:
         problem = f"{table.name}: {table.title(column)} is a percentage, but a radius is a length."
         raise TableError(problem, "Make it an error bar of each feature.", column=table.key(column))
