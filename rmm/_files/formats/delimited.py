@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._data.cells import clean, is_number, quoted, to_number, to_numbers
+from ..._data.cells import clean, is_number, quoted, to_number, to_numbers, to_reading
 from ..._data.typed import Fault, TypedTable
 from ..._support.types import Floats
 from ..options import Dialect, Expected
@@ -181,6 +181,7 @@ class DelimitedTable(TypedTable):
                 if "." not in cell and "," not in cell:
                     continue
                 marks = [mark for mark in _MARKS if not math.isnan(to_number(cell, mark))]
+                marks = marks or [mark for mark in _MARKS if to_reading(cell, mark)]
                 if len(marks) == 1:
                     votes[marks[0]] += 1
                 elif marks and "." in cell and self.separator != ";":
@@ -194,10 +195,10 @@ class DelimitedTable(TypedTable):
         return votes.most_common(1)[0][0] if votes else None
 
     def _ambiguity(self, row: int, column: int, cell: str) -> ValueError:
+        point, comma = ((to_reading(cell, mark) or [to_number(cell, mark)])[0] for mark in ".,")
         return ValueError(
-            f"{self.name}, {self.place(row, column)}: {clean(cell)!r} could be "
-            f"{to_number(cell, '.'):g} or {to_number(cell, ','):g}. Pass --decimal point or "
-            "--decimal comma."
+            f"{self.name}, {self.place(row, column)}: {clean(cell)!r} could be {point:g} or "
+            f"{comma:g}. Pass --decimal point or --decimal comma."
         )
 
 

@@ -200,7 +200,7 @@ class _Shape:
 
 
 def _find_header(records: list[Record], shape: _Shape, name: str, expected: Expected) -> int | None:
-    words = expected.words
+    words, features = expected.words, set(map(loose, expected.features))
     solid = next((i for i, r in enumerate(records) if shape.is_row(r)), None)
     if solid is None:
         solid = records.index(shape.rows[0])
@@ -209,7 +209,8 @@ def _find_header(records: list[Record], shape: _Shape, name: str, expected: Expe
 
     def rank(at: int) -> tuple[bool, int, bool, int]:
         cells = {loose(cell) for cell in top[at].cells} - {""}
-        named = len(cells & words - below)
+        # Names that are numbers, such as wavelengths, count only if all of them are there.
+        named = len(cells & words - below) or int(bool(features) and features <= cells)
         return shape.fits(top[at]), named, not records[at].is_comment, len(cells)
 
     ranks = {at: rank(at) for at in range(len(top))}
@@ -221,8 +222,6 @@ def _find_header(records: list[Record], shape: _Shape, name: str, expected: Expe
         or (shape.is_words(top[at]) and (plain or at == solid - 1) and not _is_bracketed(top[at]))
     ]
     if not candidates:
-        if expected.features and set(expected.features) <= set(map(clean, top[-1].cells)):
-            return solid  # names that are numbers, such as wavelengths
         return solid if _is_numbered_header(top[-1], shape, name, below) else None
     best, *others = sorted(candidates, key=ranks.__getitem__, reverse=True)
     if others and ranks[others[0]][:3] == ranks[best][:3] and not ranks[best][1]:

@@ -1,0 +1,23 @@
+"""The same rows get the same verdicts, however a file presents them."""
+
+import json
+from pathlib import Path
+
+
+def _safe(run, text):
+    Path("new.csv").write_text(text, encoding="utf-8")
+    return json.loads(run("predict model.json new.csv --json").out)["safe"]
+
+
+def test_a_header_of_wavelengths_is_found_beside_their_bars(run):
+    Path("old.csv").write_text("450,550,450_err,kind\n1,1,0.1,a\n2,2,0.1,a\n4,1,0.1,b\n5,2,0.1,b\n")
+    run("fit old.csv --label kind --errors 450=450_err --C 100 --out model.json")
+    assert _safe(run, "550,450,450_err\n1.5,2.5,0.1\n1.5,2.5,0.9\n") == [True, False]
+
+
+def test_limits_and_bars_in_cells_show_the_decimal_mark(run):
+    Path("old.csv").write_text("x,z,kind\n1,1,a\n2,2,a\n4,1,b\n5,2,b\n")
+    run("fit old.csv --label kind --eps 0.1 --C 100 --out model.json")
+    assert _safe(run, "x;z\n<1,5;1\n>1,5;2\n") == [True, False]
+    Path("new.csv").write_text("x;z\n>1.500;1\n")
+    assert "could be 1.5 or 1500" in run("predict model.json new.csv", 2).err
