@@ -89,7 +89,8 @@ class _PandasTable(ColumnTable):
     def _read(self, column: int) -> np.ma.MaskedArray:
         series = self._frame.iloc[:, column]
         if series.dtype.kind in "biuf":  # beside a null, long integers would become floats
-            values = series.to_numpy(getattr(series.dtype, "numpy_dtype", None), na_value=0)
+            dtype = getattr(series.dtype, "numpy_dtype", None)
+            values = series.to_numpy(dtype, na_value=False if series.dtype.kind == "b" else 0)
         else:
             values = series.to_numpy(object)
         return np.ma.MaskedArray(values, series.isna().to_numpy())

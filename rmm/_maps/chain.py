@@ -199,7 +199,8 @@ class Chain:
             closed = self.fill.on_known_cells(closed, X := dense(X))
         if self.fill is not None or isinstance(stated, PartlyKnown):
             closed, blank = without_blanks(closed, X)
-            sides = sides | blank * ~np.isnan(X) if blank.any() else sides
+            if blank.any():  # a limit needs no bar
+                sides = np.where(sides, sides, blank * ~np.isnan(X))
         if self.encoding is not None:
             sides = self.encoding.open_sides(sides, dense(X))
         if not sides.any():

@@ -152,10 +152,12 @@ def _check_eps_fits(rows: Measurements, eps: Any, header: Header) -> None:
 def _read(given: Admitted, header: Header, **how: bool) -> Admitted:
     """X as numbers. The other data come too, since Dask frames are read together."""
     X = given.X
-    if isinstance(X, LabelledArray) or (header.schema is None and is_dask(X)):
+    may_have_limits = is_dask_frame(X) and not how["training"] and _has_text(X)
+    is_plain = header.schema is None and not may_have_limits
+    if isinstance(X, LabelledArray) or (is_plain and is_dask(X)):
         X, *others = in_one_graph(*given)
         return Admitted(as_labelled(X), *others)
-    if header.schema is None and (numbers := plain_numbers(X, header)) is not None:
+    if is_plain and (numbers := plain_numbers(X, header)) is not None:
         return given._replace(X=numbers)
     table = _columns_of(X)
     if header.schema is None:
@@ -217,6 +219,10 @@ def _side_by_side(
     parts = (getattr(rows, name) for name in fields)
     blocks = [np.zeros(rows.shape) if part is None else part for part in parts]
     return np.column_stack([rows.values, *blocks]).astype(np.float64, copy=False)
+
+
+def _has_text(frame: Any) -> bool:
+    return frame.ndim == 2 and any(dtype.kind in "OU" for dtype in frame.dtypes)
 
 
 def _columns_of(X: Any) -> TypedTable:

@@ -1,0 +1,46 @@
+"""The same rows get the same verdicts, however a table presents them."""
+
+import astropy.units as u
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from astropy.table import QTable
+
+import rmm
+
+X = pd.DataFrame({"a": [1.0, 2.0, 4.0, 5.0], "b": [1.0, 2.0, 1.0, 2.0]})
+Y = [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("beside", ["a category", "another unit"])
+def test_radii_are_converted_though_the_features_share_no_unit(beside):
+    is_category = beside == "a category"
+    table = QTable({"a": X.a.to_numpy() * u.mJy, "r": [0.1] * 4 * u.mJy})
+    table["b"] = list("xyyx") if is_category else X.b.to_numpy() * u.deg
+    model = rmm.RMClassifier(C=100, errors="r", categorical_features=["b"] * is_category)
+    model.fit(table, Y)
+    table["r"] = [1.7] * 4 * u.mJy
+    expected = rmm.certify(model, table)
+    table["r"] = table["r"].to(u.Jy)
+    pd.testing.assert_frame_equal(rmm.certify(model, table), expected)
+    assert not expected.safe.all()
+
+
+def test_a_limit_needs_no_bar_in_eps():
+    model = rmm.RMClassifier(C=100, norm="linf").fit(X, Y)
+    table = pd.DataFrame({"a": ["<1.5", ">1.5", "1.5"], "b": 1.0})
+    eps = np.array([[np.nan, 0.1]] * 3)
+    assert rmm.certify(model, table, eps).safe.tolist() == [True, False, False]
+
+
+def test_limits_on_dask_need_no_stated_columns():
+    model = rmm.RMClassifier(C=100, eps=0.1).fit(X, Y)
+    table = dd.from_pandas(pd.DataFrame({"a": ["<1.5", ">1.5", "1.5"], "b": 1.0}), npartitions=2)
+    assert rmm.certify(model, table).compute().safe.tolist() == [True, False, True]
+
+
+def test_arrow_logicals_in_pandas_may_have_nulls():
+    model = rmm.RMClassifier(C=100, eps=0.1, categorical_features=["b"], missing="indicator")
+    table = X.assign(b=pd.array([True, None, True, False], "bool[pyarrow]"))
+    assert model.fit(table, Y).predict(table).tolist() == Y
