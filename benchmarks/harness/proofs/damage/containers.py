@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import xarray as xr
+from astropy.io import fits
 from astropy.table import MaskedColumn, QTable, Table
 
 from harness.proofs.damage.sheets import Column, Sheet
@@ -32,7 +33,14 @@ def _series(column: Column) -> pd.Series:
 
 
 def as_nullable(sheet: Sheet) -> pd.DataFrame:
-    return as_pandas(sheet).convert_dtypes()
+    frame = as_pandas(sheet)
+    for at, column in enumerate(sheet.columns):
+        # convert_dtypes would round long integers that stand beside a null.
+        is_whole = {type(cell) for cell in column.cells} == {int, type(None)}
+        frame.isetitem(
+            at, pd.array(column.cells) if is_whole else frame.iloc[:, at].convert_dtypes()
+        )
+    return frame
 
 
 def as_arrow_backed(sheet: Sheet) -> pd.DataFrame:
@@ -115,6 +123,41 @@ def as_records(sheet: Sheet) -> np.ma.MaskedArray:
     return np.ma.MaskedArray(as_astropy(sheet).as_array())
 
 
+def as_fits_data(sheet: Sheet) -> Any:
+    return fits.table_to_hdu(for_fits(sheet)).data
+
+
+def for_fits(sheet: Sheet) -> Table:
+    table = with_text_for_logicals(as_vectors(sheet))
+    for name, column in table.columns.items():
+        if column.dtype.kind == "U":
+            texts = [cell.replace("±", "+/-") for cell in column.filled("")]
+            table[name] = Table.Column(texts, unit=column.unit)
+    return table
+
+
+def with_text_for_logicals(table: Table) -> Table:
+    """astropy writes no null among logicals."""
+    for name, column in table.columns.items():
+        if column.dtype == bool and column.mask.any():
+            table[name] = column.astype(str)
+    return table
+
+
+def is_ascii(sheet: Sheet) -> bool:
+    """Whether FITS can hold it."""
+    texts = (str(cell) for column in sheet.columns for cell in (column.label, *column.cells))
+    return all(text.replace("±", "").isascii() for text in texts)
+
+
+def as_matrix(sheet: Sheet) -> Any:
+    """With no names, the features must stand in the model's order."""
+    cells = as_pandas(sheet)
+    return cells.to_numpy(
+        float if all(c.role != "category" and c.is_numeric for c in sheet.columns) else object
+    )
+
+
 CONTAINERS: dict[str, Callable[[Sheet], Any]] = {
     "pandas": as_pandas,
     "pandas, nullable": as_nullable,
@@ -128,5 +171,7 @@ CONTAINERS: dict[str, Callable[[Sheet], Any]] = {
     "astropy": as_vectors,
     "astropy quantities": as_quantities,
     "xarray": as_xarray,
+    "FITS data": as_fits_data,
+    "NumPy": as_matrix,
 }
-CONTAINERS_WITH_UNITS = ("astropy", "astropy quantities", "xarray")
+CONTAINERS_WITH_UNITS = ("astropy", "astropy quantities", "xarray", "FITS data")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
+from astropy.table import Table
 from numpy.random import Generator
 
 import rmm
@@ -112,6 +113,17 @@ def join_bars_to_values(sheet: Sheet, random: Generator) -> bool:
                     column.cells[row], changed = Qualified(form, (cell, bars[0].cells[row])), True
                     bars[0].cells[row] = None
     return changed
+
+
+def write_bars_as_limits(sheet: Sheet, random: Generator) -> bool:
+    """A bar of at most 0.3 may be 0.3, and one that is only said to exceed 0.3 may be anything."""
+    for column in sheet.of_role("bar"):
+        for row, cell in enumerate(column.cells):
+            if cell is not None and cell > 0 and random.random() < 0.3:
+                column.cells[row] = Qualified("<{}", (cell,))
+            elif cell is None and random.random() < 0.5:
+                column.cells[row] = Qualified(">{}", (1e-9,))
+    return bool(sheet.of_role("bar"))
 
 
 def respell_limits(sheet: Sheet, random: Generator) -> bool:
@@ -246,11 +258,7 @@ def give_bars_as_array(sheet: Sheet, random: Generator | None = None) -> bool:
 
 def give_bars_with_labels(sheet: Sheet, random: Generator) -> bool:
     """Their labels say which bar is whose, though their order may not."""
-    numbers = sheet.study.numbers
-    if sheet.study.errors not in ("named", "apart") or {n.bar for n in numbers} & {
-        "cell",
-        "lopsided",
-    }:
+    if not _has_plain_bars(sheet):
         return False
     bars, _ = _bars_by_feature(sheet)
     sheet.columns = sheet.of_role("number", "category", "other")
@@ -265,6 +273,23 @@ def give_bars_with_labels(sheet: Sheet, random: Generator) -> bool:
     else:
         sheet.eps = bars
     return True
+
+
+def give_bars_with_units(sheet: Sheet, random: Generator) -> bool:
+    if not _has_plain_bars(sheet) or any(c.unit is None for c in sheet.of_role("number")):
+        return False
+    bars, _ = _bars_by_feature(sheet)
+    sheet.eps, sheet.columns = Table(), sheet.of_role("number", "category", "other")
+    for column, sizes in zip(sheet.of_role("number", "category"), bars.to_numpy().T, strict=True):
+        others = UNITS[str(column.number.unit)].items() if column.number else [(None, 1.0)]
+        unit, factor = pick(random, list(others))
+        sheet.eps[f"e_{column.label}"] = Table.Column(sizes * factor, unit=unit)
+    return True
+
+
+def _has_plain_bars(sheet: Sheet) -> bool:
+    kinds = {number.bar for number in sheet.study.numbers}
+    return sheet.study.errors in ("named", "apart") and not kinds & {"cell", "lopsided"}
 
 
 def _bars_by_feature(sheet: Sheet) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -288,7 +313,7 @@ def _clip(sheet: Sheet) -> Any:
 
 class Edit(NamedTuple):
     apply: Callable[[Sheet, Generator], bool]
-    needs: str = ""  # "units", "python", "file", or "frame" for a container with an index
+    needs: str = ""  # "units", "python", "file", or "quantities" for units in Python
     cause: str = ""  # a pattern for the refusals that it may meet
     cause_by_position: str = ""  # and those from a model that reads columns by position
 
@@ -307,6 +332,7 @@ EDITS = {
     "units left out": Edit(drop_units, "units"),
     "negative bars": Edit(negate_bars),
     "± cells": Edit(join_bars_to_values, cause="bar within a cell"),
+    "bars as limits": Edit(write_bars_as_limits),
     "spelling of limits": Edit(respell_limits),
     "gaps as -999": Edit(mark_gaps),
     "spelling of categories": Edit(respell_categories),
@@ -317,6 +343,26 @@ EDITS = {
     "type of names": Edit(retype_names),
     "index": Edit(set_index),
     "bars named in flags": Edit(name_bars_in_flags, "file"),
+    "bars in other units": Edit(
+        give_bars_with_units, "quantities", cause="another order|Convert X"
+    ),
     "bars as a table": Edit(give_bars_with_labels, "python", cause="another order"),
     "bars as an array": Edit(give_bars_as_array, "python", cause="another order"),
 }
+
+# These keep every number and the order of the features, so they may not change a fit at all.
+TRAINING_EDITS = (
+    "negative bars",
+    "gaps as -999",
+    "type of categories",
+    "spelling of names",
+    "index",
+)
+# A plain array has no names, units or index.
+ARRAY_EDITS = (
+    "order of rows",
+    "few rows",
+    "spelling of limits",
+    "spelling of categories",
+    "numbers as text",
+)

@@ -12,10 +12,17 @@ from typing import Any
 
 import openpyxl
 import pyarrow.parquet as pq
-from astropy.table import Table
 from numpy.random import Generator
 
-from harness.proofs.damage.containers import as_arrow, as_arrow_from_pandas, as_pandas, as_vectors
+from harness.proofs.damage.containers import (
+    as_arrow,
+    as_arrow_from_pandas,
+    as_astropy,
+    as_pandas,
+    as_vectors,
+    for_fits,
+    with_text_for_logicals,
+)
 from harness.proofs.damage.sheets import Column, Qualified, Sheet
 from harness.proofs.damage.studies import pick
 
@@ -25,8 +32,14 @@ def write_csv(
 ) -> None:
     blank = pick(random, ["", "", "NA", "NaN", "#N/A", "null"])
     digits = pick(random, ["{}", "{}", "{:.12g}", "{:.9E}"])
+    # Between tabs, 1.234 may be the only number with a mark, and then nothing tells what it is.
+    grouper = (
+        "" if separator == "\t" else pick(random, ["", "", " ", {".": ",", ",": "."}[decimal]])
+    )
 
     def text(cell: Any, column: Column) -> str:
+        if type(cell) is int and column.role == "number":
+            return f"{cell:,}".replace(",", grouper)
         if cell is None:
             return blank if column.role in ("number", "bar") else ""
         if isinstance(cell, float) and column.role != "category":
@@ -40,12 +53,19 @@ def write_csv(
     quoting: Any = pick(random, [csv.QUOTE_MINIMAL, csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
     writer = csv.writer(stream, delimiter=separator, lineterminator=ending, quoting=quoting)
     columns = [[str(c.label), *(text(cell, c) for cell in c.cells)] for c in sheet.columns]
+    if random.random() < 0.2 and quoting != csv.QUOTE_ALL:  # aligned by hand
+        columns = [[cell.rjust(9) for cell in cells] for cells in columns]
     writer.writerows(zip(*columns, strict=True))
     encodings = ["utf-8", "utf-8", "utf-8-sig", "utf-16"]
     if not set(stream.getvalue()) & set("≤≥"):
         encodings.append("cp1252")
     content = stream.getvalue().encode(pick(random, encodings))
     path.write_bytes(gzip.compress(content) if random.random() < 0.1 else content)
+
+
+def write_spaced(sheet: Sheet, path: Path, random: Generator) -> None:
+    form = pick(random, ["ascii.basic", "ascii.commented_header"])
+    as_astropy(sheet).write(path, format=form, overwrite=True)
 
 
 def write_pandas_csv(sheet: Sheet, path: Path, random: Generator) -> None:
@@ -69,12 +89,7 @@ def write_parquet(sheet: Sheet, path: Path, random: Generator) -> None:
 
 
 def write_fits(sheet: Sheet, path: Path, random: Generator) -> None:
-    table = _with_text_for_logicals(as_vectors(sheet))
-    for name, column in table.columns.items():
-        if column.dtype.kind == "U":
-            texts = [cell.replace("±", "+/-") for cell in column.filled("")]
-            table[name] = Table.Column(texts, unit=column.unit)
-    table.write(path, format="fits", overwrite=True)
+    for_fits(sheet).write(path, format="fits", overwrite=True)
 
 
 def write_ecsv(sheet: Sheet, path: Path, random: Generator) -> None:
@@ -82,25 +97,18 @@ def write_ecsv(sheet: Sheet, path: Path, random: Generator) -> None:
     as_vectors(sheet).write(path, format="ascii.ecsv", delimiter=delimiter, overwrite=True)
 
 
+def write_astropy_parquet(sheet: Sheet, path: Path, random: Generator) -> None:
+    as_vectors(sheet).write(path, format="parquet", overwrite=True)
+
+
 def write_votable(sheet: Sheet, path: Path, random: Generator) -> None:
-    table, form = _with_text_for_logicals(as_vectors(sheet)), pick(random, ["tabledata", "binary2"])
+    for column in sheet.columns:
+        column.dtype = "i4" if column.dtype == "u2" else column.dtype  # it has no unsigned types
+    table, form = with_text_for_logicals(as_vectors(sheet)), pick(random, ["tabledata", "binary2"])
     for column in table.itercols():
         if column.dtype.kind == "U":
             column.data.data[column.mask] = ""
     table.write(path, format="votable", tabledata_format=form, overwrite=True)
-
-
-def _with_text_for_logicals(table: Table) -> Table:
-    """astropy writes no null among logicals."""
-    for name, column in table.columns.items():
-        if column.dtype == bool and column.mask.any():
-            table[name] = column.astype(str)
-    return table
-
-
-def fits_can_hold(sheet: Sheet) -> bool:
-    texts = (str(cell) for column in sheet.columns for cell in (column.label, *column.cells))
-    return all(text.replace("±", "").isascii() and "\n" not in text for text in texts)
 
 
 FILES: dict[str, tuple[str, Callable[[Sheet, Path, Generator], None]]] = {
@@ -109,10 +117,12 @@ FILES: dict[str, tuple[str, Callable[[Sheet, Path, Generator], None]]] = {
     "CSV, semicolons": (".csv", partial(write_csv, separator=";")),
     "CSV, decimal commas": (".csv", partial(write_csv, separator=";", decimal=",")),
     "CSV from pandas": (".csv", write_pandas_csv),
+    "text with spaces": (".txt", write_spaced),
     "xlsx": (".xlsx", write_workbook),
     "Parquet": (".parquet", write_parquet),
+    "Parquet from astropy": (".parquet", write_astropy_parquet),
     "FITS": (".fits", write_fits),
     "ECSV": (".ecsv", write_ecsv),
     "VOTable": (".vot", write_votable),
 }
-FILES_WITH_UNITS = ("FITS", "ECSV", "VOTable")
+FILES_WITH_UNITS = ("Parquet from astropy", "FITS", "ECSV", "VOTable")

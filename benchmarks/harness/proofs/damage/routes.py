@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import dask
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
@@ -42,10 +43,14 @@ def fit(sheet: Sheet, carrier: str, folder: Path, random: Generator) -> Any:
     return rmm.load_model(out)
 
 
-def certify_in_python(model: Any, sheet: Sheet, container: str) -> Verdicts:
-    verdicts = rmm.certify(model, CONTAINERS[container](sheet), sheet.eps)
-    if container == "Dask":
-        verdicts = verdicts.compute(scheduler="synchronous")
+def certify_in_python(
+    model: Any, sheet: Sheet, container: str, *, check_others: bool = False
+) -> Verdicts:
+    X = CONTAINERS[container](sheet)
+    with dask.config.set(scheduler="synchronous"):
+        (verdicts,) = dask.compute(rmm.certify(model, X, sheet.eps))
+        if check_others:
+            _check_others(model, X, sheet.eps, verdicts)
     predictions = np.array([class_text(label) for label in verdicts["prediction"]])
     return Verdicts(predictions, verdicts["safe"].to_numpy(), verdicts["multiple"].to_numpy())
 
@@ -61,6 +66,19 @@ def certify_file(model: Path, sheet: Sheet, form: str, random: Generator) -> Ver
         np.array([row.get("safe") == "True" for row in rows]),
         np.array(multiples, dtype=float) if all(multiples) else None,
     )
+
+
+def _check_others(model: Any, X: Any, eps: Any, verdicts: Any) -> None:
+    """The other functions that read a table must agree with ``certify``."""
+    y, safe = verdicts["prediction"].to_numpy(), verdicts["safe"].to_numpy()
+    if (np.asarray(model.predict(X)) != y).any():
+        raise AssertionError("predict gives other classes than certify")
+    if not np.isclose(accuracy := rmm.robust_accuracy(model, X, y, eps), safe.mean()):
+        raise AssertionError(
+            f"robust_accuracy is {accuracy}, but {safe.mean()} of the rows are safe"
+        )
+    if (np.asarray(model.predict(rmm.attack(model, X, y, eps))) != y)[safe].any():
+        raise AssertionError("attack changes the class of a safe row")
 
 
 def _write(sheet: Sheet, form: str, folder: Path, random: Generator) -> Path:

@@ -16,9 +16,15 @@ from numpy.random import Generator
 
 import rmm
 from harness.proofs.damage import routes
-from harness.proofs.damage.containers import CONTAINERS, CONTAINERS_WITH_UNITS
-from harness.proofs.damage.edits import EDITS, give_bars_as_array, name_bars_in_flags
-from harness.proofs.damage.files import FILES, FILES_WITH_UNITS, fits_can_hold
+from harness.proofs.damage.containers import CONTAINERS, CONTAINERS_WITH_UNITS, is_ascii
+from harness.proofs.damage.edits import (
+    ARRAY_EDITS,
+    EDITS,
+    TRAINING_EDITS,
+    give_bars_as_array,
+    name_bars_in_flags,
+)
+from harness.proofs.damage.files import FILES, FILES_WITH_UNITS
 from harness.proofs.damage.routes import Verdicts
 from harness.proofs.damage.sheets import Sheet, sheet_of
 from harness.proofs.damage.studies import Rows, draw_rows, draw_study, pick
@@ -29,6 +35,7 @@ FAULTS = ("false safe", "other verdicts", "wrong refusal", "crash")
 OUTCOMES = ("held", "refused", *FAULTS)
 
 _WITH_UNITS = (*CONTAINERS_WITH_UNITS, *FILES_WITH_UNITS)
+_BEYOND_ASCII = {"FITS": "ECSV", "FITS data": "astropy"}
 _EDITS_PER_TABLE = 4  # on average, of which some will not apply
 # float32 moves a value by 1e-7 of itself, and a value may be a thousandth from a threshold.
 _ROUNDING = 1e-3
@@ -69,8 +76,10 @@ class Subject:
     def __init__(self, seed: int, folder: Path) -> None:
         self.seed, self.folder = seed, folder
         self.random = random = np.random.default_rng([0, seed])
-        # Few of these models can be fitted on Dask, though all certify there.
-        self.carrier = pick(random, [*(name for name in CONTAINERS if name != "Dask"), *FILES])
+        # Few of these models can be fitted on Dask or without names, though all certify there.
+        self.carrier = pick(
+            random, [*(name for name in CONTAINERS if name not in ("Dask", "NumPy")), *FILES]
+        )
         self.study = draw_study(
             random, has_units=self.carrier in _WITH_UNITS, for_command_line=self.carrier in FILES
         )
@@ -82,10 +91,11 @@ class Subject:
 
     def fit(self) -> None:
         sheet = self._plain_sheet(self.training)
-        if self.carrier == "FITS" and not (
-            fits_can_hold(sheet) and str(self.study.classes).isascii()
-        ):
-            self.carrier = "ECSV"
+        for name in TRAINING_EDITS:
+            if self.random.random() < 0.25:
+                EDITS[name].apply(sheet, self.random)
+        if not (is_ascii(sheet) and str(self.study.classes).isascii()):
+            self.carrier = _BEYOND_ASCII.get(self.carrier, self.carrier)
         self.model = routes.fit(sheet, self.carrier, self.folder, self.random)
         self.file = self.folder / "model.json"
         rmm.save_model(self.model, self.file)
@@ -106,15 +116,20 @@ class Subject:
             return self._against_plain_fit(number)
         sheet = sheet_of(self.study, knowledge.rows)
         edits = self._edit(sheet, carrier, random)
-        carrier = "ECSV" if carrier == "FITS" and not fits_can_hold(sheet) else carrier
+        carrier = carrier if is_ascii(sheet) else _BEYOND_ASCII.get(carrier, carrier)
+        causes = self._causes(loss, edits, carrier)
         if carrier in FILES:
             route = "command line"
             certify = partial(routes.certify_file, self.file, sheet, carrier, random)
         else:
             route = pick(random, list(self.copies))
-            certify = partial(routes.certify_in_python, self.copies[route], sheet, carrier)
+            check_others = random.random() < 0.25
+            edits += ["other functions"] * check_others
+            model = self.copies[route]
+            certify = partial(
+                routes.certify_in_python, model, sheet, carrier, check_others=check_others
+            )
         damages = (loss or "nothing lost", *edits, carrier, route)
-        causes = self._causes(loss, edits, carrier)
         return Trial(number, str(self), damages, *_judge(certify, knowledge, sheet.order, causes))
 
     def _against_plain_fit(self, number: int) -> Trial:
@@ -161,13 +176,16 @@ class Subject:
     def _edit(self, sheet: Sheet, carrier: str, random: Generator) -> list[str]:
         offered = {"", "file" if carrier in FILES else "python"}
         offered |= {"units"} if carrier in _WITH_UNITS else set()
+        offered |= {"quantities"} if carrier in CONTAINERS_WITH_UNITS else set()
         done = []
-        for name, edit in EDITS.items():
+        for name in ARRAY_EDITS if carrier == "NumPy" else EDITS:
+            edit = EDITS[name]
             chance = 0.4 if edit.needs == "units" else _EDITS_PER_TABLE / len(EDITS)
             is_chosen = edit.needs in offered and random.random() < chance and sheet.eps is None
             if is_chosen and edit.apply(sheet, random):
                 done.append(name)
-        if self.study.errors == "apart" and sheet.eps is None and not sheet.flags:
+        needs_bars = self.study.errors == "apart" or (carrier == "NumPy" and sheet.of_role("bar"))
+        if needs_bars and sheet.eps is None and not sheet.flags:
             (name_bars_in_flags if carrier in FILES else give_bars_as_array)(sheet, random)
             done.append("bars named in flags" if carrier in FILES else "bars as an array")
         return done
@@ -179,8 +197,10 @@ class Subject:
             causes += [EDITS[name].cause_by_position for name in edits]
         if self.study.settings["missing"] == "error":
             causes += ["missing|NaN|cell is empty"] * (loss in ("gap", "no category"))
-            causes += ["(eps|below|above) is NaN"] * (loss.startswith("blank") or loss == "limit")
-        if carrier in ("CSV, tabs", "CSV, semicolons", "CSV, decimal commas"):
+            causes += ["(eps|below|above) is NaN"] * (
+                loss.startswith("blank") or loss in ("limit", "several losses")
+            )
+        if carrier.startswith("CSV"):
             causes.append("could be .* Pass --decimal")  # as 1.234 and 1,234 both may
         return [cause for cause in causes if cause]
 

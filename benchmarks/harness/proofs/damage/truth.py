@@ -14,12 +14,22 @@ from numpy.random import Generator
 
 from harness.proofs.damage.studies import Rows, Study, pick
 
-LOSSES = ("blank bar", "blank column of bars", "gap", "limit", "unseen category", "no category")
+LOSSES = (
+    "blank bar",
+    "blank column of bars",
+    "gap",
+    "limit",
+    "unseen category",
+    "no category",
+    "several losses",
+)
 _POINTS = 160  # for each row
 
 
 def lose(study: Study, rows: Rows, loss: str, random: Generator) -> Rows | None:
     """The rows, of which about half know less. None if the study has nothing of that kind."""
+    if loss == "several losses":
+        return _lose_several(study, rows, random)
     rows, n = rows.copy(), len(rows.values)
     chosen = np.flatnonzero(random.random(n) < 0.5)
     barred = [at for at, x in enumerate(study.numbers) if x.bar in ("column", "lopsided", "cell")]
@@ -51,6 +61,17 @@ def lose(study: Study, rows: Rows, loss: str, random: Generator) -> Rows | None:
             )
     else:
         return None
+    return rows
+
+
+def _lose_several(study: Study, rows: Rows, random: Generator) -> Rows:
+    """A row may have a blank bar, a new category and a limit or a gap at once."""
+    losses = ["blank bar", "unseen category", "limit"]
+    if study.settings["missing"] != "error":
+        losses += ["gap", "no category"]
+    for loss in losses:
+        rows = lose(study, rows, loss, random) or rows
+    rows.limits[np.isnan(rows.values)] = 0
     return rows
 
 
