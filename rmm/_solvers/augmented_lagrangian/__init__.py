@@ -15,6 +15,7 @@ import numpy as np
 
 from ..._certificate.candidate import Candidate
 from ..._certificate.dual import feasible
+from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
@@ -55,6 +56,8 @@ def candidates(
     w, goal, answer = usable(problem, start), max(tol * _AIM, _FINEST), None
     alpha = None
     with np.errstate(all="ignore"):  # breakdown shows in the gap, and another algorithm follows
+        if w is not None and not problem.loss.hard and _is_worse_than_zero(problem, w):
+            w = None
         if w is not None and start is not None and _same_costs(problem, start):
             alpha = feasible(problem, np.arange(problem.shape[0]), start.alpha)
             answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
@@ -72,6 +75,11 @@ def _with_exact_zeros(problem: Problem, answer: Candidate) -> Iterator[Candidate
     swept = np.where(tiny, 0.0, w)
     if 0 < np.abs(problem.margins(w) - problem.margins(swept)).max() < _NEGLIGIBLE:
         yield replace(answer, w=swept)
+
+
+def _is_worse_than_zero(problem: Problem, w: Floats) -> bool:
+    margins = problem.margins(w, problem.best_intercept(w))
+    return not problem.loss.objective(problem.penalty, w, margins) < constant(problem).nominal
 
 
 def _same_costs(problem: Problem, start: Candidate) -> bool:
