@@ -155,6 +155,13 @@ class Dual:
         """The lower bound with rounding left out of account."""
         return self._bound(self.nominal, 0.0)
 
+    @property
+    def may_be_positive(self) -> bool:
+        """Whether more accurate sums could give a bound above 0. A solve cut short seldom does."""
+        rough = self.rough
+        shortest = np.maximum(rough.sizes - rough.error_length, 0.0)
+        return not rough.length < np.inf or self._bound(Residual(shortest, 0.0, shortest), 0.0) > 0
+
     def lower(self, residual: Residual) -> float:
         """No optimum is below this."""
         # The dual is concave and zero at α = 0, so weights cut by a share lose at most that share.

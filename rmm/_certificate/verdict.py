@@ -79,7 +79,7 @@ class Verdict:
         if not (upper := primal.upper(margins)) - primal.nominal <= room < np.inf:
             upper = primal.upper(margins := primal.sharp)
         lower = dual.lower(dual.rough)
-        if not dual.estimate - lower <= room or not lower:
+        if not dual.estimate - lower <= room or (not lower and dual.may_be_positive):
             lower = dual.lower(dual.sharp)
         return Bounds(lower, upper, primal.objective(margins))
 

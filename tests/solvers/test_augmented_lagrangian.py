@@ -10,6 +10,7 @@ from support import certified, overlapping, separable, sweep
 
 import rmm
 from rmm._model.posing import pose
+from rmm.features import Ramps
 
 
 def solved(X, y, eps, norm="linf", **options):
@@ -113,7 +114,7 @@ def test_the_iteration_limit_is_kept(shape):
 )
 def test_ramps_worked_out_as_they_are_read_give_the_same_model(options, monkeypatch):
     X, y, _ = overlapping(400, 12)
-    model = rmm.RMClassifier(C=1, eps=0.1, norm="linf", features=rmm.features.Ramps(8), **options)
+    model = rmm.RMClassifier(C=1, eps=0.1, norm="linf", features=Ramps(8), **options)
     formed = model.fit(X, y).decision_function(X)
     monkeypatch.setattr("rmm._maps.bases.ramps._FORMED_WHOLE", 0)
     assert_allclose(model.fit(X, y).decision_function(X), formed, atol=1e-3)
@@ -186,3 +187,29 @@ def test_the_eased_squared_hinge_ends_with_all_its_digits(seed):
     weighted = solved(X, y, 0.015, sample_weight=counts, **options)
     repeated = solved(X.repeat(counts, axis=0), y.repeat(counts), 0.015, **options)
     assert_allclose(weighted.w, repeated.w, rtol=0, atol=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(400, 300), (300, 100)], ids=str)
+def test_a_start_that_is_far_off_costs_no_more_steps_than_none(shape):
+    (X, y, _), radius = overlapping(*shape), 0.05
+    options = {"C": 1, "fit_intercept": True}
+    warm = solved(X, y, radius, warm_start=solved(X, y, 0.0, **options), **options)
+    assert warm.n_iter <= 1.3 * solved(X, y, radius, **options).n_iter
+
+
+def test_a_start_that_is_worse_than_no_classifier_is_ignored():
+    X, y, _ = overlapping(3000, 10)
+    options = {"C": 100, "fit_intercept": True}
+    warm = solved(X, y, 0.1, warm_start=solved(X, -y, 0.0, **options), **options)
+    assert warm.n_iter == solved(X, y, 0.1, **options).n_iter
+
+
+def test_an_answer_cut_short_is_judged_without_forming_every_ramp(monkeypatch):
+    X, y, _ = overlapping(400, 40)
+    monkeypatch.setattr("rmm._maps.bases.ramps._FORMED_WHOLE", 0)
+    monkeypatch.setattr("rmm._maps.bases.ramp_rows.RampRows.fold", None)
+    monkeypatch.setattr("rmm._solvers.augmented_lagrangian._SMALLEST_SAMPLE", 20)
+    model = rmm.RMClassifier(eps=0.02, norm="linf", features=Ramps(8), max_iter=1)
+    with pytest.warns(rmm.InaccurateWarning):
+        model.fit(X, y)
+    assert (model.status_[0], model.gap_[0]) == ("iteration_limit", 1)

@@ -167,7 +167,9 @@ class CellBars(_Diagonal):
         return self.rows.whole()
 
     def take(self, rows: Any) -> Axes:
-        ids = np.arange(self.rows.shape[0])[rows]
+        every = np.arange(self.rows.shape[0])
+        if np.array_equal(ids := every[rows], every):  # as in the proof of a solve cut short
+            return self
         return CellBars(self.rows.subset(ids) if len(ids) else np.zeros((0, self.rows.shape[1])))
 
     def held(self, rows: Indices) -> Axes:
