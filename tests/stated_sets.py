@@ -4,9 +4,9 @@ import cvxpy as cp
 import numpy as np
 from support import any_features
 
-from rmm.sets import Ball, Box, Ellipsoid
+from rmm.sets import Ball, Box, Budget, Ellipsoid
 
-KINDS = ["lopsided", "clipped", "covariance", "covariances", "ball", "custom"]
+KINDS = ["lopsided", "clipped", "covariance", "covariances", "ball", "budget", "custom"]
 LOSSES = {
     "hinge": lambda margins: cp.pos(1 - margins),
     "squared_hinge": lambda margins: cp.square(cp.pos(1 - margins)),
@@ -34,6 +34,14 @@ def random_set(kind, X, rng):
         cov = roots @ roots.mT
         stated = Ellipsoid(cov[0] if kind == "covariance" else cov)
         return stated, lambda w, y: cp.hstack([cp.norm(root.T @ w) for root in roots])
+    if kind == "budget":
+        bars = rng.uniform(0, 0.15, (n, p))
+
+        def reach(w, y):  # halfway between the largest term and the two largest
+            terms = [cp.abs(cp.multiply(row, w)) for row in bars]
+            return cp.hstack([cp.max(row) + cp.sum_largest(row, 2) for row in terms]) / 2
+
+        return Budget(bars, 1.5), reach
     if kind == "ball":
         return Ball(radii, order=3), lambda w, y: radii * cp.pnorm(w, 1.5)
     return any_features(radii, 2), lambda w, y: radii * cp.sum_largest(cp.abs(w), 2)

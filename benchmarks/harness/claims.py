@@ -36,6 +36,8 @@ def arguments(task: Task, as_csr: bool) -> tuple[tuple[Any, Any, Any], dict[str,
         eps: Any = rmm.sets.Ellipsoid(sets.cov[0] if len(sets.cov) == 1 else sets.cov)
     elif sets.above is not None:
         eps = rmm.sets.Box(sets.below, sets.above, clip=sets.clip)
+    elif sets.budget is not None:
+        eps = rmm.sets.Budget(sets.below, sets.budget)
     elif sets.custom:
         norm, dual = (partial(_written, order) for order in (sets.order, _DUALS[sets.order]))
         eps = rmm.sets.Custom(sets.below, norm=norm, dual_norm=dual)
@@ -91,9 +93,8 @@ def _claim(task: Task, answer: Any, checked: Any, moves: list[Any]) -> Claim:
 def _moves(task: Task, answer: Any, data: tuple[Any, Any, Any]) -> list[Any]:
     """The moves that the proof uses, where they have no closed form. The oracle trusts none."""
     sets = task.sets
-    if sets.cov is None and (
-        sets.order == np.inf or (sets.order in _NORMS and 1 in sets.below.shape)
-    ):
+    is_plain = sets.cov is None and sets.budget is None
+    if is_plain and (sets.order == np.inf or (sets.order in _NORMS and 1 in sets.below.shape)):
         return []
     from rmm._api.verify import posed_again, verdict_on
 

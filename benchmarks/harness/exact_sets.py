@@ -37,10 +37,11 @@ class Stated:
     clip: Any = None  # (low, high)
     cov: Any = None  # (1, p, p) or (n, p, p)
     custom: bool = False  # whether a ball of order 1, 2 or ∞ is to be written out in cvxpy
+    budget: float | None = None  # how many of a box's bars may be used at once
 
 
 class Bars:
-    """Row i lies in centre_i + bars_i ⊙ z, for z in the unit ball of some order."""
+    """Row i lies in centre_i + bars_i ⊙ z, for z in the unit ball of some order and any budget."""
 
     def __init__(self, X: Exact, stated: Stated) -> None:
         down = exact(stated.below)
@@ -50,10 +51,26 @@ class Bars:
             down, up = np.minimum(down, X - low), np.minimum(up, high - X)
         self.centres = X if up is down else X + (up - down) / 2
         self._bars, self._order = (up + down) / 2, stated.order
-        q = Decimal(stated.order)
-        self._dual_order = {1: np.inf, np.inf: 1}.get(stated.order) or q / (q - 1)
+        k = Decimal(np.inf if stated.budget is None else stated.budget)
+        self._budget = k if 1 < k < X.shape[1] else None
+        if k <= 1:  # no single bar can then be exceeded, which leaves a diamond
+            self._bars, self._order = k * self._bars, 1
+        q = Decimal(self._order)
+        self._dual_order = {1: np.inf, np.inf: 1}.get(self._order) or q / (q - 1)
+
+    def _into_set(self, z: Exact) -> Exact:
+        z = z / max(ONE, norm(z, self._order))
+        return z if self._budget is None else z / max(ONE, norm(z, 1) / self._budget)
 
     def reach(self, w: Exact) -> Exact:
+        if self._budget is not None:  # by LP duality: the least k t + Σ max(0, term − t) over t ≥ 0
+            k, terms = self._budget, np.abs(self._bars * w)
+            return np.array(
+                [
+                    min(k * t + np.maximum(ZERO, row - t).sum() for t in (ZERO, *row))
+                    for row in terms
+                ]
+            )
         if self._bars.shape[1] == 1:
             return self._bars[:, 0] * norm(w, self._dual_order)
         return np.array([norm(row, self._dual_order) for row in self._bars * w])
@@ -63,9 +80,10 @@ class Bars:
         bars = np.broadcast_to(self._bars, (len(self.centres), self._bars.shape[1]))[rows]
         totals = []
         for hint in hints:
-            moves = np.array([z / max(ONE, norm(z, self._order)) for z in exact(hint)])
+            moves = np.array([self._into_set(z) for z in exact(hint)])
             totals.append(alpha @ (bars * moves))
-        if self._order == np.inf or (1 in self._bars.shape and self._order in (1, 2)):
+        projects = self._order == np.inf or (1 in self._bars.shape and self._order in (1, 2))
+        if projects and self._budget is None:
             totals.append(_nearest(np.broadcast_to(alpha @ bars, v.shape), v, self._order))
         return totals
 

@@ -116,6 +116,8 @@ def _order_of_falls(around: Surroundings) -> float | None:
         return 1.0
     if chain.transforms or not isinstance(chain.basis, Identity) or region.ball is None:
         return None
+    if around.stated._norm.budget:  # its ball only holds it
+        return None
     return np.inf if (order := region.ball[0]) == 1 else order / (order - 1)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._data.labelled import LabelledArray
-from .._model.sets import Ball, Box, Ellipsoid, Set
+from .._model.sets import Ball, Box, Budget, Ellipsoid, Set
 from .._model.sets.base import shaped
 from .._model.sets.spelling import Bars
 from .._model.sets.streamed import in_blocks
@@ -141,10 +141,10 @@ class Encoding:
             cov = stated._tables["given"].values[:, self.sources][:, :, self.sources]
             return stated._scale * Ellipsoid(cov * ~(exact[:, :, None] | exact[:, None, :]))
         inner = getattr(stated, "_stated", stated)  # on Dask, a set is wrapped
-        if not isinstance(inner, Bars | Ball | Box):
+        if not isinstance(inner, Bars | Ball | Box | Budget):
             raise ValueError(
                 f"A {type(inner).__name__} set cannot hold a category or a missing cell still. Use "
-                'bars, a Ball, a Box or an Ellipsoid with categorical_features and "indicator".'
+                'bars or another set from rmm.sets with categorical_features and "indicator".'
             )
         sizes = {}
         for name, given in stated._sizes.items():

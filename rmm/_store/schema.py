@@ -109,8 +109,8 @@ class ModelFile(Record, kw_only=True, tag_field="kind"):
         n_classes, proof = self.classes.size, self.certificate
         are_distinct = self.classes.ndim == 1 and len(set(self.classes.tolist())) == n_classes
         require(are_distinct and n_classes >= 2, "classes", "two or more different labels")
-        is_norm = self.norm in (*NORMS, "custom") or re.fullmatch(r"l\d[\d.e+]*", self.norm)
-        require(is_norm, "norm", "l2, linf or l1, another order such as l3, or custom")
+        is_norm = self.norm in NORMS or re.fullmatch(r"l\d[\d.e+]*|budget|custom", self.norm)
+        require(is_norm, "norm", "l2, linf or l1, another order such as l3, budget or custom")
         k = math.comb(n_classes, 2) if self.one_against_one or n_classes == 2 else n_classes
         by_score: dict[str, Any] = {"weights": self.weights, "intercepts": self.intercepts}
         for field, entries in (by_score | msgspec.structs.asdict(proof)).items():

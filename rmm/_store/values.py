@@ -24,7 +24,7 @@ _SPLITTERS = (
 )
 # By tag, a module and its classes. A file can name no other, so it runs no code of its choosing.
 _CLASSES = {
-    "set": ("rmm.sets", ("Ball", "Box", "Ellipsoid")),
+    "set": ("rmm.sets", ("Ball", "Box", "Budget", "Ellipsoid")),
     "map": ("rmm.features", ("Linear", "Log", "Ramps", "Rules")),
     "splitter": ("sklearn.model_selection", _SPLITTERS),
 }

@@ -17,6 +17,7 @@ from harness.claims import put_to_test
 from harness.exact_sets import Stated
 from harness.oracle import Task, refutations
 from harness.proofs import exact as exact_proofs
+from harness.random_problems import draw
 from support import sweep
 
 import rmm
@@ -53,6 +54,23 @@ def test_no_claim_on_the_unkind_grid_is_refuted(count):
     assert {result.outcome for result in mild} >= {"optimal", "infeasible"}
     assert sum(not result.proved for result in mild) <= 0.01 * len(mild)
     assert f"| all | {len(rows)} |" in exact_proofs.table(rows)
+
+
+@pytest.mark.parametrize("count", sweep([60, 600], quick=1))
+def test_no_claim_under_a_budget_is_refuted(count):
+    """The grid's small symmetric boxes, each with a budget from near 0 to just over p."""
+    rng, outcomes = np.random.default_rng(0), set()
+    for drawn in map(draw, range(count)):
+        task, sets = drawn.task, drawn.task.sets
+        if "small" in drawn.traits and sets.order == np.inf and sets.above is None:
+            sets = replace(sets, budget=rng.uniform(0, 1.1 * task.X.shape[1]))
+            result = put_to_test(replace(task, sets=sets), drawn.sparse)
+            assert result.faults == []
+            # The conic back ends can lose digits on a hard margin whose columns differ in scale.
+            excused = "huge offset" in drawn.traits or {"hard", "spread columns"} <= drawn.traits
+            assert result.proved or excused
+            outcomes.add(result.outcome)
+    assert "optimal" in outcomes
 
 
 @pytest.mark.parametrize("count", sweep([8, 80], quick=1))

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib import pyplot
-from support import any_features
 
 import rmm
 
@@ -66,20 +65,20 @@ def test_the_decisions_examples_find_the_rare_class_and_a_bar_to_shrink(run):
 
 
 def test_the_contributors_set_works_as_a_custom_one_does(run):
-    budget, custom = run("CONTRIBUTING.md")["Budget"](0.2, 2), any_features(0.2, 2)
+    discs, custom = run("CONTRIBUTING.md")["Discs"](0.2), 2 * run("docs/sets.md")["discs"]
     X = np.random.default_rng(0).normal(size=(30, 4))
     y = X.sum(axis=1) > 0
-    ours, theirs = (rmm.solve_rm(X, y, each, C=1) for each in (budget, custom))
+    ours, theirs = (rmm.solve_rm(X, y, each, C=1) for each in (discs, custom))
     assert ours.objective == pytest.approx(theirs.objective, rel=2e-6)
-    assert rmm.verify(ours, X, y, budget)
+    assert rmm.verify(ours, X, y, discs)
     np.testing.assert_allclose(
-        rmm.certified_radius(ours, X, 2 * budget), rmm.certified_radius(ours, X, 2 * custom)
+        rmm.certified_radius(ours, X, 2 * discs), rmm.certified_radius(ours, X, 2 * custom)
     )
-    survives = ours.predict(rmm.attack(ours, X, y, budget)) == y
-    assert rmm.robust_accuracy(ours, X, y, budget) == survives.mean()
+    survives = ours.predict(rmm.attack(ours, X, y, discs)) == y
+    assert rmm.robust_accuracy(ours, X, y, discs) == survives.mean()
     search = rmm.RMClassifierCV(Cs=[1], eps_scales=[1], cv=2, standardize=True)
-    assert search.fit(X, y, eps=budget).status_ == "optimal"
-    assert rmm.plotting.plot_boundary({"RM": ours.w[:2]}, X[:, :2], y, budget).has_data()
+    assert search.fit(X, y, eps=discs).status_ == "optimal"
+    assert rmm.plotting.plot_boundary({"RM": ours.w[:2]}, X[:, :2], y, discs).has_data()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,7 +11,7 @@ from support import any_features
 
 import rmm
 from rmm.features import Linear, Log, Ramps, Rules
-from rmm.sets import Ball, Box, Ellipsoid
+from rmm.sets import Ball, Box, Budget, Ellipsoid
 
 pytestmark = pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
 
@@ -29,7 +29,7 @@ MAPS = {
     "log, linear, rules": [Log([0]), Linear(MIX), Rules(6, 3)],
 }
 BOXES = ["box", "lopsided", "clipped"]
-OTHERS = ["bars", "diamond", "ball", "covariances", "custom"]
+OTHERS = ["bars", "diamond", "ball", "covariances", "budget", "custom"]
 N = 24
 SQUARE = np.array(list(product(np.linspace(-1, 1, 21), repeat=2)))
 
@@ -49,6 +49,9 @@ def stated(kind, X, rng):
         low, high = np.clip([X - size, X + above], *(clip or (-np.inf, np.inf)))
         points = low[:, None] + (SQUARE + 1) / 2 * (high - low)[:, None]
         return Box(size, None if kind == "box" else above, clip=clip), points
+    if kind == "budget":
+        unit = SQUARE / np.maximum(1, abs(SQUARE).sum(axis=1) / 1.4)[:, None]
+        return Budget(size, 1.4), X[:, None] + unit * size[:, None]
     order = {"diamond": 1, "ball": 3, "custom": 1}.get(kind, 2)
     unit = SQUARE / np.maximum(1, np.linalg.norm(SQUARE, order, axis=1))[:, None]
     if kind == "covariances":

@@ -43,7 +43,7 @@ def test_the_whole_grid_against_plain_cvxpy(seed, kind, loss, l1_ratio, C):
         eps, reach, norm = radii, lambda w, y: radii * cp.norm(w, NAMED[kind]), kind
     else:
         (eps, reach), norm = random_set(kind, X, rng), "l2"
-    method = "auto" if kind in ("ball", "custom") else "native"
+    method = "auto" if kind in ("ball", "budget", "custom") else "native"
     solution = certified(X, y, eps, norm=norm, method=method, **options)
     assert solution.objective == pytest.approx(textbook(X, y, reach, **options)[0], rel=2e-6)
     assert (options.get("monotonic_cst", 0) * solution.w >= 0).all()

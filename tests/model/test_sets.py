@@ -29,7 +29,7 @@ def test_against_the_textbook_model(kind, C, form):
     objective, w = textbook(X, y, reach, C=C, fit_intercept=True)
     assert solution.objective == pytest.approx(objective, rel=2e-6)
     assert_allclose(solution.w, w, atol=2e-3)
-    if form is np.array and kind not in ("ball", "custom"):
+    if form is np.array and kind not in ("ball", "budget", "custom"):
         assert solution.method == "native"
 
 

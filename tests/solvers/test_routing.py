@@ -31,7 +31,7 @@ SETS = {
     "Boxes, a bar per cell": lambda n, p: (bars(n, p), "linf"),
     "ℓ1, radii or a bar per feature": lambda n, p: (bars(1, p), "l1"),
     "ℓ1, a bar per cell": lambda n, p: (bars(n, p), "l1"),
-    "Other `Ball`, `Custom`": lambda n, p: (rmm.sets.Ball(0.1, 3), "l2"),
+    "Other `Ball`, `Budget`, `Custom`": lambda n, p: (rmm.sets.Ball(0.1, 3), "l2"),
 }
 BALL, BOX, CELLS = "ℓ2 radii", "Boxes, radii or a bar per feature", "Boxes, a bar per cell"
 HARD, HINGE, SMOOTH = {}, {"C": 1}, {"C": 1, "loss": "logistic"}

@@ -3,6 +3,7 @@
 from .ball import NORMS, Ball
 from .base import Set
 from .box import Box
+from .budget import Budget
 from .custom import Custom
 from .ellipsoid import Ellipsoid
 from .region import CentredSets, Region
@@ -13,6 +14,7 @@ __all__ = [
     "NORMS",
     "Ball",
     "Box",
+    "Budget",
     "CentredSets",
     "Custom",
     "Ellipsoid",

@@ -196,7 +196,7 @@ class CellBars(_Diagonal):
         return self.rows.weighted_sum(weights) * norm.axis_reach(p)
 
     def as_rows(self, norm: Norm, p: int) -> Rows:
-        return self.rows if norm.order else super().as_rows(norm, p)
+        return self.rows if norm.symmetric else super().as_rows(norm, p)
 
     def plainest(self) -> tuple[float | Floats, Axes]:
         if not isinstance(self.rows, ArrayRows):  # looking would cost a pass

@@ -151,13 +151,13 @@ class Custom(Set):
     Examples
     --------
     >>> import cvxpy as cp, rmm
-    >>> any_two = rmm.sets.Custom(  # any two features move by up to 0.5
+    >>> cylinder = rmm.sets.Custom(  # two features move within a disc, and the third on its own
     ...     0.5,
-    ...     norm=lambda z: cp.maximum(cp.norm_inf(z), cp.norm1(z) / 2),
-    ...     dual_norm=lambda v: cp.sum_largest(cp.abs(v), 2),
+    ...     norm=lambda z: cp.maximum(cp.norm2(z[:2]), cp.abs(z[2])),
+    ...     dual_norm=lambda v: cp.norm2(v[:2]) + cp.abs(v[2]),
     ... )
-    >>> rmm.solve_rm([[1, 1, 1], [-1, -1, -1]], [1, -1], any_two).w.round(4)
-    array([0.5, 0.5, 0.5])
+    >>> rmm.certified_radius([3, 4, 5], [[1, 1, 1]], cylinder).round(4)
+    array([2.4])
     """
 
     _norm: Written

@@ -24,9 +24,15 @@ class Norm(ABC):
     name: str  # as in ``Solution.norm``
     label: str  # for messages and axis labels
     order: float | None = None  # q, for an ℓq norm
+    budget: float | None = None  # k, if the unit ball is the part of the cube with ‖z‖₁ ≤ k
     separable = False  # whether coordinates move independently, so that the reach is linear in |w|
     projects = False  # whether ``nearest`` is implemented
     has_formula = True  # whether ``steepest`` is cheap and needs no solver
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether it is known to ignore the signs and order of entries, and is 1 on each axis."""
+        return bool(self.order or self.budget)
 
     @abstractmethod
     def length(self, z: Floats) -> Floats:

@@ -85,7 +85,7 @@ class CentredSets(Region):
 
     @property
     def bars(self) -> Uncertainty | None:  # type: ignore[override]
-        return self.sets if self.sets.axes.diagonal and self.sets.norm.order else None
+        return self.sets if self.sets.axes.diagonal and self.sets.norm.symmetric else None
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -95,6 +95,8 @@ class CentredSets(Region):
     @cached_property
     def ball(self) -> tuple[float, Floats] | None:  # type: ignore[override]
         sets, order = self.sets, self.sets.norm.order
+        if sets.norm.budget and sets.axes.diagonal:  # with ``bounds``, this is the very set
+            return 1.0, sets.norm.budget * sets.extents()
         if self.is_box or order is None or not (sets.axes.diagonal or order == 2):
             return None
         if sets.axes.diagonal:

@@ -166,7 +166,7 @@ class Uncertainty:
 
     def columns(self, ids: Indices) -> Uncertainty:
         """The sets as weights that are zero outside these features see them."""
-        axes = self.axes if self.norm.order else Factors(self.axes.factors(self.n_features))
+        axes = self.axes if self.norm.symmetric else Factors(self.axes.factors(self.n_features))
         return replace(self, axes=axes.columns(ids), n_features=len(ids))
 
     def mapped(self, matrix: Floats) -> Uncertainty:
