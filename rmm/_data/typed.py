@@ -205,7 +205,7 @@ class ColumnTable(TypedTable):
         return self._rewritten[column] if column in self._rewritten else self._load(column)
 
     def rewrite(self, column: int, texts: list[str]) -> None:
-        self._rewritten[column] = np.ma.masked_equal(np.array(texts, object), "")
+        self._rewritten[column] = np.ma.MaskedArray(np.array(texts, object), [not t for t in texts])
 
 
 class MatrixTable(TypedTable):

@@ -69,8 +69,8 @@ def open_votable(data: bytes, name: str, dialect: Dialect, expected: Expected) -
         if len(table) < (n_rows := max(declared, default=0)):
             raise ValueError(f"it declares {n_rows} rows, but holds {len(table)}")
         if any(map(_reaches_its_limit, table.itercols())):
-            declared = data if b"<?xml" in data[:16] else b'<?xml version="1.0"?>' + data
-            votable.validate(io.BytesIO(declared), output=(report := io.StringIO()))
+            xml = data if b"<?xml" in data[:16] else b'<?xml version="1.0"?>' + data
+            votable.validate(io.BytesIO(xml), output=(report := io.StringIO()))
             if clipped := re.search(r"W51: (.*)", report.getvalue()):
                 raise ValueError(clipped[1])
     return AstropyTable(table).typed(name)
