@@ -1,13 +1,13 @@
-"""Decision values of a linear model on new data."""
+"""Decision values of a linear model on new data, and the accuracy of predictions."""
 
 from typing import Any
 
 import numpy as np
 
-from .._rows import map_rows
+from .._rows import computed, map_rows
 from .._rows.finite import check_finite
 from .._support.types import Floats, Matrix
-from .validation import check_matrix
+from .validation import as_text, check_labels, check_matrix
 
 
 def linear_scores(X: Any, weights: Floats, intercept: float) -> Any:
@@ -20,6 +20,18 @@ def linear_scores(X: Any, weights: Floats, intercept: float) -> Any:
         return rows @ weights + intercept
 
     return map_rows(scores, X, like=np.empty(0), finite=True)
+
+
+def accuracy(predicted: Any, y: Any, sample_weight: Any = None) -> float:
+    """The weighted share of right predictions. Whatever is lazy is computed in one pass."""
+    from sklearn.metrics import accuracy_score
+
+    predicted, y, sample_weight = computed(predicted, y, sample_weight)
+    labels = as_text(check_labels(y, len(predicted)))
+    if labels.dtype.kind == predicted.dtype.kind == "f" and len(np.union1d(labels, predicted)) < 3:
+        # A Solution takes two labels such as 0.5 and 1.5, which scikit-learn calls continuous.
+        labels, predicted = labels == labels[0], predicted == labels[0]
+    return float(accuracy_score(labels, as_text(predicted), sample_weight=sample_weight))
 
 
 def check_width(X: Matrix, p: int) -> None:

@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -20,11 +19,11 @@ from .._certify.digest import digest_of, row_keys
 from .._certify.fitted import FittedModel, model_class
 from .._data.gate import admit, for_prediction, spelt_as
 from .._data.header import Header, header_of
-from .._data.validation import as_text, check_flag, check_labels
+from .._data.scores import accuracy
+from .._data.validation import check_flag
 from .._files.options import FileLayout
 from .._maps import Chain
 from .._model.sets import Set
-from .._rows.dask_order import computed
 from .._support.errors import InfeasibleError, warn
 from .._support.kinds import is_dask
 from .._support.messages import Message
@@ -187,9 +186,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         self._check_before_reading(X)
         given = read_features(X, header_of(self), y, sample_weight)
         table, y, _, sample_weight = admit(*given, check=partial(check_values, self))
-        predicted, y, sample_weight = computed(self.predict(table), y, sample_weight)
-        labels = as_text(check_labels(y, len(predicted)))
-        return float(accuracy_score(labels, as_text(predicted), sample_weight=sample_weight))
+        return accuracy(self.predict(table), y, sample_weight)
 
     def __sklearn_is_fitted__(self) -> bool:
         return not vars(self).keys().isdisjoint(("coef_", "_model"))

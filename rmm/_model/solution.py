@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._data.gate import for_prediction
+from .._data.gate import admit, for_prediction
 from .._data.header import Header
-from .._data.scores import linear_scores
+from .._data.scores import accuracy, linear_scores
 from .._rows.blocks import map_cells
 from .._support.public import public
 from .._support.types import Floats, Indices
@@ -148,6 +148,18 @@ class Solution:
         """Labels of shape (m,): the positive class where the decision value is above 0."""
         side = (self.decision_function(X) > 0).astype(np.intp)
         return map_cells(self.classes.take, side, self.classes.dtype)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Clean accuracy on X of shape (m, p) and y of shape (m,). See also ``robust_accuracy``.
+
+        Examples
+        --------
+        >>> import rmm
+        >>> rmm.solve_max_margin([[1], [-1]], ["yes", "no"]).score([[2], [3]], ["yes", "no"])
+        0.5
+        """
+        table, y, _, _ = admit(X, y, header=Header(names=self._header.names))
+        return accuracy(self.predict(table), y)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.w, dtype=dtype, copy=copy)
