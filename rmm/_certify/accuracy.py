@@ -66,7 +66,8 @@ def robust_accuracy(
     Parameters
     ----------
     model : Solution, RMClassifier or fitted linear scikit-learn classifier
-        Or a solved ``Model``, a ``DescentPath``, weights ``w``, a pair ``(w, b)``, or a search or
+        Or a solved ``Model``, a ``DescentPath``, weights ``w``, a pair ``(w, b)``, a pair
+        ``(W, b)`` of shapes (k, p) and (k,) for the classes 0 to k − 1, or a search or
         one of scikit-learn's threshold classifiers round an estimator, or a two-class
         ``CalibratedClassifierCV`` round one. A multiclass ``SVC`` is refused: it predicts by vote.
     X : array-like, sparse matrix or Dask array of shape (n, p)

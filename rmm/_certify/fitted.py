@@ -72,6 +72,7 @@ class FittedModel(ABC):
     header: Header = Header()  # noqa: RUF009 (it is immutable)
     eps: Any = None  # that of our estimator's constructor; see ``inputs.states_errors``
     states_norm: bool = True  # if not, ``norm`` is only the default
+    is_numbered: bool = False  # whether ``classes`` only count the rows of a plain (W, b)
     has_probabilities: bool = False
     uncut_intercepts: Floats | None = None  # before the threshold; None if there is none
     threshold_scale: ThresholdScale | None = None  # None if a threshold is simply a score
@@ -167,7 +168,7 @@ class FittedModel(ABC):
             return (encode_labels(y, n)[0] > 0).astype(np.intp)
         labels = check_labels(y, n)
         indices = np.full(n, -1, dtype=np.intp)
-        for index, label in enumerate(self.classes):
+        for index, label in enumerate(self.classes_for(y, n)):
             indices[labels == label] = index
         if not allow_unseen and indices.min() < 0:
             row = int(indices.argmin())
@@ -183,6 +184,8 @@ class FittedModel(ABC):
 
     def classes_for(self, y: Any, n: int) -> np.ndarray:
         """The classes that ``class_indices`` counts: plain weights take those of y."""
+        if self.is_numbered and len(labels := np.unique(check_labels(y, n))) == self.n_classes:
+            return labels
         return encode_labels(y, n)[1] if self.classes is None else self.classes
 
     def _rivals(self, leader: int) -> Indices:

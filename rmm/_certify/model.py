@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.header import header_of
 from .._maps import Chain
-from .._model.hyperplane import check_hyperplane, is_plain
+from .._model.hyperplane import check_hyperplanes, is_plain
 from .._model.solution import Solution
 from .._support.kinds import is_a, is_sparse
 from .._support.types import Floats
@@ -65,11 +65,14 @@ def _read_classifier(model: Any, thresholded: bool) -> FittedModel:
     if hasattr(model, "_fitted") and model.__sklearn_is_fitted__():  # one of our estimators
         return model._fitted(thresholded=thresholded)
     if is_plain(model):
-        w, b = check_hyperplane(model, "model")
-        weights, intercepts = w[None], np.array([b])
+        weights, intercepts = check_hyperplanes(model, "model")
         classes = getattr(model, "classes", getattr(model, "_classes", None))
     else:
         weights, intercepts, classes = _read_estimator(model)
+    if is_numbered := classes is None and len(weights) > 1:
+        classes = np.arange(len(weights))
+    if len(weights) == 2:  # two classes have one score: the second's lead
+        weights, intercepts = np.diff(weights, axis=0), np.diff(intercepts)
     norm = getattr(model, "_norm", getattr(model, "norm", None))
     return model_class(2 if classes is None else len(classes))(
         Chain(weights.shape[1]),
@@ -79,6 +82,7 @@ def _read_classifier(model: Any, thresholded: bool) -> FittedModel:
         norm or "l2",
         header_of(model),
         states_norm=norm is not None,
+        is_numbered=is_numbered,
         has_probabilities=isinstance(model, Solution) and model._settings.loss == "logistic",
     )
 
@@ -104,7 +108,7 @@ def _read_estimator(model: Any) -> tuple[Floats, Floats, np.ndarray]:
         raise TypeError(
             f"model is a {name}, not a linear classifier. Pass a Solution, an RMClassifier, or a "
             "fitted classifier that has coef_, intercept_ and classes_. Weights w, or a pair "
-            "(w, b), will do too."
+            "(w, b), or (W, b) with a row of W for each class, will do too."
         )
     classes = np.asarray(model.classes_)
     if len(classes) > 2 and hasattr(model, "support_vectors_"):

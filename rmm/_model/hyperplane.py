@@ -1,4 +1,4 @@
-"""Read the weights and intercept of whatever stands for a binary linear classifier."""
+"""Read the weights and intercept of whatever stands for a linear classifier."""
 
 from typing import Any
 
@@ -47,6 +47,22 @@ def check_hyperplane(model: Any, name: str, p: int | None = None) -> tuple[Float
     check_finite(w, name)
     check_finite(np.asarray(float(intercept)), f"The intercept of {name}")
     return w.astype(np.float64), float(intercept)
+
+
+def check_hyperplanes(model: Any, name: str) -> tuple[Floats, Floats]:
+    """Shapes (k, p) and (k,), from a pair (W, b). Whatever else ``is_plain`` gives one row."""
+    if isinstance(model, list | tuple) and len(model) == 2 and np.ndim(model[0]) == 2:
+        W, b = model[0].toarray() if is_sparse(model[0]) else np.asarray(model[0]), model[1]
+        if not len(W) or np.shape(b) not in ((), (len(W),)):
+            raise ValueError(
+                f"{name} is a pair (W, b) of shapes {W.shape} and {np.shape(b)}. W must have a row "
+                "for each class, and b an intercept for each row."
+            )
+        pairs = zip(W, np.broadcast_to(b, len(W)), strict=True)
+        planes = [check_hyperplane(pair, name) for pair in pairs]
+    else:
+        planes = [check_hyperplane(model, name)]
+    return np.array([w for w, _ in planes]), np.array([b for _, b in planes])
 
 
 def check_through_origin(model: Any, name: str, p: int) -> Floats:
