@@ -53,6 +53,12 @@ def textbook(X, y, reach, C=None, fit_intercept=False, loss="hinge", l1_ratio=0,
     margins = cp.multiply(y, X @ w + b) - reach(w, y)
     signs, weights = more.get("monotonic_cst"), more.get("sample_weight")
     constraints = [] if signs is None else [cp.multiply(signs, w) >= 0]
+    for A, low, high in more.get("rows", ()):
+        values = A @ cp.hstack([w, b][: 1 + (A.shape[1] > X.shape[1])])
+        for at, (least, most) in enumerate(zip(low, high, strict=True)):
+            sides = [values[at] >= least] * int(least > -np.inf)
+            sides += [values[at] <= most] * int(most < np.inf)
+            constraints += [values[at] == least] if least == most else sides
     if C is None:
         objective, constraints = cp.norm(w), [*constraints, margins >= 1]
     else:

@@ -30,6 +30,7 @@ _CAUSES = {
         Message("the signs in ", Option("monotonic_cst")),
         Message("loosen ", Option("monotonic_cst")),
     ),
+    "constraints": ("the constraints", Message("loosen ", Option("constraints"))),
     "lasso": ("the ℓ1 penalty", Message("raise ", Option("C"), " or lower ", Option("l1_ratio"))),
     "sets": ("the radii", SHRINK_EPS),
 }
@@ -102,6 +103,7 @@ def _causes_in(problem: Problem) -> list[str]:
     present = {
         "balance": plus > 0 and minus > 0 and not np.isclose(plus, minus),
         "signs": problem.penalty.signs is not None,
+        "constraints": problem.constraints is not None,
         "lasso": problem.penalty.lasso > 0,
         "sets": not problem.sets.is_zero,
     }
@@ -124,6 +126,8 @@ def _without(posed: PosedProblem, causes: list[str]) -> Problem:
     penalty, loss = problem.penalty, problem.loss
     if "signs" in causes:
         penalty = replace(penalty, signs=None)
+    if "constraints" in causes:
+        problem = replace(problem, constraints=None)
     if "lasso" in causes:
         penalty = replace(penalty, ridge=1.0, lasso=0.0)
     if "balance" in causes:

@@ -205,7 +205,7 @@ def build_problem(
     problem = posed.problem
     require_model_memory(problem)
     builder = Builder(problem)
-    margins = builder.signed_scores(posed.whole) - posed.whole.sets.expression(builder.w)
+    margins = builder.margins(posed.whole, posed.whole.sets.expression(builder.w))
     return Model(
         builder.direct(),
         builder.w,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ from .._support.errors import (
     SolverError,
 )
 from .._support.messages import Cell, Message, Option
-from .._support.types import Indices
+from .._support.text import listed
+from .._support.types import Floats, Indices
 from .constant import SHRINK_EPS, constant_warning
 from .intercept import ADD_INTERCEPT, intercept_is_cure
 
@@ -65,6 +67,7 @@ def solution(
         method=route.method,
         backend=None if route.backend is None else route.backend.name.lower(),
         algorithm=route.algorithm,
+        constraint_multipliers=_by_constraint(posed.problem, dual),
         _history=tuple(search.history),
         n_iter=budget.used,
         solve_time=budget.elapsed,
@@ -81,6 +84,12 @@ def solution(
     if not (result.w[0] or result.w.any()):
         return result, [constant_warning(posed, budget)]
     return result, []
+
+
+def _by_constraint(problem: Problem, dual: Dual) -> tuple[Floats, ...]:
+    if (constraints := problem.constraints) is None:
+        return ()
+    return constraints.by_constraint(constraints.allowed(dual.given_multipliers))
 
 
 def _cure(posed: PosedProblem, verdict: Verdict | None, limit: str | None) -> Message:
@@ -105,21 +114,72 @@ def _cure(posed: PosedProblem, verdict: Verdict | None, limit: str | None) -> Me
 
 def infeasibility(posed: PosedProblem, verdict: Verdict, search: Search) -> InfeasibleError:
     """The error for a proved non-existence, once it is known whether eps is to blame."""
-    dual, cause = _diagnose(posed, verdict.dual, search)
-    if search.route.algorithm == "interior_point":
-        verdicts = (judge(dual.problem, proof, 0.0) for proof in shortened(dual))
-        dual = next((shorter.dual for shorter in verdicts if shorter.infeasible), dual)
-    rows = posed.caller_rows(dual.ids)
-    needs_intercept = intercept_is_cure(posed.problem, search.budget.seconds_left)
+    dual, problem = verdict.dual, posed.problem
+    if problem.constraints is not None and dual.total:
+        dual = _without_constraints(problem, search) or dual
+    if dual.problem.constraints is None:
+        free = replace(posed, problem=dual.problem, whole=replace(posed.whole, constraints=None))
+        dual, cause = _diagnose(free, dual, search)
+        dual = _shortest(dual) if search.route.algorithm == "interior_point" else dual
+        rows = posed.caller_rows(dual.ids)
+        needs_intercept = intercept_is_cure(problem, search.budget.seconds_left)
+        message = _why_infeasible(problem, cause, rows, dual.margin_bound, needs_intercept)
+    else:
+        dual = _shortest(dual) if dual.total else dual
+        rows, cause = posed.caller_rows(dual.ids), "constraints" + "_and_data" * bool(dual.total)
+        message = _why_constraints(problem, rows, _by_constraint(problem, dual))
     return InfeasibleError(
-        _why_infeasible(posed.problem, cause, rows, dual.margin_bound, needs_intercept),
+        message,
         rows=rows,
+        constraint_multipliers=_by_constraint(problem, dual),
         weights=dual.given,
         margin_bound=dual.margin_bound,
         cause=cause,
         _settings=posed.settings,
         _moves=dual.given_moves,
     )
+
+
+def _shortest(dual: Dual) -> Dual:
+    verdicts = (judge(dual.problem, proof, 0.0) for proof in shortened(dual))
+    return next((shorter.dual for shorter in verdicts if shorter.infeasible), dual)
+
+
+def _without_constraints(problem: Problem, search: Search) -> Dual | None:
+    """A proof that needs no constraint, if there is one."""
+    free = replace(problem, constraints=None)
+    verdict = exists(free, search.budget, search.method, search.backend)
+    return verdict.dual if verdict is not None and verdict.infeasible else None
+
+
+def _why_constraints(problem: Problem, rows: Indices, multipliers: tuple[Floats, ...]) -> Message:
+    """Which rows of which constraints contradict each other, or these rows of X."""
+    blamed = " and ".join(
+        f"row{'s' * (len(places) > 1)} {listed(map(str, places))} of "
+        + ("constraints" if len(multipliers) == 1 else f"constraints[{place}]")
+        for place, of_one in enumerate(multipliers)
+        if len(places := np.flatnonzero(of_one))
+    )
+    signs = problem.penalty.signs is not None
+    others = Message(", or the signs of ", Option("monotonic_cst")) if signs else ""
+    if not len(rows):
+        why = Message(
+            "the constraints contradict each other", others, f". The proof is in {blamed}"
+        )
+        return Message("No RM classifier exists: ", why, ". Loosen one of those.")
+    shrink = "" if problem.sets.is_zero else Message(", or ", SHRINK_EPS)
+    return Message(
+        "No RM classifier exists: the constraints contradict the data under the hard margin. The "
+        f"proof is in {blamed}, with the data's ",
+        *_shown(rows),
+        *("so loosen one of those constraints, or pass a finite ", Option("C"), shrink, "."),
+    )
+
+
+def _shown(rows: Indices) -> list[Any]:
+    """The first rows of a proof, each followed by a comma."""
+    shown = [part for row in rows[:_MOST_SHOWN].tolist() for part in (Cell(row), ", ")]
+    return [*shown, f"and {len(rows) - _MOST_SHOWN} more, " if len(rows) > _MOST_SHOWN else ""]
 
 
 def _why_infeasible(
@@ -145,10 +205,8 @@ def _why_infeasible(
         "radii": "the data are separable, but the radii are too large",
         "unknown": "either the data are not separable or the radii are too large",
     }[cause]
-    shown = [part for row in rows[:_MOST_SHOWN].tolist() for part in (Cell(row), ", ")]
-    more = f"and {len(rows) - _MOST_SHOWN} more, " if len(rows) > _MOST_SHOWN else ""
     verb = "leave" if len(rows) > 1 else "leaves"
-    proof = Message(*shown, f"{more}which {verb} no margin above {margin_bound:.2g}. ")
+    proof = Message(*_shown(rows), f"which {verb} no margin above {margin_bound:.2g}. ")
     return Message("No RM classifier exists: ", why, ". The proof is in ", proof, *cures, ".")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._certificate.candidate import Candidate
+from .._certificate.constrained import dual_of
 from .._certificate.dual import Dual
 from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
@@ -38,6 +39,7 @@ def prove(
     loss: str = "hinge",
     l1_ratio: float = 0.0,
     monotonic_cst: Any = None,
+    constraints: Any = None,
     tol: float = 1e-6,
 ) -> Certificate:
     """Prove how near your own answer is to the optimum, by the check that ``solve_rm`` passes.
@@ -52,7 +54,8 @@ def prove(
     alpha : array-like of shape (n,), optional
         Your multipliers, one a row; under the hard margin, on any scale. Without them, a solve
         that starts from w finds the best ones, so the gap is w's own distance from the optimum.
-        Such a solve also supplies the moves within the sets, if those against w prove too little.
+        Such a solve also supplies the moves within the sets, if those against w prove too little,
+        and the multipliers of any ``constraints``.
     b : float
         The intercept, if w does not bring its own. It needs ``fit_intercept=True``.
 
@@ -69,17 +72,20 @@ def prove(
     ['optimal', 'inaccurate', 'invalid']
     """
     objective = {"C": C, "loss": loss, "l1_ratio": l1_ratio, "monotonic_cst": monotonic_cst}
-    rows = {"norm": norm, "sample_weight": sample_weight}
+    rows = {"norm": norm, "sample_weight": sample_weight, "constraints": constraints}
     posed = pose(X, y, eps, fit_intercept=fit_intercept, tol=tol, **objective, **rows)
     problem, primal = posed.problem, _primal(posed, w, b)
     weights = np.zeros(problem.shape[0]) if alpha is None else _multipliers(posed, alpha)
     ids, against = np.flatnonzero(weights > 0), None if primal is None else primal.w
-    verdict = Verdict(primal, Dual(problem, ids, weights[ids], against), tol)
-    incomplete = alpha is None or (problem.sets.needs_moves and not verdict.settled)
+    verdict = Verdict(primal, dual_of(problem, ids, weights[ids], against), tol)
+    needs_more = problem.sets.needs_moves or problem.constraints is not None
+    incomplete = alpha is None or (needs_more and not verdict.settled)
     if incomplete and (best := _best_dual(posed, Candidate(against, weights))) is not None:
         if alpha is not None:
             moves = Candidate.on_rows(best.ids, best.given, best.moves, len(weights)).moves_of(ids)
-            best = Dual(problem, ids, weights[ids], against, moves)
+            if problem.loss.hard and len(ids):  # to the scale of the solve's multipliers
+                weights = weights * (best.total / weights[ids].sum())
+            best = dual_of(problem, ids, weights[ids], against, moves, best.given_multipliers)
         verdict = Verdict(primal, best, tol)
     return certificate_of(verdict)
 

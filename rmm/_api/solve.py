@@ -33,6 +33,7 @@ def solve_rm(
     loss: str = "hinge",
     l1_ratio: float = 0.0,
     monotonic_cst: Any = None,
+    constraints: Any = None,
     warm_start: Solution | None = None,
     method: str = "auto",
     backend: str | Backend | None = None,
@@ -71,6 +72,9 @@ def solve_rm(
         ρ in the penalty (1 − ρ)/2 ‖w‖₂² + ρ‖w‖₁, from 0 to 1. Above 0 it needs C.
     monotonic_cst : array-like of shape (p,), or dict by column name, optional
         +1 keeps a weight at zero or above, −1 at zero or below, and 0 leaves it free.
+    constraints : scipy.optimize.LinearConstraint or Bounds, or a list of them, optional
+        ``lb ≤ A @ w ≤ ub``, for A of shape (k, p), dense or sparse; or of shape (k, p + 1), whose
+        last column is for the intercept. Each row is met to 1e-9 of ‖A_k‖ ‖(w, b)‖ + |bound|.
     warm_start : Solution, optional
         An earlier answer with the same features, to start from. It changes only the time taken.
     method : str
@@ -99,7 +103,7 @@ def solve_rm(
     Raises
     ------
     InfeasibleError
-        No hard-margin classifier exists; the error carries the proof.
+        No classifier meets the hard margin or the constraints; the error carries the proof.
     SolverError
         There is neither a usable classifier nor a proof that none exists.
     MemoryError
@@ -125,6 +129,7 @@ def solve_rm(
             loss=loss,
             l1_ratio=l1_ratio,
             monotonic_cst=monotonic_cst,
+            constraints=constraints,
             tol=tol,
         )
         result, cautions = solve_posed(posed, budget, method, backend, _start(posed, warm_start))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._certificate.constrained import dual_of
 from .._certificate.dual import Dual
 from .._certificate.primal import Primal
 from .._certificate.verdict import Verdict
@@ -39,6 +40,10 @@ class Certificate:
         ``(upper - lower) / upper``; inf with no feasible classifier.
     margin_bound : float
         No hard margin above this is possible; inf for a soft-margin solution.
+    violation : float
+        The most by which the classifier misses a row of ``constraints``, as a share of
+        ‖A_k‖ ‖(w, b)‖ + |bound|. float64 cannot meet an equality exactly, so up to 1e-9 counts as
+        met, and ``upper`` is that classifier's objective. ``lower`` is for the problem as stated.
 
     Examples
     --------
@@ -53,6 +58,7 @@ class Certificate:
     upper: float
     gap: float
     margin_bound: float
+    violation: float = 0.0
 
     def __bool__(self) -> bool:
         return self.status in ("optimal", "infeasible")
@@ -110,6 +116,7 @@ def posed_again(answer: Solution | InfeasibleError, X: Any, y: Any, eps: Any) ->
         loss=settings.loss,
         l1_ratio=settings.l1_ratio,
         monotonic_cst=settings.monotonic_cst,
+        constraints=settings.constraints,
         tol=settings.tol,
     )
 
@@ -129,15 +136,25 @@ def certificate_of(verdict: Verdict) -> Certificate:
     """What a verdict on a classifier proves."""
     lower, upper, _ = verdict.bounds
     status = "invalid" if upper == np.inf else "optimal" if verdict.settled else "inaccurate"
-    margin_bound = 1 / lower if verdict.dual.problem.loss.hard and lower else np.inf
-    return Certificate(status, lower, upper, verdict.gap, margin_bound)
+    problem, violation = verdict.dual.problem, 0.0
+    if problem.constraints is not None and verdict.w is not None:
+        violation = problem.constraints.violation(verdict.w, verdict.b)
+    margin_bound = 1 / lower if problem.loss.hard and lower else np.inf
+    return Certificate(status, lower, upper, verdict.gap, margin_bound, violation)
 
 
 def verdict_on(answer: Solution | InfeasibleError, posed: PosedProblem) -> Verdict:
     """The answer's own numbers, as they stand, before the check that every status comes from."""
     problem, tol = posed.problem, posed.settings.tol
+    multipliers = np.concatenate([[], *answer.constraint_multipliers])
     if isinstance(answer, InfeasibleError):
-        proof = np.asarray(answer.rows), np.asarray(answer.weights), None, answer._moves
+        proof = (
+            np.asarray(answer.rows),
+            np.asarray(answer.weights),
+            None,
+            answer._moves,
+            multipliers,
+        )
         # Every set holds its own row, so a certificate for the rows alone holds for any eps.
         if answer.cause == "data":
             verdict = Verdict(None, _dual(posed, posed.with_eps_times(0), *proof), tol)
@@ -148,7 +165,8 @@ def verdict_on(answer: Solution | InfeasibleError, posed: PosedProblem) -> Verdi
     w, b, rows = np.array(answer.w), answer.b, np.flatnonzero(answer.alpha > 0)
     allowed = np.isfinite(w @ w + b) and np.array_equal(w, problem.penalty.allowed(w))
     primal = Primal(problem, w, b) if allowed and (problem.fit_intercept or not b) else None
-    dual = _dual(posed, problem, rows, answer.alpha[rows], w if allowed else None, answer._moves)
+    weights, against = answer.alpha[rows], w if allowed else None
+    dual = _dual(posed, problem, rows, weights, against, answer._moves, multipliers)
     return Verdict(primal, dual, tol)
 
 
@@ -159,10 +177,13 @@ def _dual(
     weights: Floats,
     w: Floats | None,
     moves: Floats | None,
+    multipliers: Floats,
 ) -> Dual:
     """The dual on the problem's own rows; weight on any other row counts for nothing."""
     present = posed.caller_rows(np.arange(problem.shape[0]))
     _, ids, given = np.intersect1d(present, rows, return_indices=True)
     if moves is not None and len(moves) != 1:
         moves = moves[given] if len(moves) == len(rows) else None
-    return Dual(problem, ids, weights[given], w, moves)
+    return dual_of(
+        problem, ids, weights[given], w, moves, multipliers if len(multipliers) else None
+    )

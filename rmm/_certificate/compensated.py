@@ -35,6 +35,10 @@ class ColumnSums(NamedTuple):
     def total(self) -> Floats:
         return self.head + self.tail
 
+    def sizes(self, weight: float) -> Floats:
+        """A bound on ``terms``, given Σ |weight_i|, that no huge column or light row inflates."""
+        return np.minimum(weight * np.maximum(self.most, -self.least), self.by_row)
+
 
 def column_sums(rows: Rows, weights: Floats) -> ColumnSums:
     return rows.fold(_sum_block, _merge, weights)

@@ -48,6 +48,8 @@ class Dual:
     no closed form. Any moves within the sets give a valid bound.
     """
 
+    given_multipliers: Floats | None = None  # of the linear constraints: see ``ConstrainedDual``
+
     def __init__(
         self,
         problem: Problem,
@@ -59,7 +61,7 @@ class Dual:
         self.problem, self.ids, self.given, self._w = problem, ids, weights, w
         self.sets = problem.sets.take(ids)
         self.given_moves = moves if moves is not None and self.sets.needs_moves else None
-        self.weights = feasible(problem, ids, weights)
+        self.weights = self._feasible(weights)
         self.total = float(np.add.reduce(self.weights))
         self._signed = self.weights * problem.signs[ids]
         self._rows, self._spread = problem.rows, self._signed
@@ -68,15 +70,36 @@ class Dual:
         elif len(ids) < (n := len(problem.signs)):
             self._spread = spread(ids, self._signed, n)
 
+    def _feasible(self, weights: Floats) -> Floats:
+        return feasible(self.problem, self.ids, weights)
+
+    def _support(self, spare: float) -> float:
+        """What linear constraints take from the bound, and the share ``spare`` of its terms."""
+        return 0.0
+
+    @property
+    def _n_terms(self) -> int:
+        return len(self.ids)
+
+    @property
+    def _imbalance(self) -> float:
+        """The share of α that y·α = 0 may cost."""
+        if not (self.problem.fit_intercept and self.total):
+            return 0.0
+        return 2 * (abs(float(self._signed.sum())) / self.total + sum_error(_PAIRWISE))
+
     @cached_property
     def _loss(self) -> MarginLoss:
         return self.problem.loss.take(self.ids)
 
     @cached_property
     def _plain(self) -> tuple[Floats, SummedMoves]:
-        # On streamed rows the pass is the cost, so the one that is made had better be accurate.
-        v = self._sums.total if self._rows.streamed else self._rows.weighted_sum(self._spread)
+        v = self._correlation()
         return v, self._best_moves(v, precise=False)
+
+    def _correlation(self) -> Floats:
+        """v = Σ α_i y_i x_i. On streamed rows the pass is the cost, so it is made accurate."""
+        return self._sums.total if self._rows.streamed else self._rows.weighted_sum(self._spread)
 
     @property
     def moves(self) -> Floats:
@@ -99,12 +122,9 @@ class Dual:
     @cached_property
     def rough(self) -> Residual:
         """The plain sums, under a bound that needs no further look at the rows."""
-        rows, summed, error = self.problem.rows, self._plain[1], sum_error(len(self.ids))
+        rows, summed, error = self.problem.rows, self._plain[1], sum_error(self._n_terms)
         terms = min(self.total * rows.longest, length_of(self.weights) * rows.size)
-        imbalance = 0.0
-        if self.problem.fit_intercept and self.total:  # the share of α that y·α = 0 may cost
-            imbalance = 2 * (abs(float(self._signed.sum())) / self.total + sum_error(_PAIRWISE))
-        moved = length_of(summed.gross)
+        moved, imbalance = length_of(summed.gross), self._imbalance
         length = (error + imbalance) * (terms + moved) + self.sets.precision * moved
         return Residual(self.nominal.excess, 0.0, self.nominal.sizes, length, imbalance)
 
@@ -122,8 +142,8 @@ class Dual:
         """u itself, as ``sharp`` has it."""
         return self._sharp[2]
 
-    @cached_property
-    def _sharp(self) -> tuple[Residual, SummedMoves, Floats]:
+    def _precise_correlation(self) -> tuple[Floats, Floats, float]:
+        """v, a bound on each entry's error, and the share of α that y·α = 0 costs."""
         sums, imbalance = self._sums, 0.0
         v, terms = sums.total, sums.terms
         error = ROUNDOFF * (2 * np.abs(v) + self.sets.rounded_centres * terms)
@@ -136,7 +156,11 @@ class Dual:
             error += 3 * ROUNDOFF * np.abs(shift)
             if tilt:
                 error += imbalance * np.minimum(terms, spans + ROUNDOFF * terms)
-        penalty = self.problem.penalty
+        return v, error, imbalance
+
+    @cached_property
+    def _sharp(self) -> tuple[Residual, SummedMoves, Floats]:
+        (v, error, imbalance), penalty = self._precise_correlation(), self.problem.penalty
         if self.sets.needs_moves:
             summed = self._best_moves(v, precise=True)
             excess = penalty.excess(v - summed.total)
@@ -168,16 +192,18 @@ class Dual:
         return self._bound(residual, residual.imbalance + sum_error(len(residual.excess) + 32))
 
     def _bound(self, residual: Residual, spare: float) -> float:
-        penalty, largest = self.problem.penalty, 0.0
+        penalty, largest, support = self.problem.penalty, 0.0, self._support(spare)
         length = residual.length * (1 + spare)
         if self.problem.loss.hard:
-            bound = hard_bound(self.total * (1 - spare), length)
+            bound = hard_bound(max(0.0, self.total * (1 - spare) - support), length)
             return bound if bound > 0 and length >= 0 else 0.0  # a NaN proves nothing
         if penalty.lasso:
             slip = 4 * ROUNDOFF * penalty.lasso if spare else 0.0  # in subtracting the threshold
             largest = (float(residual.sizes.max()) + residual.error_length + slip) * (1 + spare)
             length += slip * np.sqrt(len(residual.excess))
         bound = self._loss.lower_bound(penalty, self.weights, length, largest, spare)
+        if support:  # λ is scaled down as α is
+            bound -= penalty.conjugate(length, largest)[0] * support
         return bound if bound > 0 else 0.0
 
     @property
@@ -199,7 +225,7 @@ class Dual:
 
         That leaves a solver, whose weights are themselves rounded, room to meet it.
         """
-        return 4 * sum_error(len(self.ids))
+        return 4 * sum_error(self._n_terms)
 
     @cached_property
     def proves_infeasibility(self) -> bool:
@@ -207,16 +233,22 @@ class Dual:
 
         Neither a huge column nor a huge row of tiny weight may loosen the test of the others.
         """
+        if not self.problem.loss.hard:
+            return False
         extent = self.sets.total_extent(self.weights)
         loosest = self.precision * (self.total * self.problem.rows.longest + extent.max())
         if not self.total > 0 or not self.nominal.excess.max() <= 4 * loosest:
             return False
-        sums = self._sums
-        sizes = np.minimum(self.total * np.maximum(sums.most, -sums.least), sums.by_row)
+        return bool((self.sharp.excess <= self.precision * self._column_sizes).all())
+
+    @property
+    def _column_sizes(self) -> Floats:
+        """Against these, an entry of u counts as rounding error or does not."""
+        sums, sizes = self._sums, self._sums.sizes(self.total)
         if self.problem.fit_intercept:
             spans = _MOST_OFFSET * (sums.most - sums.least)
             sizes = np.minimum(sizes, self.total * spans + 8 * ROUNDOFF * sizes)
-        return bool((self.sharp.excess <= self.precision * (sizes + extent)).all())
+        return sizes + self.sets.total_extent(self.weights)
 
     @property
     def margin_bound(self) -> float:

@@ -26,17 +26,19 @@ def fitted(problem: Problem, w: Floats | None, tol: float) -> Primal | None:
 
 
 def constant(problem: Problem) -> Primal:
-    """The best classifier with w = 0."""
+    """The best classifier with w = 0, which may break a linear constraint."""
     return _soft(problem, np.zeros(problem.shape[1]))
 
 
 def _hard(problem: Problem, w: Floats, tol: float) -> Primal | None:
     """Rescale w so that its least margin is 1, if that margin is positive."""
     margins = problem.margins(w)
-    b = _intercept(problem, margins)
+    b = problem.best_intercept(w, margins)
     worst = least(margins + b * problem.signs if b else margins)
     if not worst > 0:
         return None
+    if worst > 1 and problem.constraints and not problem.constraints.are_met(w / worst, b / worst):
+        return Primal(problem, w, b)  # a constraint, and no row, keeps w this long
     costly = problem.rows.streamed or problem.shape[0] * problem.rows.width > _LARGE
     if costly and 1 <= worst <= 1 + tol / 20:
         worst = 1.0
@@ -51,7 +53,7 @@ def _hard(problem: Problem, w: Floats, tol: float) -> Primal | None:
 def _soft(problem: Problem, w: Floats) -> Primal:
     b = 0.0
     if problem.fit_intercept:
-        b = _intercept(problem, problem.margins(w) if w.any() else np.zeros(problem.shape[0]))
+        b = problem.best_intercept(w, None if w.any() else np.zeros(problem.shape[0]))
     primal = Primal(problem, w, b)
     if ROUNDOFF * abs(b) > _TRUSTED:
         primal = _recentred(primal)
@@ -67,15 +69,11 @@ def _soft(problem: Problem, w: Floats) -> Primal:
     return grown if grown is not None and grown.upper(grown.sharp) < upper else primal
 
 
-def _intercept(problem: Problem, margins: Floats) -> float:
-    return problem.loss.best_intercept(margins, problem.signs) if problem.fit_intercept else 0.0
-
-
 def _recentred(primal: Primal) -> Primal:
     """With the intercept corrected for what an offset in X cost the plain margins."""
     problem = primal.problem
-    change = _intercept(problem, primal.sharp.values)
-    return Primal(problem, primal.w, primal.b + change) if change else primal
+    b = problem.best_intercept(primal.w, primal.sharp.values, primal.b)
+    return primal if b == primal.b else Primal(problem, primal.w, b)
 
 
 def _cleared(primal: Primal) -> Primal | None:

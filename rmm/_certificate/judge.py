@@ -9,6 +9,7 @@ import numpy as np
 from .._model.problem import Problem
 from .._support.types import Indices, least
 from .candidate import Candidate
+from .constrained import ConstrainedDual, dual_of
 from .dual import Dual, feasible
 from .fitting import constant, fitted
 from .primal import Primal
@@ -52,7 +53,8 @@ def _weigh(
         if zero is None:
             return Verdict(primal, dual, tol)
         # Without w to give the worst case, the proof has to bring the moves that were found.
-        return Verdict(zero, Dual(problem, dual.ids, dual.given, zero.w, dual.moves), tol)
+        proof = dual.ids, dual.given, zero.w, dual.moves, dual.given_multipliers
+        return Verdict(zero, dual_of(problem, *proof), tol)
     # A margin too wide for any certificate spares most solves the test for one.
     if not 4 * dual.precision * problem.rows.longest * primal.length < 1:
         against = Verdict(None, _dual(problem, None, candidate, ids), tol)
@@ -63,15 +65,22 @@ def _weigh(
 
 def _dual(problem: Problem, primal: Primal | None, candidate: Candidate, ids: Indices) -> Dual:
     """The weights as they will be returned: feasible, positive, and on their proper scale."""
-    weights = feasible(problem, ids, candidate.alpha[ids])
-    if problem.loss.hard and (total := float(np.add.reduce(weights))) > 0:
-        # Eq. (20), multiplied by w, says that the hard margin's multipliers sum to ‖w‖².
-        weights *= (1.0 if primal is None else primal.length**2) / total
+    multipliers, support = None, 0.0
+    if (constraints := problem.constraints) is None:
+        weights = feasible(problem, ids, candidate.alpha[ids])
+    else:
+        raw = ConstrainedDual(problem, ids, candidate.alpha[ids], None, None, candidate.multipliers)
+        weights, multipliers = raw.weights, raw.multipliers
+        support = float(constraints.support(multipliers).sum())
+    if problem.loss.hard and (gain := float(np.add.reduce(weights)) - support) > 0:
+        # Eq. (20), multiplied by w, says that under the hard margin Σα − σ = ‖w‖².
+        factor = (1.0 if primal is None else primal.length**2) / gain
+        weights *= factor
+        multipliers = None if multipliers is None else factor * multipliers
     if len(ids) and not least(weights) > 0:
         ids, weights = ids[weights > 0], weights[weights > 0]
-    return Dual(
-        problem, ids, weights, None if primal is None else primal.w, candidate.moves_of(ids)
-    )
+    w = None if primal is None else primal.w
+    return dual_of(problem, ids, weights, w, candidate.moves_of(ids), multipliers)
 
 
 def _zero_if_optimal(primal: Primal, dual: Dual, tol: float) -> Primal | None:
@@ -82,7 +91,7 @@ def _zero_if_optimal(primal: Primal, dual: Dual, tol: float) -> Primal | None:
     terms = dual.total * problem.rows.longest + extent * np.sqrt(problem.shape[1])
     if not primal.length or dual.nominal.length > small * terms:
         return None
-    zero = constant(problem)
+    zero = constant(problem)  # its objective is infinite if it breaks a constraint
     if relative_gap(dual.estimate, zero.nominal) > tol or zero.nominal > primal.nominal * (
         1 + 1e-13
     ):

@@ -29,7 +29,10 @@ class Primal:
         self.problem, self.w, self.b = problem, w, b
         self.length = length_of(w)
         self.margins = problem.margins(w, b) if self.length else b * problem.signs
-        self.nominal = problem.loss.objective(problem.penalty, w, self.margins)
+        self.is_allowed = problem.constraints is None or problem.constraints.are_met(w, b)
+        self.nominal = np.inf
+        if self.is_allowed:
+            self.nominal = problem.loss.objective(problem.penalty, w, self.margins)
 
     @cached_property
     def rough(self) -> Margins:
@@ -80,6 +83,8 @@ class Primal:
     def upper(self, margins: Margins) -> float:
         """No optimum is above this; inf if w breaks a constraint by more than rounding."""
         problem = self.problem
+        if not self.is_allowed:
+            return np.inf
         if not problem.loss.hard:
             bound = problem.loss.objective(problem.penalty, self.w, margins.values - margins.error)
         elif _least_of(margins.values, 1 - margins.noise) >= 0:

@@ -53,9 +53,7 @@ class Verdict:
 
     @property
     def infeasible(self) -> bool:
-        return (
-            self.primal is None and self.dual.problem.loss.hard and self.dual.proves_infeasibility
-        )
+        return self.primal is None and self.dual.proves_infeasibility
 
     @cached_property
     def nominal_gap(self) -> float:

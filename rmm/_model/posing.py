@@ -22,6 +22,7 @@ from .._support.kinds import is_dask
 from .._support.memory import require_memory
 from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix, repeated
+from .constraints import check_constraints, listed_constraints
 from .losses import LOSSES, HardMargin, MarginLoss
 from .penalty import Penalty, check_l1_ratio, check_monotonic_cst
 from .problem import Problem
@@ -85,6 +86,7 @@ def pose_placed(
     loss: str = "hinge",
     l1_ratio: float = 0.0,
     monotonic_cst: Any = None,
+    constraints: Any = None,
     tol: float = 1e-6,
 ) -> PosedProblem:
     """For rows that have passed the gate, or are ``Rows``. Those of zero weight are left out."""
@@ -105,14 +107,16 @@ def pose_placed(
         loss=check_choice(loss, "loss", tuple(LOSSES)),
         l1_ratio=check_l1_ratio(l1_ratio),
         monotonic_cst=check_monotonic_cst(monotonic_cst, p, header.names),
+        constraints=listed_constraints(constraints),
     )
     weights, objective = settings.sample_weight, _loss(settings)
     kept = None if weights is None or weights.all() else np.flatnonzero(weights)
     if fit_intercept:
         _require_both_classes(signs if kept is None else signs[kept], classes, kept is not None)
     penalty = Penalty(1 - settings.l1_ratio, settings.l1_ratio, settings.monotonic_cst)
+    linear = check_constraints(settings.constraints, p, settings.fit_intercept)
     rows, sets = _surveyed(placed, signs, kept)
-    whole = Problem(rows, signs, sets, objective, settings.fit_intercept, penalty)
+    whole = Problem(rows, signs, sets, objective, settings.fit_intercept, penalty, linear)
     return PosedProblem(
         whole if kept is None else whole.subset(kept), whole, settings, classes, kept
     )

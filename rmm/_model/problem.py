@@ -11,6 +11,7 @@ import numpy as np
 from .._rows.rows import ArrayRows, Rows
 from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix
+from .constraints import Constraints
 from .losses import MarginLoss
 from .penalty import Penalty
 from .sets import Uncertainty
@@ -26,6 +27,7 @@ class Problem:
     loss: MarginLoss
     fit_intercept: bool
     penalty: Penalty = field(default_factory=Penalty)
+    constraints: Constraints | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -39,7 +41,7 @@ class Problem:
     @property
     def is_round(self) -> bool:
         """Whether rotating the features changes nothing, as in the paper's problem."""
-        return self.sets.is_round and self.penalty.is_round
+        return self.sets.is_round and self.penalty.is_round and self.constraints is None
 
     @property
     def kinked(self) -> np.ndarray:
@@ -64,6 +66,8 @@ class Problem:
             parts += [" and ", Option("l1_ratio")]
         if self.penalty.signs is not None:
             parts += [" and ", Option("monotonic_cst")]
+        if self.constraints is not None:
+            parts += [" and ", Option("constraints")]
         return Message(*parts)
 
     def margins(self, w: Floats, b: float = 0.0) -> Floats:
@@ -78,8 +82,12 @@ class Problem:
             margins -= sets.radii * math.sqrt(w.dot(w)) if sets.is_round else sets.reach(w)
         return margins
 
-    def best_intercept(self, w: Floats) -> float:
-        return self.loss.best_intercept(self.margins(w), self.signs) if self.fit_intercept else 0.0
+    def best_intercept(self, w: Floats, margins: Floats | None = None, b: float = 0.0) -> float:
+        """The best that is allowed. ``margins`` are those of (w, b), if they are at hand."""
+        if not self.fit_intercept:
+            return 0.0
+        b += self.loss.best_intercept(self.margins(w) if margins is None else margins, self.signs)
+        return b if self.constraints is None else self.constraints.nearest_intercept(w, b)
 
     def part(self, ids: Indices, block: Matrix | None = None) -> Problem:
         """The problem on some rows, held in memory; ``block`` is those rows, if at hand."""
@@ -99,5 +107,5 @@ class Problem:
         return replace(self, sets=self.sets.scaled(factor).simplified())
 
     def _on(self, rows: Rows, sets: Uncertainty, ids: Indices) -> Problem:
-        loss = self.loss.take(ids)
-        return Problem(rows, self.signs[ids], sets, loss, self.fit_intercept, self.penalty)
+        rest = self.fit_intercept, self.penalty, self.constraints
+        return Problem(rows, self.signs[ids], sets, self.loss.take(ids), *rest)

@@ -39,6 +39,7 @@ class Settings:
     loss: str = "hinge"
     l1_ratio: float = 0.0
     monotonic_cst: Floats | None = None
+    constraints: tuple[Any, ...] = ()  # SciPy's
 
 
 @public()
@@ -61,12 +62,16 @@ class Solution:
         ‖w‖ under the hard margin, the primal value under the soft one.
     alpha : ndarray of shape (n,)
         The multipliers of the paper's eq. (20).
+    constraint_multipliers : tuple of ndarrays
+        One for each constraint given, with a λ for each of its rows: positive where ``ub`` binds,
+        and negative where ``lb`` does. Raising that bound by δ lowers the objective by about λδ;
+        under the hard margin it lowers ½‖w‖² by that much.
     support : ndarray of shape (k,)
         The rows that determine the classifier.
     gap : float
         The proved relative distance of ``objective`` from the optimum.
-    status : {"optimal", "inaccurate", "iteration_limit", "time_limit"}
-        "optimal" exactly when ``gap <= tol``.
+    status : {"optimal", "inaccurate", "iteration_limit", "time_limit", "unverified"}
+        "optimal" exactly when ``gap <= tol``. Only ``Model.solve`` gives "unverified".
     method : {"native", "socp", "fixed_norm", "bisection"}
         The method that gave this answer: "native" for all five of the library's own algorithms.
     algorithm : str or None
@@ -109,6 +114,7 @@ class Solution:
     _settings: Settings
     _moves: Floats | None = field(default=None)  # the proof's perturbations, if it needs any
     algorithm: str | None = None
+    constraint_multipliers: tuple[Floats, ...] = ()
     _history: tuple[HistoryRow, ...] = ()
 
     def __post_init__(self) -> None:
@@ -117,6 +123,8 @@ class Solution:
             if isinstance(value := fields.get(name), np.ndarray):
                 frozen = fields[name] = value.view()
                 frozen.setflags(write=False)
+        for multipliers in self.constraint_multipliers:
+            multipliers.setflags(write=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

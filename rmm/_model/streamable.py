@@ -24,6 +24,10 @@ def check_streamable(X: Matrix, stated: Set, options: Mapping[str, Any]) -> None
     if not isinstance(empty_block(X), np.ndarray):
         raise TypeError("A Dask X must have dense NumPy blocks. Pass X.compute().")
     check_method(X, options.get("method"), options.get("backend"))
+    if options.get("constraints") not in (None, [], ()):
+        raise ValueError(
+            f"With X on Dask, no solver takes constraints. Drop them, or {_IN_MEMORY}."
+        )
     hard = options.get("C") in (None, np.inf)
     if fault := _in_sets(stated, options) or (hard and _under_hard_margin(stated, options)):
         what, cure = fault

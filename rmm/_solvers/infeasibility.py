@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._certificate.candidate import Candidate, spread
+from .._certificate.constrained import dual_of
 from .._certificate.dual import Dual
 from .._model.problem import Problem
 from .._support.budget import Budget
@@ -48,10 +49,12 @@ def sharpened(problem: Problem, candidate: Candidate) -> Iterator[Candidate]:
 def shortened(proof: Dual) -> Iterator[Candidate]:
     """An interior point's proof has a weight on every row. Its heaviest few may be enough."""
     problem, (n, p) = proof.problem, proof.problem.shape
-    whole = Candidate.on_rows(proof.ids, proof.given, proof.moves_to_state, n)
+    whole = Candidate.on_rows(
+        proof.ids, proof.given, proof.moves_to_state, n, proof.given_multipliers
+    )
     heaviest = proof.ids[np.argsort(-proof.given, kind="stable")]
     groups = problem.signs[heaviest] * problem.fit_intercept  # an intercept needs both classes
-    for count in 2 ** np.arange((p // 2 + 1).bit_length()):
+    for count in 2 ** np.arange((p // 2 + 1).bit_length() * (problem.constraints is None)):
         rows = np.concatenate([heaviest[groups == group][:count] for group in np.unique(groups)])
         yield replace(whole, alpha=spread(rows, whole.alpha[rows], n))
     yield from sharpened(problem, whole)
@@ -68,18 +71,30 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
         return None
     part = problem.part(ids)
     moves = candidate.moves_of(ids)
-    dual = Dual(part, np.arange(len(ids)), alpha[ids], None, moves)
+    dual = dual_of(part, np.arange(len(ids)), alpha[ids], None, moves, candidate.multipliers)
     X = part.rows.dense()
     if not dual.nominal.length <= _NEAR * dual.total * np.linalg.norm(np.abs(X).max(axis=0)):
         return None
-    if part.fit_intercept:
-        X = X - X[np.argmax(dual.weights)]
-    points = part.signs[:, None] * X - part.sets.steps(dual.moves)
+    centre = X[np.argmax(dual.weights)] * part.fit_intercept
+    points = part.signs[:, None] * (X - centre) - part.sets.steps(dual.moves)
+    tilts, levels = part.signs * part.fit_intercept, np.ones(len(ids))
+    # A row of the constraints is one more point, with its bound in place of a margin's 1.
+    (pulling,), shares = np.zeros(0).nonzero(), np.zeros(0)
+    if (constraints := problem.constraints) is not None and dual.given_multipliers is not None:
+        multipliers = np.sign(dual.given_multipliers) * constraints.normalized()[1]
+        multipliers *= np.abs(points).max() or 1.0  # so that it is about as long as the others
+        shares = multipliers[pulling := np.flatnonzero(multipliers)]
+        if len(pulling) * X.shape[1] * max(200, min(len(pulling), X.shape[1])) > _MOST_WORK:
+            return None
+        rows = constraints.on_standardized(centre, 1.0).A[pulling].toarray()
+        points = np.vstack([points, -shares[:, None] * rows])
+        tilts = np.append(tilts, -shares * constraints.a[pulling])
+        levels = np.append(levels, -constraints.support(multipliers)[pulling])
     sizes = np.abs(points).max(axis=0)
     # Exact columns come first: in the others, the moves can still absorb what is left.
     priority = np.where(part.sets.total_extent(dual.weights) > 1e-6 * dual.total * sizes, 1e-4, 1)
     columns = (points * (priority / np.where(sizes > 0, sizes, 1))).T[sizes > 0]
-    system = np.vstack([columns, part.signs * part.fit_intercept, np.ones(len(ids))])
+    system = np.vstack([columns, tilts, levels])
     if (signs := problem.penalty.signs) is not None:  # a sum of forbidden sign need not be zero
         spare = np.diag(signs)[np.ix_(sizes > 0, signs != 0)]
         system = np.hstack([system, np.pad(spare, ((0, 2), (0, 0)))])
@@ -88,11 +103,15 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
         weights = nnls(system, target, maxiter=30 * system.shape[1])[0]
     except RuntimeError:  # out of iterations
         return None
-    weights = _refined(system, target, weights)[: len(ids)]
-    return Candidate.on_rows(ids, weights, dual.moves_to_state, len(alpha))
+    weights, pulls = np.split(refined(system, target, weights)[: len(points)], [len(ids)])
+    proof = Candidate.on_rows(ids, weights, dual.moves_to_state, len(alpha))
+    if constraints is None:
+        return proof
+    return replace(proof, multipliers=spread(pulling, shares * pulls, len(constraints)))
 
 
-def _refined(system: Floats, target: Floats, weights: Floats) -> Floats:
+def refined(system: Floats, target: Floats, weights: Floats) -> Floats:
+    """The weights that are in use, corrected so that ``system`` takes them to the target."""
     used = weights > 1e-14
     weights[~used] = 0
     weights[used] += np.linalg.lstsq(system[:, used], target - system @ weights)[0]

@@ -95,6 +95,7 @@ SPARSE = (
     Line("sparse X, boxes or ℓ1, no ridge or a bar per cell", _is_box_or_lasso, LAGRANGIAN),
 )
 DENSE = (
+    Line("linear constraints", lambda p: p.constraints is not None, None, (NEWTON, INTERIOR)),
     Line("the paper's problem", _is_hard, ACTIVE_SET, (INTERIOR,)),
     Line("another hard margin", _is_hard, None, (ASCENT, LAGRANGIAN, INTERIOR)),
     Line("boxes", lambda p: p.sets.is_separable, LAGRANGIAN, (NEWTON, INTERIOR)),
@@ -217,7 +218,7 @@ def _before_compiling(planned: Iterator[Route], problem: Problem) -> Iterator[Ro
     """The interior-point method has no kernels, so it stands in until they would be repaid."""
     for route in planned:
         has_kernels = route.algorithm in (ACTIVE_SET, LAGRANGIAN, ASCENT) or (
-            route.algorithm == NEWTON and not problem.loss.smooth
+            route.algorithm == NEWTON and not (problem.loss.smooth or problem.constraints)
         )
         if has_kernels and costs.Process.work < costs.COMPILING and not _refusal(INTERIOR, problem):
             work = costs.estimate(INTERIOR, problem)
@@ -242,6 +243,8 @@ def _route(algorithm: str, why: str, problem: Problem) -> Route:
 
 
 def _refusal(algorithm: str, problem: Problem) -> str | None:
+    if problem.constraints is not None and algorithm not in (NEWTON, INTERIOR):
+        return "it takes no constraints"
     if reason := MODULES[algorithm].refusal(problem):
         return str(reason)
     is_large = problem.rows.sparse and problem.shape[0] * problem.shape[1] > costs.MOST_COPIED

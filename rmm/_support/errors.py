@@ -21,12 +21,16 @@ class InfeasibleError(ValueError):
         The rows that no hyperplane keeps on their own sides under every perturbation.
     weights : ndarray of shape (k,)
         Positive, summing to 1. The weighted sum of ``y_i (x_i + z_i)`` over ``rows`` is zero for
-        some allowed perturbations ``z_i``.
+        some allowed perturbations ``z_i``. Under constraints that sum is Aᵀλ instead, and the
+        weights' own sum is 1 + σ, with σ = Σ max(λ lb, λ ub).
+    constraint_multipliers : tuple of ndarrays
+        The λ: an array for each constraint given. Those that are not zero take part in the proof.
     margin_bound : float
         A rounding-level figure: no margin above it is possible.
-    cause : {"data", "radii", "unknown"}
+    cause : {"data", "radii", "unknown", "constraints", "constraints_and_data"}
         Whether the classes overlap by themselves or only once perturbed; "unknown" if a limit
-        ended the solve before that was settled.
+        ended the solve before that was settled. Or else the constraints contradict each other,
+        or rule out every classifier that has the hard margin.
 
     Examples
     --------
@@ -42,6 +46,7 @@ class InfeasibleError(ValueError):
     weights: Floats
     margin_bound: float
     cause: str
+    constraint_multipliers: tuple[Floats, ...] = ()
     _settings: Any  # the solve's Settings, which `verify` poses again
     _moves: Floats | None
 

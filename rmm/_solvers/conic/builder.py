@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import operator
+from dataclasses import replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.constraints import Equality
 from scipy import sparse
 
 from ..._certificate.candidate import Candidate
+from ..._model.constraints import Constraints
 from ..._model.problem import Problem
 from ..._model.sets.norm import Bound
 from ..._support.memory import require_memory
@@ -21,6 +25,7 @@ def model_entries(problem: Problem) -> float:
     """About how many numbers the constraint matrix holds."""
     n, p = problem.shape
     entries = problem.rows.whole().nnz if problem.rows.sparse else n * p
+    entries += 0 if problem.constraints is None else 2 * problem.constraints.A.nnz
     axes = problem.sets.axes
     return entries + 4.0 * (n + p) + 2 * (1 if axes.shared else n) * p * (1 if axes.diagonal else p)
 
@@ -32,6 +37,12 @@ def require_model_memory(problem: Problem) -> None:
         f"A cvxpy model of {n:,} × {p:,} data",
         "Use the native method where there is one, or fewer rows or features.",
     )
+
+
+def multipliers_of(constraints: Constraints, solved: list[Any]) -> Floats:
+    """The λ, from a ``Builder.linear`` whose model is solved."""
+    duals = [(-1) ** isinstance(part, Equality) * np.ravel(part.dual_value) for part in solved]
+    return constraints.standard_form.to_multipliers @ np.concatenate([[], *duals])
 
 
 class Builder:
@@ -50,6 +61,8 @@ class Builder:
         self._rows: Any = None
         self._bound: Bound | None = None
         self._reach_unit = 1.0
+        self.linear: list[Any] = []  # the inequalities and the equalities, if there are any
+        self._level: Any = 1.0
 
     def direct(self, ceiling: float = np.inf) -> cp.Problem:
         """Program (6), or its soft margin, with one cone for ‖w‖ and not one for each row.
@@ -70,19 +83,38 @@ class Builder:
         ``length`` is measured in the largest of the units.
         """
         reach, auxiliary = self._reach(length)
-        self._rows = self.signed_scores(self._problem) - reach >= at_least
+        self._rows = self.margins(self._problem, reach) >= at_least
         bound = [] if length is None else [cp.norm(self.w / self._units.max(), 2) <= length]
-        return [self._rows, *bound, *auxiliary, *self._problem.penalty.constraints(self._variable)]
+        signs = self._problem.penalty.constraints(self._variable)
+        return [self._rows, *bound, *auxiliary, *signs, *self._linear_constraints(at_least)]
 
-    def signed_scores(self, problem: Problem) -> Any:
-        """y_i (x_i·w + b) for the rows of any problem with these features."""
+    def margins(self, problem: Problem, reach: Any) -> Any:
+        """y_i (x_i·w + b) less the reach, for the rows of any problem with these features."""
         X, signs = problem.rows.whole(), problem.signs
-        return (sparse.diags_array(signs) @ X) @ self.w + signs * self.b
+        return (sparse.diags_array(signs) @ X) @ self.w + signs * self.b - reach
 
     def candidate(self) -> Candidate:
         """The back end's own answer, read from the solved model."""
         alpha = np.asarray(self._rows.dual_value, dtype=float).reshape(-1)
-        return Candidate(np.array(self.w.value), alpha, self._moves(alpha), interior=True)
+        answer = Candidate(np.array(self.w.value), alpha, self._moves(alpha), interior=True)
+        if (constraints := self._problem.constraints) is None:
+            return answer
+        level = float(getattr(self._level, "value", self._level))
+        w = np.array(self.w.value) / level if level > 0 else None
+        return replace(answer, w=w, multipliers=multipliers_of(constraints, self.linear))
+
+    def _linear_constraints(self, at_least: Any) -> list[Any]:
+        """A hard margin's classifier is (w, b) over the level of its margins, so bounds scale."""
+        if (constraints := self._problem.constraints) is None:
+            return []
+        G, g, h, count, _ = constraints.standard_form
+        self._level = at_least if self._problem.loss.hard else 1.0
+        self.linear = [
+            relation(G[rows] @ self.w + g[rows] * self.b, h[rows] * self._level)
+            for relation, rows in ((operator.ge, slice(count)), (operator.eq, slice(count, None)))
+            if len(h[rows])
+        ]
+        return self.linear
 
     def _reach(self, length: Any) -> tuple[Any, list[Any]]:
         """An upper bound on each h_i(w), affine in new variables, and what ties those to w."""

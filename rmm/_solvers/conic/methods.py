@@ -67,14 +67,16 @@ def _soft(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Ite
     """Back ends' tolerances are partly absolute, so the objective must be of moderate size.
 
     It is scaled by a ceiling on the optimum: first the objective of w = 0, then the best so far.
+    Under constraints that w = 0 breaks, the first is only a guess.
     """
-    n, ceiling = problem.shape[0], constant(problem).nominal
+    n, ceiling = problem.shape[0], constant(replace(problem, constraints=None)).nominal
     for _ in range(_MOST_ROUNDS):
         scale, best = n / ceiling, ceiling
         loss, penalty = problem.loss.with_costs(problem.costs * scale), problem.penalty.times(scale)
         builder = Builder(replace(problem, loss=loss, penalty=penalty), _units(problem, ceiling))
-        for candidate in attempts(builder, builder.direct(n), backend, tol, budget):
-            yield replace(candidate, alpha=candidate.alpha / scale)
+        model = builder.direct(n if problem.constraints is None else np.inf)
+        for candidate in attempts(builder, model, backend, tol, budget):
+            yield candidate.for_objective_times(1 / scale)
             if (primal := fitted(problem, candidate.w, tol)) is not None:
                 best = min(best, primal.nominal)
             if best < _FAR_BELOW * ceiling:

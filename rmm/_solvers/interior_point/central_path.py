@@ -178,7 +178,8 @@ class _Newton:
     def __init__(self, form: ConicForm, x: Floats, s: Floats, z: Floats) -> None:
         self._form, self._z = form, z
         self.scaling = Scaling(s, z, form.flat, form.dim)
-        self._solve = form.newton_system(self.scaling.q, self.scaling.k)
+        unrestricted = form.newton_system(self.scaling.q, self.scaling.k)
+        self._solve, self._onto_equalities = form.equalities.restrict(unrestricted, x)
         self._gradient = form.P * x + form.c
         self._drift = form.apply(x) - form.h - s
         self._weighted_drift = self.scaling.weigh(self._drift)
@@ -189,7 +190,7 @@ class _Newton:
         """(dx, ds, dz) with dz = aim − W⁻²ds, and the longest step along them."""
         form, dz = self._form, aim - self._weighted_drift
         residual = form.adjoint(self._z + dz) - self._gradient
-        dx = self._solve(residual)
+        dx = self._solve(residual) + self._onto_equalities
         moved = form.apply(dx)
         ds, dz, first = (
             self._drift + moved,

@@ -8,6 +8,9 @@ the always-feasible form: minimise ½‖w‖² − γ with margins ≥ γ. A sof
 where g is the loss's dual term and α_i the row's own multiplier. The slack ξ_i ≥ 0 keeps α_i at
 most C_i, where the loss has that bound. For the hinge g′ = 1. For a smooth loss, η_i is the change
 in −g′(α_i) over one step, which enters as one more variable with a quadratic cost.
+
+The caller's inequalities are more rows of G. Under the hard margin their bounds are multiplied by
+γ, as the margins' own 1 is, and the classifier is (w, b)/γ.
 """
 
 from __future__ import annotations
@@ -18,13 +21,16 @@ from ..._certificate.candidate import Candidate
 from ..._model.losses import SoftLoss
 from ..._model.problem import Problem
 from ..._support.types import Floats
+from .equalities import Equalities
 from .normal_equations import Hessian, Solve, factorise
 from .parts import Parts
 from .reaches import FORMS
 
 
 class ConicForm:
-    """The operators of that form. A cone vector holds ξ, the bounded parts, the rows, the rest."""
+    """The operators of that form. A cone vector holds ξ, the bounded parts, the caller's
+    inequalities, the rows, and the rest.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.careful = False  # whether to pay for the steadier start and factorisation
@@ -39,12 +45,14 @@ class ConicForm:
 
         slacks = n if not hard and problem.loss.most_alpha[0] < np.inf else 0
         bends = n if problem.loss.smooth else 0
-        first, self.dim = slacks + parts.bounded, reach.dim
+        self._linear, levels, self.equalities = self._linear_rows(problem)
+        first, self.dim = slacks + parts.bounded + len(levels), reach.dim
         own = first + (0 if reach.holds_rows else n)
         self.flat, stride = own + reach.flat, reach.dim if reach.holds_rows else 1
         self._has_slacks = slacks > 0
         self._slacks = slice(slacks)
-        self._bounds = slice(slacks, first)
+        self._bounds = slice(slacks, slacks + parts.bounded)
+        self._inequalities = slice(self._bounds.stop, first)
         self._own = slice(own, None)
         self._heads = slice(first, first + n * stride, stride)
         self._xi, self._eta = slice(width, width + slacks), slice(width + slacks, None)
@@ -53,10 +61,25 @@ class ConicForm:
         self.P[: len(parts)], self.c[: len(parts)] = problem.penalty.ridge, self._lasso
         self.c[self._xi] = problem.costs[:slacks]
         self.h, self._bend = np.zeros(self.flat + reach.cones * reach.dim), np.empty(0)
+        self.h[self._inequalities] = levels
         if hard:
             self.c[-1] = -1
         else:
             self.h[self._heads] = 1
+
+    def _linear_rows(self, problem: Problem) -> tuple[Floats, Floats, Equalities]:
+        """The caller's inequalities in the first variables, with their levels; the equalities."""
+        rows, levels, count = np.zeros((0, self._width)), np.zeros(0), 0
+        self._to_multipliers = None
+        if problem.constraints is not None:
+            G, g, levels, count, self._to_multipliers = problem.constraints.standard_form
+            scores, hard = self._parts.split(G.toarray()), problem.loss.hard
+            extras = np.zeros((len(g), self._reach.extras))
+            rows = np.column_stack(
+                [scores, extras, *[g] * problem.fit_intercept, *[-levels] * hard]
+            )
+            levels = levels * (not hard)
+        return rows[:count], levels[:count], Equalities(rows[count:], levels[count:])
 
     def start(self, room: float) -> tuple[Floats, Floats, Floats]:
         """An interior (x, s, z) near w = 0, with ``room`` times the slack that seems to be needed.
@@ -83,12 +106,21 @@ class ConicForm:
         needed -= self._M @ x[: self._width]
         if hard:
             x[-1] = -room - needed.max()
-            return x, self.apply(x) - self.h, z
+            return self._with_slacks(x, z, room, longest)
         cheapness = np.maximum(1, total / n / alpha) if self.careful else 1
         slack = 1 + room * cheapness + np.maximum(needed, 0)
         self.linearise(x, z)
         x[self._xi if self._has_slacks else self._eta] = slack
-        return x, self.apply(x) - self.h, z
+        return self._with_slacks(x, z, room * total, 1.0)
+
+    def _with_slacks(
+        self, x: Floats, z: Floats, products: float, step: float
+    ) -> tuple[Floats, Floats, Floats]:
+        """The caller's inequalities need not hold at the start, so their s is not yet Gx − h."""
+        s, rows = self.apply(x) - self.h, self._inequalities
+        s[rows] = np.abs(s[rows]) + step
+        z[rows] = products / (len(self._linear) * s[rows])
+        return x, s, z
 
     def linearise(self, x: Floats, z: Floats) -> None:
         """Model a smooth loss about these multipliers. Its η then start again from zero."""
@@ -113,6 +145,8 @@ class ConicForm:
             rows += x[self._eta]
         out[self._slacks], out[self._bounds] = x[self._xi], x[: self._parts.bounded]
         out[self._heads] = rows
+        if len(self._linear):
+            out[self._inequalities] = self._linear @ x[: self._width]
         self._reach.apply(x, out[self._own])
         return out
 
@@ -121,6 +155,8 @@ class ConicForm:
         out, alpha = np.empty(len(self.P)), np.ascontiguousarray(z[self._heads])
         out[: self._width] = alpha @ self._M
         out[: self._parts.bounded] += z[self._bounds]
+        if len(self._linear):
+            out[: self._width] += z[self._inequalities] @ self._linear
         if self._has_slacks:
             out[self._xi] = z[self._slacks] + alpha
         if self._loss.smooth:
@@ -139,6 +175,8 @@ class ConicForm:
         slack = 1 / q[self._slacks] if self._has_slacks else 0.0
         bend = self._bend if self._loss.smooth else 0.0
         joint = 1 / (cone + slack + bend)
+        if len(self._linear):
+            hessian.terms.append((hessian.sheared(self._linear), q[self._inequalities]))
         hessian.terms.append((hessian.rows, joint))
         reduced, shear = factorise(hessian, width - t, self.careful), hessian.shear
 
@@ -175,4 +213,10 @@ class ConicForm:
         if zeros is not None:
             values[: len(zeros)][zeros] = 0
         moves = self._reach.moves(z[self._own])
-        return Candidate(self._parts.join(values), z[self._heads].copy(), moves, interior=True)
+        w, alpha = self._parts.join(values), z[self._heads].copy()
+        if self._to_multipliers is None:
+            return Candidate(w, alpha, moves, interior=True)
+        of_equalities = self.equalities.multipliers(self.P * x + self.c - self.adjoint(z))
+        multipliers = self._to_multipliers @ np.append(z[self._inequalities], of_equalities)
+        level = x[-1] if self._loss.hard else 1.0
+        return Candidate(w / level if level > 0 else None, alpha, moves, True, multipliers)

@@ -28,6 +28,14 @@ class Hessian:
     corner: Floats | None = None  # a dense block on the first variables
     shear: Floats | None = None  # if set, the variables are w − shear·t, and t
 
+    def sheared(self, U: Floats) -> Floats:
+        """The rows U, in the variables that are in use."""
+        if self.shear is None:
+            return U
+        U, t = U.copy(), len(self.shear)
+        U[:, t] += U[:, :t] @ self.shear
+        return U
+
 
 def factorise(hessian: Hessian, free: int, careful: bool) -> Solve:
     """Only the last ``free`` entries of the diagonal may be zero.

@@ -178,8 +178,7 @@ class SharedDiamond(_SharedReach):
         d[:t] += (upper + lower) * squares
         d[t] = (((upper + lower) * before + 4 * upper * lower * squares) / d[:t]).sum()
         hessian.shear = (upper - lower) * self._widths / d[:t]
-        hessian.rows = hessian.rows.copy()
-        hessian.rows[:, t] += hessian.rows[:, :t] @ hessian.shear
+        hessian.rows = hessian.sheared(hessian.rows)
 
 
 FORMS = (LinearReach, SharedCone, RowCones, SharedDiamond)

@@ -13,11 +13,18 @@ from ..._support.budget import Budget
 from . import hinge, smooth
 from .sweep import bars_of
 
+_SPARE_CONSTRAINTS = 20
+
 
 def refusal(problem: Problem) -> str | None:
     sets = problem.sets
     if problem.loss.hard:
         return "it needs a finite C"
+    if problem.constraints is not None:
+        if problem.loss.smooth or problem.kinked.any() or problem.rows.streamed:
+            return "under constraints it needs the hinge, and no boxes, signs or ℓ1 penalty"
+        if len(problem.constraints) > problem.shape[1] + _SPARE_CONSTRAINTS:
+            return "it takes about as many rows of constraints as there are features"
     if not problem.loss.smooth:  # rows merge into a mean row only where h_i is linear in their bars
         return "it needs boxes, or ℓ1 or ℓ2 sets of one shape" if sets.needs_moves else None
     alike = sets.norm.order == 2 and sets.shared and sets.axes.diagonal

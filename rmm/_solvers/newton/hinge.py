@@ -18,6 +18,7 @@ from ..interior_point import solve_whole
 from ..reductions import working_rows
 from ..reductions.starts import THINNING, sample_of, usable
 from .path import Path
+from .projection import projected
 from .quadratic import typical_curvature
 from .sweep import Point
 
@@ -42,7 +43,8 @@ def solve(
     if streamed := problem.rows.streamed:  # a pass costs more than a large band does
         size = max(3 * p + 100, min(n // 4, problem.rows.capacity // 4))
         most = max(4 * size, problem.rows.capacity)
-    pivots = not streamed and typical_curvature(problem)[0] * p * p <= _WORST_CONDITION * n
+    pivots = not (streamed or problem.constraints)
+    pivots = pivots and typical_curvature(problem)[0] * p * p <= _WORST_CONDITION * n
     point, width = _from_earlier(problem, start) or _from_sample(problem, budget)
     path, tried = Path(problem, point, width, tol), np.inf
     for count in range(_MOST_STEPS):
@@ -81,7 +83,8 @@ def _from_sample(problem: Problem, budget: Budget) -> tuple[Point, float]:
     """Where a sample's path ends, with the band as wide as the sample's noise."""
     n, p = problem.shape
     if n < THINNING * (10 * p + 100) and not problem.rows.streamed:
-        return Point.of(problem, np.zeros(p), 0.0), _WIDEST
+        least = projected(problem, np.zeros(p), np.zeros(p + 1), np.eye(p + 1))
+        return Point.of(problem, least[:p], least[p]), _WIDEST
     sample = sample_of(problem)[1]
     path = Path(sample, *_from_sample(sample, budget), 0.0)
     for _ in range(_MOST_STEPS // 4):
@@ -101,8 +104,8 @@ def _from_sample(problem: Problem, budget: Budget) -> tuple[Point, float]:
 
 def _from_earlier(problem: Problem, start: Candidate | None) -> tuple[Point, float] | None:
     """The best multiple of an earlier classifier, with a band that holds enough rows to steer."""
-    if (w := usable(problem, start)) is None or problem.rows.streamed:
-        return None  # on streamed rows a sample is nearer, and costs no pass
+    if (w := usable(problem, start)) is None or problem.rows.streamed or problem.constraints:
+        return None  # a sample is then nearer, or a multiple would break the constraints
     (n, p), b = problem.shape, problem.best_intercept(w)
     margins = problem.margins(w, b)
 

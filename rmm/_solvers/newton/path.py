@@ -186,7 +186,7 @@ class Path:
                 to, share = model.optimum(_STRIDE), _STRIDE
             elif not self.gains and spread < (_CONVERGED if self.width > _FINE else _EXACT):
                 to, share = self._near_zero(to, model.optimum(_NARROWING))
-        furthest = 1.0 if model.kinks.stop(model.start, to) else np.inf
+        furthest = 1.0 if self._problem.constraints or model.kinks.stop(model.start, to) else np.inf
         return to[:-1] - point.w, to[-1] - point.b, share * self.width, furthest
 
     def _near_zero(self, now: Floats, ahead: Floats) -> tuple[Floats, float]:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
+from .projection import projected
 from .quadratic import Explicit, Kinks, minimise, typical_curvature
 from .sweep import Point, Sums, Tangent
 
@@ -75,12 +78,13 @@ class Quadratic:
         hessian[:p, :p] += bend + (ridge or _DAMPING * typical_curvature(problem)[0]) * np.eye(p)
         # An empty band leaves b no curvature.
         hessian[p, p] = self.band_weight or abs(sums.imbalance) / 10 or 1.0
+        self._projected = partial(projected, problem, point.centre, hessian=hessian)
         self._hessian = Explicit(hessian, Budget())  # its steps are few, and never hand over
 
     def optimum(self, share: float) -> Floats:
         """For a band that is this share as wide."""
         gradient = self._gradient - (1 - share) * self._drift
-        return minimise(self._hessian, self.start, gradient, self.kinks, _ACCURACY)
+        return self._projected(minimise(self._hessian, self.start, gradient, self.kinks, _ACCURACY))
 
     def spread(self, to: Floats) -> float:
         """The root mean square change that going there makes to the margins in the band."""

@@ -37,14 +37,15 @@ class Scaled:
 
     problem: Problem
     unit: float
+    row_factors: Floats | float = 1.0  # which brought the rows of the constraints to unit length
 
     @staticmethod
     def of(problem: Problem) -> Scaled:
-        X = problem.rows.whole()
+        X, centre = problem.rows.whole(), None
         if problem.rows.sparse:
             sizes = np.abs(X.data)
         else:
-            X = X - centre_of(X) if problem.fit_intercept else X
+            X = X - (centre := centre_of(X)) if problem.fit_intercept else X
             sizes = np.sqrt(np.einsum("ij,ij->j", X, X) / len(X))
         # The median ignores a few huge columns, and the floor a majority that are rounding noise.
         sizes = sizes[sizes > 1e-12 * sizes.max(initial=0.0)]
@@ -56,11 +57,16 @@ class Scaled:
             loss=problem.loss.with_costs(problem.costs * unit**2),
             penalty=problem.penalty.in_units_of(unit),
         )
-        return Scaled(scaled, unit)
+        if problem.constraints is None:
+            return Scaled(scaled, unit)
+        constraints, factors = problem.constraints.on_standardized(centre, unit).normalized()
+        return Scaled(replace(scaled, constraints=constraints), unit, factors)
 
     def restore(self, candidate: Candidate) -> Candidate:
         w = None if candidate.w is None else candidate.w / self.unit
-        return replace(candidate, w=w, alpha=candidate.alpha / self.unit**2)
+        if candidate.multipliers is not None:
+            candidate = replace(candidate, multipliers=candidate.multipliers * self.row_factors)
+        return replace(candidate.for_objective_times(self.unit**-2), w=w)
 
 
 def in_row_space(problem: Problem) -> tuple[Problem, Floats]:
