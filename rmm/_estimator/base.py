@@ -84,6 +84,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     categorical_features: Any = None
     clip: Any = None
     na_values: Any = None
+    constraints: Any = None
 
     _model: FittedModel | None = None  # read it through ``_fitted``
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it
@@ -199,7 +200,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.missing in ("range", "indicator")
         signs = self.monotonic_cst
         has_signs = np.any(list(signs.values()) if isinstance(signs, Mapping) else signs)
-        tags.classifier_tags.multi_class = not (has_signs or self.threshold)
+        tags.classifier_tags.multi_class = not (has_signs or self.threshold or self.constraints)
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

@@ -154,6 +154,8 @@ def _changes(model: Any, data: TrainingSet, fit: Fit) -> Iterator[Change]:
     yield larger
     if model.monotonic_cst is not None:
         yield {"monotonic_cst": None}
+    if model.constraints:
+        yield {"constraints": None}
     smaller = list(smaller_sets(data, fit.design, (0.25, 0)))
     yield from smaller
     yield together | larger | (smaller[-1] if smaller else {})

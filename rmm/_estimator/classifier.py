@@ -42,6 +42,9 @@ class RMClassifier(BaseRM):
         As in ``rmm.solve_rm``. ``loss="logistic"`` gives ``predict_proba``. ``monotonic_cst`` needs
         two classes; after ``Linear``, it refers to the features which that map makes. A dict
         gives columns by name, or by position if X has no names.
+    constraints : scipy.optimize.LinearConstraint or Bounds, or a list of them, optional
+        As in ``rmm.solve_rm``, on ``coef_`` and ``intercept_`` in the caller's units. They need two
+        classes, and one weight for each feature: no ``features``, categories or indicators.
     features : map from ``rmm.features``, or a list of them, optional
         ``Ramps()`` gives an additive model. X and eps stay in the caller's units.
     multi_class : {"auto", "ovr", "ovo"}, default="auto"
@@ -139,6 +142,7 @@ class RMClassifier(BaseRM):
         categorical_features: Any = None,
         clip: Any = None,
         na_values: Any = None,
+        constraints: Any = None,
     ) -> None:
         self.C = C
         self.eps = eps
@@ -165,6 +169,7 @@ class RMClassifier(BaseRM):
         self.categorical_features = categorical_features
         self.clip = clip
         self.na_values = na_values
+        self.constraints = constraints
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None) -> Self:
         """Solve for the weights, and certify them. If that fails, an earlier fit stays whole.

@@ -14,6 +14,7 @@ from .._maps.bases.base import TrainableBasis
 from .._maps.bases.trainer import Trainer, TwoClasses
 from .._maps.choices import check_maps
 from .._maps.rule_search.trainer import PendingRules
+from .._model.constraints import Constraints, check_constraints, listed_constraints
 from .._model.penalty import check_monotonic_cst
 from .._model.sets import Region
 from .._support.kinds import is_dask
@@ -88,7 +89,7 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
             f"y has only one class, {classes.tolist()[0]!r}. Pass rows of two or more."
         )
     class_weights, weights = split_weights(model.class_weight, classes, indices, data.weights)
-    names = data.header.names
+    names, constraints = data.header.names, _constraints(model, data, len(classes))
     chain, region = fit_chain(model, replace(data, eps=eps_scale * data.eps), indices)
     bounded = chain.basis.saturates  # ramps are on one scale, whatever goes in
     scaling = None
@@ -97,6 +98,10 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
         scaling = Scaling.fit(region.points, data.weights, centre=model.fit_intercept)
     options = {name: getattr(model, name) for name in ("fit_intercept", "loss", "l1_ratio", "tol")}
     options["monotonic_cst"] = _signs(model.monotonic_cst, chain, names, len(classes))
+    options["constraints"] = listed_constraints(model.constraints)
+    if constraints is not None and scaling is not None:
+        standardized = constraints.on_standardized(scaling.shift, scaling.scale)
+        options["constraints"] = standardized.in_scipy(model.fit_intercept)
     present = np.flatnonzero(np.bincount(indices, data.weights))
     design = Design(
         chain,
@@ -133,6 +138,26 @@ def is_pairwise(model: Any, n_classes: int, is_uncertain: bool) -> bool:
     if choice != "auto":
         return choice == "ovo"
     return n_classes <= MOST_PAIRED_CLASSES and (is_uncertain or bool(check_maps(model.features)))
+
+
+def _constraints(model: Any, data: TrainingSet, n_classes: int) -> Constraints | None:
+    """They act on one weight for each of the caller's features, so there must be no others."""
+    if not (given := listed_constraints(model.constraints)):
+        return None
+    keyword, schema = Option("constraints"), data.header.schema
+    if n_classes > 2:
+        why = Message(f", but there are {n_classes}. Fit two classes, or leave out ", keyword, ".")
+        raise ValueError(Message(f"{ONLY_BINARY} Two classes are needed for ", keyword, why))
+    for is_used, other in (
+        (check_maps(model.features), Option("features")),
+        (schema and schema.categories, Option("categorical_features")),
+        (model.missing == "indicator", Option("missing", "indicator")),
+    ):
+        if is_used:
+            why = Message(" act on one weight for each feature, but ", other, " makes others. ")
+            cure = "Leave out one of the two, or make those features yourself."
+            raise ValueError(Message(keyword, why, cure))
+    return check_constraints(given, data.X.shape[1], model.fit_intercept)
 
 
 def _signs(given: Any, chain: Chain, names: Any, n_classes: int) -> Floats | None:

@@ -39,6 +39,7 @@ class Answer:
     _moves: Floats | None
     figures: dict[str, Any]  # the objective, the gap, the status and n_iter
     learned: Any = None  # the ``VotingRules`` that w weighs, if any
+    constraint_multipliers: tuple[Floats, ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "found" in state:  # its name in release 0.3
@@ -50,7 +51,9 @@ class Answer:
         rows, n = np.flatnonzero(solution.alpha), len(solution.alpha)
         figures = {name: getattr(solution, name) for name in _UNSOLVED}
         proof = rows, solution.alpha[rows], n, solution._moves
-        return Answer(solution.w, solution.b, *proof, figures, learned)
+        return Answer(
+            solution.w, solution.b, *proof, figures, learned, solution.constraint_multipliers
+        )
 
     @property
     def alpha(self) -> Floats:
@@ -80,7 +83,7 @@ class Answer:
         is_proved = self.figures["status"] == "optimal"
         budget = Budget(None if is_proved else max(self.figures["n_iter"], 1))
         again = Answer.of(solve_posed(replace(posed, settings=settings), budget)[0], None)
-        return replace(self, rows=again.rows, multipliers=again.multipliers, _moves=again._moves)
+        return replace(again, w=self.w, b=self.b)
 
 
 # Where all rows of positive weight are on one side, a constant has no loss and needs no solver.

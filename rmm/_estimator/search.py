@@ -61,7 +61,7 @@ class RMClassifierCV(BaseRM):
         As in ``RMClassifier``.
     loss, l1_ratio, monotonic_cst, features, multi_class, missing, errors, categorical_features
         As in ``RMClassifier``. Maps and ranges are fitted inside each fold.
-    clip, na_values
+    clip, na_values, constraints
         As in ``RMClassifier``.
     threshold : float, default=0.0
         As in ``RMClassifier``. The folds are scored at 0.
@@ -124,6 +124,7 @@ class RMClassifierCV(BaseRM):
         categorical_features: Any = None,
         clip: Any = None,
         na_values: Any = None,
+        constraints: Any = None,
     ) -> None:
         self.Cs = Cs
         self.eps_scales = eps_scales
@@ -152,6 +153,7 @@ class RMClassifierCV(BaseRM):
         self.categorical_features = categorical_features
         self.clip = clip
         self.na_values = na_values
+        self.constraints = constraints
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None, groups: Any = None

@@ -62,7 +62,7 @@ def weight_matrix(rows: Weights) -> Floats:
 class Certificates(Record):
     """Each list has an entry for each score."""
 
-    status: list[Literal["optimal", "inaccurate", "iteration_limit", "time_limit"]]
+    status: list[Literal["optimal", "inaccurate", "iteration_limit", "time_limit", "unverified"]]
     gap: list[NonNegative]
     objective: list[NonNegative]
     n_iter: list[Count]
@@ -89,6 +89,7 @@ class Solve(Record):
     alpha_rows: list[Count]  # those whose multiplier is not zero
     alpha_values: list[NonNegative]
     moves: np.ndarray | None
+    constraint_multipliers: tuple[np.ndarray, ...] = ()
 
 
 class ModelFile(Record, kw_only=True, tag_field="kind"):

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from .._data.header import Header
+from .._model.constraints import check_constraints, listed_constraints
 from .._model.losses import LOSSES
 from .._model.solution import Settings, Solution
 from .._support.memory import available_bytes
@@ -41,6 +42,7 @@ def solution_file(solution: Solution) -> SolutionFile:
             alpha_rows=rows.tolist(),
             alpha_values=solution.alpha[rows].tolist(),
             moves=solution._moves,
+            constraint_multipliers=solution.constraint_multipliers,
         ),
     )
 
@@ -75,6 +77,7 @@ def read_solution(file: SolutionFile) -> Solution:
         solve_time=solve.solve_time,
         _settings=Settings(shape=(n, len(w)), norm=file.norm, header=header, **stated),
         _moves=solve.moves,
+        constraint_multipliers=solve.constraint_multipliers,
     )
     _check_problem(solution)
     return solution
@@ -92,6 +95,9 @@ def _check_problem(solution: Solution) -> None:
     has_signs = signs is None or (signs.shape == (p,) and (signs * solution.w >= 0).all())
     require(has_signs, "monotonic_cst", "the signs of the weights")
     require(settings.fit_intercept or solution.b == 0, "intercepts", "0 without fit_intercept")
+    linear = check_constraints(listed_constraints(settings.constraints), p, settings.fit_intercept)
+    counts = tuple(map(np.size, solution.constraint_multipliers))
+    require(counts in ((), linear and linear.counts), "constraint_multipliers", "one for each row")
     is_earned = solution.status != "optimal" or solution.gap <= settings.tol
     require(is_earned, "status", "optimal only if the gap is within tol")
     require(solution._moves is None or solution._moves.ndim == 2, "moves", "a table")

@@ -27,8 +27,9 @@ _CLASSES = {
     "set": ("rmm.sets", ("Ball", "Box", "Budget", "Ellipsoid")),
     "map": ("rmm.features", ("Linear", "Log", "Ramps", "Rules")),
     "splitter": ("sklearn.model_selection", _SPLITTERS),
+    "constraint": ("scipy.optimize", ("Bounds", "LinearConstraint")),
 }
-_TAGS = {"float", "bytes", "tuple", "set_of", "dict", "dtype", "frame", *_CLASSES}
+_TAGS = {"float", "bytes", "tuple", "set_of", "dict", "dtype", "frame", "sparse", *_CLASSES}
 _ITEM_TYPES: dict[str, Any] = {
     **{"bool": bool, "str": str, "bytes": bytes, "object": Any},
     **{f"float{bits}": float for bits in (16, 32, 64)},
@@ -76,8 +77,12 @@ def _encode_object(value: Any) -> Any:
     if is_a(value, "pandas", "DataFrame"):
         labels = {"index": list(value.index), "columns": list(value.columns)}
         return {"frame": encode(np.array(value.to_numpy().tolist()))} | encode(labels)
-    if is_sparse(value) or hasattr(value, "__array__"):
-        return _encode_array(value.toarray() if is_sparse(value) else np.asarray(value))
+    if is_sparse(value):
+        entries = value.tocoo()
+        places = {"shape": list(value.shape), "places": np.array(entries.coords)}
+        return {"sparse": _encode_array(entries.data)} | encode(places)
+    if hasattr(value, "__array__"):
+        return _encode_array(np.asarray(value))
     if dataclasses.is_dataclass(value):
         return encode({part.name: getattr(value, part.name) for part in dataclasses.fields(value)})
     raise TypeError(f"{value!r} is not a number, a string, an array or one of rmm's own classes")
@@ -122,6 +127,10 @@ def decode(content: Any) -> Any:
             import pandas as pd
 
             return pd.DataFrame(decode(values), index=decode(index), columns=decode(columns))
+        case {"sparse": values, "shape": list(shape), "places": places}:
+            from scipy.sparse import coo_array
+
+            return coo_array((decode(values), tuple(decode(places))), shape=tuple(shape))
         case dict() if _TAGS.isdisjoint(content):
             return {key: _decode_field(key, item) for key, item in content.items()}
         case dict():
