@@ -11,14 +11,18 @@ import numpy as np
 from .._data.gate import for_prediction
 from .._data.header import Header, header_of
 from .._data.scores import linear_scores
-from .._model.posing import pose
-from .._model.solution import Settings
+from .._model.posing import PosedProblem, pose
+from .._model.problem import Problem
+from .._model.solution import Settings, Solution
 from .._solvers.conic.backends import Backend, resolve_backend
 from .._solvers.conic.builder import Builder, require_model_memory
+from .._solvers.routing import Route
+from .._support.budget import Budget
 from .._support.errors import InaccurateWarning, SolverError, warn
 from .._support.kinds import is_dask
 from .._support.public import public
 from .._support.types import Floats
+from .model_answers import is_affine, proved, unverified
 
 _TOL = 1e-5  # the built-in back ends are asked for three more digits, which is Clarabel's default
 _CURES = {
@@ -47,14 +51,17 @@ class Model:
     loss : convex cvxpy expression of shape ()
         The rows' losses, summed with C and their weights. Under the hard margin it is 0, and
         ``problem.constraints`` keep every margin at 1 or above.
+    eps_scale : non-negative cvxpy.Parameter of shape (), or None
+        It multiplies the sets, and starts at 1. Set its ``value``, and a sweep compiles once. A
+        clipped box does not grow in proportion, and has None.
 
     Examples
     --------
     >>> import cvxpy as cp, rmm
     >>> model = rmm.build_problem([[2, 1], [-2, -1]], [1, -1], 0.1, C=10)
-    >>> model = model.solve(cp.norm1(model.w) + model.loss)  # a penalty of your own
-    >>> abs(model.w.value).round(3), model.margins.value.round(3)
-    (array([0.526, 0.   ]), array([1., 1.]))
+    >>> solution = model.solve(cp.norm1(model.w) + model.loss)  # a penalty of your own
+    >>> abs(solution.w).round(3), solution.status, model.margins.value.round(3)
+    (array([0.526, 0.   ]), 'unverified', array([1., 1.]))
     """
 
     problem: cp.Problem
@@ -64,8 +71,11 @@ class Model:
     margins: cp.Expression = None
     penalty: cp.Expression = None
     loss: cp.Expression = None
+    eps_scale: cp.Parameter | None = None
     _classes: np.ndarray | None = field(default=None, repr=False, compare=False)
     _settings: Settings | None = field(default=None, repr=False, compare=False)
+    _posed: PosedProblem | None = field(default=None, repr=False, compare=False)
+    _linear: tuple[cp.Constraint, ...] = field(default=(), repr=False, compare=False)  # SciPy's
 
     @property
     def _norm(self) -> str | None:
@@ -85,10 +95,11 @@ class Model:
 
     def solve(
         self, objective: Any = None, constraints: Any = (), *, backend: str | Backend | None = None
-    ) -> Model:
-        """Solve with your own objective and further constraints. The answer is not proved.
+    ) -> Solution:
+        """Solve with your own objective and further constraints, and prove the answer if possible.
 
-        Each call starts afresh: it forgets the last one's objective, constraints and weights.
+        Each call forgets the last one's objective and constraints. If it is given the very same
+        objects again, with new values in their parameters, cvxpy does not compile them again.
 
         Parameters
         ----------
@@ -101,8 +112,10 @@ class Model:
 
         Returns
         -------
-        Model
-            This model, with ``w.value`` and ``b.value`` set.
+        Solution
+            It is proved as by ``solve_rm`` if the objective is the model's own, and the constraints
+            are affine in ``w`` and ``b``. Otherwise its status is "unverified". The model's
+            ``w.value`` and ``b.value`` are set too.
 
         Raises
         ------
@@ -113,16 +126,33 @@ class Model:
         --------
         >>> import rmm
         >>> model = rmm.build_problem([[2, -1], [-1, 0]], ["yes", "no"], 0.0)
-        >>> model.solve(constraints=[model.w >= 0.5]).predict([[0, 1]]).tolist()
-        ['yes']
+        >>> solution = model.solve(constraints=[model.w >= 0.5])
+        >>> solution.status, solution.predict([[0, 1]]).tolist()
+        ('optimal', ['yes'])
         """
         try:
-            _run(self._extended(objective, constraints), resolve_backend(backend))
+            with Budget() as budget:
+                solution = self._solve(objective, constraints, backend, budget)
         except BaseException:
             for variable in self.problem.variables():
                 variable.value = None
             raise
-        return self
+        self.w.value = np.array(solution.w)
+        if isinstance(self.b, cp.Variable):
+            self.b.value = solution.b
+        return solution
+
+    def _solve(self, objective: Any, constraints: Any, backend: Any, budget: Budget) -> Solution:
+        added = [constraints] if isinstance(constraints, cp.Constraint) else list(constraints)
+        is_own, route = self._is_own(objective), Route("socp", "", resolve_backend(backend))
+        problem = self._extended(None if is_own else objective, added)
+        doubt = _run(problem, resolve_backend(backend))
+        budget.spend(problem.solver_stats.num_iters or 1)
+        if is_own and self._posed and all(is_affine(part, self.w, self.b) for part in added):
+            return proved(self, self._posed, added, route, backend, budget)
+        if doubt:
+            warn(InaccurateWarning(doubt))
+        return unverified(self, float(problem.value), route, budget)
 
     def decision_function(self, X: Any) -> Any:
         """``X @ w + b`` for X of shape (m, p): shape (m,), lazy if X is a Dask array."""
@@ -134,7 +164,29 @@ class Model:
         side = (self.decision_function(X) > 0).astype(np.intp)
         return side.map_blocks(classes.take, meta=classes[:0]) if is_dask(side) else classes[side]
 
-    def _extended(self, objective: Any, constraints: Any) -> cp.Problem:
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_last"}
+
+    def _is_own(self, objective: Any) -> bool:
+        """Whether it is the model's objective, or its penalty and its loss added in any order."""
+        if objective is None or objective is self.problem.objective:
+            return True
+        if self._posed is None:
+            return False
+        total = objective.expr if isinstance(objective, cp.Minimize) else objective
+        sum_type = type(self.w + self.w)
+        ours, theirs = (
+            sorted(map(id, expression.args if isinstance(expression, sum_type) else [expression]))
+            for expression in (self.penalty + self.loss, total)
+        )
+        return ours == theirs or (total is self.penalty and self._posed.problem.loss.hard)
+
+    def _extended(self, objective: Any, added: list[Any]) -> cp.Problem:
+        """The last one again, if its parts are the same: it has cvxpy's compilation."""
+        parts, problem = vars(self).get("_last", ([], None))
+        if list(map(id, parts)) == list(map(id, [objective, *added])):
+            return problem
+        parts = [objective, *added]
         if objective is None:
             objective = self.problem.objective
         elif isinstance(objective, cp.Expression):
@@ -144,12 +196,14 @@ class Model:
                 f"objective must be a cvxpy objective or expression, not a "
                 f"{type(objective).__name__}. Pass constraints as constraints=[...]."
             )
-        added = [constraints] if isinstance(constraints, cp.Constraint) else constraints
-        return cp.Problem(objective, [*self.problem.constraints, *added])
+        problem = cp.Problem(objective, [*self.problem.constraints, *added])
+        vars(self)["_last"] = parts, problem
+        return problem
 
 
-def _run(problem: cp.Problem, backend: Backend) -> None:
-    wanted = backend.options(_TOL, None, None)
+def _run(problem: cp.Problem, backend: Backend) -> str | None:
+    """Returns the back end's doubt about its answer, if it has one."""
+    wanted = {"warm_start": False} | backend.options(_TOL, None, None)
     options = {name: value for name, value in wanted.items() if value is not None}
     try:
         problem.solve(solver=backend.name.upper(), **options)
@@ -157,10 +211,29 @@ def _run(problem: cp.Problem, backend: Backend) -> None:
         raise SolverError(f"Back end {backend.name!r} failed: {error}") from error
     said = f"Back end {backend.name!r} reports the status {problem.status!r}"
     cure = _CURES.get(problem.status.split("_")[0], "Scale X, or try another backend or options.")
-    if problem.status == cp.OPTIMAL_INACCURATE:
-        warn(InaccurateWarning(f"{said}. {cure}"))
-    elif problem.status != cp.OPTIMAL:
+    if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         raise SolverError(f"{said}, so the model has no weights. {cure}")
+    return None if problem.status == cp.OPTIMAL else f"{said}. {cure}"
+
+
+class _ScalableBuilder(Builder):
+    """Its sets are multiplied by a parameter, unless they are clipped, and so do not scale."""
+
+    def __init__(self, posed: PosedProblem) -> None:
+        super().__init__(posed.problem)
+        self._posed, self.eps_scale = posed, None
+        if posed.lopsided is None or not posed.lopsided[0]._reads_rows:
+            self.eps_scale = cp.Parameter(nonneg=True, value=1.0, name="eps_scale")
+
+    def margins(self, problem: Problem, reach: Any) -> Any:
+        if self.eps_scale is None:
+            return super().margins(problem, reach)
+        if self._posed.lopsided is None:
+            return super().margins(problem, self.eps_scale * reach)
+        X, kept = self._posed.lopsided[1], self._posed.kept  # the centres move with the scale
+        shifts = problem.rows.whole() - (X if problem is self._posed.whole else X[kept])
+        shifts = cp.multiply(problem.signs, shifts @ self.w)
+        return super().margins(problem, self.eps_scale * reach - (self.eps_scale - 1) * shifts)
 
 
 def build_problem(
@@ -175,17 +248,18 @@ def build_problem(
     loss: str = "hinge",
     l1_ratio: float = 0.0,
     monotonic_cst: Any = None,
+    constraints: Any = None,
 ) -> Model:
     """The RM problem as plain cvxpy objects, to which you can add constraints of your own.
 
     The arguments are those of ``solve_rm``, with X of shape (n, p), dense or sparse. The model is
-    not rescaled, and what you solve yourself is not proved optimal.
+    not rescaled. ``Model.solve`` says which answers are proved.
 
     Examples
     --------
     >>> import rmm
     >>> model = rmm.build_problem([[2, -1], [-1, 0]], [1, -1], 0.0)
-    >>> model.solve(constraints=[model.w >= 0.5]).w.value.round(4)
+    >>> model.solve(constraints=[model.w >= 0.5]).w.round(4)
     array([1. , 0.5])
     """
     if is_dask(X):
@@ -201,10 +275,11 @@ def build_problem(
         loss=loss,
         l1_ratio=l1_ratio,
         monotonic_cst=monotonic_cst,
+        constraints=constraints,
     )
     problem = posed.problem
     require_model_memory(problem)
-    builder = Builder(problem)
+    builder = _ScalableBuilder(posed)
     margins = builder.margins(posed.whole, posed.whole.sets.expression(builder.w))
     return Model(
         builder.direct(),
@@ -215,6 +290,9 @@ def build_problem(
         if problem.loss.hard
         else problem.penalty.expression(builder.w),
         loss=problem.loss.expression(margins if posed.kept is None else margins[posed.kept]),
+        eps_scale=builder.eps_scale,
+        _posed=posed,
+        _linear=tuple(builder.linear),
         _classes=posed.classes,
         _settings=posed.settings,
     )

@@ -19,9 +19,10 @@ def small():
 @pytest.mark.parametrize("backend", [None, *BACKENDS, rmm.Backend("clarabel")])
 def test_a_constraint_holds_for_that_solve_only(backend):
     model = small()
-    assert model.solve(constraints=[model.w[1] >= 3], backend=backend) is model
+    first = model.solve(constraints=[model.w[1] >= 3], backend=backend)
     assert_allclose(model.decision_function(np.eye(2)), [2, 3], atol=1e-6)
-    assert_allclose(model.solve(backend=backend).w.value, [1, 0], atol=1e-4)
+    assert_allclose(model.solve(backend=backend).w, [1, 0], atol=1e-4)
+    assert_allclose(first.w, [2, 3], atol=1e-6)
 
 
 def test_it_predicts_as_a_solution_does():
@@ -54,7 +55,8 @@ def test_it_predicts_as_a_solution_does():
     ],
 )
 def test_a_failed_solve_says_so_and_leaves_no_weights(call, error, words):
-    model = small().solve()
+    model = small()
+    model.solve()
     with pytest.raises(error, match=words):
         call(model)
     assert model.w.value is None
@@ -64,5 +66,8 @@ def test_a_failed_solve_says_so_and_leaves_no_weights(call, error, words):
 
 def test_an_inaccurate_solve_warns():
     hurried = rmm.Backend("scs", lambda *_: {"max_iters": 20, "eps_abs": 1e-14, "eps_rel": 1e-14})
+    model = small()
+    with pytest.warns(rmm.InaccurateWarning, match="its proved gap is"):
+        assert model.solve(backend=hurried).status == "inaccurate"
     with pytest.warns(rmm.InaccurateWarning, match="optimal_inaccurate"):
-        small().solve(backend=hurried)
+        assert model.solve(cp.norm(model.w, 3), backend=hurried).status == "unverified"

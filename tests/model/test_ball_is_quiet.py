@@ -13,5 +13,6 @@ import rmm
 def test_no_order_gives_a_warning(order, backend):
     (X, y, _), ball = overlapping(30, 3), rmm.sets.Ball(0.1, order)
     solution = certified(X, y, ball, C=1, backend=backend)
-    model = rmm.build_problem(X, y, ball, C=1).solve(backend=backend)
+    model = rmm.build_problem(X, y, ball, C=1)
+    model.solve(backend=backend)
     np.testing.assert_allclose(model.w.value, solution.w, atol=1e-3)

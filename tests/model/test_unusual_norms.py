@@ -23,7 +23,7 @@ def test_any_order_is_solved(order):
     objective = w @ w / 2 + np.maximum(0, 1 - Y * (X @ w) + reach).sum()
     assert solution.objective == pytest.approx(objective, rel=1e-9)
     model = rmm.build_problem(X, Y, Ball(0.3, order), C=1)
-    np.testing.assert_allclose(model.solve(model.penalty + model.loss).w.value, w, atol=1e-3)
+    np.testing.assert_allclose(model.solve(model.penalty + model.loss).w, w, atol=1e-3)
 
 
 def polytope(z):
