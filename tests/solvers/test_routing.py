@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.optimize import Bounds
 
 import rmm
 from rmm._model.posing import pose
@@ -84,6 +85,9 @@ PINNED = [
     ((5574, 8713), BALL, HINGE | {"l1_ratio": 1}, "sparse", "AL socp"),
     ((5574, 8713), BALL, SMOOTH, "sparse", "N socp N"),
     ((5574, 8713), BALL, SMOOTH | {"l1_ratio": 0.5}, "sparse", "N AL socp N"),
+    ((20_000, 30), BALL, HINGE | {"constraints": Bounds(0, 1)}, "dense", "N IP socp"),
+    ((20_000, 30), BOX, HINGE | {"constraints": Bounds(0, 1)}, "dense", "IP socp"),
+    ((5574, 8713), BALL, HINGE | {"constraints": Bounds(0, 1)}, "sparse", "socp"),
     ((1000, 10), BALL, HARD, "dask", "AS"),
     ((1000, 10), BOX, HINGE, "dask", "N"),
 ]
