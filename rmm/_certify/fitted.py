@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -65,7 +65,7 @@ class FittedModel(ABC):
     """
 
     chain: Chain
-    weights: Floats  # (k, chain.width)
+    weights: Floats  # (k, chain.width); for pairs of classes under rules, ``TrimmedRows``
     intercepts: Floats  # (k,), with any threshold taken off
     classes: Any  # an array; None for plain weights, whose two classes are those of y
     norm: str = "l2"  # of a plain eps
@@ -270,7 +270,7 @@ class OneVsOneModel(FittedModel):
 
     @cached_property
     def _largest_weights(self) -> Floats:
-        return abs(self.weights).max(axis=0, keepdims=True)
+        return reduce(np.maximum, map(np.abs, self.weights))[None]
 
     def log_odds(self, scores: Floats) -> Floats:
         """If the leads are the log-odds of one softmax, this is that softmax."""

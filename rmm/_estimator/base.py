@@ -230,8 +230,8 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     def _predictor(self, *, thresholded: bool = True) -> FittedModel:
         """The model, with whatever the caller has since assigned to its public attributes."""
         model = self._model
-        weights = np.asarray(
-            self.coef_ if model is None or "coef_" in vars(self) else model.weights
+        weights = (
+            np.asarray(self.coef_) if model is None or "coef_" in vars(self) else model.weights
         )
         kind = model_class(len(self.classes_)) if model is None else type(model)
         fitted = kind(

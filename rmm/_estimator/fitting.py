@@ -23,7 +23,7 @@ from .._support.messages import Message
 from .._support.types import Floats, Indices
 from .design import Design, Prepared
 from .enlarged import about_enlarged_sets
-from .multiclass import Task
+from .multiclass import OneVsOneReduction, Task
 from .parallel import in_parallel
 
 
@@ -111,6 +111,8 @@ class Fit:
         design, reduction = self.design, self.design.reduction
         by_score = {task.row: (answer.w, answer.learned) for task, answer in self.answers.items()}
         basis, weights = design.basis.gather(by_score, reduction.n_rows, design.chain.n_columns)
+        if not isinstance(reduction, OneVsOneReduction):
+            weights = np.asarray(weights)
         intercepts = np.zeros(reduction.n_rows)
         for task, answer in self.answers.items():
             intercepts[task.row] = answer.b
@@ -143,6 +145,7 @@ def solve_all(
     """The fit, and its warnings for the caller to give or to drop."""
     reduction, starts = prepared.design.reduction, starts or {}
     tasks = reduction.tasks
+    prepared.trainer.require_room(len(tasks), isinstance(reduction, OneVsOneReduction))
     options = {key: getattr(model, key) for key in ("method", "backend", "max_iter", "time_limit")}
     alone = len(tasks) == 1  # the bar then follows the iterations of that one problem
     jobs = [(prepared, task, C, starts.get(task), options, progress and alone) for task in tasks]

@@ -44,4 +44,5 @@ def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
 
 
 def _same(held: np.ndarray, proved: np.ndarray) -> bool:
-    return held.shape == proved.shape and np.allclose(held, proved, rtol=_ROUNDING, atol=0)
+    rows = zip(held, proved, strict=True)  # one at a time, which ``TrimmedRows`` can afford
+    return held.shape == proved.shape and all(np.allclose(*two, _ROUNDING, 0) for two in rows)

@@ -63,9 +63,11 @@ def estimator_file(model: Any) -> ClassifierFile:
 
 
 def read_estimator(file: ClassifierFile) -> RMClassifier | RMClassifierCV:
-    weights = file.checked_weights()
+    weights: Any = file.checked_weights()
     chain = Chain(weights.shape[1]) if file.maps is None else _read_chain(file.maps)
     require(chain.width == weights.shape[1], "maps", f"those of {weights.shape[1]} weights")
+    if not (file.one_against_one and file.classes.size > 2 and isinstance(chain.basis, RuleBasis)):
+        weights = np.asarray(weights)
     names, units = file.checked_labels(chain.n_features)
     model: Any = (RMClassifierCV if isinstance(file, SearchFile) else RMClassifier)(**file.settings)
     kind, intercepts = model_class(file.classes.size, file.one_against_one), file.intercepts

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._data.header import todays_names
 from .._table.recipes import from_recipe
-from .schema import Weights, require, weight_matrix
+from .schema import Weights, require, weight_rows
 from .values import decode, encode
 
 Content = dict[str, Any]  # a file as JSON gives it
@@ -77,7 +77,7 @@ def _categories(columns: Content) -> dict[int, list[Any]]:
 
 def _check_checksums(file: Content) -> None:
     """Check them, and take them out."""
-    weights = weight_matrix(msgspec.convert(decode(file["weights"]), Weights))
+    weights = np.asarray(weight_rows(msgspec.convert(decode(file["weights"]), Weights)))
     intercepts = np.array(msgspec.convert(decode(file["intercepts"]), list[float]))
     wanted = "the checksum of the field weights and the field intercepts"
     require(file.pop("sha256") == _digest(weights, intercepts), "sha256", wanted)

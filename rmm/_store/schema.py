@@ -15,6 +15,7 @@ from .._files.options import FileLayout
 from .._maps import Fill
 from .._maps.encoding import Encoding
 from .._model.sets import NORMS
+from .._support.trimmed_rows import TrimmedRows
 from .._support.types import Floats
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -47,16 +48,14 @@ def trimmed(row: Floats) -> Trimmed:
     return Trimmed((before, len(row) - before - len(values)), values)
 
 
-def weight_matrix(rows: Weights) -> Floats:
+def weight_rows(rows: Weights) -> TrimmedRows:
     """Shape (k, width)."""
-
-    def whole(row: Trimmed) -> Floats:
-        require(sum(row.zeros) <= _MOST_RULES * len(rows), "weights", "within the limit on rules")
-        return np.pad(np.array(row.values), row.zeros)
-
-    arrays = [whole(row) if isinstance(row, Trimmed) else np.array(row) for row in rows]
-    require(len({len(array) for array in arrays}) == 1, "weights", "lists of one length")
-    return np.array(arrays)
+    parts = [row if isinstance(row, Trimmed) else Trimmed((0, 0), row) for row in rows]
+    widths = {sum(part.zeros) + len(part.values) for part in parts}
+    is_within = all(sum(part.zeros) <= _MOST_RULES * len(rows) for part in parts)
+    require(is_within, "weights", "within the limit on rules")
+    require(len(widths) == 1, "weights", "lists of one length")
+    return TrimmedRows([(part.zeros[0], np.array(part.values)) for part in parts], widths.pop())
 
 
 class Certificates(Record):
@@ -105,7 +104,7 @@ class ModelFile(Record, kw_only=True, tag_field="kind"):
     certificate: Certificates
     settings: dict[str, Any]
 
-    def checked_weights(self) -> Floats:
+    def checked_weights(self) -> TrimmedRows:
         """The weights as a matrix, once the fields above are seen to fit together."""
         n_classes, proof = self.classes.size, self.certificate
         are_distinct = self.classes.ndim == 1 and len(set(self.classes.tolist())) == n_classes
@@ -116,8 +115,8 @@ class ModelFile(Record, kw_only=True, tag_field="kind"):
         by_score: dict[str, Any] = {"weights": self.weights, "intercepts": self.intercepts}
         for field, entries in (by_score | msgspec.structs.asdict(proof)).items():
             require(len(entries) == k, field, f"a list of {k}, for {n_classes} classes")
-        weights = weight_matrix(self.weights)
-        require(np.isfinite(weights).all(), "weights", "finite")
+        weights = weight_rows(self.weights)
+        require(all(np.isfinite(values).all() for _, values in weights.rows), "weights", "finite")
         require(np.isfinite(self.intercepts).all(), "intercepts", "finite")
         proved_gaps = np.array(proof.gap)[np.array(proof.status) == "optimal"]
         require((proved_gaps < 1).all(), "gap", "small where the status is optimal")

@@ -296,3 +296,27 @@ def test_float32_and_float64_copies_of_a_table_meet_the_same_rules():
     for rows in (X, X.astype(np.float32)):
         model = fit(rows, y)
         assert_array_equal(model.predict(X), model.predict(X.astype(np.float32)))
+
+
+def test_a_model_grows_with_its_pairs_of_classes_and_no_faster(tmp_path):
+    def bytes_a_pair(k):
+        y = np.repeat(np.arange(k), 12)
+        X = y[:, None] + np.random.default_rng(0).uniform(0, 0.5, (len(y), 1))
+        model = rmm.RMClassifier(features=Rules(4, 1)).fit(X, y)
+        rmm.save_model(model, tmp_path / "model.json")
+        loaded = rmm.load_model(tmp_path / "model.json")
+        assert_array_equal(loaded.decision_function(X), model.decision_function(X))
+        return np.array([len(pickle.dumps(m)) for m in (model, loaded)]) / (k * (k - 1) / 2)
+
+    assert (bytes_a_pair(16) < 1.2 * bytes_a_pair(6)).all()
+
+
+@pytest.mark.parametrize(
+    "features, multi_class", [(Rules(), "ovo"), (Rules(), "ovr"), (Ramps(100), "ovo")]
+)
+def test_a_model_that_may_not_fit_is_refused_before_any_solve(features, multi_class, monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(3000, 5)), np.arange(3000) % 200
+    monkeypatch.setattr("rmm._support.memory.available_bytes", lambda: 10**8)
+    monkeypatch.setattr("rmm._estimator.fitting._solve", None)
+    with pytest.raises(MemoryError, match=r"Holding .* scores needs about"):
+        rmm.RMClassifier(features=features, multi_class=multi_class).fit(X, y)

@@ -75,8 +75,8 @@ class TrainableBasis(Basis):
     @abstractmethod
     def gather(
         self, answers: Mapping[int, tuple[Floats, Any]], n_scores: int, p: int
-    ) -> tuple[Basis, Floats]:
-        """The fitted basis on p columns, and its weights, of shape (n_scores, width).
+    ) -> tuple[Basis, Any]:
+        """The fitted basis on p columns, and its weights: an array or ``TrimmedRows``, by score.
 
         ``answers`` has w, and what else the trainer learned, for each score that was solved for.
         """

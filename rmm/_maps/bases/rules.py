@@ -88,7 +88,8 @@ class RuleBasis(Basis):
         return np.column_stack([worst_sums(X, X, self._in_use(w)) for w in weights])
 
     def rounding(self, weights: Floats) -> Floats:
-        return 2.0**-46 * abs(weights).sum(axis=-1)
+        sizes = abs(weights).sum() if len(weights.shape) == 1 else [abs(w).sum() for w in weights]
+        return 2.0**-46 * np.asarray(sizes)
 
     def least(self, region: PaddedRegion, weights: Floats) -> Floats:
         from .rule_kernels import worst_sums

@@ -16,6 +16,7 @@ from ..._model.sets import CentredSets
 from ..._model.solution import Solution
 from ..._support.budget import Budget
 from ..._support.errors import RMWarning
+from ..._support.memory import require_memory
 from ..._support.types import Floats
 
 Solved: TypeAlias = tuple[Solution, list[RMWarning]]
@@ -50,6 +51,10 @@ class Trainer(ABC):
     def pose(self, task: TwoClasses, learned: Any) -> PosedProblem:
         """The problem that ``fit`` solved, for checking its answer."""
 
+    @abstractmethod
+    def require_room(self, n_problems: int, pairwise: bool) -> None:
+        """Raise ``MemoryError`` now, if the model made of so many answers may not fit."""
+
 
 @dataclass(frozen=True, eq=False)
 class FixedFeatures(Trainer):
@@ -64,6 +69,11 @@ class FixedFeatures(Trainer):
             return solver.solve(posed, None), None
         alpha = start.alpha[posed.caller_rows(np.arange(n))]
         return solver.solve(posed, Candidate(start.w, alpha)), None
+
+    def require_room(self, n_problems: int, pairwise: bool) -> None:
+        p = self.features.centres.shape[1]  # each w is held with its problem and with the model
+        job = f"Holding {p:,} weights for each of {n_problems:,} scores"
+        require_memory(16.0 * n_problems * p, job, "Use fewer features, or merge classes.")
 
     def pose(self, task: TwoClasses, learned: Any) -> PosedProblem:
         return pose_placed(

@@ -19,6 +19,7 @@ from ..._support.budget import Budget
 from ..._support.errors import ConstantClassifierWarning, InaccurateWarning
 from ..._support.memory import require_memory
 from ..._support.messages import Message, Option
+from ..._support.trimmed_rows import TrimmedRows
 from ..._support.types import Floats, Indices, Matrix
 from ..bases.base import Basis, TrainableBasis
 from ..bases.rules import RuleBasis, plain_bounds
@@ -63,21 +64,14 @@ class PendingRules(RuleBasis, TrainableBasis):
 
     def gather(
         self, answers: Mapping[int, tuple[Floats, Any]], n_scores: int, p: int
-    ) -> tuple[Basis, Floats]:
+    ) -> tuple[Basis, Any]:
         """Each rule that has a weight joins the basis, and has that weight in one score only."""
-        bases, blocks = [], []
-        for w, rules in answers.values():
+        bases, rows, width = [], [(0, np.zeros(0))] * n_scores, 0
+        for score, (w, rules) in answers.items():
             rule_weights = rules.votes * rules.scale * w[: len(rules.votes)]
-            bases.append(rules.basis.take(rule_weights != 0))
-            blocks.append(rule_weights[rule_weights != 0])
-        ends = np.cumsum([0, *map(len, blocks)])
-        job = f"Holding {ends[-1]:,} rules for {n_scores:,} scores"
-        cure = Message(_FEWER_RULES, ", or pass ", Option("multi_class", "ovr"), ".")
-        require_memory(8.0 * n_scores * ends[-1], job, cure)
-        weights = np.zeros((n_scores, ends[-1]))
-        for score, block, end in zip(answers, blocks, ends[1:], strict=True):
-            weights[score, end - len(block) : end] = block
-        return RuleBasis.joined(bases), weights
+            bases.append(rules.basis.take(used := rule_weights != 0))
+            rows[score], width = (width, rule_weights[used]), width + int(used.sum())
+        return RuleBasis.joined(bases), TrimmedRows(rows, width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +99,17 @@ class RuleTrainer(Trainer):
         elif not solution.w.any() and solution.status == "optimal":
             cautions = [ConstantClassifierWarning(_NO_RULE)]
         return (solution, cautions), rules
+
+    def require_room(self, n_problems: int, pairwise: bool) -> None:
+        """For every problem to keep ``max_rules`` rules, or one for each of its rows."""
+        n, pending = len(self.copies), self.pending
+        n_rows = 2 * n / np.sqrt(2 * n_problems) if pairwise else n  # of a pair, on average
+        count = n_problems * int(min(pending.max_rules, n_rows))
+        # A rule is held with its problem and with the model: three numbers a condition, and four
+        # more. Against the rest, it also has a weight in every score.
+        numbers = 2 * (3 * pending.max_depth + 4) + (0 if pairwise else n_problems)
+        job = f"Holding up to {count:,} rules for {n_problems:,} scores"
+        require_memory(8.0 * numbers * count, job, Message(_FEWER_RULES, ", or merge classes."))
 
     def pose(self, task: TwoClasses, learned: VotingRules) -> PosedProblem:
         """With the sign of each weight known, so is each row's worst case: the sets drop out."""
