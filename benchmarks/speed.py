@@ -13,6 +13,7 @@ SUBCOMMANDS = {
     "models": "rules, certificates and descent, against a yardstick or another checkout",
     "routing": 'method="auto" against every method that can be forced',
     "growth": "time and memory at ten times the rows",
+    "scaling": "warm starts, time limits, many columns and many classes",
     "startup": "a new process, with and without compiled code in the cache",
     "dask": "a Zarr store that is larger than its workers' memory",
     "descent": "the steps that adversarial training needs to come close to RM",

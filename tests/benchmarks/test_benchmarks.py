@@ -385,6 +385,13 @@ def test_models_on_public_data(public_data, tmp_path):
     assert all(float(row["seconds"]) > 0 < float(row["yardstick_seconds"]) for row in rows)
 
 
+def test_scaling_skips_the_cases_whose_data_are_absent(tmp_path, capsys):
+    rows = run_subcommand(speed, "scaling", tmp_path)
+    assert [row["yardstick"] for row in rows[:2]] == ["no limit", "1,000 columns"]
+    assert all(float(row["ours"]) > 0 < float(row["theirs"]) for row in rows)
+    assert "Skipped warm-start" in capsys.readouterr().err
+
+
 def test_models_runs_the_baseline_from_the_other_checkout(tmp_path):
     (tmp_path / "rmm").mkdir()
     (tmp_path / "rmm/__init__.py").write_text("raise SystemExit(print('the other checkout'))")

@@ -147,7 +147,7 @@ _MODELS = {
     "ellipsoids": Target(
         drawn(ellipsoids, (20_000, 30)),
         rivals.ourselves("rmm on boxes", partial(replace, norm="linf")),
-        5,
+        4,
         2,
     ),
     "logistic": Target(
