@@ -19,7 +19,7 @@ from .._support.messages import Message, Option
 from .cures import Change, first_cure, sample_of, smaller_sets, spelt
 from .design import Design
 from .fitting import Fit
-from .multiclass import MOST_PAIRED_CLASSES
+from .multiclass import MOST_PAIRED_CLASSES, first_ten
 from .training import TrainingSet
 
 _NEGLIGIBLE = 1e-7  # of the largest effect on a score; conic solvers leave no exact zeros
@@ -35,7 +35,7 @@ def reviewed(model: Any, data: TrainingSet, fit: Fit, cautions: list[RMWarning])
         return [*cautions, *_ignored_bars(model, data)]
     causes = [Message(c, " ") for c in cautions if isinstance(c, ConstantClassifierWarning)]
     others = [c for c in cautions if not isinstance(c, ConstantClassifierWarning)]
-    which = f"the class {lost[0]!r}" if len(lost) == 1 else f"the classes {lost[:10]}"
+    which = f"the class {lost[0]!r}" if len(lost) == 1 else f"the classes {first_ten(lost)}"
     fault = f"The model predicts {which} for no training row. "
     return [*others, ConstantClassifierWarning(Message(*causes, fault, _cure(model, data, fit)))]
 
@@ -81,8 +81,8 @@ def _ignored_bars(model: Any, data: TrainingSet) -> Iterator[RMWarning]:
             return
     yield RMWarning(
         Message(
-            "The model uses no column that has an error bar, so no bar can change a prediction, "
-            "and every row will count as safe. To use those columns, try ",
+            "The model uses no column that has an error bar, so every row is safe from its bars, "
+            "however large they are. To use those columns, try ",
             *(Option("loss", "logistic"), " or a smaller ", Option("eps_scale"), "."),
         )
     )
@@ -129,8 +129,11 @@ def _cure(model: Any, data: TrainingSet, fit: Fit) -> str:
     change, untried = first_cure(model, data, sample, fit, changes, finds_every_class)
     if change:
         return Message("A trial fit found every class with ", spelt(model, change), ".")
-    if usual := [change for change in untried if len(change) == 1]:
-        options = [part for change in usual for part in ("; or ", spelt(model, change))]
+    # The mildest change of each single setting.
+    if usual := {name: c for c in reversed(untried) for name in c if len(c) == 1}:
+        options = [
+            part for change in reversed(usual.values()) for part in ("; or ", spelt(model, change))
+        ]
         return Message("The usual cures, untried because of their cost, are ", *options[1:], ".")
     tried = "Balanced class weights, a larger C and a smaller eps did not help in trial fits. "
     return Message(tried, "Add columns that tell the classes apart, or try ", RULES, ".")

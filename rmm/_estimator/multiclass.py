@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ class OneVsRestReduction(Reduction):
 
     def on_constant(self, cautions: dict[Task, RMWarning]) -> RMWarning:
         named, first = [self._label(task.own) for task in cautions], next(iter(cautions.values()))
-        fault = f"The classes {named} have a constant score against the rest. Pass "
+        fault = f"The classes {first_ten(named)} have a constant score against the rest. Pass "
         why = ", which fits each pair of classes on its own. For the first of them: "
         return ConstantClassifierWarning(Message(fault, Option("multi_class", "ovo"), why, first))
 
@@ -128,9 +129,13 @@ class OneVsOneReduction(Reduction):
 
     def on_constant(self, cautions: dict[Task, RMWarning]) -> RMWarning:
         named = [(self._label(task.own), self._label(task.rival)) for task in cautions]
-        pairs_named = f"{named[:10]}" + f" and {len(named) - 10:,} more" * (len(named) > 10)
-        fault = f"The pairs of classes {pairs_named} are not told apart. For the first of them: "
-        return ConstantClassifierWarning(Message(fault, next(iter(cautions.values()))))
+        fault = f"The pairs of classes {first_ten(named)} are not told apart. "
+        first = next(iter(cautions.values()))
+        return ConstantClassifierWarning(Message(fault, "For the first of them: ", first))
+
+
+def first_ten(labels: list[Any]) -> str:
+    return f"{labels[:10]}" + f" and {len(labels) - 10:,} more" * (len(labels) > 10)
 
 
 def check_class_count(n_classes: int, pairwise: bool) -> None:

@@ -31,7 +31,8 @@ def by_site(sites, features=None):
     """The class follows the site alone."""
     X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=N), "site": np.resize(sites, N)})
     model = RMClassifier(errors={"x": 0.1}, categorical_features=["site"], features=features)
-    return model.fit(X, np.arange(N) % 2), X
+    with pytest.warns(RMWarning, match="uses no column that has an error bar"):
+        return model.fit(X, np.arange(N) % 2), X
 
 
 @pytest.mark.parametrize(
@@ -168,6 +169,7 @@ def test_an_array_of_bars_is_refused_beside_a_reordered_table():
         certify(model, X[["b", "a"]], bars.to_numpy()[:, ::-1])
 
 
+@pytest.mark.filterwarnings("ignore:The model uses no column")
 def test_a_pattern_ignores_case_and_a_bar_or_an_id_left_as_a_feature_is_named():
     X, bars, y = measured()
     model = RMClassifier(errors={"*": "*_err"})

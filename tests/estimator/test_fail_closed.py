@@ -130,7 +130,7 @@ def test_the_intercept_is_named_first_where_it_is_the_cure():
 def test_many_classes_cost_no_trial_fits(monkeypatch):
     monkeypatch.delattr("rmm._estimator.cures.solve_all")
     labels = np.arange(60).repeat(3)
-    with pytest.warns(rmm.ConstantClassifierWarning, match='untried.*multi_class="ovo"'):
+    with pytest.warns(rmm.ConstantClassifierWarning, match=r'\d+ more.*untried.*"ovo"'):
         rmm.RMClassifier().fit(labels[:, None], labels)
 
 
