@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,7 @@ from .._support.messages import Message, Option
 from .._support.types import Floats, Indices
 
 _OVER_ABSENT = 1e30  # the lead over an absent class, which must never be the least
-MOST_CLASSES, MOST_PAIRS = 2_000, 20_000  # each is a problem to solve
-MOST_PAIRED_CLASSES = 200  # the most that have no more pairs than that
+MOST_CLASSES, MOST_PAIRED_CLASSES = 2_000, 200  # each class, or each pair, is a problem to solve
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class OneVsRestReduction(Reduction):
 class OneVsOneReduction(Reduction):
     @property
     def n_rows(self) -> int:
-        return len(pairs(len(self.classes)))
+        return comb(len(self.classes), 2)
 
     @property
     def tasks(self) -> list[Task]:
@@ -145,9 +145,9 @@ def check_class_count(n_classes: int, pairwise: bool) -> None:
             f"y has {n_classes:,} classes, and the limit is {MOST_CLASSES:,}. {is_label}, or merge "
             "rare classes."
         )
-    if pairwise and (n_pairs := n_classes * (n_classes - 1) // 2) > MOST_PAIRS:
-        fault = f"y has {n_classes:,} classes, which make {n_pairs:,} pairs, and the limit is "
-        cure = f"{MOST_PAIRS:,} pairs. {is_label}, or pass "
+    if pairwise and n_classes > MOST_PAIRED_CLASSES:
+        fault = f"y has {n_classes:,} classes, which make {comb(n_classes, 2):,} pairs. "
+        cure = f"The limit for pairs is {MOST_PAIRED_CLASSES} classes. {is_label}, or pass "
         raise ValueError(Message(fault, cure, Option("multi_class", "ovr"), "."))
 
 
