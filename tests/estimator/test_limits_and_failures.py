@@ -55,6 +55,7 @@ def test_a_fit_that_fails_or_is_interrupted_leaves_the_last_one_whole(model, mon
     assert rmm.verify(model, frame, y, 0)
 
 
+@pytest.mark.slow
 def test_a_search_runs_under_the_multiprocessing_back_end():
     search = rmm.RMClassifierCV(Cs=[1, 10], cv=3)
     alone = search.fit(X, y).cv_results_["mean_test_score"]

@@ -1,5 +1,6 @@
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,11 +176,13 @@ def test_the_default_grid_includes_the_plain_svm():
     assert 0 in rmm.RMClassifierCV().eps_scales
 
 
-def test_workers_sparse_input_and_progress_change_no_score(capsys):
+@pytest.mark.parametrize("backend", ["threading", pytest.param("loky", marks=pytest.mark.slow)])
+def test_workers_sparse_input_and_progress_change_no_score(backend, capsys):
     plain = small_search(norm="l2").fit(X, Y, eps=BARS[:, 2])
     assert capsys.readouterr().err == ""
     other = small_search(norm="l2", n_jobs=2, progress=True)
-    other.fit(sparse.csc_array(X), Y, eps=BARS[:, 2])
+    with joblib.parallel_config(backend=backend):
+        other.fit(sparse.csc_array(X), Y, eps=BARS[:, 2])
     assert "12/12" in capsys.readouterr().err
     np.testing.assert_equal(*(search.cv_results_["mean_test_score"] for search in (plain, other)))
 
