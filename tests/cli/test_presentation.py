@@ -21,3 +21,9 @@ def test_limits_and_bars_in_cells_show_the_decimal_mark(run):
     assert _safe(run, "x;z\n<1,5;1\n>1,5;2\n") == [True, False]
     Path("new.csv").write_text("x;z\n>1.500;1\n")
     assert "could be 1.5 or 1500" in run("predict model.json new.csv", 2).err
+
+
+def test_a_comma_in_a_note_is_no_separator_between_spaces(run):
+    Path("old.csv").write_text("x,z,kind\n1,1,a\n2,2,a\n4,1,b\n5,2,b\n")
+    run("fit old.csv --label kind --eps 0.1 --C 100 --out model.json")
+    assert _safe(run, "x z refs\n1.5 1.0 3,4\n3.0 1.5 7\n") == [True, False]

@@ -88,9 +88,13 @@ def find_separator(lines: list[str]) -> str:
     start = list(islice((line for line in lines if not _COMMENT.match(line)), 500))
     present = [mark for mark in "\t;|," if any(mark in line for line in start)]
     scores = {mark: digits_explained(mark) for mark in present}
-    if any(scores.values()):
-        return max(scores, key=scores.__getitem__)
-    spaced = [cell for row in sample_rows(split_records(start, " ")) for cell in row.cells]
+    best = max(scores, key=scores.__getitem__, default=" ")
+    rows = sample_rows(split_records(start, " "))
+    if scores.get(best):  # a mark that only some rows have may be part of a cell
+        alike = (r for r in split_records(start, " ") if rows and r.width == rows[0].width)
+        is_stray = best != "\t" and any(best not in record.text for record in alike)
+        return " " if is_stray and digits_explained(" ") > scores[best] else best
+    spaced = [cell for row in rows for cell in row.cells]
     if spaced and (not present or 3 * sum(map(is_number, spaced)) >= len(spaced)):  # not prose
         return " "
     return max(",\t;|", key=lambda mark: sum(mark in line for line in start))
