@@ -178,12 +178,9 @@ class AstropyTable(Container):
         return ColumnTable(file, columns, len(self.data))
 
     def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
-        if any(column.ndim > 1 for column in self.data.itercols()):
-            return None
         table = self.data.copy()
-        for at, values in columns.items():
-            unit = getattr(table.columns[at], "unit", None)
-            table[table.colnames[at]] = table.ColumnClass(values, unit=unit)
+        for name, values in _new_arrays(self.data.columns, columns).items():
+            table[name] = table.ColumnClass(values, unit=getattr(table[name], "unit", None))
         return table
 
 
@@ -201,6 +198,10 @@ class XarrayDataset(Container):
     def take(self, rows: np.ndarray) -> Any:
         return self.data.isel({next(iter(self.data.dims)): rows})
 
+    def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
+        arrays = _new_arrays(self.data.data_vars, columns)
+        return self.data.assign({k: self.data[k].copy(data=new) for k, new in arrays.items()})
+
 
 class StructuredArray(Container):
     @staticmethod
@@ -208,8 +209,19 @@ class StructuredArray(Container):
         return isinstance(data, np.ndarray) and bool(data.dtype.names)
 
     def typed(self, file: str | None = None) -> TypedTable:
-        fields = {name: self.data[name] for name in self.data.dtype.names}
-        return ColumnTable(file, list(array_columns(fields)), len(self.data))
+        return ColumnTable(file, list(array_columns(self._fields)), len(self.data))
+
+    def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
+        fields = self._fields | _new_arrays(self._fields, columns)
+        dtype = [(name, cells.dtype, cells.shape[1:]) for name, cells in fields.items()]
+        records = (np.ma if np.ma.isMaskedArray(self.data) else np).zeros(len(self.data), dtype)
+        for name, cells in fields.items():
+            records[name] = cells
+        return records
+
+    @property
+    def _fields(self) -> dict[str, Any]:
+        return {name: self.data[name] for name in self.data.dtype.names}
 
 
 _KINDS = PandasFrame, ArrowFrame, AstropyTable, XarrayDataset, StructuredArray
@@ -256,6 +268,21 @@ def array_columns(arrays: Mapping[str, Any]) -> Iterator[Column]:
         for count, spot in enumerate(np.ndindex(array.shape[1:]), 1):
             title, vector = (f"{name}_{count}", (name, array.shape[1:])) if spot else (name, None)
             yield Column(title, partial(_cells, array, spot), unit, vector=vector)
+
+
+def _new_arrays(arrays: Mapping[str, Any], columns: Mapping[int, np.ndarray]) -> dict[str, Any]:
+    """The arrays that ``columns`` change, which are numbered as ``array_columns`` gives them."""
+    changed, start = {}, 0
+    for name, array in arrays.items():
+        spots = dict(enumerate(np.ndindex(array.shape[1:]), start))
+        if spots.keys() & columns.keys():
+            parts = [
+                columns[at] if at in columns else _cells(array, spot).astype(float).filled(np.nan)
+                for at, spot in spots.items()
+            ]
+            changed[name] = np.column_stack(parts).reshape(array.shape)
+        start += len(spots)
+    return changed
 
 
 def _cells(array: Any, spot: tuple[int, ...]) -> np.ma.MaskedArray:

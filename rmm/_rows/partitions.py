@@ -46,14 +46,15 @@ def map_partitions(job: Callable[..., Any], frame: Any, *others: Any, like: Any)
 
 def map_partitions_with_blocks(job: Callable[[Any, Any], Any], frame: Any, array: Any) -> Any:
     """``job(partition, block)``, lazily, for an array that was made from this very frame."""
-    import dask
     import dask.dataframe as dd
 
     if reordering_steps(frame):  # the array and the frame are two readings of it
         raise ValueError(f"Dask may change the order of the rows of X. {PERSIST}")
-    pairs = zip(frame.to_delayed(), array.to_delayed().ravel(), strict=True)
     like = job(empty_partition(frame), np.empty((0, array.shape[1])))
-    return dd.from_delayed([dask.delayed(job)(*pair) for pair in pairs], like, verify_meta=False)
+    # Not from_delayed, parts of whose graph Dask's optimiser loses if the result is read again.
+    return frame.map_partitions(
+        job, dd.from_dask_array(array), meta=like, align_dataframes=False, enforce_metadata=False
+    )
 
 
 def frame_of(build: Callable[[Any, Any], Any], results: Any, X: Any, index: Any) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._data.alignment import check_bar_order
+from .._data.cells import to_reading
 from .._data.containers import typed_table
 from .._data.gate import Admitted, admit, in_one_graph, units_differ
 from .._data.header import Bar, Header, Schema
@@ -52,9 +53,11 @@ def learn_header(X: Any, stated: Statement, *, needs_bars: bool) -> Header:
 def plain_numbers(X: Any, header: Header) -> LabelledArray | None:
     """X in memory as it stands; None if it has a cell that is no plain number, such as <1.5."""
     try:
-        return as_labelled(X, keep=header.names)
+        table = as_labelled(X, keep=header.names)
     except TextError:
         return None
+    cells = table.values.flat if table.values.dtype.kind in "OU" else ()
+    return None if any(isinstance(cell, str) and to_reading(cell) for cell in cells) else table
 
 
 def read_features(X: Any, header: Header, y: Any = None, sample_weight: Any = None) -> Admitted:

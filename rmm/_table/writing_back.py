@@ -11,6 +11,7 @@ from .._data.containers import container_of, typed_table
 from .._data.header import Header
 from .._rows.partitions import map_partitions_with_blocks
 from .._support.kinds import is_dask, is_dask_frame, is_sparse
+from .._support.text import text_of
 from .._support.types import Floats
 from .categories import category_codes
 from .conversion import feature_factors
@@ -41,6 +42,9 @@ def written_back(moved: Floats, X: Any, header: Header) -> Any:
         if len(rows := np.flatnonzero((codes >= 0) & ~was_known)):  # the attack gave it a value
             values = np.array(cells.tolist(), dtype=object)
             values[rows] = [categories[int(code)] for code in codes[rows]]
+            kinds = set(map(type, values)) - {type(None)}
+            if len(kinds) > 1 and kinds != {int, float}:  # a column has one type
+                values[:] = [None if value is None else text_of(value) for value in values]
             new[features[at]] = np.array(values.tolist())
     if container and (written := container.with_columns(new)) is not None:
         return written
@@ -50,4 +54,4 @@ def written_back(moved: Floats, X: Any, header: Header) -> Any:
 
 
 def _into_partition(header: Header, partition: Any, moved: Floats) -> Any:
-    return written_back(moved, partition, header)
+    return written_back(np.asarray(moved), partition, header)

@@ -4,6 +4,7 @@ import astropy.units as u
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from astropy.table import QTable
 
@@ -44,3 +45,40 @@ def test_arrow_logicals_in_pandas_may_have_nulls():
     model = rmm.RMClassifier(C=100, eps=0.1, categorical_features=["b"], missing="indicator")
     table = X.assign(b=pd.array([True, None, True, False], "bool[pyarrow]"))
     assert model.fit(table, Y).predict(table).tolist() == Y
+
+
+def test_an_array_of_objects_may_have_limits():
+    model = rmm.RMClassifier(C=100, eps=0.1).fit(X.to_numpy(), Y)
+    rows = [["<1.5", 1.0], [">1.5", 1.0]]
+    assert rmm.certify(model, rows).safe.tolist() == [True, False]
+    assert rmm.certify(model, np.array(rows, dtype=object)).safe.tolist() == [True, False]
+
+
+def _with_vectors(frame):
+    return QTable({"e": frame.e.to_numpy(), "v": frame[["v_1", "v_2"]].to_numpy()})
+
+
+@pytest.mark.parametrize(
+    "present",
+    [
+        _with_vectors,
+        lambda frame: frame.to_xarray(),
+        lambda frame: frame.to_records(index=False),
+        lambda frame: dd.from_pandas(frame, npartitions=2),
+    ],
+    ids=["vectors", "xarray", "records", "dask"],
+)
+def test_what_attack_returns_can_be_predicted(present):
+    frame = pd.DataFrame({"e": 1.5, "v_2": X.b, "v_1": X.a})
+    model = rmm.RMClassifier(C=100, eps_scale=0, errors={"v_1": "e"}, norm="linf")
+    model.fit(frame[["v_1", "v_2", "e"]], Y)
+    attacked = rmm.attack(model, present(frame), np.array(Y))
+    assert np.asarray(model.predict(attacked)).tolist() == [0, 1, 0, 1]
+    assert rmm.robust_accuracy(model, attacked, np.array(Y), 0) == 0.5
+
+
+def test_attack_fills_in_a_category_in_the_type_of_its_column():
+    model = rmm.RMClassifier(C=100, eps=0.1, categorical_features=["b"], missing="indicator")
+    model.fit(X.assign(b=[1, 1, 2, 2]), Y)
+    table = pa.table({"a": [1.0, 1.0, 1.0], "b": ["1", None, None]})
+    assert rmm.attack(model, table, [0, 0, 0])["b"].to_pylist() == ["1", "2", "2"]
