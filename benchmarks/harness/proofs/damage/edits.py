@@ -338,7 +338,7 @@ EDITS = {
     "spelling of categories": Edit(respell_categories),
     "type of categories": Edit(retype_categories),
     "dtype": Edit(retype_numbers),
-    "numbers as text": Edit(write_numbers_as_objects),
+    "numbers as text": Edit(write_numbers_as_objects, cause_by_position="must hold real numbers"),
     "spelling of names": Edit(respell_names, cause_by_position=_NAMES_DIFFER),
     "type of names": Edit(retype_names),
     "index": Edit(set_index),

@@ -196,10 +196,10 @@ class Subject:
         if not self.study.reads_by_name and carrier in CONTAINERS:
             causes += [EDITS[name].cause_by_position for name in edits]
         if self.study.settings["missing"] == "error":
-            causes += ["missing|NaN|cell is empty"] * (loss in ("gap", "no category"))
-            causes += ["(eps|below|above) is NaN"] * (
-                loss.startswith("blank") or loss in ("limit", "several losses")
-            )
+            if loss in ("gap", "no category"):
+                causes.append("value is missing|for a missing value|is NaN in row|cell is empty")
+            elif loss not in ("", "unseen category"):
+                causes.append("(eps|below|above) is NaN")
         if carrier.startswith("CSV"):
             causes.append("could be .* Pass --decimal")  # as 1.234 and 1,234 both may
         return [cause for cause in causes if cause]
@@ -242,7 +242,8 @@ def _difference(verdicts: Verdicts, plain: Verdicts, order: np.ndarray) -> str:
 
 def _failure(error: Exception, causes: list[str]) -> tuple[str, str]:
     message = " ".join(str(error).split())
-    if not isinstance(error, ValueError):
-        return "crash", f"{type(error).__name__}: {message}"
-    is_named = any(re.search(cause, message) for cause in causes)
-    return "refused" if is_named else "wrong refusal", message
+    if isinstance(error, ValueError | TypeError) and any(re.search(c, message) for c in causes):
+        return "refused", message
+    if isinstance(error, ValueError):
+        return "wrong refusal", message
+    return "crash", f"{type(error).__name__}: {message}"
