@@ -13,7 +13,7 @@ from .._rows import computed
 from .._support.kinds import is_sparse
 from .._support.types import Floats
 from .fitted import FittedModel
-from .inputs import read_rows
+from .inputs import feature_matrix
 from .terms import column_labels
 
 _POINTS = 200  # on each curve, besides its corners
@@ -42,7 +42,7 @@ def effects(fitted: FittedModel, X: Any = None, most: int | None = None) -> list
     labels = column_labels(replace(fitted, chain=before)) if fitted.header.units else None
     values = None
     if X is not None:
-        (X,) = computed(read_rows(fitted, X))
+        (X,) = computed(feature_matrix(fitted, X))
         fitted.scores(X)  # refuses what prediction would
         values = X if before.is_empty else before.apply(X)
     drawn, columns = [], np.arange(before.width)

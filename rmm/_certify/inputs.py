@@ -50,7 +50,7 @@ def read_inputs(
     return Inputs(fitted, table.values, y, sets, sample_weight)
 
 
-def read_rows(fitted: FittedModel, X: Any) -> Matrix:
+def feature_matrix(fitted: FittedModel, X: Any) -> Matrix:
     """The features alone, in the model's units."""
     return for_prediction(read_features(X, fitted.header).X, fitted.header)
 

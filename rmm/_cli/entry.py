@@ -69,7 +69,7 @@ def _run(argv: Sequence[str] | None) -> int:
 
 
 def _fail(args: Namespace, code: int, kind: str, error: Any) -> int:
-    message = worded(error, args.in_use)
+    message = worded(error, args.table_for_messages)
     print(f"rmm: error: {message}", file=sys.stderr)
     if getattr(args, "json", False):
         print_json({"error": kind, "message": message})
@@ -82,7 +82,7 @@ def _notes_on_stderr(args: Namespace) -> Iterator[None]:
     said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
-        record.msg, count = worded(record.msg, args.in_use), len(said)
+        record.msg, count = worded(record.msg, args.table_for_messages), len(said)
         said.add(record.msg)
         return len(said) > count
 

@@ -84,14 +84,14 @@ def _result(args: Namespace, fitted: FittedModel, data: FileRows) -> dict[str, A
 def _print(result: dict[str, Any], data: FileRows) -> None:
     lines = [
         f"{own['accuracy']:.2%} at {own['multiple']:g} x eps ({result['norm']})"
-        if data.has_radii
+        if data.is_uncertain
         else f"{own['accuracy']:.2%} whatever the missing cells hold"
         for own in result["certified"]
     ]
     print_fields(
         [
             ("rows", data.describe_rows()),
-            ("eps", data.describe_radii()),
+            ("eps", data.describe_uncertainty()),
             ("clean accuracy", f"{result['clean_accuracy']:.2%}"),
             *(("certified accuracy", line) for line in lines or [f"needs {RADIUS_FLAGS}"]),
             ("commonest class", f"{result['majority_accuracy']:.2%}"),

@@ -28,7 +28,7 @@ def run(args: Namespace) -> None:
     fitted = read_model(model)
     fills = fitted.gaps_are_ranges  # a missing cell is itself an interval
     data = _one_row(args, read_to_certify(args, model, labelled=False, needs_radii=not fills))
-    args.in_use, sets = data.features, data.sets(args.norm, fitted.norm)
+    args.table_for_messages, sets = data.features, data.sets(args.norm, fitted.norm)
     found = explanation(fitted, data.X, 0.0 if sets is None else sets, args.norm)
     if found.fitted.header.names is None:  # the library would count the columns from 0
         found.table.index = [*map(data.features.title, range(len(found.values))), "intercept"]

@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     check_flags(args)
     training = read_training_file(args)
     data = training.rows
-    if not data.has_radii and args.missing != "range":
+    if not data.is_uncertain and args.missing != "range":
         log.warning(f"No {RADIUS_FLAGS} was given, so values are exact, as in a plain SVM.")
     model = fit_model(args, training)
     save_model(model, args.out)
@@ -87,7 +87,7 @@ def _print(summary: dict[str, Any], data: FileRows, args: Namespace) -> None:
         ("rows", data.describe_rows()),
         ("features", f"{summary['features']:,}"),
         ("classes", listed([f"{shown(label)} ({count:,})" for label, count in classes])),
-        ("eps", data.describe_radii()),
+        ("eps", data.describe_uncertainty()),
         ("settings", ", ".join(settings)),
     ]
     if summary["tuning"]:

@@ -49,8 +49,8 @@ class FileRows:
         return Selection(self.file, self.roles.features, np.flatnonzero(self.kept))
 
     @property
-    def has_radii(self) -> bool:
-        return self.eps is not None or self.X.below is not None
+    def is_uncertain(self) -> bool:
+        return self.eps is not None or self.X.has_bars
 
     @property
     def counts(self) -> dict[str, int]:
@@ -58,7 +58,7 @@ class FileRows:
 
     def sets(self, norm: str | None, default_norm: str) -> Set | None:
         """None if nothing says how far the rows may move."""
-        if not self.has_radii:
+        if not self.is_uncertain:
             return None
         return sets_of(self.X, self.eps, self.schema.clip, norm, default_norm)
 
@@ -93,9 +93,9 @@ class FileRows:
         dropped = np.count_nonzero(~self.kept)
         return f"{self.X.shape[0]:,}" + (f" ({dropped:,} dropped)" if dropped else "")
 
-    def describe_radii(self) -> str:
+    def describe_uncertainty(self) -> str:
         schema, eps, radius = self.schema, self.eps, self.roles.radius
-        if not self.has_radii:
+        if not self.is_uncertain:
             return "none"
         if eps is None and schema.radius is None and not schema.bars:
             return "the error bars in the cells"
@@ -119,7 +119,7 @@ def is_box(args: Namespace) -> bool:
 
 
 def open_file(args: Namespace, expected: Expected) -> TypedTable:
-    """The names that the flags use are expected too."""
+    """The header is sought by the names that the model expects, and by those in the flags."""
     if is_box(args) and args.norm not in (None, "linf"):
         raise ValueError("--clip, --errors-below and --errors-above make a box. Leave out --norm.")
     specs = [args.label, args.eps_column, *args.features, *args.drop, *getattr(args, "copy", ())]
@@ -147,7 +147,7 @@ def read_rows(file: TypedTable, args: Namespace, roles: Roles, header: Header) -
     rows = FileRows(file, roles, header, X, args.eps, np.ones(file.n_rows, dtype=bool))
     if not args.keep_nines:
         refuse_nines(file, header, X.values, roles.features)
-    if X.below is not None or (roles.radius is None and roles.radii_apart is None):
+    if X.has_bars or (roles.radius is None and roles.radii_apart is None):
         return rows
     return replace(rows, eps=_radii_without_a_name(rows))
 

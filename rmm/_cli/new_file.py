@@ -21,7 +21,7 @@ from .bars import chosen_bars, gives_bars
 from .inputs import RADIUS_FLAGS, FileRows, label_cells, open_file, read_rows
 from .labels import known_labels
 from .matching import match_roles
-from .roles import gives_radii
+from .roles import gives_uncertainty
 
 
 def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
@@ -29,13 +29,15 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
     fitted = read_model(model)
     header, layout, p = fitted.header, layout_of(model), fitted.chain.n_features
     schema = header.schema or Schema(n_features=p)
-    # Words that may be prose confirm no other comment as a header.
+    # Names that the training file had in a comment may be prose, so no such label is sought.
     label = "" if layout.comment_header else str(layout.label or "")
     width = p if layout.first_index is None else layout.n_columns
     file = open_file(args, Expected([label], header.names or (), width, layout.first_index))
-    has_own = not (gives_radii(args) or header.states_errors) and states_errors(fitted)
+    has_own = not (gives_uncertainty(args) or header.states_errors) and states_errors(fitted)
     default_eps = fitted.eps if has_own else None
-    looks_for_radii = not gives_radii(args) and (default_eps is None or finds_radii(header, layout))
+    looks_for_radii = not gives_uncertainty(args) and (
+        default_eps is None or finds_radii(header, layout)
+    )
     roles = match_roles(
         file, args, replace(header, schema=schema), layout, labelled, looks_for_radii
     )
@@ -47,7 +49,7 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
 
     marks = [(key(column), mark) for column, marks in roles.na_values.items() for mark in marks]
     schema = replace(schema, clip=args.clip or schema.clip, na_values=(*schema.na_values, *marks))
-    if gives_radii(args):
+    if gives_uncertainty(args):
         bars = chosen_bars(file, args, roles.pairs, roles.features, schema.categories)
         if gives_bars(args):
             bars += _bars_of_the_others(fitted, layout, {bar.feature for bar in bars})
@@ -67,7 +69,7 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
         cells, faults = label_cells(file, roles), rows.X.faults
         rows = replace(rows, y=known_labels(file, cells, roles.label, fitted.classes, faults))
     rows = rows.usable(args, "fit the model with --missing range")
-    args.in_use = rows.features
+    args.table_for_messages = rows.features
     return rows
 
 
@@ -96,7 +98,7 @@ def _bars_of_the_others(
 def read_to_certify(args: Namespace, model: Any, *, labelled: bool, needs_radii: bool) -> FileRows:
     """A file must have radii if the model was fitted with columns of them."""
     rows = read_new_file(args, model, labelled=labelled)
-    if not rows.has_radii and (needs_radii or finds_radii(rows.header, layout_of(model))):
+    if not rows.is_uncertain and (needs_radii or finds_radii(rows.header, layout_of(model))):
         raise ValueError(
             f"There are no radii to certify {args.file} against. Add the columns that the model "
             f"was fitted with, or pass {RADIUS_FLAGS}."

@@ -59,8 +59,8 @@ def build_parser() -> ArgumentParser:
     def command(name: str, usage: str, about: str, module: str | None = None) -> ArgumentParser:
         page = _page(name, f"{about[0].upper()}{about[1:]}.")
         own = commands.add_parser(name, help=about, usage=f"rmm {name} {usage}", **page)
-        # ``in_use`` is the table, once one is read, whose rows and columns the library counts.
-        own.set_defaults(module=module or name, in_use=None)
+        # Once a table is read, the library's messages count its rows and columns.
+        own.set_defaults(module=module or name, table_for_messages=None)
         return own
 
     fit = command("fit", "FILE [--label COLUMN] [options] --out MODEL", "fit a model to a file")

@@ -14,7 +14,7 @@ from .._certify.accuracy import certified_radius
 from .._certify.fitted import FittedModel
 from .._certify.model import read_model
 from .._certify.verdict_table import certify
-from .._files.catalogue import TYPED_ENDINGS, TypedCells, copied, copied_texts, write_catalogue
+from .._files.output_table import TYPED_ENDINGS, TypedCells, copied, copied_texts, write_catalogue
 from .._files.text import log
 from .._files.writing import csv_line, write_atomically
 from .._store import load_model
@@ -100,7 +100,7 @@ def _by_class(prefix: str, fitted: FittedModel, values: np.ndarray) -> dict[str,
 
 
 def _with_gaps(values: np.ndarray, kept: np.ndarray, name: str) -> np.ma.MaskedArray:
-    """A null for each dropped row, so that the output lines up with the input. It is not safe."""
+    """A dropped row gets a null, or False for ``safe``, so that output and input line up."""
     spread = np.ma.MaskedArray(np.zeros(len(kept), values.dtype), name != "safe")
     spread[kept] = values
     return spread

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,10 +14,6 @@ from .._table.pairing import Pair
 from .bars import find_pairs, gives_bars
 from .columns import many_columns, one_column
 
-# What pandas, Dask and R call a saved row index that had no name.
-_UNNAMED = re.compile(
-    r"Unnamed: [\d.]+|__index_level_\d+__|__null_dask_index__|\.\.\.1|[Rr]ow[._]?names"
-)
 _SURELY_A_COUNT = 5  # rows
 
 
@@ -39,7 +34,7 @@ class Roles:
         return table.key(self.radius) if self.radius is not None and table.names else None
 
 
-def gives_radii(args: Namespace) -> bool:
+def gives_uncertainty(args: Namespace) -> bool:
     return args.eps is not None or args.eps_column is not None or gives_bars(args)
 
 
@@ -53,12 +48,12 @@ def choose_label(table: TypedTable, roles: Roles, spec: str | None) -> None:
     roles.label = one_column(table, spec, "--label")
 
 
-def choose_radii(table: TypedTable, roles: Roles, args: Namespace, usual: str | None) -> None:
+def choose_uncertainty(table: TypedTable, roles: Roles, args: Namespace, usual: str | None) -> None:
     """The bars, or the column or array of radii. ``usual`` names the array if no flag does."""
     if (args.eps is not None) + bool(args.eps_column) + gives_bars(args) > 1:
         raise ValueError("--eps, --eps-column and error bars are not allowed with each other.")
     roles.pairs = find_pairs(table, args)
-    key = args.eps_column or (None if gives_radii(args) else usual)
+    key = args.eps_column or (None if gives_uncertainty(args) else usual)
     roles.radii_apart = key and table.own_radii(key)
     if roles.radii_apart is not None:
         roles.eps_array = key
@@ -76,11 +71,12 @@ def choose_features(
     taken |= set(many_columns(table, drop, "--drop"))
     columns = many_columns(table, wanted, "--features") if wanted else range(table.width)
     orphans = {pair.bar for pair in roles.pairs if pair.feature is None}
+    saved_index = set(table.saved_index)
     for column, name in enumerate(() if wanted else table.names or ()):
-        if column not in taken and _UNNAMED.fullmatch(name):
+        if column not in taken and name.startswith("Unnamed: "):
             log.warning(f"{table.name}: left out column {column + 1}, which has no name.")
             taken.add(column)
-        elif column not in taken and _is_row_index(table, column, name):
+        elif column not in taken and (column in saved_index or _counts_rows(table, column, name)):
             log.warning(
                 f"{table.name}: left out {name!r}, a saved row index. To use it, list it in "
                 "--features."
@@ -101,8 +97,9 @@ def choose_na_values(table: TypedTable, roles: Roles, args: Namespace) -> None:
             roles.na_values.setdefault(column, []).extend(map(str.strip, values.split(",")))
 
 
-def _is_row_index(table: TypedTable, column: int, name: str) -> bool:
-    if name not in ("index", "level_0") or table.n_rows < _SURELY_A_COUNT:  # from reset_index
-        return name in table.row_index
+def _counts_rows(table: TypedTable, column: int, name: str) -> bool:
+    """As the column does that pandas' ``reset_index`` adds."""
+    if name not in ("index", "level_0") or table.n_rows < _SURELY_A_COUNT:
+        return False
     counts = [str(row) for row in range(table.n_rows + 1)]
-    return name in table.row_index or table.texts(column) in (counts[:-1], counts[1:])
+    return table.texts(column) in (counts[:-1], counts[1:])

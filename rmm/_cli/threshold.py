@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
     print_fields(
         [
             ("rows", data.describe_rows()),
-            ("eps", data.describe_radii()),
+            ("eps", data.describe_uncertainty()),
             ("target", target),
             ("threshold", f"{model.threshold:.6g}"),
             *((key.replace("_", " "), f"{share:.2%}") for key, share in reached.items()),

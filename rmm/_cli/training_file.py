@@ -18,7 +18,7 @@ from .bars import chosen_bars
 from .columns import among
 from .inputs import FileRows, label_cells, open_file, read_rows
 from .labels import new_labels, review_classes
-from .roles import Roles, choose_features, choose_label, choose_na_values, choose_radii
+from .roles import Roles, choose_features, choose_label, choose_na_values, choose_uncertainty
 
 
 class TrainingFile(NamedTuple):
@@ -31,13 +31,14 @@ class TrainingFile(NamedTuple):
 def read_training_file(args: Namespace) -> TrainingFile:
     file, roles = open_file(args, Expected()), Roles()
     choose_label(file, roles, args.label)
-    choose_radii(file, roles, args, "eps")
+    choose_uncertainty(file, roles, args, "eps")
     roles.features = choose_features(file, roles, args.features, args.drop)
     choose_na_values(file, roles, args)
     columns, stated = _statement(file, args, roles)
     header = header_for(Selection(file, columns, None), stated)
     warn_of_bars_as_features(file, roles.features, args)
     header = replace(header, allows_missing=args.missing in ("range", "indicator"))
+    # This reading only finds the bad rows. ``fit`` is given the others as the file has them.
     rows = read_rows(file, args, roles, header)
     X, faults = rows.X.values, rows.X.faults
     identifiers = [] if args.features else warn_of_identifiers(rows)
@@ -47,9 +48,9 @@ def read_training_file(args: Namespace) -> TrainingFile:
         for row in np.flatnonzero(np.isnan(X).all(axis=1)).tolist():
             faults.setdefault(row, Fault(None, "every feature is missing"))
     y = new_labels(file, label_cells(file, roles), roles.label, faults, args.exact_labels)
-    box = " --norm linf" if rows.X.below is not None or np.any(rows.eps) else ""
+    box = " --norm linf" if rows.X.has_bars or np.any(rows.eps) else ""
     rows = replace(rows, y=y).usable(args, f"pass --missing range{box}")
-    args.in_use = rows.features
+    args.table_for_messages = rows.features
     header_known = file.names is not None or args.header == 0 or roles.label is None
     review_classes(file, rows.y, np.flatnonzero(rows.kept), header_known)
     table = Selection(file, columns, None if rows.kept.all() else np.flatnonzero(rows.kept))

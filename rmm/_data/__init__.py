@@ -1,1 +1,1 @@
-"""The one gate for arrays: their containers, units, labels and entries."""
+"""Other libraries' tables and arrays, as ``TypedTable`` and ``LabelledArray``, and their checks."""

@@ -10,7 +10,7 @@ import numpy as np
 from .._rows.blocks import empty_block, map_cells
 from .._support.kinds import is_a, is_dask, is_sparse
 from .labelled import LabelledArray
-from .units import declared, factors, plain_numbers
+from .units import declared, factors, magnitude
 
 
 def as_array(data: Any, name: str = "X") -> LabelledArray:
@@ -31,7 +31,7 @@ def as_array(data: Any, name: str = "X") -> LabelledArray:
         return replace(array, units=units, unit_is_a_label=False)
     if is_a(data, "pint", "Quantity") or is_a(data, "unyt", "unyt_array"):
         unit = None if str(data.units) == "dimensionless" else data.units
-        return replace(as_array(plain_numbers(data), name), units=declared([unit]))
+        return replace(as_array(magnitude(data), name), units=declared([unit]))
     if is_dask(data):
         return _from_dask(data, name)
     if isinstance(data, list | tuple) and any(map(_may_be_labelled, set(map(type, data)))):

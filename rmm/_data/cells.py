@@ -94,8 +94,8 @@ def to_reading(cell: str, decimal: str | None = None) -> Reading | None:
 
 def _reading(text: str, decimal: str) -> Reading | None:
     if limit := _LIMIT.fullmatch(text):
-        value = to_number(limit[2], decimal)
-        return Reading(value, limit=-1 if limit[1] in "<≤" else 1) if math.isfinite(value) else None
+        end = to_number(limit[2], decimal)
+        return Reading(end, limit=-1 if limit[1] in "<≤" else 1) if math.isfinite(end) else None
     if concise := _CONCISE.fullmatch(text):  # the digits in brackets are the value's last ones
         value, bar, power = concise[1], concise[2], concise[3]
         places = 0 if decimal in bar else len(value.partition(decimal)[2])

@@ -55,7 +55,7 @@ class PandasFrame(Container):
             table = MatrixTable(file, names_of(frame.columns), frame.sparse.to_coo().tocsr())
         else:
             table = _PandasTable(file, frame, dtypes)
-        table.index, table.labels = frame.index, frame.columns.tolist()
+        table.index, table.column_labels = frame.index, frame.columns.tolist()
         table.categorical = [
             at for at, dtype in enumerate(dtypes) if is_a(dtype, "pandas", "CategoricalDtype")
         ]
@@ -73,7 +73,7 @@ class PandasFrame(Container):
 
 class _PandasTable(ColumnTable):
     def __init__(self, file: str | None, frame: Any, dtypes: list[Any]) -> None:
-        names = names_of(frame.columns) or [None] * len(dtypes)
+        names: Sequence[Any] = names_of(frame.columns) or [None] * len(dtypes)
         columns = [Column(name, partial(self._read, at)) for at, name in enumerate(names)]
         super().__init__(file, columns, len(frame))
         self._frame, self._dtypes = frame, dtypes
@@ -121,7 +121,9 @@ class ArrowFrame(Container):
         parts = [(dtype, column) for name, dtype in types.items() for column in self.columns(name)]
         table = ColumnTable(file, [column for _, column in parts], len(self.frame))
         index = (getattr(self.data.schema, "pandas_metadata", None) or {}).get("index_columns", [])
-        table.row_index = [name for name in index if isinstance(name, str)]  # a range is no column
+        table.index_columns = [
+            name for name in index if isinstance(name, str)
+        ]  # a range is no column
         table.categorical = [
             at
             for at, (dtype, _) in enumerate(parts)
@@ -173,8 +175,8 @@ class AstropyTable(Container):
         return is_fits or is_a(data, "astropy.table", "Table", "Row")
 
     def typed(self, file: str | None = None, written_as_text: bool = False) -> TypedTable:
-        columns = array_columns(self.data.columns)
-        columns = [column._replace(written_as_text=written_as_text) for column in columns]
+        plain = array_columns(self.data.columns)
+        columns = [column._replace(written_as_text=written_as_text) for column in plain]
         return ColumnTable(file, columns, len(self.data))
 
     def with_columns(self, columns: Mapping[int, np.ndarray]) -> Any:
@@ -251,13 +253,13 @@ def typed_table(X: Any) -> TypedTable:
         table = MatrixTable(None, names, values.tocsr() if is_sparse(values) else values)
     else:
         columns = [
-            Column(names and names[at], partial(_cells, values, (at,)))
+            Column(names[at] if names else None, partial(_cells, values, (at,)))
             for at in range(values.shape[1])
         ]
         table = ColumnTable(None, columns, len(values))
     units = (array.units or ()) * (table.width // len(array.units or [None]))
     table.index, table.units = array.index, {at: unit for at, unit in enumerate(units) if unit}
-    table.labels = array.columns
+    table.column_labels = array.columns
     return table
 
 

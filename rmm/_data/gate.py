@@ -106,7 +106,7 @@ def units_differ(units: Any, header: Header) -> ValueError:
 def _matrix(
     X: Any, header: Header | None, check: Callable[[Any], Any] | None = None
 ) -> LabelledArray:
-    table = as_labelled(X, keep=header and header.names)
+    table = as_labelled(X, keep=header.names if header else None)
     values = check_matrix(check(table.values) if check else table.values)
     return table if values is table.values else replace(table, values=values)
 

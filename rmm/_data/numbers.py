@@ -44,10 +44,10 @@ def as_labelled(data: Any, name: str = "X", keep: Collection[str] | None = None)
     values = table.numbers(columns)
     if isinstance(table, ColumnTable):
         _refuse_text(table, columns, values, name)
-    labels = table.labels or table.names
-    labels = labels and tuple(labels[at] for at in columns)
+    labels = table.column_labels or table.names
+    chosen = tuple(labels[at] for at in columns) if labels else None
     units = declared(map(table.units.get, columns)) if table.units else None
-    return LabelledArray(values, labels, table.index, units)
+    return LabelledArray(values, chosen, table.index, units)
 
 
 def frames_as_labelled(frames: dict[str, Any], read_X: Any = None) -> dict[str, LabelledArray]:

@@ -18,7 +18,10 @@ from .._support.text import listed, text_of
 from .._support.types import Indices, Matrix
 from .cells import CONTROLS, clean, is_missing, loose, quoted, to_numbers
 
-_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__")
+# What pandas, Dask and R call a saved row index that had no name.
+_INDEX = re.compile(
+    r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_index__|\.\.\.1|[Rr]ow[._]?names"
+)
 
 
 class Fault(NamedTuple):
@@ -47,8 +50,8 @@ class TypedTable(ABC):
     """
 
     index: Any = None  # the rows' labels, as a pandas Index
-    labels: Sequence[Any] | None = None  # the columns', if they may be other than text
-    row_index: Collection[str] = ()  # the columns that the table itself calls its index
+    column_labels: Sequence[Any] | None = None  # as given, which need not be text
+    index_columns: Collection[str] = ()  # the columns that the table itself calls its index
     categorical: Collection[int] = ()  # the columns whose type says so
     # Only a file can say the following.
     decimal: str | None = None  # the decimal mark, if it is known
@@ -116,9 +119,9 @@ class TypedTable(ABC):
 
     @property
     def saved_index(self) -> list[int]:
-        """The columns that hold a row index which pandas or Dask saved, and so are no features."""
+        """The columns that hold a row index which a program saved, and so are no features."""
         names = enumerate(self.names or ())
-        return [at for at, name in names if name in self.row_index or _INDEX.fullmatch(name)]
+        return [at for at, name in names if name in self.index_columns or _INDEX.fullmatch(name)]
 
     def has(self, name: str) -> bool:
         """Whether any column has this name, in any case or spacing."""
@@ -197,7 +200,7 @@ class ColumnTable(TypedTable):
                 values[:, at] = to_numbers(self.texts(column))
                 continue
             if self._columns[column].written_as_text and cells.dtype in (np.float16, np.float32):
-                cells = cells.astype(str)
+                cells = np.ma.array(cells.astype(str))
             values[:, at] = np.ma.filled(cells.astype(np.float64), np.nan)
         return values
 

@@ -32,7 +32,14 @@ def factors(units: Units, targets: Units, name: str, target_name: str) -> Floats
             f"{name} is in {unmatched[0]}, but {target_name} has no unit there, so the numbers "
             f"are used as they stand. Give {target_name} its unit, or pass {name} without one."
         )
-    return np.array([_factor(unit, target, name, target_name) for unit, target in pairs])
+    scales = [factor(unit, target) for unit, target in pairs]
+    if None in scales:
+        unit, target = (str(unit) or "no unit" for unit in pairs[scales.index(None)])
+        raise ValueError(
+            f"{name} is in {unit!r}, which cannot be rescaled to {target_name}'s {target!r}. "
+            f"Convert {name} to that unit first."
+        )
+    return np.array(scales)
 
 
 def of_differences(units: Units) -> Units:
@@ -51,7 +58,7 @@ def parse_unit(unit: Any) -> Any:
     return None
 
 
-def plain_numbers(quantity: Any) -> Any:
+def magnitude(quantity: Any) -> Any:
     """The numbers in one of pint's or unyt's quantities."""
     return quantity.magnitude if is_a(quantity, "pint", "Quantity") else np.asarray(quantity)
 
@@ -63,7 +70,7 @@ def factor(unit: Any, target: Any, *, of_difference: bool = False) -> float | No
     if is_a(unit, "pint", "Unit") or is_a(unit, "unyt", "Unit"):
         # Each library has error classes of its own for a unit that it cannot reach.
         with suppress(Exception):
-            zero, one = plain_numbers((np.array([0.0, 1.0]) * unit).to(str(target)))
+            zero, one = magnitude((np.array([0.0, 1.0]) * unit).to(str(target)))
             return float(one) if zero == 0 else None  # no factor turns Celsius into kelvins
         return None
     need("astropy.units", f"Converting from {unit} to {target}")
@@ -73,12 +80,3 @@ def factor(unit: Any, target: Any, *, of_difference: bool = False) -> float | No
         return 1.0 if source is not None and source == wanted else float((source / wanted).to(""))
     except (ValueError, TypeError):
         return None  # another kind of quantity, a logarithmic unit, or one that astropy lacks
-
-
-def _factor(unit: Any, target: Any, name: str, target_name: str) -> float:
-    if (scale := factor(unit, target)) is None:
-        raise ValueError(
-            f"{name} is in {str(unit) or 'no unit'!r}, which cannot be rescaled to {target_name}'s "
-            f"{str(target) or 'no unit'!r}. Convert {name} to that unit first."
-        )
-    return scale

@@ -132,13 +132,13 @@ def _is_uncertain(model: Any, X: Any, stated: Set, header: Header) -> bool:
 
 def _learn_header(model: Any, X: Any, eps: Any) -> tuple[Any, Header]:
     """X, and what it and the settings say of its columns. ``eps`` is the argument of ``fit``."""
-    stated = Statement(*(getattr(model, name) for name in Statement._fields))
-    if stated.is_empty and not isinstance(X, TypedTable):
+    settings = Statement(*(getattr(model, name) for name in Statement._fields))
+    if settings.is_empty and not isinstance(X, TypedTable):
         numbers = X if is_dask(X) else plain_numbers(X, Header())
         if numbers is not None:
             return numbers, Header()
     check_plain_array(model, X)
-    header = learn_header(X, stated, needs_bars=eps is None)
+    header = learn_header(X, settings, needs_bars=eps is None)
     if header.states_errors and states_error(model.eps):
         raise ValueError(
             Message(

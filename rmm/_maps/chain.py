@@ -216,7 +216,7 @@ class Chain:
         is_unknown = np.isnan(X := dense(X))
         if self.encoding is not None:
             is_unknown |= self.encoding.unknown(X)
-        return is_unknown.all(axis=1) if is_unknown[:, 0].any() else is_unknown[:, 0]
+        return np.asarray(is_unknown.all(axis=1)) if is_unknown[:, 0].any() else is_unknown[:, 0]
 
     def outside_domain(self, X: Floats) -> np.ndarray:
         """The cells that cannot be predicted, since a line cannot take their logarithm."""

@@ -43,7 +43,7 @@ def learn_header(X: Any, stated: Statement, *, needs_bars: bool) -> Header:
         column, title = features[at], table.title(features[at])
         cells = _distinct(X, column).cells(0) if is_dask(X) else table.cells(column)
         categories[at] = find_categories(cells, title, marks_of(schema, at))
-    bars = {name: at for name in schema.bar_columns if (at := table.find(name)) is not None}
+    bars = {name: found for name in schema.bar_columns if (found := table.find(name)) is not None}
     qualifiers = read_values(table, schema, features, bars).qualifiers
     in_cells = [Bar(at, in_cell=True) for at, said in qualifiers.items() if said.has_bars]
     schema = replace(schema, categories=categories, bars=(*schema.bars, *in_cells))
@@ -87,7 +87,7 @@ def read_table(
     if eps is not None and not was_read:
         _check_eps_fits(rows, given.eps, header)
     table, y, eps, sample_weight = admit(X, y, eps, sample_weight, header=header, check=check)
-    if eps is None and rows.below is None:
+    if eps is None and not rows.has_bars:
         raise UnstatedError(
             "eps is None, and the model states no errors of its own: an eps that was passed to fit "
             "belongs to the training rows.",
@@ -99,7 +99,7 @@ def read_table(
 
 def own_eps(rows: Measurements, default_eps: Any) -> Any:
     """The eps of the model's constructor, unless the table has bars."""
-    if rows.below is not None and default_eps is not None:
+    if rows.has_bars and default_eps is not None:
         raise UnstatedError(
             "The table's cells have error bars of their own, and the model has an eps too.",
             Message("Pass the one that holds as ", Option("eps"), ", or fit again without it."),
@@ -109,8 +109,8 @@ def own_eps(rows: Measurements, default_eps: Any) -> Any:
 
 def sets_of(rows: Measurements, eps: Any, clip: Any, norm: str | None, default_norm: str) -> Set:
     """The sets that eps states, or else the rows' own bars; open where the rows say nothing."""
-    bars = (rows.below, rows.above) if eps is None else (eps, None)
-    stated = _shaped(*bars, clip, norm, default_norm)
+    below, above = (rows.below, rows.above) if eps is None else (eps, None)
+    stated = _shaped(below, above, clip, norm, default_norm)
     has_blanks = eps is None and rows.may_have_blanks
     if isinstance(stated, PartlyKnown) or (rows.limits is None and not has_blanks):
         return stated
@@ -173,7 +173,7 @@ def _read(given: Admitted, header: Header, **how: bool) -> Admitted:
 def _read_lazily(
     given: Admitted, table: TypedTable, rows: Measurements, header: Header, **how: bool
 ) -> Admitted:
-    """``rows`` are none, but they show what varies by row, and so must be read with X."""
+    """``rows`` is the reading of an empty table: it shows which fields each block must give."""
     X, p = given.X, rows.shape[1]
     kinds = {table.cells(column).dtype.kind for column in find_features(table, header)}
     if not how["training"] and not kinds <= set("biuf"):  # a column of text may have limits
@@ -183,7 +183,7 @@ def _read_lazily(
         given = in_one_graph(*given, read)
         cells = given.X.values
     else:
-        labelled, width = as_labelled(X), read(_no_rows(X)).shape[1]
+        labelled, width = as_labelled(X), read(block=_no_rows(X)).shape[1]
         labels = replace(labelled, values=None, index=None)
         cells = map_blocks(partial(read, labels=labels), labelled.values, width)
     lazy, start = {}, p
@@ -199,7 +199,7 @@ def _read_lazily(
 
 
 def _measured(table: TypedTable, header: Header, **how: bool) -> Measurements:
-    rows = measure(table, header, **how)
+    rows = measure(table, header, None, **how)
     if rows.faults:
         raise first_fault(table, rows.faults)
     return rows

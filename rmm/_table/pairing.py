@@ -40,11 +40,11 @@ def pair_columns(table: TypedTable, feature: str, bar: str) -> list[Pair]:
                     pairs.append(Pair(column, owner))
     for name, bars in table.vectors.items():
         match = alike.fullmatch(name)
-        owner = match and _as_vector(table, feature.replace("*", "".join(match.groups())))
+        vector = match and _as_vector(table, feature.replace("*", "".join(match.groups())))
         by_element = [pair.feature for pair in pairs if pair.bar == bars.first]
-        if not owner and "*" in bar and by_element and by_element[0] is not None:
-            owner = _vector_at(table, by_element[0])
-        if owner and owner != bars and (whole := _vector_pairs(bars, owner)):
+        if not vector and "*" in bar and by_element and by_element[0] is not None:
+            vector = _vector_at(table, by_element[0])
+        if vector and vector != bars and (whole := _vector_pairs(bars, vector)):
             pairs = [*(pair for pair in pairs if pair.bar not in bars.columns), *whole]
     paired = [pair for pair in pairs if pair.feature is not None]
     # Under '*_mag=*' every column matches, so a match alone makes it no bar.

@@ -51,6 +51,11 @@ class Measurements(LabelledArray):
         return replace(super().take(rows), **{k: v[rows] for k, v in by_row.items()}, faults={})
 
     @property
+    def has_bars(self) -> bool:
+        """Or radii."""
+        return self.below is not None
+
+    @property
     def by_row(self) -> list[str]:
         """The fields beside ``values`` that have an entry for each row."""
         names = ("limits",) if self.is_shared else ("below", "above", "limits")
@@ -65,7 +70,7 @@ def find_features(table: TypedTable, header: Header) -> Sequence[int]:
                 f"X has {table.width} features, but rmm is expecting {p} features as input. Pass "
                 "the columns that the model was fitted on, in that order."
             )
-        check_unmoved(table.labels, header.names)
+        check_unmoved(table.column_labels, header.names)
         return range(table.width)
     if tuple(table.names) == header.names:
         return range(table.width)
@@ -105,7 +110,7 @@ def measure(
         column, cells = bar_columns[name], bar_cells[name]
         if at in qualifiers:  # a limit, or a cell with a bar of its own, needs no other
             cells = np.where(qualifiers[at].is_stated & np.isnan(cells), 0.0, cells)
-        is_empty = len(cells) > 0 and np.isnan(cells).all()
+        is_empty = len(cells) > 0 and bool(np.isnan(cells).all())
         may_be_blank = not training or header.allows_missing or is_empty
         _blame_cells(table, cells[:, None], [column], may_be_blank, faults, allowed="infinite")
         if is_empty and not (is_sparse(X) or np.isnan(X[:, at]).all()):

@@ -71,6 +71,7 @@ def from_recipe(recipe: Mapping[str, Any]) -> Migrated:
         label=label,
         radius=None if has_names else radius,
         na_values=tuple((key, mark) for key, mark in marks if key in apart),
+        keep_nines=False,
         **{
             key: recipe.get(key)
             for key in ("label_array", "eps_array", "first_index", "comment_header")

@@ -235,7 +235,7 @@ def _name(table: TypedTable, key: Any) -> Any:
     if isinstance(key, str | bool) or not table.names or not table.has(text := label_text(key)):
         return key
     is_position = isinstance(key, Integral) and 0 <= int(key) < table.width
-    return key if is_position and key not in (table.labels or ()) else text
+    return key if is_position and key not in (table.column_labels or ()) else text
 
 
 def _column(table: TypedTable, key: Any, setting: str) -> int:

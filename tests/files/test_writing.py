@@ -19,9 +19,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rmm._cli import main
-from rmm._files.catalogue import copied, copied_texts, write_catalogue
 from rmm._files.formats import open_table
 from rmm._files.options import Dialect, Expected
+from rmm._files.output_table import copied, copied_texts, write_catalogue
 from rmm._files.writing import csv_line
 
 CASES = Path(__file__).parents[1] / "fixtures" / "cases"

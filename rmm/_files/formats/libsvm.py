@@ -28,7 +28,7 @@ class LibsvmTable(MatrixTable):
     def __init__(self, lines: list[str], name: str, dialect: Dialect, expected: Expected) -> None:
         first_index = expected.first_index if dialect.first_index is None else dialect.first_index
         width = expected.width
-        numbers, self.labels, pairs = [], [], []
+        numbers, self._classes, pairs = [], [], []
         for number, line in enumerate(lines, 1):
             if content := line.partition("#")[0].replace("\u2212", "-").strip():
                 label = content.split(None, 1)[0]
@@ -40,7 +40,7 @@ class LibsvmTable(MatrixTable):
                     )
                 _check_indices(content, f"{name}, line {number}")
                 numbers.append(number)
-                self.labels.append(clean(label))
+                self._classes.append(clean(label))
                 pairs.append(content[len(label) :])
         if not pairs:
             raise ValueError(f"{name} has comments, but no rows.")
@@ -67,7 +67,7 @@ class LibsvmTable(MatrixTable):
     def own_labels(self, key: str | None) -> Any:
         if key not in (None, "1", "first"):
             raise ValueError(f"{self.name} is a LIBSVM file: its labels come first. Omit --label.")
-        return self.labels
+        return self._classes
 
     def title(self, column: int) -> str:
         return f"index {column + (self.first_index or 0)}"

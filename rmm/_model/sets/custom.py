@@ -123,7 +123,7 @@ class Written(Norm):
         best = self._maximiser_on(np.ones(len(v)), v)
         if not movable.all():
             # The solver's noise in an exact column may cost much, so try with none there too.
-            pinned = self._maximiser_on(1.0 * movable, v)
+            pinned = self._maximiser_on(movable.astype(np.float64), v)
             return pinned if pinned @ v > best @ v else best
         return best
 
