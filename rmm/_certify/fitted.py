@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import combinations
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +17,7 @@ from .._data.scores import check_width
 from .._data.validation import as_text, check_labels, encode_labels
 from .._maps import Chain
 from .._maps.bases.padded import PaddedRegion
+from .._maps.chain import dense
 from .._rows import map_rows
 from .._support.messages import Cell, Message
 from .._support.types import Floats, Indices, Matrix
@@ -196,7 +197,9 @@ class FittedModel(ABC):
             return function(self._by_class(self.chain.apply(rows)))
 
         self.check_width(X)
-        return map_rows(job, X, like=like, finite=self.needs_finite_rows)
+        return map_rows(
+            partial(in_pieces, self.chain, job), X, like=like, finite=self.needs_finite_rows
+        )
 
     def _winners(self, scores: Floats) -> np.ndarray:
         return self.labels[winners(scores)]
@@ -293,6 +296,27 @@ class OneVsOneModel(FittedModel):
     def _first_row(self, leader: Any) -> Any:
         """Where the pairs of a class with the later ones begin."""
         return leader * (2 * self.n_classes - leader - 1) // 2
+
+
+def in_pieces(chain: Chain, job: Callable[..., Any], X: Matrix, *tables: Any) -> Any:
+    """``job(X, *tables)``, on some rows at a time if categories would make X far wider.
+
+    The first table, if any, is the rows' sets. The result is an array, or a named tuple of them.
+    """
+    if X.shape[0] <= chain.rows_at_once:
+        return job(X, *tables)
+    X, step = dense(X), int(chain.rows_at_once)
+    for stated in tables[:1]:  # a piece could not tell that the sets are for other rows
+        chain.complete(stated, X)._check(chain.filled(X))
+    results = []
+    for start in range(0, len(X), step):
+        try:
+            results.append(job(*(table[start : start + step] for table in (X, *tables))))
+        except ValueError as error:
+            raise ValueError(Message(f"Counting rows from row {start}: ", error)) from None
+    if not isinstance(results[0], tuple):
+        return np.concatenate(results)
+    return type(results[0])(*map(np.concatenate, zip(*results, strict=True)))
 
 
 def model_class(n_classes: int, pairwise: bool = False) -> type[FittedModel]:

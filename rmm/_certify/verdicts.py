@@ -14,7 +14,7 @@ from .._model.sets.streamed import map_sets
 from .._rows import map_rows
 from .._rows.blocks import Result
 from .._support.types import Floats, Indices, Matrix
-from .fitted import FittedModel, Leads, rows_by_class, score_leads, winners
+from .fitted import FittedModel, Leads, in_pieces, rows_by_class, score_leads, winners
 from .ratios import has_ratios, ratios, summaries
 from .roots import largest_multiples
 from .surroundings import Surroundings, take_rows
@@ -45,7 +45,8 @@ def on_rows(
 ) -> Result:
     """``job(fitted, X, its sets, any other tables)``, lazily if X is lazy: see ``map_rows``."""
     fitted.check_width(X)
-    return map_sets(partial(job, fitted), X, *per_row, like=like, finite=fitted.needs_finite_rows)
+    piecewise = partial(in_pieces, fitted.chain, partial(job, fitted))
+    return map_sets(piecewise, X, *per_row, like=like, finite=fitted.needs_finite_rows)
 
 
 def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:

@@ -28,7 +28,8 @@ def verify_estimator(model: Any, X: Any, y: Any, eps: Any) -> Certificate:
             f"X has shape {X.shape}, but the model was fitted on shape {shape}. Pass the "
             "training data."
         )
-    region = design.chain.region(X, design.chain.for_training(design.eps_scale * stated, X))
+    stated = design.chain.for_training(design.eps_scale * stated, X)
+    region = design.chain.training_region(X, stated)
     proofs = fit.check(design.with_rows(region, fitted.class_indices(y, X.shape[0]), None))
     (_, weights, intercepts), fitted = fit.model(), model._fitted(thresholded=False)
     lower = sum(proof.lower for proof in proofs)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._model.sets import Box, Region, Set
+from .._model.sets import Box, CentredSets, Region, Set
 from .._model.sets.unknown import PartlyKnown, closed_and_sides, without_blanks
 from .._rows.finite import check_finite
 from .._support.kinds import is_sparse
@@ -22,6 +22,9 @@ from .cures import RAMPS
 from .encoding import Encoding
 from .missing import Fill
 from .transforms import Names, Transform
+
+_PIECE = 2**20  # cells
+_SPARSE_FROM = 32  # times the caller's columns; with fewer, solvers do better on a dense copy
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +89,13 @@ class Chain:
         medians = chain.fill.medians if chain.fill and missing == "indicator" else None
         if categories or medians is not None:
             chain = replace(chain, encoding=Encoding.fit(X, categories or {}, medians, counted))
-        region = chain.region(X, stated := chain.for_training(stated, X))
-        if missing == "range" and not region.is_box and not (maps and maps[-1]._is_basis):
+        stated = chain.for_training(stated, X)
+        needs_boxes = missing == "range" and not (maps and maps[-1]._is_basis)
+        if needs_boxes and not chain._narrow.region(X, stated).is_box:
             why = " needs boxes, eps = 0 or Ramps, because a missing cell is an interval. "
             cure = Message("Pass ", Option("norm", "linf"), ", or ", RAMPS, ".")
             raise ValueError(Message(Option("missing", "range"), why, cure))
+        region = chain.region(X, stated) if maps else chain.training_region(X, stated)
         for choice in maps:
             sample = Sample(region, chain.names(names), X, stated, classes, counted)
             count, (chain, region) = len(chain.transforms), choice._extend(chain, sample)
@@ -130,6 +135,12 @@ class Chain:
     def sources(self) -> Indices:
         """The caller's column behind each of those that reach the first transform."""
         return np.arange(self.n_features) if self.encoding is None else self.encoding.sources
+
+    @property
+    def rows_at_once(self) -> float:
+        """How many rows may be encoded together. Only many categories set a limit."""
+        width = len(self.sources) if self.encoding else 0
+        return 1 + _PIECE // width if width > 4 * self.n_features else np.inf
 
     @property
     def zero_one(self) -> np.ndarray:
@@ -264,6 +275,27 @@ class Chain:
         for transform in self.transforms:
             region = transform.carry(region)
         return region
+
+    def training_region(self, X: Matrix, stated: Set) -> Region:
+        """``region``, for sets ``for_training``. A line's many categories are held sparse."""
+        encoding, p = self.encoding, self.n_features
+        is_line = not self.transforms and isinstance(self.basis, Identity)
+        is_vast = isinstance(X, np.ndarray) and len(X) > self.rows_at_once
+        if not (encoding and is_line and is_vast and self.n_columns > _SPARSE_FROM * p):
+            return self.region(X, stated)
+        if encoding.medians is None and np.isnan(X[:, encoding.is_zero_one[:p]]).any():
+            return self.region(X, stated)  # a missing category's box spans every one of them
+        narrow = self._narrow.region(X, stated)
+        placed = narrow.placed()
+        sets = placed.sets.simplified().padded(self.n_columns)
+        region = CentredSets(encoding.joined(placed.centres, X), sets)
+        region.points = encoding.joined(narrow.points, X)
+        return region
+
+    @property
+    def _narrow(self) -> Chain:
+        """Without the 0/1 features that follow the caller's columns, none of which has a bar."""
+        return replace(self, encoding=self.encoding and self.encoding.first(self.n_features))
 
     def require_bounded(self, region: Region) -> None:
         """Raise an error that names the cell, if a set has no end and the basis needs one."""

@@ -97,14 +97,44 @@ class Encoding:
             X = X.rechunk({1: -1})
             return X.map_blocks(self.apply, chunks=(X.chunks[0], (width,)), meta=np.empty((0, 0)))
         job = f"Holding {n:,} rows with a column for each category, {width:,} in all,"
-        require_memory(24.0 * n * width, job, "Merge the rare categories, or use fewer rows.")
-        cells = np.asarray(X, dtype=np.float64)[:, self.sources]
-        gaps = np.isnan(cells)
-        new = np.where(self.is_zero_one, cells == self.codes, cells)
-        if self.medians is None:
-            return np.where(gaps, np.nan, new)
-        new = np.where(gaps & ~self.is_zero_one, self.medians[self.sources], new)
-        return np.where(self.codes == IS_MISSING, gaps, new)
+        require_memory(8.0 * n * width, job, "Merge the rare categories, or use fewer rows.")
+        new, X = np.zeros((n, width)), np.asarray(X, dtype=np.float64)
+        new[:, : X.shape[1]] = self._in_place(X)
+        new[self._later_ones(X)] = 1
+        if self.medians is None and (gaps := np.isnan(X)).any():
+            new[gaps[:, self.sources]] = np.nan
+        return new
+
+    def _in_place(self, X: Floats) -> Floats:
+        """The first p new columns."""
+        is_category = self.is_zero_one[: X.shape[1]]
+        numbers = X if self.medians is None else np.where(np.isnan(X), self.medians, X)
+        return np.where(is_category, self.codes[: X.shape[1]] == X, numbers)
+
+    def _later_ones(self, X: Floats) -> tuple[Indices, Indices]:
+        """The row and the column of each 1 in the other new columns."""
+        p, rows, columns = X.shape[1], [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
+        for source in np.unique(self.sources[p:]).tolist():
+            group = p + np.flatnonzero(self.sources[p:] == source)
+            group = group[np.argsort(self.codes[group])]
+            cells = np.where(X[:, source] < 0, NUMBER, np.nan_to_num(X[:, source], nan=IS_MISSING))
+            places = group[np.searchsorted(self.codes[group[:-1]], cells)]
+            rows.append(np.flatnonzero(self.codes[places] == cells))
+            columns.append(places[rows[-1]])
+        return np.concatenate(rows), np.concatenate(columns)
+
+    def first(self, p: int) -> Encoding:
+        """The encoding that makes only the first p new columns."""
+        return Encoding(self.sources[:p], self.codes[:p], self.conditions[:p], self.medians)
+
+    def joined(self, first: Floats, X: Floats) -> Matrix:
+        """A sparse matrix of these first p new columns, and then of X's others."""
+        from scipy.sparse import csr_array
+
+        (rows, columns), shape = self._later_ones(X), (len(X), len(self.sources))
+        start = csr_array(first)
+        start.resize(shape)
+        return start + csr_array((np.ones(len(rows)), (rows, columns)), shape)
 
     def undone(self, new: Floats, X: Floats) -> Floats:
         """Rows in the caller's columns, from ``apply(X)`` once it has been moved."""
@@ -138,8 +168,10 @@ class Encoding:
             return stated
         if isinstance(stated, Ellipsoid):
             stated._check(X)
-            cov = stated._tables["given"].values[:, self.sources][:, :, self.sources]
-            return stated._scale * Ellipsoid(cov * ~(exact[:, :, None] | exact[:, None, :]))
+            held = stated._holding(exact[:, :p])
+            if not (sets := held._about(X).sets).axes.diagonal:
+                return held
+            stated = Bars(sets.extents(), sets.norm)
         inner = getattr(stated, "_stated", stated)  # on Dask, a set is wrapped
         if not isinstance(inner, Bars | Ball | Box | Budget):
             raise ValueError(

@@ -14,6 +14,7 @@ import numpy as np
 from .._data.validation import check_choice
 from .._model.methods import ALGORITHMS, CONIC_METHODS, METHODS
 from .._model.problem import Problem
+from .._model.sets.axes import Leading
 from .._support.messages import Message, Option
 from . import active_set, augmented_lagrangian, coordinate_ascent, costs, interior_point, newton
 from .conic.backends import BUILT_IN, Backend, resolve_backend
@@ -174,7 +175,9 @@ def _in_memory(problem: Problem, conic: bool) -> Iterator[Route]:
         rest = [route for route in _follow(DENSE, problem) if route.algorithm not in sparse_routes]
         if rest and problem.shape[0] * problem.shape[1] <= costs.MOST_COPIED:
             rival = costs.estimate("socp", problem) if conic else np.inf
-            if costs.estimate(rest[0].algorithm, problem) < rival:
+            # A dense algorithm would also write out the exact tail of each row's set.
+            has_exact_tail = conic and isinstance(problem.sets.axes, Leading)
+            if costs.estimate(rest[0].algorithm, problem) < rival and not has_exact_tail:
                 yield from rest
             else:
                 dearer = rest

@@ -90,6 +90,10 @@ class Axes(ABC):
         """A factor for each row, and simpler axes, whose product these are."""
         return 1.0, self
 
+    def movable(self, p: int) -> tuple[Axes, int]:
+        """The axes on the first q features, past which nothing moves; and q."""
+        return self, p
+
 
 class _Diagonal(Axes):
     diagonal = True
@@ -280,6 +284,68 @@ class Factors(Axes):
     @cached_property
     def magnitudes(self) -> Axes:
         return Factors(np.abs(self._maps))
+
+
+class Leading(Axes):
+    """Other axes on the first q features. The rest are exact, and cost a row's set nothing."""
+
+    diagonal = False
+
+    def __init__(self, inner: Axes, q: int, p: int) -> None:
+        self._inner, self._q, self._p, self.shared = inner, q, p, inner.shared
+
+    def _padded(self, array: Floats) -> Floats:
+        array = np.broadcast_to(array, (*array.shape[:-1], self._q))
+        job = f"Holding the sets of {len(array):,} rows with all {self._p:,} features"
+        require_memory(8.0 * array.size / self._q * self._p, job, "Merge the rare categories.")
+        return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, self._p - self._q)])
+
+    def pull(self, w: Floats) -> Floats:
+        return self._inner.pull(w[..., : self._q])
+
+    def push(self, z: Floats) -> Floats:
+        return self._padded(self._inner.push(z))
+
+    def total_push(self, z: Floats) -> Floats:
+        return self._padded(self._inner.total_push(z))
+
+    def least_moves(self, weights: Floats, target: Floats) -> Floats:
+        return self._inner.least_moves(weights, target[: self._q])
+
+    def widths(self, norm: Norm, p: int) -> Floats:
+        return self._padded(self._inner.widths(norm, self._q))
+
+    def total_width(self, norm: Norm, p: int, weights: Floats) -> Floats:
+        return self._padded(self._inner.total_width(norm, self._q, weights))
+
+    def factors(self, p: int) -> Floats:
+        return self._padded(self._inner.factors(self._q))
+
+    def operator(self, p: int) -> Any:
+        matrix = self._inner.operator(self._q)
+        matrix.resize((matrix.shape[0], p))
+        return matrix
+
+    def movable(self, p: int) -> tuple[Axes, int]:
+        return self._inner, self._q
+
+    def take(self, rows: Any) -> Axes:
+        return Leading(self._inner.take(rows), self._q, self._p)
+
+    def rescaled(self, factors: Floats) -> Axes:
+        return Leading(self._inner.rescaled(factors[: self._q]), self._q, self._p)
+
+    def columns(self, ids: Indices) -> Axes:
+        maps = self._inner.factors(self._q)
+        return Factors(maps[:, :, np.minimum(ids, self._q - 1)] * (ids < self._q))
+
+    @property
+    def is_zero(self) -> bool:
+        return self._inner.is_zero
+
+    @property
+    def magnitudes(self) -> Axes:
+        return Leading(self._inner.magnitudes, self._q, self._p)
 
 
 def _same_along_rows(table: Floats) -> bool:

@@ -43,6 +43,7 @@ class Ellipsoid(Set):
     """
 
     _norm = Euclidean()
+    _has_exact_tail = False  # whether X may have more columns than cov, which cannot move
 
     def __init__(self, cov: Any) -> None:
         table = as_labelled(cov, "cov")
@@ -75,18 +76,25 @@ class Ellipsoid(Set):
 
     def _about(self, X: Matrix) -> CentredSets:
         roots, (n, p) = self._tables["cov"].values, X.shape
-        if len(roots) not in (1, n) or roots.shape[2] != p:
+        if len(roots) not in (1, n) or (roots.shape[2] != p and not self._has_exact_tail):
             raise ValueError(
                 f"cov has shape {self._arguments()['cov'].shape}, but X has shape {(n, p)}. It "
                 f"must be ({p}, {p}) or ({n}, {p}, {p})."
             )
-        matrices = self._tables["given"].values
+        matrices, q = self._tables["given"].values, roots.shape[2]
         variances = np.diagonal(matrices, axis1=1, axis2=2)
         if all(np.count_nonzero(matrices[:m]) == np.count_nonzero(variances[:m]) for m in (1, n)):
-            sets = Uncertainty.of(self._norm, np.sqrt(variances), (n, p))  # plain error bars
+            sets = Uncertainty.of(self._norm, np.sqrt(variances), (n, q))  # plain error bars
         else:
-            sets = Uncertainty(self._norm, np.broadcast_to(1.0, (n,)), Factors(roots), p)
-        return CentredSets(X, sets.scaled(self._scale))
+            sets = Uncertainty(self._norm, np.broadcast_to(1.0, (n,)), Factors(roots), q)
+        return CentredSets(X, (sets if q == p else sets.padded(p)).scaled(self._scale))
+
+    def _holding(self, exact: np.ndarray) -> Self:
+        """The set with no move in these cells, (1, p) or (n, p), nor in any column past them."""
+        roots = self._tables["cov"].values * ~exact[:, None]
+        given = self._tables["given"].values * ~(exact[:, :, None] | exact[:, None])
+        tables = {"cov": LabelledArray(roots), "given": LabelledArray(given)}
+        return self._with(_tables=tables, _has_exact_tail=True)
 
 
 def _square_roots(cov: Floats) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._support.types import Floats, Indices, repeated, sum_error
-from .axes import UNSTRETCHED, Axes, CellBars, Factors, SharedBars
+from .axes import UNSTRETCHED, Axes, CellBars, Factors, Leading, SharedBars
 from .euclidean import Euclidean
 from .norm import Norm
 
@@ -111,6 +111,8 @@ class Uncertainty:
         """The weighted sum of ``steps``: shape (p,)."""
         if self.shared and len(moves) == 1:
             return (weights @ self.radii) * self.axes.push(moves)[0]
+        if isinstance(self.axes, Leading):
+            return self.axes.total_push((weights * self.radii)[:, None] * moves)
         return (weights * self.radii) @ self.axes.push(moves)
 
     def extents(self) -> Floats:
@@ -168,6 +170,15 @@ class Uncertainty:
         """The sets as weights that are zero outside these features see them."""
         axes = self.axes if self.norm.symmetric else Factors(self.axes.factors(self.n_features))
         return replace(self, axes=axes.columns(ids), n_features=len(ids))
+
+    def padded(self, p: int) -> Uncertainty:
+        """The sets once exact features follow these, up to p in all."""
+        axes: Axes = Leading(self.axes, self.n_features, p)
+        if self.shared and self.axes.diagonal:
+            axes = SharedBars(axes.push(np.ones((1, self.n_features))))
+        elif self.shared:
+            axes = Factors(axes.factors(p))
+        return replace(self, axes=axes, n_features=p)
 
     def mapped(self, matrix: Floats) -> Uncertainty:
         """The exact images of the sets under x ↦ matrix @ x."""

@@ -137,17 +137,23 @@ class _DiagonalCurves(Curves):
 
 
 class _DenseCurves(Curves):
+    """The table covers only the first q features, since the rest cannot move."""
+
     def _tabulate(self, sets: Uncertainty) -> Floats:
-        maps = sets.axes.factors(p := sets.n_features)
-        job = f"A {p:,} × {p:,} covariance for each of {len(maps):,} sets"
-        require_memory(16.0 * len(maps) * p * p, job, "Use fewer rows or features.")
+        axes, self._q = sets.axes.movable(sets.n_features)
+        maps = axes.factors(q := self._q)
+        job = f"A {q:,} × {q:,} covariance for each of {len(maps):,} sets"
+        require_memory(16.0 * len(maps) * q * q, job, "Use fewer rows or features.")
         return (maps.mT @ maps).reshape(len(maps), -1)
 
     def _pair(self, a: Floats, b: Floats) -> Floats:
-        return np.outer(a, b).ravel()
+        return np.outer(a[: self._q], b[: self._q]).ravel()
 
     def _times(self, rows: Floats, w: Floats) -> Floats:
-        return (rows.reshape(-1, len(w)) @ w).reshape(-1, len(w))
+        products = np.zeros((len(rows), len(w)))
+        products[:, : self._q] = (rows.reshape(-1, self._q) @ w[: self._q]).reshape(-1, self._q)
+        return products
 
     def _matrix(self, row: Floats, features: Indices) -> Floats:
-        return row.reshape(self._sets.n_features, -1)[np.ix_(features, features)]
+        places = np.minimum(features, self._q)
+        return np.pad(row.reshape(self._q, -1), (0, 1))[np.ix_(places, places)]

@@ -26,8 +26,8 @@ def model_entries(problem: Problem) -> float:
     n, p = problem.shape
     entries = problem.rows.whole().nnz if problem.rows.sparse else n * p
     entries += 0 if problem.constraints is None else 2 * problem.constraints.A.nnz
-    axes = problem.sets.axes
-    return entries + 4.0 * (n + p) + 2 * (1 if axes.shared else n) * p * (1 if axes.diagonal else p)
+    axes, q = problem.sets.axes.movable(p)
+    return entries + 4.0 * (n + p) + 2 * (1 if axes.shared else n) * q * (1 if axes.diagonal else q)
 
 
 def require_model_memory(problem: Problem) -> None:
@@ -129,7 +129,8 @@ class Builder:
             return (sets.extents() * self._units) @ size, [variable <= size, -variable <= size]
         t = cp.Variable(1 if sets.shared else n)
         if self.w is not self._variable:
-            self._reach_unit = float((sets.axes.widths(sets.norm, p) * self._units).max())
+            axes, q = sets.axes.movable(p)
+            self._reach_unit = float((axes.widths(sets.norm, q) * self._units[:q]).max())
         self._bound = sets.norm.bound(sets.pulled(self.w) / self._reach_unit, t)
         radii *= self._reach_unit
         return radii * t[0] if sets.shared else cp.multiply(radii, t), self._bound.constraints
