@@ -77,7 +77,9 @@ def test_a_stored_model_serves_the_command_line(read, name, tmp_path):
     now, before = pd.read_csv(out), pd.read_csv(FOLDER / f"{name}-predicted.csv")
     assert now.columns.tolist() == before.columns.tolist()
     assert_array_equal(now[["prediction", "safe"]], before[["prediction", "safe"]])
-    assert_allclose(now.filter(like="certified"), before.filter(like="certified"), rtol=1e-6)
+    radii = before.filter(like="certified")
+    radii = radii.mask(radii < 1e-14, 0)  # a row that is within rounding of a cut now has none
+    assert_allclose(now.filter(like="certified"), radii, rtol=1e-6)
 
 
 def test_the_other_pickled_objects_work():

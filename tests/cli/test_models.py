@@ -95,7 +95,9 @@ def test_missing_cells_and_their_marks_are_remembered(run):
     run(f"{FIT} --na-values=-999 --missing range")
     share = rmm.robust_accuracy(rmm.load_model("m.json"), gaps, y, 0)
     assert f"{share:.2%} whatever the missing cells hold" in run("evaluate m.json stars.csv").out
-    assert "fit the model with --missing range" in run("predict stars.json stars.csv", 2).err
+    assert "--na-values=-999" in run("predict stars.json stars.csv", 2).err
+    refusal = run("predict stars.json stars.csv --na-values=-999", 2).err
+    assert "fit the model with --missing range" in refusal
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,7 @@ def test_the_advice_on_text_columns_and_ids_works(run):
         ("--errors kapa=10%", "Did you mean 'kappa'"),
         ("--errors kappa=-5%", "no pair of columns"),
         ("--errors id=5%", "not among the features"),
-        ("--log sex", "'sex', which is categorical"),
+        ("--log sex", "('sex'), which is categorical"),
         ("--rules --ramps 4", "Choose one"),
         ("--depth 2", "--depth belongs to --rules"),
         ("--knots balanced", "--knots belongs to --ramps"),
