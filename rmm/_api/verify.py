@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,7 @@ class Certificate:
     upper: float
     gap: float
     margin_bound: float
-    violation: float = 0.0
+    violation: float = field(default=0.0, kw_only=True)
 
     def __bool__(self) -> bool:
         return self.status in ("optimal", "infeasible")
@@ -140,7 +140,7 @@ def certificate_of(verdict: Verdict) -> Certificate:
     if problem.constraints is not None and verdict.w is not None:
         violation = problem.constraints.violation(verdict.w, verdict.b)
     margin_bound = 1 / lower if problem.loss.hard and lower else np.inf
-    return Certificate(status, lower, upper, verdict.gap, margin_bound, violation)
+    return Certificate(status, lower, upper, verdict.gap, margin_bound, violation=violation)
 
 
 def verdict_on(answer: Solution | InfeasibleError, posed: PosedProblem) -> Verdict:
