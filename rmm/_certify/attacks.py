@@ -97,7 +97,7 @@ def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Fl
     else:
         for rival, rows in rows_by_class(first):
             attack_lead(rows, rival)
-    for rival in np.flatnonzero((least[lowest > 0] <= 0).any(axis=0)):
+    for rival in np.flatnonzero((least[lowest > 0] <= 0).any(axis=0)).tolist():
         if len(rows := np.flatnonzero((least[:, rival] <= 0) & (lowest > 0) & (first != rival))):
             attack_lead(rows, rival)
     # Every row gets the same draws, so its result does not depend on the others.

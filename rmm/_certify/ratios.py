@@ -6,6 +6,8 @@ saves the pass that would line X up with eps.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._maps.bases.identity import reaches
@@ -17,6 +19,11 @@ from .fitted import FittedModel, rows_by_class, winners
 from .surroundings import growth, roundoff
 
 _IN_CACHE = 2**15  # cells
+
+
+class Radii(NamedTuple):
+    predicted: Indices  # (n,): the class
+    multiple: Floats  # (n,): how many times the row's set it is proved to hold over
 
 
 def has_ratios(fitted: FittedModel, stated: Set) -> bool:
@@ -46,10 +53,10 @@ def summaries(fitted: FittedModel, X: Matrix) -> Floats:
     return table
 
 
-def ratios(fitted: FittedModel, table: Floats, stated: Set) -> tuple[Indices, Floats]:
+def ratios(fitted: FittedModel, table: Floats, stated: Set) -> Radii:
     """The predicted class and the radius of each row, from its ``summaries``."""
     if fitted.n_classes == 2:
-        return ratios_and_bounds(fitted, table, stated)[:2]
+        return Radii(*ratios_and_bounds(fitted, table, stated)[:2])
     sets, predicted = _grown(fitted, len(table), stated), table[:, 0].astype(np.intp)
     multiple = np.empty(len(table))
     for leader, rows in rows_by_class(predicted):
@@ -62,7 +69,7 @@ def ratios(fitted: FittedModel, table: Floats, stated: Set) -> tuple[Indices, Fl
     if not fitted.leads_decide:
         beaten = np.flatnonzero((multiple == 0) & (table[:, 1] > 0))
         multiple[beaten[CentredSets(table[beaten], sets.take(beaten)).is_still]] = np.inf
-    return predicted, multiple
+    return Radii(predicted, multiple)
 
 
 def ratios_and_bounds(
@@ -77,7 +84,7 @@ def ratios_and_bounds(
 
 
 def _grown(fitted: FittedModel, n: int, stated: Set) -> Uncertainty:
-    sets = stated._about(np.broadcast_to(0.0, (n, fitted.chain.n_features))).sets
+    sets = stated._rounded_out()._about(np.broadcast_to(0.0, (n, fitted.chain.n_features))).sets
     return sets.scaled(growth(fitted.chain))
 
 

@@ -53,7 +53,7 @@ class Surroundings:
         slack = np.float64(roundoff(chain)) * sizes
         if chain.basis.only_compares and not chain.transforms:  # an exact cell meets no arithmetic
             slack = slack * np.less(*chain.region(X, stated, np.full(X.shape[0], _VAST)).bounds)
-        return Surroundings(chain, X, stated, slack, chain.blank_rows(X))
+        return Surroundings(chain, X, stated._rounded_out(), slack, chain.blank_rows(X))
 
     def __getitem__(self, rows: Indices) -> Surroundings:
         """The rows with these increasing indices."""

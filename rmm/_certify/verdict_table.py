@@ -20,11 +20,10 @@ from .._support.kinds import is_dask_frame
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
 from .inputs import is_shared, read_inputs
-from .ratios import has_ratios, ratios_and_bounds, summaries
+from .ratios import Radii, has_ratios, ratios_and_bounds, summaries
 from .verdicts import (
     NO_CLASSES,
     NO_NUMBERS,
-    Radii,
     bounds_in,
     on_rows,
     radii,

@@ -15,7 +15,7 @@ from .._rows import map_rows
 from .._rows.blocks import Result
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel, Leads, in_pieces, rows_by_class, score_leads, winners
-from .ratios import has_ratios, ratios, summaries
+from .ratios import Radii, has_ratios, ratios, summaries
 from .roots import largest_multiples
 from .surroundings import Surroundings, take_rows
 
@@ -26,11 +26,6 @@ NO_CLASSES, NO_FLAGS, NO_NUMBERS = np.empty(0, np.intp), np.empty(0, bool), np.e
 class Verdicts(NamedTuple):
     predicted: Indices  # (n,): the class
     safe: np.ndarray  # (n,): whether it is proved to hold over the row's set
-
-
-class Radii(NamedTuple):
-    predicted: Indices  # (n,): the class
-    multiple: Floats  # (n,): how many times the row's set it is proved to hold over
 
 
 class ScoreBounds(NamedTuple):
@@ -58,7 +53,7 @@ def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
     no_rows = np.empty((0, fitted.n_classes + 2))
     table = map_rows(partial(summaries, fitted), X, like=no_rows, finite=True)
     job, p = partial(ratios, fitted), fitted.chain.n_features
-    return Radii(*map_sets(job, table, stated, like=like, n_features=p))
+    return map_sets(job, table, stated, like=like, n_features=p)
 
 
 def verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:

@@ -64,8 +64,8 @@ def draw_explanation(row: Explanation, ax: Axes) -> Axes:
     ax.hlines(places, parts[named], ends, color="black", label="at risk")
     ax.scatter(ends[~is_endless], places[~is_endless], marker="|", color="black")
     if is_endless.any():
-        arrow = {"marker": "<" if sign < 0 else ">", "color": "black", "label": "without limit"}
-        ax.plot(ends[is_endless], places[is_endless], linestyle="", **arrow)
+        arrow = "k<" if sign < 0 else "k>"
+        ax.plot(ends[is_endless], places[is_endless], arrow, label="without limit")
     ax.axvline(0, color=REFERENCE.color, lw=0.8)
     verdict = f"{'safe, up to' if row.multiple > 1 else 'not safe beyond'} {row.multiple:.3g} × eps"
     verdict = verdict if row.multiple else "not safe, however small the bars"

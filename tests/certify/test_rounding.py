@@ -126,6 +126,18 @@ def test_sums_that_cancel_are_never_safe_against_exact_arithmetic(norm, classes,
     assert shares[-1] == 1
 
 
+@pytest.mark.parametrize("chain", [Chain(2), Chain(2, None, (LinearTransform(np.eye(2)),))])
+@pytest.mark.parametrize("unit", [1e-2, 1e-3, 1e-4, 1e-5])
+def test_errors_that_nearly_cancel_still_reach_the_boundary(unit, chain):
+    """Two errors of 1 whose difference has a standard deviation of just the lead."""
+    leads = np.arange(1, 30) * unit
+    sets = Ellipsoid(1 - np.multiply.outer(leads**2 / 2, 1 - np.eye(2)))
+    model, X = binary(chain, [1, -1], 0), np.c_[leads, 0 * leads]
+    assert not rmm.certify(model, X, sets).safe.any()
+    assert rmm.robust_accuracy(model, X, ["b"] * 29, sets) == 0
+    assert rmm.certify(model, X, 0.999 * sets).safe.all()
+
+
 def test_an_exact_value_on_a_rules_cut_is_safe_since_nothing_is_rounded():
     verdicts = rmm.certify(MODELS["rules"](0.3), [[0.3], [0.3]], [[0.0], [1e-30]])
     assert verdicts.prediction.tolist() == ["a", "a"]

@@ -111,6 +111,10 @@ class Set(ABC):
         sets = self._about(X).sets
         return CentredSets(X, sets if multiples is None else sets.scaled(multiples))
 
+    def _rounded_out(self) -> Self:
+        """The set widened by any rounding that is out of proportion to its reach."""
+        return self
+
     def _moves(self, X: Matrix) -> tuple[Floats, Floats]:
         """How far each cell may fall and rise."""
         extents = self._about(X).sets.extents()

@@ -20,6 +20,7 @@ from .uncertainty import Uncertainty
 
 # Of a correlation: what storing a covariance in single precision, or as text, may have cost.
 _SLACK = 1e-6
+_THIN = 2.0**40  # times its rounding; verdicts grow every set by enough for a larger eigenvalue
 
 
 @public("rmm.sets")
@@ -43,6 +44,7 @@ class Ellipsoid(Set):
     """
 
     _norm = Euclidean()
+    _has_thin_axes = True  # whether an eigenvalue of the correlations may have lost many digits
     _has_exact_tail = False  # whether X may have more columns than cov, which cannot move
 
     def __init__(self, cov: Any) -> None:
@@ -57,7 +59,9 @@ class Ellipsoid(Set):
             raise ValueError("cov has several units. Pass plain numbers, in the units of X.")
         units = table.units and table.units[0] and (table.units[0] ** 0.5,)
         matrices = matrices.reshape(-1, *matrices.shape[-2:])
-        roots = LabelledArray(_square_roots(matrices), table.columns, None, units)
+        factors, values = _square_roots(matrices)
+        roots = LabelledArray(factors, table.columns, None, units)
+        self._set(_has_thin_axes=bool(((values > 0) & (values < _THIN * _rounding(values))).any()))
         self._set(_tables={"cov": roots, "given": LabelledArray(matrices)})
 
     def _arguments(self) -> dict[str, Any]:
@@ -89,6 +93,16 @@ class Ellipsoid(Set):
             sets = Uncertainty(self._norm, np.broadcast_to(1.0, (n,)), Factors(roots), q)
         return CentredSets(X, (sets if q == p else sets.padded(p)).scaled(self._scale))
 
+    def _rounded_out(self) -> Self:
+        """Each eigenvalue is known only to the rounding of the largest, so thin axes grow most."""
+        if not self._has_thin_axes:
+            return self
+        roots = self._tables["cov"].values
+        variances = (squares := roots**2).sum(axis=1, keepdims=True)
+        values = (squares / np.where(variances > 0, variances, 1)).sum(axis=2)
+        growth = np.sqrt(1 + _rounding(values) / np.where(values > 0, values, np.inf))
+        return self._with(_tables=self._tables | {"cov": LabelledArray(roots * growth[:, :, None])})
+
     def _holding(self, exact: np.ndarray) -> Self:
         """The set with no move in these cells, (1, p) or (n, p), nor in any column past them."""
         roots = self._tables["cov"].values * ~exact[:, None]
@@ -97,8 +111,11 @@ class Ellipsoid(Set):
         return self._with(_tables=tables, _has_exact_tail=True)
 
 
-def _square_roots(cov: Floats) -> Floats:
-    """For each matrix, an F with FᵀF = cov. It goes by correlations, so units cost no digits."""
+def _square_roots(cov: Floats) -> tuple[Floats, Floats]:
+    """For each matrix, an F with FᵀF = cov; and the eigenvalues of its correlations.
+
+    It goes by correlations, so that units cost no digits.
+    """
     _refuse(~(np.abs(cov) <= LARGEST).all(axis=(1, 2)), "is not finite", "Fill in every entry.")
     variances = np.diagonal(cov, axis1=1, axis2=2)
     cure = "Check its signs, and that no correlation is beyond ±1."
@@ -111,8 +128,13 @@ def _square_roots(cov: Floats) -> Floats:
     _refuse(beyond.any(axis=(1, 2)), "is not positive semidefinite", cure)
     values, vectors = np.linalg.eigh((cov + cov.mT) / np.where(products > 0, 2 * products, 1.0))
     _refuse(values[:, 0] < -_SLACK * values[:, -1], "is not positive semidefinite", cure)
-    values[values < 4 * cov.shape[1] * ROUNDOFF * values[:, -1:]] = 0  # rounding, not variance
-    return np.sqrt(values)[:, :, None] * vectors.mT * deviations[:, None, :]
+    values[values < _rounding(values)] = 0  # rounding, not variance
+    return np.sqrt(values)[:, :, None] * vectors.mT * deviations[:, None, :], values
+
+
+def _rounding(values: Floats) -> Floats:
+    """The error of each row of eigenvalues, (m, p): shape (m, 1)."""
+    return 4 * values.shape[1] * ROUNDOFF * values.max(axis=1, keepdims=True)
 
 
 def _refuse(faulty: Any, fault: str, cure: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,6 +47,9 @@ class PartlyKnown(Set):
 
     def _check(self, X: Matrix) -> None:
         without_blanks(closed_and_sides(self)[0], X)[0]._check(X)
+
+    def _rounded_out(self) -> Self:
+        return self._with(_tables=self._tables | closed_and_sides(self)[0]._rounded_out()._tables)
 
     def _region(self, X: Matrix, multiples: Floats | None = None) -> Region:
         """Its blank bars must have been taken out, as ``Chain.complete`` does."""
