@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from rmm._solvers import costs
+from rmm._support import jit
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
@@ -23,13 +24,14 @@ settings.load_profile("seeded")
 
 
 # Routes depend on the work that the process has done, and no test may depend on those before it.
-costs.Process.work = math.inf
+costs.Process.work = jit.Kernel.interpreted = math.inf
 
 
 @pytest.fixture
 def new_process(monkeypatch):
     """Route solves as at the start of a script, where small ones compile nothing."""
     monkeypatch.setattr(costs.Process, "work", 0.0)
+    monkeypatch.setattr(jit.Kernel, "interpreted", 0.0)
 
 
 @pytest.fixture(scope="session")

@@ -11,5 +11,6 @@ from contextlib import suppress
 # harness is to give warm figures, so it counts as having done enough work to start that code.
 with suppress(ImportError):  # an older baseline always starts it
     from rmm._solvers.costs import Process
+    from rmm._support.jit import Kernel
 
-    Process.work = math.inf
+    Process.work = Kernel.interpreted = math.inf

@@ -18,6 +18,7 @@ from .._support.kinds import is_sparse
 from .._support.types import Floats, Indices, Matrix
 
 _CHUNK = 2**17  # entries copied at a time, which then stay in cache
+_OPERATIONS = 50  # of the kernels, for each entry
 _SPLITTER = 2.0**27 + 1  # Veltkamp's: it parts a float into two halves whose products are exact
 
 
@@ -68,7 +69,7 @@ def _chunks(block: Matrix, ids: Indices) -> Iterator[tuple[Indices, Floats, Indi
 
 def _score_block(block: Matrix, first_row: int, w: Floats, b: float) -> Floats:
     chunks = _chunks(block, np.arange(block.shape[0]))
-    scores = interpreted_if_brief(_scores, block.size)
+    scores = interpreted_if_brief(_scores, _OPERATIONS * block.size)
     return join([scores(data, columns, starts, w, b) for _, data, columns, starts in chunks])
 
 
@@ -78,7 +79,7 @@ def _sum_block(block: Matrix, first_row: int, weights: Floats) -> ColumnSums:
     least, most, by_row = np.full(p, np.inf), np.full(p, -np.inf), 0.0
     for some, data, columns, starts in _chunks(block, ids):
         sums = head, tail, terms, stored, least, most
-        accumulate = interpreted_if_brief(_accumulate, len(data))
+        accumulate = interpreted_if_brief(_accumulate, _OPERATIONS * len(data))
         by_row += accumulate(data, columns, starts, weights[some], sums)
     has_zero = stored < len(ids)
     least[has_zero], most[has_zero] = least[has_zero].clip(max=0), most[has_zero].clip(min=0)

@@ -11,7 +11,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordered sums let loops vectorise; NaN and inf keep their meaning.
 _OPTIONS = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-_MOST_INTERPRETED = 200_000  # loop steps: about as long as starting numba takes
+_MOST_INTERPRETED = 1e7  # operations of about 50 ns: as long as starting numba takes
 
 _lock = threading.RLock()
 _undeclared: list[tuple[Callable[..., Any], dict[str, Any]]] = []  # inner kernels new to numba
@@ -20,8 +20,8 @@ _undeclared: list[tuple[Callable[..., Any], dict[str, Any]]] = []  # inner kerne
 class Kernel:
     """A function that is compiled, or loaded from numba's cache, when it is first called."""
 
-    has_started = False  # whether any kernel has been
-    interpreted_steps = 0  # in this process so far
+    interpreted = 0.0  # the operations that ``interpreted_if_brief`` has been asked about
+    _has_started = False
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         update_wrapper(self, function)
@@ -38,9 +38,9 @@ class Kernel:
         from . import compiler
 
         with _lock:
-            if not Kernel.has_started:
+            if not Kernel._has_started:
                 compiler.start(Kernel, _prefetch_address)
-                Kernel.has_started = True
+                Kernel._has_started = True
             while _undeclared:
                 compiler.declare_inner(*_undeclared.pop())
             self._compiled = self._compiled or compiler.dispatcher(self.function, self._options)
@@ -71,13 +71,13 @@ def strict_inner_kernel(function: F) -> F:
     return inner_kernel(function, fastmath=False)
 
 
-def interpreted_if_brief(strict: F, steps: int) -> F:
-    """A strict kernel as plain Python, until the steps so far would have repaid starting numba.
+def interpreted_if_brief(strict: F, operations: int) -> F:
+    """A strict kernel as plain Python, until the work so far would have repaid starting numba.
 
     Both round alike, so the choice changes no bit of the result.
     """
-    Kernel.interpreted_steps += steps
-    if Kernel.has_started or Kernel.interpreted_steps > _MOST_INTERPRETED:
+    Kernel.interpreted += operations
+    if Kernel.interpreted > _MOST_INTERPRETED:
         return strict
     return cast(F, np.errstate(all="ignore")(cast(Kernel, strict).function))
 

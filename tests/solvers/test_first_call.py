@@ -10,6 +10,7 @@ from scipy import sparse
 
 import rmm
 from rmm._certificate import compensated
+from rmm._model.posing import pose
 from rmm._solvers import costs, interior_point
 from rmm._support import jit
 
@@ -115,20 +116,49 @@ def test_a_stand_in_that_does_not_fit_in_memory_hands_over(new_process, monkeypa
     assert rmm.solve_rm(*data(), 0.1).algorithm == "active_set"
 
 
+def both_ways(call, monkeypatch):
+    """The results of compiled code, and of the interpreter."""
+    compiled = call()
+    monkeypatch.setattr(jit, "_MOST_INTERPRETED", np.inf)
+    return compiled, call()
+
+
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_the_judges_sums_are_the_same_bits_interpreted_and_compiled(form, monkeypatch):
     X, y = data()
-    rows = rmm._model.posing.pose(form(X * 10.0 ** np.arange(10) + 1e9), y, 0.0).problem.rows
+    rows = pose(form(X * 10.0 ** np.arange(10) + 1e9), y, 0.0).problem.rows
 
-    def sums(most_interpreted):
-        monkeypatch.setattr(jit, "_MOST_INTERPRETED", most_interpreted)
-        monkeypatch.setattr(
-            jit.Kernel, "has_started", jit.Kernel.has_started and not most_interpreted
-        )
+    def sums():
         both = *compensated.column_sums(rows, y / 3), *compensated.row_scores(rows, X[0], 0.1)
-        return np.hstack(both).tolist()
+        return np.hstack(both)
 
-    assert sums(0) == sums(np.inf)
+    np.testing.assert_array_equal(*both_ways(sums, monkeypatch))
+
+
+@pytest.fixture(scope="module")
+def rules():
+    X = np.random.default_rng(0).normal(size=(300, 12))
+    model = rmm.RMClassifier(features=rmm.features.Rules(12, random_state=0))
+    return model.fit(X, X[:, 0] * X[:, 1] > X[:, 2], eps=rmm.sets.Box(0.05))
+
+
+def test_rules_give_the_same_bits_interpreted_and_compiled(rules, monkeypatch):
+    X, bars = data(150, 12)[0], np.random.default_rng(1).choice([0, 0.1, 0.3], (150, 12))
+
+    def answers():
+        radii = rmm.certified_radius(rules, X, rmm.sets.Box(bars))
+        return np.hstack([rules.decision_function(X), radii])
+
+    np.testing.assert_array_equal(*both_ways(answers, monkeypatch))
+
+
+def test_saved_rules_predict_and_certify_a_few_rows_without_numba(rules, tmp_path):
+    rmm.save_model(rules, tmp_path / "rules.json")
+    code = f"""
+model = rmm.load_model({str(tmp_path / "rules.json")!r})
+model.predict(X), rmm.certify(model, X, rmm.sets.Box(bars))
+"""
+    assert script(code + HEAVY).stdout == "heavy:\n"
 
 
 @pytest.mark.parametrize("is_watched", [True, False])

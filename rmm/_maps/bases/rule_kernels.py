@@ -9,14 +9,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._support.jit import inner_kernel, kernel
+from ..._support.jit import strict_inner_kernel, strict_kernel
 from ..._support.types import Floats, Indices
 from .weighted_rules import WeightedRules
 
 _BLOCK = 128
 
 
-@kernel
+def operations(n: int, rules: WeightedRules) -> int:
+    """About how many a kernel makes for each pair of ends of n rows."""
+    return 4 * (n + _BLOCK) * (len(rules.cuts) + 2 * len(rules.weights) + 2 * len(rules.used))
+
+
+@strict_kernel
 def worst_sums(low: Floats, high: Floats, rules: WeightedRules) -> Floats:
     """The sum of the weights that count, shape (n,). Its order is fixed, so it is monotone."""
     sums, values = np.zeros(len(low)), np.empty(_BLOCK)
@@ -30,7 +35,7 @@ def worst_sums(low: Floats, high: Floats, rules: WeightedRules) -> Floats:
     return sums
 
 
-@kernel
+@strict_kernel
 def worst_values(low: Floats, high: Floats, rules: WeightedRules) -> np.ndarray:
     """Whether each weight counts: shape (n, m)."""
     counts, values = np.empty((len(low), len(rules.weights)), dtype=np.bool_), np.empty(_BLOCK)
@@ -44,7 +49,7 @@ def worst_values(low: Floats, high: Floats, rules: WeightedRules) -> np.ndarray:
     return counts
 
 
-@inner_kernel
+@strict_inner_kernel
 def _load(low: Floats, high: Floats, used: Indices, first: int, ends: Floats) -> int:
     """Copy a block's low and high ends into ``ends``, (2, q, _BLOCK). Returns its row count."""
     size = min(_BLOCK, len(low) - first)
@@ -54,7 +59,7 @@ def _load(low: Floats, high: Floats, used: Indices, first: int, ends: Floats) ->
     return size
 
 
-@inner_kernel
+@strict_inner_kernel
 def _evaluate(ends: Floats, rules: WeightedRules, r: int, values: Floats) -> None:
     """Set ``values``, (_BLOCK,), to rule r's weight where it counts, and to 0 elsewhere."""
     _, starts, places, sides, cuts, w = rules
@@ -71,7 +76,7 @@ def _evaluate(ends: Floats, rules: WeightedRules, r: int, values: Floats) -> Non
                 values[i] = values[i] if end[i] <= cut else 0.0
 
 
-@kernel
+@strict_kernel
 def first_flips(
     low: Floats, high: Floats, later_low: Floats, later_high: Floats, rules: WeightedRules, b: float
 ) -> Floats:
@@ -80,7 +85,9 @@ def first_flips(
     used, starts, places, sides, cuts, w = rules
     flips, times = np.empty(len(low)), np.empty((len(w), _BLOCK + 8))
     ends, paces = np.zeros((2, len(used), _BLOCK)), np.zeros((2, len(used), _BLOCK))
-    events, best = np.empty((2, len(w) + 1)), b + np.maximum(w, 0).sum()
+    events, best = np.empty((2, len(w) + 1)), b
+    for weight in w:
+        best += max(weight, 0.0)
     for first in range(0, len(low), _BLOCK):
         size = _load(low, high, used, first, ends)
         _load(later_low, later_high, used, first, paces)
@@ -110,7 +117,7 @@ def first_flips(
     return flips
 
 
-@inner_kernel
+@strict_inner_kernel
 def _weighted_select(events: Floats, count: int, total: float) -> float:
     """The first time by which the losses add up to the total.
 

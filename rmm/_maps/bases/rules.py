@@ -14,9 +14,12 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from ..._model.sets import Region
+from ..._support.jit import interpreted_if_brief
 from ..._support.types import Floats, Indices
 from .base import Basis
 from .padded import PaddedRegion
+from .rule_attack import lowest_points
+from .rule_kernels import first_flips, operations, worst_sums, worst_values
 from .weighted_rules import WeightedRules
 
 Condition: TypeAlias = tuple[int, int, float]  # a column, +1 for > or −1 for ≤, and a cut
@@ -77,39 +80,29 @@ class RuleBasis(Basis):
 
     def values(self, low: Floats, high: Floats, w: Floats) -> np.ndarray:
         """Whether each rule holds, at its worst for its weight, over each box: shape (n, width)."""
-        from .rule_kernels import worst_values
-
-        return worst_values(_plain(low), _plain(high), self._in_use(w))
+        return self._run(worst_values, (_plain(low), _plain(high)), w)
 
     def scores(self, X: Floats, weights: Floats) -> Floats:
-        from .rule_kernels import worst_sums
-
         X = _plain(X)
-        return np.column_stack([worst_sums(X, X, self._in_use(w)) for w in weights])
+        return np.column_stack([self._run(worst_sums, (X, X), w) for w in weights])
 
     def rounding(self, weights: Floats) -> Floats:
         sizes = abs(weights).sum() if len(weights.shape) == 1 else [abs(w).sum() for w in weights]
         return 2.0**-46 * np.asarray(sizes)
 
     def least(self, region: PaddedRegion, weights: Floats) -> Floats:
-        from .rule_kernels import worst_sums
-
-        low, high = plain_bounds(region)
-        return np.column_stack([worst_sums(low, high, self._in_use(w)) for w in weights])
+        ends = plain_bounds(region)
+        return np.column_stack([self._run(worst_sums, ends, w) for w in weights])
 
     def guess_radii(
         self, region_at: Callable[[float], PaddedRegion], weights: Floats, intercepts: Floats
     ) -> Floats:
         """As if the sets grew steadily, at the pace at which they start."""
-        from .rule_kernels import first_flips
-
         ends = *plain_bounds(region_at(_TINY)), *plain_bounds(region_at(_SMALL))
         sums = zip(weights, intercepts - self.rounding(weights), strict=True)
-        return _SMALL * np.min([first_flips(*ends, self._in_use(w), b) for w, b in sums], axis=0)
+        return _SMALL * np.min([self._run(first_flips, ends, w, b) for w, b in sums], axis=0)
 
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
-        from .rule_attack import lowest_points
-
         target = lowest_points(_plain(region.points), *plain_bounds(region), self._in_use(w), b)
         yield region.lowest(region.points - target, target)
 
@@ -123,6 +116,11 @@ class RuleBasis(Basis):
     @cached_property
     def _starts(self) -> Indices:
         return np.r_[0, np.cumsum(self.counts)]
+
+    def _run(self, kernel: Any, ends: tuple[Floats, ...], w: Floats, *rest: float) -> np.ndarray:
+        rules = self._in_use(w)
+        work = len(ends) // 2 * operations(len(ends[0]), rules)
+        return interpreted_if_brief(kernel, work)(*ends, rules, *rest)
 
     def _in_use(self, w: Floats) -> WeightedRules:
         rules = self.take(w != 0)

@@ -1,4 +1,4 @@
-"""Rules as the kernels take them. This file needs no numba, so that a model can load without it."""
+"""Rules as the kernels take them. numba's caches name this module, and fail if it is moved."""
 
 from typing import NamedTuple
 

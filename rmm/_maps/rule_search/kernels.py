@@ -8,6 +8,9 @@ touches it. So the two bins of a cell are stored as a vote of +1 reads them on e
 
 Weights are fitted under Huber's smoothing of the hinge, in single precision, with each row's cost
 in units of C.
+
+numba compiles each NumPy function that a kernel calls, and ``max`` of an array alone takes it half
+a second. So the kernels call little besides ``np.empty``.
 """
 
 from __future__ import annotations
@@ -129,7 +132,6 @@ def sweep(matrix: Floats, pivots: Indices) -> Floats:
     return ratios
 
 
-@kernel
 def grow(
     bins: Bins, vote: int, parents: np.ndarray, count: int, objective: Objective, seed: int
 ) -> tuple[np.ndarray, np.ndarray, Floats]:
@@ -137,14 +139,30 @@ def grow(
 
     A rule may start from one of the ``parents``, (m, depth, 3). Each updates the scores.
     """
-    np.random.seed(seed)  # noqa: NPY002 (numba keeps this state for each thread)
-    n, p = bins.by_row.shape[:2]
     rules = np.full((count, parents.shape[1], 3), -1, dtype=np.int32)
-    covers, weights = np.zeros((count, n), dtype=np.uint8), np.zeros(count)
-    n_tried = min(int(np.ceil(COLUMN_SHARE * p)), MOST_COLUMNS)
-    sums = np.empty((n_tried, 2, bins.n_cuts.max() + 1, 2), dtype=np.float32)
+    grown = rules, np.zeros((count, len(bins.y)), dtype=np.uint8), np.zeros(count)
+    n_tried = min(int(np.ceil(COLUMN_SHARE * len(bins.n_cuts))), MOST_COLUMNS)
+    _grow(bins, vote, parents, objective, seed, n_tried, bins.n_cuts.max() + 1, grown)
+    return grown
+
+
+@kernel
+def _grow(
+    bins: Bins,
+    vote: int,
+    parents: np.ndarray,
+    objective: Objective,
+    seed: int,
+    n_tried: int,
+    n_bins: int,
+    grown: tuple[np.ndarray, np.ndarray, Floats],
+) -> None:
+    """Fill in the three arrays that ``grow`` returns."""
+    np.random.seed(seed)  # noqa: NPY002 (numba keeps this state for each thread)
+    (rules, covers, weights), n = grown, len(bins.y)
+    sums = np.empty((n_tried, 2, n_bins, 2), dtype=np.float32)
     sample, gains = np.empty(n + 1, dtype=np.uint32), np.empty(n, dtype=np.float32)
-    for r in range(count):
+    for r in range(len(rules)):
         size = _draw_rows(bins.y, vote, objective, sample, gains)
         if len(parents) and _uniform() < FROM_A_PARENT:
             parent = parents[int(_uniform() * len(parents))]
@@ -155,10 +173,17 @@ def grow(
                         rules[r, length, part] = parent[slot, part]
                     length += 1
         _improve(bins, vote, rules[r], sample[:size], gains, sums, objective)
-        if rules[r, :, 0].max() >= 0:
+        if _has_condition(rules[r]):
             _cover(bins, vote, rules[r], covers[r])
             weights[r] = _step(bins, covers[r], vote, 0.0, objective)
-    return rules, covers, weights
+
+
+@inner_kernel
+def _has_condition(rule: np.ndarray) -> bool:
+    count = 0
+    for slot in range(len(rule)):
+        count += rule[slot, 0] >= 0
+    return count > 0
 
 
 @inner_kernel
@@ -203,7 +228,10 @@ def _improve(
 ) -> None:
     """Add the best condition while one helps. Then choose each again, given all the others."""
     _, _, ridge, charge = objective
-    depth, columns = len(rule), np.arange(len(bins.n_cuts))
+    depth, columns = len(rule), np.empty(len(bins.n_cuts), dtype=np.intp)
+    for j in range(len(columns)):
+        columns[j] = j
+    tried = np.empty(len(sums), dtype=np.intp)
     rows, is_full = np.empty(len(sample) + 1, dtype=np.uint32), False
     for turn in range(2 * depth):
         slot = turn % depth
@@ -219,7 +247,7 @@ def _improve(
         for q in range(len(sums)):
             pick = q + int(_uniform() * (len(columns) - q))
             columns[q], columns[pick] = columns[pick], columns[q]
-        tried = columns[: len(sums)].copy()
+            tried[q] = columns[q]
         tried[0] = tried[0] if is_new else rule[slot, 0]
         rule[slot, 0] = -1
         step = 1 + size // MOST_COUNTED
@@ -265,7 +293,7 @@ def _choose(
         for q in range(len(tried)):
             sums[q, 0, row[np.uintp(tried[q]), first], agrees] += g
             sums[q, 1, row[np.uintp(tried[q]), 1 - first], agrees] += g
-    best = _merit(gain, mass, ridge, charge) if rule[:, 0].max() >= 0 else -np.inf
+    best = _merit(gain, mass, ridge, charge) if _has_condition(rule) else -np.inf
     for q in range(len(tried)):
         n_cuts = bins.n_cuts[tried[q]]
         for side in range(2):
