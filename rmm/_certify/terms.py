@@ -99,7 +99,8 @@ def _rule_lines(
 ) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     lines, used = [], np.flatnonzero(w)
     spreads = abs(w[used]) * np.sqrt(basis.shares[used] * (1 - basis.shares[used]))
-    for rule in used[np.argsort(-spreads, kind="stable")]:
+    # In single precision, so that rules which tie are not ordered by a solver's rounding.
+    for rule in used[np.argsort(-spreads.astype(np.float32), kind="stable")]:
         conditions = [(labels[j], side, cut) for j, side, cut in basis.conditions(rule)]
         text = " and ".join(label.condition(side, cut) for label, side, cut in conditions)
         units = {f"{label.text}: {label.unit}": None for label, _, _ in conditions if label.unit}
