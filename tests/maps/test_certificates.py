@@ -4,10 +4,9 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from support import any_features
+from support import any_features, drawn
 
 import rmm
 from rmm.features import Linear, Log, Ramps, Rules
@@ -70,8 +69,9 @@ def is_exact(maps, kind, n_classes, multi_class):
     return maps in ("none", "linear") or (kind in BOXES and "linear, r" not in maps)
 
 
-@settings(max_examples=120)
-@given(
+@drawn(
+    20,
+    120,
     st.sampled_from(list(MAPS)),
     st.sampled_from(BOXES + OTHERS),
     st.booleans(),

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
+from support import drawn
 
 import rmm
 from rmm.features import Linear, Log, Ramps
@@ -34,8 +34,9 @@ def test_float32_data_make_no_cliff():
         assert len(knots(rmm.RMClassifier(features=Ramps()).fit(X, [0, 1], eps=Box(0.1)))[0]) == 3
 
 
-@settings(max_examples=60)
-@given(
+@drawn(
+    10,
+    60,
     st.integers(0, 10**6),
     st.sampled_from([0.1, 0.01, 1 / 3, 0.7, 1e-9, 2.54, 1e12]),
     st.sampled_from(["plain", "log", "balanced"]),

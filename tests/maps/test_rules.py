@@ -8,11 +8,11 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import Bounds, LinearConstraint, milp
 from sklearn.utils.estimator_checks import check_estimator
+from support import drawn
 
 import rmm
 from rmm.features import Linear, Log, Ramps, Rules
@@ -89,9 +89,10 @@ def test_terms_of_linear_and_additive_models():
     assert rmm.terms(additive).set_index("term").weight["c"] == pytest.approx(spread, rel=1e-2)
 
 
-@settings(max_examples=25)
-@given(st.integers(0, 10**6), st.integers(2, 3), st.sampled_from(["ovo", "ovr"]), st.booleans())
 @pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
+@drawn(
+    4, 25, st.integers(0, 10**6), st.integers(2, 3), st.sampled_from(["ovo", "ovr"]), st.booleans()
+)
 def test_certificates_against_every_cell_of_the_grid_of_cuts(seed, classes, multi, gaps):
     """A point in each cell that the cuts make is an exact search."""
     rng = np.random.default_rng(seed)
@@ -286,6 +287,7 @@ def test_what_rules_cannot_take_is_refused_by_name():
 
 @pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.slow
 def test_scikit_learns_checks():
     check_estimator(rmm.RMClassifier(features=Rules(20)))
 

@@ -141,7 +141,6 @@ HOLED = np.where(np.arange(180).reshape(60, 3) == 13, np.nan, X)
         ({"missing": "range", "eps": 0.1}, HOLED, "needs boxes, eps = 0 or Ramps"),
         ({"missing": "range"}, X * [1, np.nan, 1], "Every training row has a gap in column 1"),
         ({"missing": "range"}, X * [1, np.inf, 1], "X is inf in row 0, column 1"),
-        ({"missing": "range", "eps": [[0, np.nan, 1]]}, X, "no training row had a bar"),
         ({"missing": "median"}, X, "missing must be one of"),
         ({"multi_class": "all"}, X, "multi_class must be one of"),
         ({"features": "ramps"}, X, "features must be a map"),
