@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import pickle
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,8 +23,7 @@ import rmm
 from harness import public_data, workloads
 from harness.commands import add_data_option, skip_if_missing
 from harness.measuring import seconds_of
-from harness.report import Table, duration, figure, progress, size
-from harness.speed.models import traced_bytes
+from harness.report import Table, duration, figure, progress
 from rmm.features import Ramps, Rules
 from rmm.sets import Box
 
@@ -109,14 +109,21 @@ def classes(folder: Path | None, toy: bool) -> Iterator[Ratio]:
         yield Ratio(f'{name}, linear, "ovr", 300 classes', ours, "30 classes", theirs, 20)
 
 
+def _kilobytes(n_bytes: float) -> str:
+    return f"{figure(n_bytes / 1000)} kB"
+
+
 def rules_memory(folder: Path | None, toy: bool) -> Iterator[Ratio]:
     def bytes_a_pair(n_classes: int) -> float:
-        X, y = _clusters(n_classes, 100 * n_classes, 5)
-        fit = partial(rmm.RMClassifier(features=Rules(5 if toy else 100)).fit, X, y, eps=Box(0.05))
-        return traced_bytes(fit) / math.comb(n_classes, 2)
+        """Of the model. The peak of a small fit is the search's, which all pairs share."""
+        X, y = _clusters(n_classes, 40 * n_classes, 5)
+        model = rmm.RMClassifier(features=Rules(10, 3)).fit(X, y, eps=Box(0.05))
+        return len(pickle.dumps(model)) / math.comb(n_classes, 2)
 
-    _, few, many = (bytes_a_pair(k) for k in ((2, 3, 4) if toy else (2, 6, 24)))  # one compiles
-    yield Ratio("Memory of Rules for each pair of 24 classes", many, "6 classes", few, 1.5, size)
+    few, many = (bytes_a_pair(k) for k in ((3, 4) if toy else (6, 24)))
+    yield Ratio(
+        "Memory of Rules for each pair of 24 classes", many, "6 classes", few, 1.5, _kilobytes
+    )
 
 
 CASES = {
