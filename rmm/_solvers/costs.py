@@ -6,6 +6,8 @@ that decides a route is here. ``benchmarks/speed.py routing`` shows the effect o
 
 from __future__ import annotations
 
+import numpy as np
+
 from .._model.methods import CONIC_METHODS
 from .._model.problem import Problem
 
@@ -28,6 +30,7 @@ HARD_MARGIN = 3  # times as many for the two algorithms that lean on the bound Î
 FILL = 3.0  # the dense block in a sparse factor has this many rows for each âˆš(entries of X)
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
 SHORT_STEPS = 5  # times as many then, under the squared hinge
+FEW_COLUMNS = 130  # of sparse X, up to which dense steps on just those beat passes over all
 COMPILED = 2000, 64  # rows and columns, up to which the augmented Lagrangian's rounds are one call
 
 # An algorithm that can stall hands over once it has used this share of the next one's estimate.
@@ -58,6 +61,15 @@ def is_worth_copying(problem: Problem) -> bool:
 
 def has_few_rows(problem: Problem) -> bool:
     return problem.shape[0] <= ROWS_A_COLUMN * problem.shape[1]
+
+
+def has_few_columns(problem: Problem) -> bool:
+    """Whether boxes leave few columns that are larger than their bars, and so can earn a weight."""
+    if problem.sets.is_zero or not problem.sets.is_separable:
+        return False
+    ids = np.arange(0, problem.shape[0], 1 + problem.shape[0] // 1000)
+    bars = problem.sets.take(ids).total_extent(np.ones(len(ids)))
+    return np.count_nonzero(abs(problem.rows.take(ids)).sum(axis=0) > bars) <= FEW_COLUMNS
 
 
 def is_compiled(problem: Problem) -> bool:

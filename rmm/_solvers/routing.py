@@ -89,6 +89,7 @@ DASK = (
 # Sparse X follows SPARSE, unless a dense copy is as quick to read. It then follows DENSE too, if a
 # copy is small enough and that is estimated cheaper than cvxpy; if not, after cvxpy has failed.
 SPARSE = (
+    Line("sparse X, boxes that leave few columns", costs.has_few_columns, LAGRANGIAN, (ASCENT,)),
     Line("sparse X, a smooth loss, boxes or ℓ1", _is_smooth_box_or_lasso, NEWTON, (LAGRANGIAN,)),
     Line("sparse X, boxes or ℓ1", _is_box_or_lasso, ASCENT, (LAGRANGIAN,)),
     Line("sparse X, a smooth loss", _is_smooth, NEWTON),
