@@ -2,16 +2,19 @@
 
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 from scipy.optimize import Bounds
 
 import rmm
 from rmm._model.posing import pose
-from rmm._solvers import costs, routing
+from rmm._solvers import augmented_lagrangian, costs, newton, routing
+from rmm._support.budget import Budget
 
 DOC = (Path(__file__).parents[2] / "docs" / "solvers.md").read_text(encoding="utf-8")
 SHORT = {
@@ -25,6 +28,7 @@ SHORT = {
 }
 SETS = {
     "none": lambda n, p: (0.0, "l2"),
+    "wide boxes": lambda n, p: (3.0, "linf"),
     "ℓ2 radii": lambda n, p: (0.1, "l2"),
     "ℓ2, a bar per feature": lambda n, p: (bars(1, p), "l2"),
     "ℓ2, a bar per cell": lambda n, p: (bars(n, p), "l2"),
@@ -43,10 +47,10 @@ def bars(n, p):
 
 
 def problem(shape, sets, options, form="dense"):
-    """Routes depend on sizes and kinds alone, so X need hold nothing in particular."""
+    """Routes depend on sizes and kinds alone, and on whether sparse X outweighs its boxes."""
     n, p = shape
     if form == "sparse":
-        X = sparse.random_array(shape, density=12 / p, rng=0, format="csr")
+        X = 1000 * sparse.random_array(shape, density=12 / p, rng=0, format="csr")
     else:
         X = np.ones(shape) if form == "dense" else da.ones(shape, chunks=(n // 2, p))
     eps, norm = SETS[sets](n, p)
@@ -82,6 +86,7 @@ PINNED = [
     ((100, 50), BALL, HARD, "sparse", "AS IP socp fixed_norm"),
     ((5574, 8713), BALL, HINGE, "sparse", "CA socp CA"),
     ((5574, 8713), BOX, HINGE, "sparse", "CA AL socp CA"),
+    ((5574, 8713), "wide boxes", HINGE, "sparse", "AL CA socp CA"),
     ((5574, 8713), BALL, HINGE | {"l1_ratio": 1}, "sparse", "AL socp"),
     ((5574, 8713), BALL, SMOOTH, "sparse", "N socp N"),
     ((5574, 8713), BALL, SMOOTH | {"l1_ratio": 0.5}, "sparse", "N AL socp N"),
@@ -136,7 +141,7 @@ def documented(sets, form):
     return "/".join(first(options).split()[0] for options in (HARD, HINGE, SMOOTH))
 
 
-@pytest.mark.parametrize("sets", [name for name in SETS if name != "none"])
+@pytest.mark.parametrize("sets", [name for name in SETS if name not in ("none", "wide boxes")])
 def test_the_docs_say_what_runs_where(sets):
     (row,) = re.findall(rf"^\| {re.escape(sets)} \|(.*)\|$", DOC, re.MULTILINE)
     stated = [cell.strip() for cell in row.split("|")]
@@ -146,3 +151,25 @@ def test_the_docs_say_what_runs_where(sets):
 def test_the_active_set_blames_the_soft_margin_and_not_the_radii():
     with pytest.raises(ValueError, match="ℓ2 radii with a soft margin: it is for the hard margin"):
         rmm.solve_rm([[1, 0], [0, -1]], [1, -1], 0.1, C=1, method="active_set")
+
+
+def test_text_at_a_large_C_soon_leaves_the_algorithms_that_stall_on_it(public_data):
+    lines = public_data("sms.tsv").read_text(encoding="utf-8").splitlines()
+    y, texts = zip(*(line.split("\t", 1) for line in lines), strict=True)
+    posed = pose(
+        TfidfVectorizer().fit_transform(texts),
+        y,
+        0.0,
+        C=1e4,
+        loss="squared_hinge",
+        l1_ratio=0.5,
+        fit_intercept=True,
+    )
+    allowance, budget = next(routing.routes(posed.problem)).allowance, Budget()
+    products = Mock(wraps=posed.problem.rows.dot)
+    posed.problem.rows.dot, budget.work_left = products, allowance
+    list(newton.candidates(posed.problem, 1e-6, budget, None))
+    assert products.call_count * 2 * costs.of_pass(posed.problem) < allowance / 10
+    budget.work_left = allowance
+    list(augmented_lagrangian.candidates(posed.problem, 1e-6, budget, None))
+    assert budget.work_left > allowance / 2

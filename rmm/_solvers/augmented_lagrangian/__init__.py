@@ -109,8 +109,8 @@ def _solve(
     with suppress(np.linalg.LinAlgError):
         for _ in range(_MOST_ROUNDS):
             w = rounds.run(goal, budget)
-            stalled = rounds.stalled or (rounds.waited >= _PATIENCE and rounds.least < tol / 2)
-            if not rounds.least > goal or budget.exhausted or stalled:
+            idle = rounds.waited >= _PATIENCE and rounds.least < tol / 2
+            if not rounds.least > goal or budget.exhausted or idle or rounds.is_stalled(budget):
                 break
             if answer := bands.finish(w, rounds.margins, rounds.undecided, rounds.width / 2):
                 return answer

@@ -29,6 +29,7 @@ class Lagrangian:
     """The penalty on the working set, plus the augmented loss."""
 
     _is_curved = False
+    step_cost = 0.0  # of the last step, in the unit of ``costs``
 
     def __init__(self, problem: Problem, columns: WorkingColumns, multipliers: Multipliers) -> None:
         self._penalty, self._columns, self._multipliers = problem.penalty, columns, multipliers
@@ -56,9 +57,10 @@ class Lagrangian:
                 return count + 1
             B = kernels.curved_part(matrix, slots, multipliers.curvatures)
             # A Gram matrix and a few factorisations, in the rows if that is possible and smaller.
-            size = len(B) if self._is_curved else min(B.shape)
+            size = len(B) if self._is_curved or _has_few_slots(B) else B.shape[1]
             products = size**2 * (max(B.shape) + size)
-            budget.work_left -= 2 * costs.CALL + 2 * matrix.size + products / costs.BLAS_GAIN
+            self.step_cost = 2 * costs.CALL + 2 * matrix.size + products / costs.BLAS_GAIN
+            budget.work_left -= self.step_cost
             step.fill(0)
             step[slots] = self._direction(B, slots, ridge, gradient[slots], least[slots])
             if not (gain := -float(gradient @ step)) > 0:
@@ -139,7 +141,7 @@ def direction(
     """A step that descends, and keeps the bounds for some way. ``more`` adds to the Hessian."""
     # Given no curvature, the intercept's step is one margin, for the line search to stretch.
     spare = abs(gradient[0]) or 1.0
-    if more is not None or len(B) <= max(2 * B.shape[1], _SMALL // 2):
+    if more is not None or _has_few_slots(B):
         solve = _by_slots(B @ B.T if more is None else B @ B.T + more, ridge, gradient, spare)
     else:
         solve = _by_rows(B, ridge, gradient, spare)
@@ -157,6 +159,10 @@ def direction(
     while (stuck := ((step := solve(free, held)) < 0) & (least == 0)).any():
         free &= ~stuck
     return step
+
+
+def _has_few_slots(B: Floats) -> bool:
+    return len(B) <= max(2 * B.shape[1], _SMALL // 2)
 
 
 def _model(B: Floats, ridge: float, gradient: Floats, step: Floats, more: Floats | None) -> float:

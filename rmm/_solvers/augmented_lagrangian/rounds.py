@@ -14,7 +14,7 @@ from ..._model.problem import Problem
 from ..._model.sets import Uncertainty
 from ..._support.budget import Budget
 from ..._support.types import Floats
-from ..costs import is_compiled
+from ..costs import ITERATIONS, is_compiled
 from ..reductions.working_rows import smallest
 from . import kernels
 from .columns import Correlations, WorkingColumns
@@ -35,6 +35,7 @@ _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is 
 _BOLDER = 3.0  # times the cold start's σ; with more, a start that is far off takes tiny steps
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
 _MILD = 0.25  # a smooth loss is not augmented if σ would start at this share of its curvature
+_FAR = 0.1  # a gap from which most of the steps are still to come
 _NEAR = 1e-4  # a gap within which the rows that bear a loss seldom change
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
 _MOST_STEPS = 400
@@ -123,9 +124,11 @@ class Rounds:
         """How many rows have an α strictly within its range."""
         return int(np.count_nonzero(self._multipliers.curvatures))
 
-    @property
-    def stalled(self) -> bool:
+    def is_stalled(self, budget: Budget) -> bool:
         """Whether another solver had better try."""
+        usual_work = ITERATIONS["augmented_lagrangian"] * self._lagrangian.step_cost
+        if self.least > _FAR and usual_work > budget.work_left:
+            return True
         most = max(self._problem.shape[0], _MOST_CURVED) if self._curves else np.inf
         return self._stalls > _MOST_STALLS or int(np.count_nonzero(self._columns.u[1:])) > most
 

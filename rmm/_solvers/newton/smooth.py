@@ -56,6 +56,8 @@ def _descend(
         if better is None:
             break
         if length < _BLOCKED and not hessians.blocked and not here.problem.rows.streamed:
+            if here.problem.rows.sparse and here.problem.penalty.lasso:
+                budget.work_left *= _BLOCKED  # each step now takes thousands of products with X
             better = _by_continuation(better, 1 - int(np.log10(length)), budget)
             hessians.blocked = True
         moved = better.value < here.value * (1 - 1e-13) or better.gap < least / 2
