@@ -8,8 +8,8 @@ import dask.array as da
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
 from scipy.optimize import Bounds
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import rmm
 from rmm._model.posing import pose

@@ -56,11 +56,14 @@ def candidates(
     w, goal, answer = usable(problem, start), max(tol * _AIM, _FINEST), None
     alpha = None
     with np.errstate(all="ignore"):  # breakdown shows in the gap, and another algorithm follows
-        if w is not None and not problem.loss.hard and _is_worse_than_zero(problem, w):
-            w = None
-        if w is not None and start is not None and _same_costs(problem, start):
-            alpha = feasible(problem, np.arange(problem.shape[0]), start.alpha)
-            answer = _Bands(problem, goal, tol, budget).finish_from(w, _DOUBT)
+        if w is not None and start is not None:
+            margins, loss = _margins(problem, w), problem.loss
+            value = loss.objective(problem.penalty, w, margins)
+            if not loss.hard and not value < constant(problem).nominal:
+                w = None  # a start that is worse than none
+            elif _same_costs(problem, start):
+                alpha = feasible(problem, np.arange(problem.shape[0]), start.alpha)
+                answer = _Bands(problem, goal, tol, budget).finish_from(w, margins, _DOUBT)
         answer = answer or _solve(problem, goal, tol, budget, w, alpha=alpha)
     yield from _with_exact_zeros(problem, answer)
     yield answer
@@ -77,9 +80,12 @@ def _with_exact_zeros(problem: Problem, answer: Candidate) -> Iterator[Candidate
         yield replace(answer, w=swept)
 
 
-def _is_worse_than_zero(problem: Problem, w: Floats) -> bool:
-    margins = problem.margins(w, problem.best_intercept(w))
-    return not problem.loss.objective(problem.penalty, w, margins) < constant(problem).nominal
+def _margins(problem: Problem, w: Floats) -> Floats:
+    """At the best intercept."""
+    margins = problem.margins(w)
+    if problem.fit_intercept:
+        margins += problem.loss.best_intercept(margins, problem.signs) * problem.signs
+    return margins
 
 
 def _same_costs(problem: Problem, start: Candidate) -> bool:
@@ -103,7 +109,11 @@ def _solve(
         ample = bands.open and doubt < 2 * _DOUBT
         gap = p * THINNING / n if ample else _SAMPLE_GAP
         w = _solve(sample_of(problem)[1], gap, gap, budget, None).w
-        if ample and w is not None and (answer := bands.finish_from(w, doubt)):
+        if (
+            ample
+            and w is not None
+            and (answer := bands.finish_from(w, _margins(problem, w), doubt))
+        ):
             return answer
     rounds = Rounds(problem, w if w is not None and w.any() else None, width, alpha)
     with suppress(np.linalg.LinAlgError):
@@ -126,13 +136,8 @@ class _Bands:
         loss = problem.loss
         self.open = not loss.hard and not loss.smooth and problem.shape[0] > COMPILED[0]
 
-    def finish_from(self, w: Floats, doubt: float) -> Candidate | None:
+    def finish_from(self, w: Floats, margins: Floats, doubt: float) -> Candidate | None:
         """``finish``, from an answer whose margins may be off by ``doubt``."""
-        if not self.open:
-            return None
-        problem, margins = self._problem, self._problem.margins(w)
-        if problem.fit_intercept:
-            margins += problem.loss.best_intercept(margins, problem.signs) * problem.signs
         near = int(np.count_nonzero(np.abs(margins - 1) < doubt / 2))
         return self.finish(w, margins, near, None)
 
