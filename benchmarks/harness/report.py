@@ -18,6 +18,7 @@ import psutil
 from threadpoolctl import threadpool_info
 from tqdm import tqdm
 
+import harness.warm  # noqa: F401
 import rmm
 
 Row = Mapping[str, Any]

@@ -18,6 +18,7 @@ from typing import Any, Literal
 
 import psutil
 
+import harness.warm  # noqa: F401
 import rmm
 from harness.measuring import PeakMemory
 from harness.solvers import Answer, Solver
