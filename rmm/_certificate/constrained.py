@@ -18,6 +18,8 @@ from .._support.types import ROUNDOFF, Floats, Indices, length_of, sum_error
 from .compensated import ColumnSums, column_sums
 from .dual import Dual, Residual, feasible
 
+_BLUR = 1e-6  # of a column's range: the most that a proof of infeasibility may leave in doubt
+
 
 def dual_of(
     problem: Problem,
@@ -95,12 +97,17 @@ class ConstrainedDual(Dual):
         return column_sums(ArrayRows(self._constraints.A), -self.multipliers)
 
     def _precise_correlation(self) -> tuple[Floats, Floats, float]:
-        """No offset drops out here, since y·α need not be zero."""
+        """Offsets drop out only where y·α is zero, which no row with an intercept leaves it."""
         rows, pull = self._sums, self._pull
-        error = 4 * ROUNDOFF * (np.abs(rows.total) + np.abs(pull.total))
-        error += ROUNDOFF * self.sets.rounded_centres * rows.terms
-        error += (sum_error(self._n_terms) ** 2 + self._imbalance) * (rows.terms + pull.terms)
-        return rows.total + pull.total, error, self._imbalance
+        if self._constraints.a[self.multipliers != 0].any():
+            v, imbalance = rows.total, self._imbalance
+            error = ROUNDOFF * self.sets.rounded_centres * rows.terms
+            error += imbalance * (rows.terms + pull.terms)
+        else:
+            v, error, imbalance = super()._precise_correlation()
+        error += 4 * ROUNDOFF * (np.abs(v) + np.abs(pull.total))
+        error += sum_error(self._n_terms) ** 2 * (rows.terms + pull.terms)
+        return v + pull.total, error, imbalance
 
     @property
     def terms(self) -> Floats:
@@ -116,19 +123,38 @@ class ConstrainedDual(Dual):
             return False
         if not self.total * (1 - TOLERANCE) > self._support(TOLERANCE):
             return False
-        lasso = self.problem.penalty.lasso
-        if not self.nominal.excess.max() + lasso <= 4 * self.rough.error_length:
+        if self.total and not self.nominal.excess.max() <= 4 * self.rough.error_length:
             return False
         sizes = self._column_sizes if self.total else 0.0
         if self.multipliers.any():
             sizes = sizes + self._pull.sizes(float(np.abs(self.multipliers).sum()))
-        return bool((self.sharp.excess + lasso <= self.precision * sizes).all())
+        return bool((self._left <= self.precision * sizes).all()) and not self._is_blurred
+
+    @property
+    def _is_blurred(self) -> bool:
+        """Whether an offset that did not drop out could hide a real difference between points."""
+        if not (tied := float(np.abs(self._constraints.a) @ np.abs(self.multipliers))):
+            return False
+        sums = column_sums(self.problem.rows, np.ones(self.problem.shape[0]))
+        spans, doubt = sums.most - sums.least, (self._left + self.sharp.error) / (self.total + tied)
+        is_remote = (spans > 0) & (spans < _BLUR * np.abs(sums.most))
+        return bool((doubt > _BLUR * spans)[is_remote].any())
+
+    @property
+    def _left(self) -> Floats:
+        """What is left of u. The ℓ1 threshold has no part in existence, and would round it away."""
+        penalty = self.problem.penalty
+        return (
+            replace(penalty, lasso=0.0).excess(self.sharp_sum)
+            if penalty.lasso
+            else self.sharp.excess
+        )
 
     @property
     def margin_bound(self) -> float:
         """No classifier that meets the constraints, and any hard margin, has 1/‖w‖ above this."""
         residual = self.sharp
-        sizes = np.maximum(residual.excess + self.problem.penalty.lasso + residual.error, 0)
+        sizes = np.maximum(self._left + residual.error, 0)
         spare = residual.imbalance + sum_error(len(sizes) + 32)
         gain = self.total * (1 - spare) - self._support(spare)
         return length_of(sizes) * (1 + spare) / gain if gain > 0 else np.inf

@@ -49,6 +49,7 @@ class Dual:
     """
 
     given_multipliers: Floats | None = None  # of the linear constraints: see ``ConstrainedDual``
+    multipliers: Floats | None = None  # and as they are once balanced
 
     def __init__(
         self,

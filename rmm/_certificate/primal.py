@@ -88,7 +88,11 @@ class Primal:
         if not problem.loss.hard:
             bound = problem.loss.objective(problem.penalty, self.w, margins.values - margins.error)
         elif _least_of(margins.values, 1 - margins.noise) >= 0:
-            bound = hard_objective(self.length, _least_of(margins.values, margins.error))
+            worst = _least_of(margins.values, margins.error)
+            bound, linear = hard_objective(self.length, worst), problem.constraints
+            # That is the length of a multiple of the classifier, which has to be allowed too.
+            if linear and 0 < worst < 1 and not linear.are_met(self.w / worst, self.b / worst):
+                return np.inf
         else:
             return np.inf
         # The loss is a pairwise sum, whose error grows with the logarithm of its length.

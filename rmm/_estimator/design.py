@@ -100,7 +100,7 @@ def prepare(model: Any, data: TrainingSet, eps_scale: float) -> Prepared:
     options["monotonic_cst"] = _signs(model.monotonic_cst, chain, names, len(classes))
     options["constraints"] = listed_constraints(model.constraints)
     if constraints is not None and scaling is not None:
-        standardized = constraints.on_standardized(scaling.shift, scaling.scale)
+        standardized = constraints.on_moved(scaling.shift, 1 / scaling.scale)
         options["constraints"] = standardized.in_scipy(model.fit_intercept)
     present = np.flatnonzero(np.bincount(indices, data.weights))
     design = Design(

@@ -104,14 +104,14 @@ class Constraints:
         rows = np.column_stack([G.toarray(), g])
         return np.vstack([rows, -rows[count:]]), np.append(h, -h[count:])
 
-    def on_standardized(self, centre: Floats | None, scale: Floats | float) -> Constraints:
-        """The same constraints on the classifier of (X − centre) / scale."""
+    def on_moved(self, centre: Floats | None, factors: Floats | float) -> Constraints:
+        """The same constraints on the classifier of (X − centre) ⊙ factors."""
         from scipy.sparse import csr_array
 
         A = self.A
         if centre is not None and self.a.any():
             A = A - csr_array(self.a[:, None]) @ csr_array(centre[None])
-        return replace(self, A=csr_array(A * (1 / np.atleast_1d(scale))))
+        return replace(self, A=csr_array(A * np.atleast_1d(factors)))
 
     def normalized(self) -> tuple[Constraints, Floats]:
         """With rows of unit length, and the factors that made them so."""

@@ -20,7 +20,9 @@ def decide(search: Search, start: Candidate | None = None) -> Verdict | None:
     """The first verdict that settles the problem, or else the best."""
     problem = search.problem
     if problem.constraints is not None:
-        return _decide_constrained(search, start)
+        for candidate in phase_one(problem):
+            if search.offer(candidate, search.route):
+                return search.best()
     # Text repeats itself under both labels, on which an ascent would only diverge slowly.
     if problem.loss.hard and problem.rows.sparse:
         for candidate in obvious(problem):
@@ -32,15 +34,6 @@ def decide(search: Search, start: Candidate | None = None) -> Verdict | None:
         search.run(start)
         if not search.is_decided:
             Rescue(search).run()
-    return search.best()
-
-
-def _decide_constrained(search: Search, start: Candidate | None) -> Verdict | None:
-    """The last resorts change coordinates, and know nothing of constraints."""
-    for candidate in phase_one(search.problem):
-        if search.offer(candidate, search.route):
-            return search.best()
-    search.run(start)
     return search.best()
 
 

@@ -86,7 +86,7 @@ def _cancel(problem: Problem, candidate: Candidate) -> Candidate | None:
         shares = multipliers[pulling := np.flatnonzero(multipliers)]
         if len(pulling) * X.shape[1] * max(200, min(len(pulling), X.shape[1])) > _MOST_WORK:
             return None
-        rows = constraints.on_standardized(centre, 1.0).A[pulling].toarray()
+        rows = constraints.on_moved(centre, 1.0).A[pulling].toarray()
         points = np.vstack([points, -shares[:, None] * rows])
         tilts = np.append(tilts, -shares * constraints.a[pulling])
         levels = np.append(levels, -constraints.support(multipliers)[pulling])

@@ -24,7 +24,11 @@ def phase_one(problem: Problem) -> Iterator[Candidate]:
     from scipy import sparse
     from scipy.optimize import linprog
 
-    constraints, factors = problem.constraints.normalized()
+    # HiGHS would take the entries of a small column for zeros. A bound says nothing of its size.
+    A = problem.constraints.normalized()[0].A
+    sizes = np.sqrt(((A != 0).sum(axis=1) > 1) @ (A * A))
+    units = 1 / np.where(sizes > 0, sizes, 1)
+    constraints, factors = problem.constraints.on_moved(None, units).normalized()
     G, g, h, count, to_multipliers = constraints.standard_form
     identity = sparse.eye_array(len(h), format="csr")
     both_sides = sparse.vstack([identity, -identity[count:]])  # of each equality
@@ -51,4 +55,4 @@ def phase_one(problem: Problem) -> Iterator[Candidate]:
             )
         multipliers = factors * (to_multipliers @ (weights @ both_sides))
         yield Candidate(None, np.zeros(n), multipliers=multipliers / (unit * answer.fun))
-    yield Candidate(unit * answer.x[:p], np.zeros(n))
+    yield Candidate(unit * units * answer.x[:p], np.zeros(n))

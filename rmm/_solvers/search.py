@@ -193,7 +193,5 @@ def _no_worse_than_constant(verdict: Verdict) -> Verdict:
 def _with_weights(verdict: Verdict, primal: Primal) -> Verdict:
     """Another classifier, with this verdict's proof."""
     dual, n = verdict.dual, verdict.dual.problem.shape[0]
-    proof = Candidate.on_rows(
-        dual.ids, dual.weights, dual.moves_to_state, n, dual.given_multipliers
-    )
+    proof = Candidate.on_rows(dual.ids, dual.weights, dual.moves_to_state, n, dual.multipliers)
     return judge_weights(dual.problem, primal, proof, verdict.tol)

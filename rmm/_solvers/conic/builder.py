@@ -82,9 +82,13 @@ class Builder:
 
         ``length`` is measured in the largest of the units.
         """
+        bound = []
+        if self._problem.constraints is not None and self._problem.loss.hard:
+            # Constraints can rule out a negative level, so w = 0 must be free of any reach.
+            bound, length = [(shorter := cp.Variable()) <= length], shorter
         reach, auxiliary = self._reach(length)
         self._rows = self.margins(self._problem, reach) >= at_least
-        bound = [] if length is None else [cp.norm(self.w / self._units.max(), 2) <= length]
+        bound += [] if length is None else [cp.norm(self.w / self._units.max(), 2) <= length]
         signs = self._problem.penalty.constraints(self._variable)
         return [self._rows, *bound, *auxiliary, *signs, *self._linear_constraints(at_least)]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import cvxpy as cp
 import numpy as np
@@ -14,6 +15,7 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.child import in_child
 from ..._support.types import Floats
+from ..phase_one import phase_one
 from ..reductions.scaling import Scaled
 from .backends import Backend
 from .builder import Builder, model_entries, require_model_memory
@@ -67,21 +69,26 @@ def _soft(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Ite
     """Back ends' tolerances are partly absolute, so the objective must be of moderate size.
 
     It is scaled by a ceiling on the optimum: first the objective of w = 0, then the best so far.
-    Under constraints that w = 0 breaks, the first is only a guess.
+    Under constraints that w = 0 breaks, the first is only a guess, and may have to be raised.
     """
     n, ceiling = problem.shape[0], constant(replace(problem, constraints=None)).nominal
+    best, caps = ceiling, [float(n)]
+    if problem.constraints is not None:
+        points = constant(problem), *(fitted(problem, c.w, tol) for c in phase_one(problem))
+        best = min(point.nominal for point in points if point is not None)
+        caps.insert(0, np.inf)  # a cap on the costs steadies a back end, but here it may bind
     for _ in range(_MOST_ROUNDS):
-        scale, best = n / ceiling, ceiling
+        scale = n / ceiling
         loss, penalty = problem.loss.with_costs(problem.costs * scale), problem.penalty.times(scale)
         builder = Builder(replace(problem, loss=loss, penalty=penalty), _units(problem, ceiling))
-        model = builder.direct(n if problem.constraints is None else np.inf)
-        for candidate in attempts(builder, model, backend, tol, budget):
+        runs = (attempts(builder, builder.direct(cap), backend, tol, budget) for cap in caps)
+        for candidate in chain.from_iterable(runs):
             yield candidate.for_objective_times(1 / scale)
             if (primal := fitted(problem, candidate.w, tol)) is not None:
                 best = min(best, primal.nominal)
-            if best < _FAR_BELOW * ceiling:
+            if best < _FAR_BELOW * ceiling or budget.exhausted:
                 break
-        if budget.exhausted or not 0 < best < ceiling / 2:
+        if budget.exhausted or not (0 < best < ceiling / 2 or 2 * ceiling < best < np.inf):
             return
         ceiling = best
 

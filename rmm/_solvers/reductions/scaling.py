@@ -59,7 +59,7 @@ class Scaled:
         )
         if problem.constraints is None:
             return Scaled(scaled, unit)
-        constraints, factors = problem.constraints.on_standardized(centre, unit).normalized()
+        constraints, factors = problem.constraints.on_moved(centre, 1 / unit).normalized()
         return Scaled(replace(scaled, constraints=constraints), unit, factors)
 
     def restore(self, candidate: Candidate) -> Candidate:

@@ -11,7 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._certificate.candidate import Candidate
+from ..._certificate.candidate import Candidate, spread
+from ..._certificate.constrained import dual_of
 from ..._certificate.dual import Dual
 from ..._certificate.verdict import Verdict
 from ..._support.types import Floats
@@ -26,7 +27,8 @@ def rebalanced(verdict: Verdict) -> Iterator[Candidate]:
     """Better multipliers for the same classifier, by iterative refinement in compensated sums."""
     primal, dual, tol = verdict.primal, verdict.dual, verdict.tol
     (n, p), ids = dual.problem.shape, dual.ids
-    entries = (len(ids) + p) * p
+    multipliers = dual.multipliers
+    entries = (len(ids) + p + (0 if multipliers is None else np.count_nonzero(multipliers))) * p
     if primal is None or not len(ids) or entries > _MOST_ENTRIES or entries * p > _MOST_WORK:
         return
     part, w = dual.problem.part(ids), primal.w
@@ -43,28 +45,42 @@ def rebalanced(verdict: Verdict) -> Iterator[Candidate]:
     if (weights == part.loss.most_alpha).any():  # such rows could take no part in a correction
         weights = weights * (1 - _SPARE * tol)
     for _ in range(_ROUNDS):
-        dual = Dual(part, np.arange(len(ids)), weights, w, moves)
-        weights, moves = dual.weights + _correction(dual, w, softness), dual.sharp_moves
-        yield Candidate.on_rows(ids, weights, inside * moves, n)
+        dual = dual_of(part, np.arange(len(ids)), weights, w, moves, multipliers)
+        (weights, multipliers), moves = _corrected(dual, w, softness), dual.sharp_moves
+        yield Candidate.on_rows(ids, weights, inside * moves, n, multipliers)
 
 
-def _correction(dual: Dual, w: Floats, softness: float) -> Floats:
-    """The δ of least Σ δ_i²/room_i + ‖what u then misses by‖²/softness, with y·δ = 0 if need be."""
+def _corrected(dual: Dual, w: Floats, softness: float) -> tuple[Floats, Floats | None]:
+    """α and λ after the balanced step δ of least Σ δ_i²/room_i + ‖what u misses by‖²/softness."""
     problem, penalty, u = dual.problem, dual.problem.penalty, dual.sharp_sum
     room = np.minimum(dual.weights, problem.loss.most_alpha - dual.weights)
     binding = (w != 0) | (penalty.excess(u) > 2 * dual.sharp.error)
     if not room.any() or not binding.any():
-        return np.zeros(len(room))
+        return dual.weights, dual.multipliers
     missed = np.where(w != 0, u - penalty.ridge * w - penalty.lasso * np.sign(w), penalty.shrink(u))
     X = problem.rows.dense()
-    signs, shares = problem.signs, room / room.sum()
+    signs, centre, multipliers = (
+        problem.signs,
+        X[room.argmax()] * problem.fit_intercept,
+        dual.multipliers,
+    )
+    points = (signs[:, None] * (X - centre) - problem.sets.steps(dual.sharp_moves))[:, binding]
+    if problem.constraints is not None and multipliers is not None:
+        # A row that pulls is one more point, of such a size that its weight is the largest.
+        pulling, linear = np.flatnonzero(multipliers), problem.constraints.on_moved(centre, 1.0)
+        pulls = multipliers[pulling] / room.max()
+        points = np.vstack([points, -pulls[:, None] * linear.A[pulling].toarray()[:, binding]])
+        signs, room = (
+            np.append(signs, -pulls * linear.a[pulling]),
+            np.pad(room, (0, len(pulls)), "maximum"),
+        )
     if problem.fit_intercept:
-        X = X - X[shares.argmax()]
-    points = (signs[:, None] * X - problem.sets.steps(dual.sharp_moves))[:, binding]
-    if problem.fit_intercept:
-        points -= np.outer(signs, (shares * signs) @ points)
+        points -= np.outer(signs, (room * signs) @ points / (room @ signs**2))
     root = np.sqrt(room)
     system = np.vstack([root[:, None] * points, np.sqrt(softness) * np.eye(points.shape[1])])
     sizes = np.linalg.norm(system, axis=0)
     shortest = np.linalg.lstsq((system / sizes).T, -missed[binding] / sizes)[0]
-    return np.asarray(root * shortest[: len(root)])
+    step, more = np.split(root * shortest[: len(root)], [len(X)])
+    if multipliers is not None:
+        multipliers = multipliers + spread(pulling, pulls * more, len(multipliers))
+    return dual.weights + step, multipliers

@@ -44,7 +44,11 @@ def restated(problem: Problem, best: Verdict | None, solve: Solve) -> Iterator[C
     sizes = spans + problem.sets.total_extent(np.full(n, 1 / n))
     any_gap = problem.loss.hard and (best is None or not best.separates)
     # Existence does not depend on the penalty, so for that every column can be of unit size.
-    ceiling = np.ones(p) if best is None or any_gap else _largest_sizes_needed(best, sizes)
+    ceiling = (
+        np.ones(p)
+        if best is None or best.w is None or any_gap
+        else _largest_sizes_needed(best, sizes)
+    )
     powers = np.round(np.log2(ceiling / np.where(sizes > 0, sizes, ceiling)))
     factors: Floats = np.exp2(powers if any_gap else np.minimum(powers, 0))
     sets, penalty = _sets(problem, factors), _penalty(problem, best, factors)
@@ -54,10 +58,13 @@ def restated(problem: Problem, best: Verdict | None, solve: Solve) -> Iterator[C
         easier = replace(
             problem, rows=moved(problem.rows, centre, used), sets=sets, penalty=penalty
         )
+        if problem.constraints is not None:
+            easier = replace(easier, constraints=problem.constraints.on_moved(centre, used))
         if (verdict := solve(easier, any_gap)) is not None:
             dual, w = verdict.dual, None if verdict.w is None else verdict.w * used
             # Neither multipliers nor moves depend on the columns' units.
-            yield replace(Candidate.on_rows(dual.ids, dual.weights, dual.moves_to_state, n), w=w)
+            proof = dual.ids, dual.weights, dual.moves_to_state, n, dual.multipliers
+            yield replace(Candidate.on_rows(*proof), w=w)
 
 
 def _largest_sizes_needed(best: Verdict, sizes: Floats) -> Floats:
