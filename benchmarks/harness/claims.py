@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint
 
+import harness.warm  # noqa: F401
 import rmm
 from harness.oracle import Claim, Task, refutations
 
@@ -32,6 +34,12 @@ def arguments(task: Task, as_csr: bool) -> tuple[tuple[Any, Any, Any], dict[str,
     options = {
         name: value for name, value in vars(task).items() if value is not getattr(defaults, name)
     }
+    if task.constraints:
+        stored = sparse.csr_array if as_csr else np.asarray
+        options["constraints"] = [
+            Bounds(low, high) if A is None else LinearConstraint(stored(A), low, high)
+            for A, low, high in task.constraints
+        ]
     if sets.cov is not None:
         eps: Any = rmm.sets.Ellipsoid(sets.cov[0] if len(sets.cov) == 1 else sets.cov)
     elif sets.above is not None:
@@ -78,16 +86,18 @@ def put_to_test(task: Task, as_csr: bool = False, **how: Any) -> Result:
 
 
 def _claim(task: Task, answer: Any, checked: Any, moves: list[Any]) -> Claim:
+    proof = {"moves": moves, "multipliers": np.concatenate([[], *answer.constraint_multipliers])}
     if isinstance(answer, rmm.InfeasibleError):
         return Claim(
             "infeasible",
             np.bincount(answer.rows, answer.weights, len(task.y)),
             margin_bound=min(answer.margin_bound, checked.margin_bound),
-            blames_data=answer.cause == "data",
-            moves=moves,
+            cause=answer.cause,
+            **proof,
         )
     figures = answer.objective, answer.gap, checked.lower, checked.upper
-    return Claim(answer.status, answer.alpha, answer.w, answer.b, *figures, moves=moves)
+    proof["violation"] = checked.violation
+    return Claim(answer.status, answer.alpha, answer.w, answer.b, *figures, **proof)
 
 
 def _moves(task: Task, answer: Any, data: tuple[Any, Any, Any]) -> list[Any]:
@@ -99,5 +109,7 @@ def _moves(task: Task, answer: Any, data: tuple[Any, Any, Any]) -> list[Any]:
     from rmm._api.verify import posed_again, verdict_on
 
     dual = verdict_on(answer, posed_again(answer, *data)).dual
+    if not dual.total:
+        return []
     used = [dual.moves, dual.sharp_moves]
     return used if sets.cov is None else [dual.sets.steps(moves) for moves in used]

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from harness.exact_sets import Stated
-from harness.oracle import Task
+from harness.oracle import Linear, Task
 
 HUGE_OFFSET = 1e4  # times the scale of its column
 SINGULAR_FROM = 10**9  # seeds from here on draw only singular covariances, many of them large
+CONSTRAINED_FROM = 2 * 10**9  # and those from here on draw as the first do, with linear constraints
 SIZES = {"small": 0.994, "tall": 0.003, "wide": 0.002, "many columns": 0.001}
 # Shares of the sets. Large problems draw from the first six, which have solvers of their own.
 SETS = {
@@ -43,7 +44,7 @@ def draw(seed: int) -> Drawn:
     rng = np.random.default_rng(seed)
     size = _pick(rng, SIZES)
     kind = _pick(rng, SETS if size == "small" else dict(list(SETS.items())[:6]))
-    if singular := seed >= SINGULAR_FROM:
+    if singular := SINGULAR_FROM <= seed < CONSTRAINED_FROM:
         size, kind = "small", _pick(rng, {"ellipsoid": 1, "ellipsoids": 1})
     n, p = _shape(rng, size)
     if singular:
@@ -80,10 +81,12 @@ def draw(seed: int) -> Drawn:
         originals = rng.integers(0, n, len(copies))
         X[copies], y[copies] = X[originals], y[originals]
         sets = _with_rows_copied(sets, copies, originals)
+    origin = np.zeros(p)
     if "offset" in has:
         column = rng.integers(p)
         offset = min(1e18, scales[column] * 10 ** rng.uniform(0, 18))
         X[:, column] += offset
+        origin[column] = offset
         has |= {"huge offset"} if offset > HUGE_OFFSET * scales[column] else set()
     if kind == "clipped box":
         room = scales * ("at the limit" in has) * 10  # clipping must not move a planted limit
@@ -111,7 +114,71 @@ def draw(seed: int) -> Drawn:
         has.add("native where possible")
     if size == "small" and kind.endswith("radii") and method != "native" and rng.random() < _CUSTOM:
         task, kind = replace(task, sets=replace(task.sets, custom=True)), "custom"
+    if seed >= CONSTRAINED_FROM:
+        constraints, kinds = _constraints(rng, task, w, scales, origin)
+        task, has = replace(task, constraints=constraints), has | kinds
     return Drawn(task, "sparse" in has, method, backend, frozenset(has | {size, kind}))
+
+
+def _constraints(
+    rng: np.random.Generator, task: Task, w: Any, scales: Any, origin: Any
+) -> tuple[tuple[Linear, ...], set[str]]:
+    """Constraints and their traits. But for a contradiction, a classifier near w meets them."""
+    shares = {
+        "equalities": 0.35, "redundant rows": 0.3, "excludes zero": 0.5, "bounds": 0.3,
+        "intercept column": 0.4 * task.fit_intercept, "spread rows": 0.3, "unitless rows": 0.25,
+        "contradiction": 0.15,
+    }  # fmt: skip
+    has = {name for name, share in shares.items() if rng.random() < share}
+    p, k = len(w), int(rng.integers(1, 5))
+    w = w * 10 ** rng.uniform(-0.5, 1.5) * (1 + 10 ** rng.uniform(-3, 0) * rng.normal(size=p))
+    if task.monotonic_cst is not None:
+        w = np.where(task.monotonic_cst * w < 0, 0, w)
+    point = np.append(w, -origin @ w * task.fit_intercept)
+
+    # A row is a difference between two points, a sum of weights, or the score of one point.
+    A = rng.normal(size=(k, p + 1)) * (rng.random((k, p + 1)) < 0.8)
+    A *= np.append(np.ones(p) if "unitless rows" in has else scales, 0)
+    sizes = np.abs(A) @ np.abs(point)
+    if "intercept column" in has:
+        A[0], sizes[0] = np.append(origin + scales * rng.normal(size=p), 1), abs(w) @ scales
+        if rng.random() < 0.3:
+            A[0, :p] = 0
+    values = A @ point
+    slack = sizes * 10 ** rng.uniform(-3, 0, (2, k))
+    slack[rng.integers(2, size=k), np.arange(k)] *= rng.choice([1, np.inf], k) ** (sizes > 0)
+    low, high = values - slack[0], values + slack[1]
+    if "excludes zero" not in has:
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+    if "equalities" in has:
+        equal = rng.permutation(k)[: rng.integers(1, k + 1)]
+        low[equal] = high[equal] = values[equal]
+    if "redundant rows" in has:  # a copy, and a sum
+        A, low, high = (np.concatenate([v, v[:1], v[:1] + 3 * v[-1:]]) for v in (A, low, high))
+    if "contradiction" in has:  # a mixture of the rows must exceed what each row's ceiling allows
+        mixture = rng.random(k) * np.isfinite(high[:k])
+        excess = 10 ** rng.uniform(-12, -5) if rng.random() < 0.5 else rng.random()
+        has |= {"slight contradiction"} if excess < 1e-5 else set()
+        ceilings = np.where(mixture > 0, high[:k], 0)
+        floor = mixture @ ceilings + excess * (mixture @ (abs(ceilings) + sizes) or 1)
+        A, low, high = (
+            np.vstack([A, mixture @ A[:k]]),
+            np.append(low, floor),
+            np.append(high, np.inf),
+        )
+    if "spread rows" in has:
+        factors = 10 ** rng.uniform(-8, 8, len(A))
+        A, low, high = A * factors[:, None], low * factors, high * factors
+    width = p + ("intercept column" in has)
+    constraints = [Linear(A[:, :width], low, high)]
+    if "bounds" in has:
+        room = np.abs(point) * 10 ** rng.uniform(-2, 0.5, (2, p + 1))
+        room[rng.random(room.shape) < 0.3] = np.inf
+        low, high = (point - room[0])[:width], (point + room[1])[:width]
+        if "excludes zero" not in has:
+            low, high = np.minimum(low, 0), np.maximum(high, 0)
+        constraints.append(Linear(None, low, high))
+    return tuple(constraints), has
 
 
 def _pick(rng: np.random.Generator, shares: dict[str, Any]) -> str:

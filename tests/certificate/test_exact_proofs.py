@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 
 from harness.claims import put_to_test
 from harness.exact_sets import Stated
-from harness.oracle import Task, refutations
+from harness.oracle import Linear, Task, refutations
 from harness.proofs import exact as exact_proofs
 from harness.random_problems import draw
 from support import sweep
@@ -87,6 +87,94 @@ def test_no_claim_under_a_singular_covariance_is_refuted(count):
         assert sum(not result.proved for result in mild) <= 0.05 * len(mild)
     assert "| all | 0 |" in exact_proofs.table(rows)
     assert f"| singular covariances | {count} |" in exact_proofs.table(rows)
+
+
+@pytest.mark.parametrize("count", sweep([30, 300], quick=1))
+def test_no_claim_under_linear_constraints_is_refuted(count):
+    seeds = range(exact_proofs.CONSTRAINED_FROM, exact_proofs.CONSTRAINED_FROM + count)
+    rows = list(exact_proofs.run(seeds, jobs=1))
+    assert [(seed, result.faults) for seed, _, result in rows if result.faults] == []
+    mild = [result for _, traits, result in rows if "huge offset" not in traits]
+    assert {result.outcome for result in mild} >= {"optimal", "infeasible"}
+    assert sum(not result.proved for result in mild) <= 0.02 * len(mild)
+    assert f"| linear constraints | {count} |" in exact_proofs.table(rows)
+
+
+HARD_CONSTRAINED = {
+    "a contradiction under an l1 penalty": 277,
+    "a contradiction in columns of unlike sizes": 156,
+    "a huge cost through cvxpy": 334,
+    "an objective far above that of w = 0": 364,
+    "an offset that only centring removes": 93,
+    "data that need no constraint to be infeasible, under an offset": 35,
+}
+
+
+@pytest.mark.parametrize("seed", HARD_CONSTRAINED.values(), ids=HARD_CONSTRAINED)
+def test_awkward_constrained_problems_are_proved(seed):
+    result = exact_proofs.run_one(exact_proofs.CONSTRAINED_FROM + seed)[2]
+    assert (result.proved, result.faults) == (True, [])
+
+
+def linear(A, low, high):
+    return Linear(*(np.array(part, dtype=float) for part in (A, low, high)))
+
+
+@pytest.mark.parametrize("C", [None, 3.0])
+def test_the_oracle_refutes_forged_claims_under_constraints(C):
+    X, y = labelled(np.random.default_rng(0), 30, 3)
+    free = Task(X, y, radius(0.1), C, True)
+    loose = put_to_test(free).claim
+    row, level = [*loose.w, 1], 1.5 * (loose.w @ loose.w) + loose.b
+    task = replace(free, constraints=(linear([row], [level], [np.inf]),))
+    true = put_to_test(task).claim
+    assert refutations(task, true) == []
+    lies = [
+        ("constraints", {"w": true.w * (1 - 1e-7)}),
+        ("violation", {"violation": true.violation + 1e-11}),
+        ("lower", {"multipliers": 0 * true.multipliers}),
+        ("lower", {"multipliers": -true.multipliers}),
+        ("upper", {"upper": loose.upper}),
+        ("witness", {"status": "infeasible", "w": None}),
+    ]
+    for fault, lie in lies:
+        assert fault in refutations(task, replace(true, **lie))
+
+
+@pytest.mark.parametrize("cause", ["constraints", "constraints_and_data"])
+def test_the_oracle_refutes_forged_contradictions(cause):
+    def bounded(most):
+        least = 1 if cause == "constraints" else -np.inf
+        rows = linear([[1], [2]], [least, -np.inf], [np.inf, 2 * most])
+        return Task(
+            np.array([[1.0], [-1.0]]), np.array([1.0, -1.0]), radius(0), constraints=(rows,)
+        )
+
+    true = put_to_test(bounded(0.999)).claim
+    assert (true.cause, refutations(bounded(0.999), true)) == (cause, [])
+    assert "witness" in refutations(bounded(1.001), true)
+    tilted = replace(true, multipliers=true.multipliers * [1, 1 + 1e-6])
+    assert "margin bound" in refutations(bounded(0.999), tilted)
+    assert "cause" in refutations(bounded(0.999), replace(true, cause="radii"))
+    if cause == "constraints_and_data":
+        assert "witness" in refutations(replace(bounded(0.999), C=1.0), true)
+
+
+@pytest.mark.parametrize("C", [None, 1.0])
+def test_an_offset_does_not_pass_for_a_contradiction(C):
+    """Scores at two timestamps that are a few floats apart."""
+    X, y = 1e15 + np.array([[-9.0], [-3], [3], [9]]), np.array([-1.0, -1, 1, 1])
+    scores = linear([[1e15 - 1, 1], [1e15 + 1, 1]], [-np.inf, 1], [-1, np.inf])
+    result = put_to_test(Task(X, y, radius(0), C, True, constraints=(scores,)))
+    assert (result.outcome, result.faults) == ("inaccurate", [])
+
+
+@pytest.mark.parametrize("method", ["socp", "fixed_norm", "bisection"])
+def test_each_conic_method_proves_that_bounds_and_radii_leave_no_margin(method):
+    X, y = labelled(np.random.default_rng(0), 30, 3)
+    bounds = Linear(None, np.full(3, -0.5), np.full(3, 0.5))
+    result = put_to_test(Task(X, y, radius(0.1), constraints=(bounds,)), method=method)
+    assert (result.outcome, result.faults) == ("infeasible", [])
 
 
 def test_a_solver_that_overflows_leaves_a_classifier():

@@ -2,6 +2,7 @@
 
 python benchmarks/proofs.py exact --count 20000 --jobs 2 --record proofs.jsonl
 python benchmarks/proofs.py exact --first 1234 --count 1 --singular 0 --list
+python benchmarks/proofs.py exact --count 0 --constrained 400
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from harness.claims import Result, put_to_test
 from harness.commands import UsageError, count
-from harness.random_problems import SINGULAR_FROM, draw
+from harness.random_problems import CONSTRAINED_FROM, SINGULAR_FROM, draw
 from harness.report import markdown, progress
 
 Row = tuple[int, frozenset[str], Result]
@@ -30,6 +31,8 @@ def run_one(seed: int) -> Row:
     drawn = draw(seed)
     backend = drawn.backend if drawn.backend and find_spec(drawn.backend) else None
     result = put_to_test(drawn.task, drawn.sparse, method=drawn.method, backend=backend)
+    if result.claim and result.claim.cause == "constraints" and "contradiction" not in drawn.traits:
+        result.faults.append("the planted classifier meets the constraints")
     return seed, drawn.traits, result._replace(claim=None)
 
 
@@ -58,9 +61,10 @@ def resume(seeds: Sequence[int], jobs: int, record: Path) -> Iterator[Row]:
 def table(rows: list[Row]) -> str:
     """All problems, those with and without a huge offset, and the latter by trait.
 
-    The further problems with singular covariances are counted apart, in the last rows.
+    The further problems with singular covariances or constraints are counted apart, at the end.
     """
-    singular = [row for row in rows if row[0] >= SINGULAR_FROM]
+    singular = [row for row in rows if SINGULAR_FROM <= row[0] < CONSTRAINED_FROM]
+    constrained = [row for row in rows if row[0] >= CONSTRAINED_FROM]
     rows = [row for row in rows if row[0] < SINGULAR_FROM]
     mild = [row for row in rows if "huge offset" not in row[1]]
     groups = {"all": rows, "a huge offset": [row for row in rows if "huge offset" in row[1]]}
@@ -69,6 +73,8 @@ def table(rows: list[Row]) -> str:
         groups[f"… and {trait}"] = [row for row in mild if trait in row[1]]
     groups["singular covariances"] = singular
     groups["… with no huge offset"] = [row for row in singular if "huge offset" not in row[1]]
+    groups["linear constraints"] = constrained
+    groups["… without a huge offset"] = [row for row in constrained if "huge offset" not in row[1]]
     lines = []
     for name, group in groups.items():
         results = [result for _, _, result in group]
@@ -93,6 +99,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         type=int,
         help="how many further problems with singular covariances (default: a tenth of --count)",
     )
+    parser.add_argument(
+        "--constrained", type=int, default=0, help="how many further ones with linear constraints"
+    )
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=count, default=1, help="processes to use")
     parser.add_argument("--list", action="store_true", help="name the unproved seeds too")
@@ -102,10 +111,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> bool:
     regular, first = TOY_COUNT if args.toy else args.count, args.first
     singular = regular // 10 if args.singular is None else args.singular
-    if min(regular, singular, first) < 0 or regular + singular < 1:
+    if (
+        min(regular, singular, args.constrained, first) < 0
+        or regular + singular + args.constrained < 1
+    ):
         raise UsageError("ask for at least one problem, and give no negative number")
     seeds = [first + k for k in range(regular)]
     seeds += [SINGULAR_FROM + first + k for k in range(singular)]
+    seeds += [CONSTRAINED_FROM + first + k for k in range(args.constrained)]
     results = resume(seeds, args.jobs, args.record) if args.record else run(seeds, args.jobs)
     rows = list(progress(results, total=len(seeds)))
     for seed, traits, result in rows:
