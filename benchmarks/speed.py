@@ -14,7 +14,8 @@ SUBCOMMANDS = {
     "routing": 'method="auto" against every method that can be forced',
     "growth": "time and memory at ten times the rows",
     "scaling": "warm starts, time limits, many columns and many classes",
-    "startup": "a new process, with and without compiled code in the cache",
+    "startup": "whole processes with nothing compiled, against the same script with a rival",
+    "conic": "against the quickest conic solver alone, without cvxpy's compilation",
     "dask": "a Zarr store that is larger than its workers' memory",
     "descent": "the steps that adversarial training needs to come close to RM",
 }

@@ -32,6 +32,7 @@ _PACKAGES = (
     "ecos",
     "scs",
     "clarabel",
+    "qoco",
     "scikit-learn",
     "rehline",
 )

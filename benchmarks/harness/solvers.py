@@ -6,6 +6,7 @@ Libraries are imported where they are used: only the worker process needs them.
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -25,6 +26,7 @@ _TOLERANCE_NAMES = {
     "ecos": ("abstol", "reltol", "feastol"),
     "scs": ("eps_abs", "eps_rel"),
     "clarabel": ("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+    "qoco": ("abstol", "reltol"),
 }
 _HARD_C = 1e6  # scikit-learn has no hard margin
 
@@ -41,6 +43,7 @@ class Answer:
     witness: np.ndarray | None = None
     message: str = ""
     method: str = ""
+    seconds: float | None = None  # if only a part of the call is to count
 
 
 def _any_problem(instance: Instance) -> bool:
@@ -85,8 +88,11 @@ def one_algorithm(instance: Instance, tol: float, *, method: str) -> Answer:
         return Answer("declined", message=f"It {refusal[1]}")
 
 
-def hand_written(instance: Instance, tol: float, *, backend: str) -> Answer:
-    """The model as a careful user writes it: one cone and n linear rows, wherever that can be."""
+def hand_written(instance: Instance, tol: float, *, backend: str, alone: bool = False) -> Answer:
+    """The model as a careful user writes it: one cone and n linear rows, wherever that can be.
+
+    With ``alone``, only the back end's own set-up and solve are timed.
+    """
     import cvxpy as cp
 
     X, y, eps = instance.X, instance.y, instance.eps
@@ -116,10 +122,19 @@ def hand_written(instance: Instance, tol: float, *, backend: str) -> Answer:
         objective, scores = squared / 2 + instance.C * cp.sum(slack), scores + slack
     margins = scores >= 1 + reach
     problem = cp.Problem(cp.Minimize(objective), [margins, *constraints])
-    problem.solve(solver=backend.upper(), **dict.fromkeys(_TOLERANCE_NAMES[backend], tol))
+    options, seconds = dict.fromkeys(_TOLERANCE_NAMES[backend], tol), None
+    if alone:
+        data, chain, inverse = problem.get_problem_data(backend.upper(), solver_opts=options)
+        start = time.perf_counter()
+        raw = chain.solve_via_data(problem, data, solver_opts=options)
+        seconds = time.perf_counter() - start
+        problem.unpack_results(raw, chain, inverse)
+    else:
+        problem.solve(solver=backend.upper(), **options)
     if w.value is None:
         return Answer(problem.status)
-    return Answer(problem.status, w.value, 0.0 if b is None else float(b.value), margins.dual_value)
+    intercept = 0.0 if b is None else float(b.value)
+    return Answer(problem.status, w.value, intercept, margins.dual_value, seconds=seconds)
 
 
 def linear_svc(instance: Instance, tol: float) -> Answer:
@@ -217,6 +232,10 @@ CONIC = tuple(
 CVXPY = tuple(
     Solver(f"cvxpy/{backend}", partial(hand_written, backend=backend), ladder=_cvxpy_ladder)
     for backend in BACKENDS
+)
+ALONE = tuple(
+    Solver(backend, partial(hand_written, backend=backend, alone=True), ladder=_cvxpy_ladder)
+    for backend in ("qoco", *BACKENDS)
 )
 LINEAR_SVC = Solver(
     "LinearSVC",

@@ -217,7 +217,7 @@ def _time_calls(
                 answer = solver.solve(instance, tol)
             except Exception as error:  # a solver's failure is a result
                 answer = Answer("error", message=f"{type(error).__name__}: {error}")
-            times.append(time.perf_counter() - start)
+            times.append(answer.seconds or time.perf_counter() - start)
     return Run(
         solver,
         tol,

@@ -5,7 +5,9 @@ import ctypes
 import mmap
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from multiprocessing import get_context
 from pathlib import Path
 
 import accuracy
@@ -20,6 +22,8 @@ from harness.proofs import hard_cases, hard_inputs
 from harness.solvers import Answer
 from harness.speed import models, target_rows, targets
 from harness.worker import Run, Worker
+
+import rmm
 
 pytestmark = pytest.mark.slow
 
@@ -326,8 +330,25 @@ def test_growth(workload, tmp_path):
 
 def test_startup(tmp_path):
     (row,) = run_subcommand(speed, "startup", tmp_path)
-    assert row["cache"] == "warm" and row["result"] == "certified"
-    assert float(row["seconds"]) > float(row["import_seconds"]) + float(row["solve_seconds"]) > 0
+    assert (row["row"], row["rival"]) == ("hard", "cvxpy")
+    assert float(row["ratio"]) == pytest.approx(float(row["seconds"]) / float(row["rival_seconds"]))
+
+
+def test_conic(tmp_path):
+    rows = run_subcommand(speed, "conic", tmp_path)
+    accurate = {row["rival_name"] for row in rows if row["rival_exact"] == "True"}
+    assert {"qoco", "clarabel"} <= accurate and is_certified(rows[0])
+
+
+def test_a_process_that_imports_the_harness_runs_compiled_code():
+    def algorithm(pool):
+        problem = workloads.separable(30, 5)
+        return pool.submit(rmm.solve_rm, problem.X, problem.y, problem.eps).result().algorithm
+
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        assert algorithm(pool) == "interior_point"
+        pool.submit(exec, "import harness").result()
+        assert algorithm(pool) == "active_set"
 
 
 def test_hard_inputs(tmp_path, capsys):
