@@ -279,7 +279,9 @@ def _new_arrays(arrays: Mapping[str, Any], columns: Mapping[int, np.ndarray]) ->
         spots = dict(enumerate(np.ndindex(array.shape[1:]), start))
         if spots.keys() & columns.keys():
             parts = [
-                columns[at] if at in columns else _cells(array, spot).astype(float).filled(np.nan)
+                columns[at]
+                if at in columns
+                else np.ma.filled(_cells(array, spot).astype(float), np.nan)
                 for at, spot in spots.items()
             ]
             changed[name] = np.column_stack(parts).reshape(array.shape)
@@ -293,7 +295,7 @@ def _cells(array: Any, spot: tuple[int, ...]) -> np.ma.MaskedArray:
     mask = np.zeros(len(values), dtype=bool) if mask is None else mask
     if values.dtype.kind in "SU":
         values = up_to_nul(values)
-    if values.dtype == object:
+    if values.dtype.kind in "OmM":
         import pandas as pd
 
         mask = mask | pd.isna(values)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .cells import element_name
+from .cells import element_name, loose
 from .labelled import LabelledArray
 
 BOTH, BELOW, ABOVE = "both", "below", "above"
@@ -42,6 +42,11 @@ class Schema:
         """The columns that a table needs, besides its features, to be certified."""
         names = (*(bar.column for bar in self.bars), self.radius)
         return [name for name in dict.fromkeys(names) if name is not None]
+
+    def bar_unit(self, name: str) -> str | None:
+        """The unit that a column of bars had in training, under any spelling of its name."""
+        alike = (unit for known, unit in self.bar_units.items() if loose(known) == loose(name))
+        return self.bar_units.get(name) or next(alike, None)
 
     @property
     def varies_by_row(self) -> bool:

@@ -115,7 +115,7 @@ def measure(
         _blame_cells(table, cells[:, None], [column], may_be_blank, faults, allowed="infinite")
         if is_empty and not (is_sparse(X) or np.isnan(X[:, at]).all()):
             warn(f"{table.name}: no values in {name!r}, so {_WITHOUT_BARS[training]}.")
-        units = schema.bar_units.get(name), header.unit(at) or None
+        units = schema.bar_unit(name), header.unit(at) or None
         ratio, is_share = bar_factor(table, column, features[at], *units)
         return cells * ratio * (_finite(X[:, at]) if is_share else 1)
 
@@ -190,7 +190,7 @@ def _radii(
     """Radii in the unit that the model's numbers share, or else in the one they had in training."""
     schema = _schema(header)
     numeric = [at for at in range(len(features)) if at not in schema.categories] or [0]
-    trained_in, ours = schema.bar_units.get(schema.radius or ""), set(map(header.unit, numeric))
+    trained_in, ours = schema.bar_unit(schema.radius or ""), set(map(header.unit, numeric))
     wanted = trained_in if len(ours) > 1 else header.unit(numeric[0]) or None
     is_mixed = len(ours) > 1 or len({str(table.units.get(features[at])) for at in numeric}) > 1
     if is_mixed and not (wanted and (trained_in or unit_of(table, column))):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.cells import to_number, to_reading
+from .._data.cells import loose, to_number, to_reading
 from .._data.header import Schema
 from .._data.typed import TypedTable
 from .._support.kinds import is_sparse
@@ -87,7 +87,11 @@ def read_column(table: TypedTable, column: int, marks: list[str]) -> Floats:
 
 def marks_of(schema: Schema, key: int | str | None) -> list[str]:
     """The values that mean missing in a feature, by its position, or in a column of bars."""
-    return [mark for column, mark in schema.na_values if column in (None, key)]
+
+    def spelt(name: int | str | None) -> int | str | None:
+        return loose(name) if isinstance(name, str) else name
+
+    return [mark for column, mark in schema.na_values if spelt(column) in (None, spelt(key))]
 
 
 def _take_qualifiers(cells: Floats, table: TypedTable, column: int) -> Qualifiers | None:

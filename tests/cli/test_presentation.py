@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 
+from astropy.table import Table
 
-def _safe(run, text):
+
+def _safe(run, text, flags=""):
     Path("new.csv").write_text(text, encoding="utf-8")
-    return json.loads(run("predict model.json new.csv --json").out)["safe"]
+    return json.loads(run(f"predict model.json new.csv --json {flags}").out)["safe"]
 
 
 def test_a_header_of_wavelengths_is_found_beside_their_bars(run):
@@ -27,3 +29,11 @@ def test_a_comma_in_a_note_is_no_separator_between_spaces(run):
     Path("old.csv").write_text("x,z,kind\n1,1,a\n2,2,a\n4,1,b\n5,2,b\n")
     run("fit old.csv --label kind --eps 0.1 --C 100 --out model.json")
     assert _safe(run, "x z refs\n1.5 1.0 3,4\n3.0 1.5 7\n") == [True, False]
+
+
+def test_a_bar_that_a_flag_names_again_keeps_its_unit_in_any_case(run):
+    table = Table({"x": [1, 2, 4, 5], "x_err": [1e-4] * 4, "kind": list("aabb")})
+    table["x"].unit, table["x_err"].unit = "mJy", "Jy"
+    table.write("old.ecsv")
+    run("fit old.ecsv --label kind --errors x=x_err --C 100 --out model.json")
+    assert _safe(run, "X,X_ERR\n1,0.001\n1,0.003\n", "--errors X=X_ERR") == [True, False]

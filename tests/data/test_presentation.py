@@ -82,3 +82,17 @@ def test_attack_fills_in_a_category_in_the_type_of_its_column():
     model.fit(X.assign(b=[1, 1, 2, 2]), Y)
     table = pa.table({"a": [1.0, 1.0, 1.0], "b": ["1", None, None]})
     assert rmm.attack(model, table, [0, 0, 0])["b"].to_pylist() == ["1", "2", "2"]
+
+
+def test_a_null_date_in_an_array_is_no_category():
+    nights = np.array(["2020-01-02", "NaT", "2020-01-02", "2021-03-04"], "datetime64[s]")
+    model = rmm.RMClassifier(C=100, categorical_features=["b"], missing="range")
+    in_pandas = rmm.terms(model.fit(table := X.assign(b=nights), Y))
+    pd.testing.assert_frame_equal(rmm.terms(model.fit(table.to_xarray(), Y)), in_pandas)
+
+
+def test_radii_keep_their_unit_and_their_marks_under_another_spelling():
+    table = QTable({"a": X.a.to_numpy() * u.mJy, "R": [1e-4] * 4 * u.Jy})
+    model = rmm.RMClassifier(C=100, errors="r", na_values={"r": [0]}).fit(table, Y)
+    later = pd.DataFrame({"a": 1.0, "r": [0.001, 0.003, 0.0]})
+    assert rmm.certify(model, later).safe.tolist() == [True, False, False]
