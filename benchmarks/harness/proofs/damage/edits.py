@@ -137,7 +137,7 @@ def respell_limits(sheet: Sheet, random: Generator) -> bool:
 
 def mark_gaps(sheet: Sheet, random: Generator) -> bool:
     columns = [c for c in sheet.of_role("number", "bar", "category") if None in c.cells]
-    if not sheet.study.has_sentinel or sheet.study.errors == "apart":
+    if "na_values" not in sheet.study.settings or sheet.study.errors == "apart":
         return False
     for column in columns:
         column.cells = [SENTINEL if cell is None else cell for cell in column.cells]
@@ -162,7 +162,8 @@ def retype_categories(sheet: Sheet, random: Generator) -> bool:
         if kinds == {date} and random.random() < 0.7:
             cast = lambda day: datetime(day.year, day.month, day.day)  # noqa: E731
         elif kinds == {bool}:
-            cast = pick(random, [int, str, lambda cell: str(cell).upper()])
+            casts: list[Callable[[Any], Any]] = [int, str, lambda cell: str(cell).upper()]
+            cast = pick(random, casts)
         elif kinds == {int} and column.label != "plate":
             cast = pick(random, [float, str])
         elif kinds == {float} and random.random() < 0.7:
@@ -192,8 +193,8 @@ def write_numbers_as_objects(sheet: Sheet, random: Generator) -> bool:
 def respell_names(sheet: Sheet, random: Generator) -> bool:
     columns = [column for column in sheet.columns if isinstance(column.label, str)]
     for column in columns:
-        spell = pick(random, [str.upper, str.lower, " {}".format, "{} ".format, str])
-        column.label = spell(column.label)
+        name = column.label
+        column.label = pick(random, [name.upper(), name.lower(), f" {name}", f"{name} ", name])
     return bool(columns)
 
 
@@ -227,17 +228,19 @@ def bar_flags(number: Number, labels: list[str]) -> list[str]:
 
 
 def name_bars_in_flags(sheet: Sheet, random: Generator) -> bool:
-    """The bars of one feature get new names. A model that knows no bars is told them all."""
-    numbers = sheet.study.numbers
+    """One feature's bars are named again, or anew. A model that knows no bars is told them all."""
+    numbers, is_new = sheet.study.numbers, sheet.study.errors == "apart" or random.random() < 0.5
     if sheet.study.errors != "apart":
-        numbers = [n for n in numbers if n.bar_labels and n.unit == n.bar_unit][-1:]
+        numbers = [number for number in numbers if number.bar_labels][-1:]
+        # A format without units cannot say that a new column has another than its feature.
+        is_new = is_new and all(number.unit == number.bar_unit for number in numbers)
     for number in numbers:
         bars = [bar for bar in sheet.of_role("bar") if bar.number == number]
-        for bar in bars:
-            bar.label = f"new_{bar.label.strip().lower()}"
+        for bar in bars if is_new else ():
+            bar.label = f"new_{bar.label.strip()}"
             bar.unit = bar.unit or number.bar_unit  # the model cannot know that of a new column
-        labels = sorted((bar.label for bar in bars), key=lambda label: label.endswith("_hi"))
-        sheet.flags += bar_flags(number, labels)
+        labels = [bar.label.strip() for bar in bars]
+        sheet.flags += bar_flags(number, sorted(labels, key=lambda x: x.lower().endswith("_hi")))
     return bool(numbers)
 
 
@@ -272,6 +275,16 @@ def give_bars_with_labels(sheet: Sheet, random: Generator) -> bool:
         sheet.eps = xr.DataArray(bars.to_numpy(), {"band": list(map(str, bars))}, ("row", "band"))
     else:
         sheet.eps = bars
+    return True
+
+
+def give_bars_by_index(sheet: Sheet, random: Generator) -> bool:
+    """Only their index, which is not a fresh one, says which row is whose."""
+    if not _has_plain_bars(sheet):
+        return False
+    sheet.index = pd.Index(3 * random.permutation(len(sheet.order)) + 7)
+    sheet.eps = _bars_by_feature(sheet)[0].set_axis(sheet.index).sort_index()
+    sheet.columns = sheet.of_role("number", "category", "other")
     return True
 
 
@@ -313,7 +326,7 @@ def _clip(sheet: Sheet) -> Any:
 
 class Edit(NamedTuple):
     apply: Callable[[Sheet, Generator], bool]
-    needs: str = ""  # "units", "python", "file", or "quantities" for units in Python
+    needs: str = ""  # "units", "python", "file", "index", or "quantities" for units in Python
     cause: str = ""  # a pattern for the refusals that it may meet
     cause_by_position: str = ""  # and those from a model that reads columns by position
 
@@ -346,6 +359,7 @@ EDITS = {
     "bars in other units": Edit(
         give_bars_with_units, "quantities", cause="another order|Convert X"
     ),
+    "bars by index": Edit(give_bars_by_index, "index", cause="another order"),
     "bars as a table": Edit(give_bars_with_labels, "python", cause="another order"),
     "bars as an array": Edit(give_bars_as_array, "python", cause="another order"),
 }

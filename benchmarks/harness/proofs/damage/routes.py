@@ -19,7 +19,7 @@ from harness.proofs.damage.containers import CONTAINERS
 from harness.proofs.damage.edits import bar_flags
 from harness.proofs.damage.files import FILES
 from harness.proofs.damage.sheets import LABEL, Column, Sheet
-from harness.proofs.damage.studies import RADIUS, SENTINEL, Study
+from harness.proofs.damage.studies import RADIUS, Study
 from harness.proofs.damage.truth import class_text
 from rmm._cli import main as command_line
 
@@ -116,7 +116,6 @@ def _estimator(study: Study) -> Any:
         errors={"named": errors or None, "radius": "radius"}.get(study.errors),
         features=maps or None,
         categorical_features=[category.label for category in study.categories] or None,
-        **({"na_values": [SENTINEL]} if study.has_sentinel else {}),
         **study.settings,
     )
 
@@ -128,7 +127,7 @@ def _flags(study: Study) -> list[str]:
         if isinstance(value, bool):
             flags += [flag] * value
         else:
-            flags.append(f"{flag}={','.join(map(str, value)) if name == 'clip' else value}")
+            flags.append(f"{flag}={','.join(map(str, value)) if np.ndim(value) else value}")
     for number in study.numbers:
         flags += bar_flags(number, number.bar_labels)
     flags += {"radius": ["--eps-column=radius"], "constant": [f"--eps={RADIUS}"]}.get(
@@ -138,4 +137,4 @@ def _flags(study: Study) -> list[str]:
     flags += bases.get(study.basis, [])
     flags += [f"--log={study.numbers[at].label}" for at in study.logged]
     flags += [f"--categorical={category.label}" for category in study.categories]
-    return flags + [f"--na-values={SENTINEL}"] * study.has_sentinel
+    return flags

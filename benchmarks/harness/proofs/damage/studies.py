@@ -105,7 +105,6 @@ class Study:
     logged: list[int]  # the numbers whose logarithm is taken
     mixing: np.ndarray | None  # the matrix of a Linear map
     settings: dict[str, Any]  # those that a flag of the same name sets too
-    has_sentinel: bool
 
     @property
     def reads_by_name(self) -> bool:
@@ -122,7 +121,7 @@ class Study:
 
 
 def pick(random: Generator, choices: Sequence[T]) -> T:
-    return choices[random.integers(len(choices))]
+    return choices[int(random.integers(len(choices)))]
 
 
 def draw_study(random: Generator, *, has_units: bool, for_command_line: bool) -> Study:
@@ -130,7 +129,7 @@ def draw_study(random: Generator, *, has_units: bool, for_command_line: bool) ->
     errors = "named" if for_command_line and errors == "apart" else errors
     basis = pick(random, ["linear", "linear", "ramps", "rules"])
     norm = pick(random, ["linf", "linf", "l2", "l1"])
-    has_clip = norm == "linf" and random.random() < 0.2
+    has_clip = norm == "linf" and random.random() < 0.2 and errors != "apart"
     is_uniform = has_clip or errors in ("radius", "constant")
     numbers = _draw_numbers(random, errors, norm, has_units, is_uniform, for_command_line)
     chosen = random.choice(list(_CATEGORIES), pick(random, [0, 0, 1, 1, 2]), replace=False).tolist()
@@ -155,10 +154,9 @@ def draw_study(random: Generator, *, has_units: bool, for_command_line: bool) ->
         settings["multi_class"] = pick(random, ["ovr", "ovo"])
     elif random.random() < 0.3:
         settings["threshold"] = pick(random, [-0.4, 0.3])
-    has_sentinel = settings["missing"] != "error" and random.random() < 0.3
-    return Study(
-        numbers, categories, classes, errors, basis, logged, mixing, settings, has_sentinel
-    )
+    if settings["missing"] != "error" and random.random() < 0.3:
+        settings["na_values"] = [SENTINEL]
+    return Study(numbers, categories, classes, errors, basis, logged, mixing, settings)
 
 
 def _draw_numbers(

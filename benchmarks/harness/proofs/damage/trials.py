@@ -177,6 +177,7 @@ class Subject:
         offered = {"", "file" if carrier in FILES else "python"}
         offered |= {"units"} if carrier in _WITH_UNITS else set()
         offered |= {"quantities"} if carrier in CONTAINERS_WITH_UNITS else set()
+        offered |= {"index"} if carrier.startswith("pandas") else set()
         done = []
         for name in ARRAY_EDITS if carrier == "NumPy" else EDITS:
             edit = EDITS[name]

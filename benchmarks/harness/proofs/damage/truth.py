@@ -31,7 +31,7 @@ def lose(study: Study, rows: Rows, loss: str, random: Generator) -> Rows | None:
     if loss == "several losses":
         return _lose_several(study, rows, random)
     rows, n = rows.copy(), len(rows.values)
-    chosen = np.flatnonzero(random.random(n) < 0.5)
+    chosen = np.flatnonzero(random.random(n) < 0.5).tolist()
     barred = [at for at, x in enumerate(study.numbers) if x.bar in ("column", "lopsided", "cell")]
     if loss.startswith("blank"):
         if not barred:
@@ -47,7 +47,9 @@ def lose(study: Study, rows: Rows, loss: str, random: Generator) -> Rows | None:
             for side in sides:
                 side[row, at] = np.nan
     elif loss in ("gap", "limit"):
-        for row, at in zip(chosen, random.integers(len(study.numbers), size=n), strict=False):
+        for row, at in zip(
+            chosen, random.integers(len(study.numbers), size=n).tolist(), strict=False
+        ):
             if loss == "gap":
                 rows.values[row, at] = np.nan
             else:
@@ -55,7 +57,9 @@ def lose(study: Study, rows: Rows, loss: str, random: Generator) -> Rows | None:
             if at in barred and random.random() < 0.5:
                 rows.below[row, at] = rows.above[row, at] = np.nan
     elif study.categories:
-        for row, at in zip(chosen, random.integers(len(study.categories), size=n), strict=False):
+        for row, at in zip(
+            chosen, random.integers(len(study.categories), size=n).tolist(), strict=False
+        ):
             rows.categories[row, at] = (
                 None if loss == "no category" else study.categories[at].unseen
             )
