@@ -40,7 +40,7 @@ _KEEP_ORDER = re.compile(
     | (sum|count|var|min|max|len|size|any|all)-tree | \w*quantile\w*(-[12])?
     # What has a new name in each graph, though the shuffle that it serves has not; and our own
     | zpartd | (shuffle-)?barrier | shuffle-partition | _bundle | rmm-frame | _index_as_series
-    | _into_partition
+    | _with_block
     """,
     re.VERBOSE,
 )

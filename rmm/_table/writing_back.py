@@ -54,4 +54,4 @@ def written_back(moved: Floats, X: Any, header: Header) -> Any:
 
 
 def _into_partition(header: Header, partition: Any, moved: Floats) -> Any:
-    return written_back(np.asarray(moved), partition, header)
+    return written_back(moved, partition, header)
