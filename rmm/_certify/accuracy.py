@@ -12,7 +12,7 @@ from .._rows import computed
 from .._support.types import Floats
 from .inputs import Inputs, read_inputs
 from .model import read_model
-from .verdicts import radii, verdicts
+from .verdicts import certified_multiples, verdicts
 
 
 def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
@@ -45,7 +45,7 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
     if eps is None:  # as a set, so that the model's clip does not turn it into a box
         eps = as_set(1.0, norm, fitted.norm)
     inputs = read_inputs(fitted, X, None, eps, norm)
-    return radii(inputs.fitted, inputs.X, inputs.sets).multiple
+    return certified_multiples(inputs.fitted, inputs.X, inputs.sets).multiple
 
 
 def robust_accuracy(
@@ -108,5 +108,7 @@ def certified_accuracy(inputs: Inputs, *, allow_unseen: bool = False) -> float:
 
 def radii_if_right(inputs: Inputs) -> Floats:
     """Each row's certified radius in multiples of eps, or 0 if it is misclassified. In memory."""
-    predicted, multiple, y = computed(*radii(inputs.fitted, inputs.X, inputs.sets), inputs.y)
+    predicted, multiple, y = computed(
+        *certified_multiples(inputs.fitted, inputs.X, inputs.sets), inputs.y
+    )
     return np.where(predicted == inputs.fitted.class_indices(y, len(predicted)), multiple, 0.0)

@@ -16,7 +16,7 @@ from .fitted import FittedModel
 from .inputs import column_names, read_inputs
 from .model import read_model
 from .sensitivity import at_risk, bars_needed
-from .verdicts import radii, surroundings
+from .verdicts import certified_multiples, surroundings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +31,10 @@ class Explanation:
     rival: Any  # the closest other class
     favoured: Any  # whichever of the two a positive contribution speaks for
     multiple: float  # as in ``certify``
+
+    @property
+    def is_safe(self) -> bool:
+        return self.multiple > 1
 
     def meaning(self, show: Callable[[Any], str]) -> str:
         other = self.rival if self.favoured == self.prediction else self.prediction
@@ -90,7 +94,7 @@ def explanation(fitted: FittedModel, X: Any, eps: Any, norm: str | None) -> Expl
             "that row's eps. For a verdict on every row, use rmm.certify."
         )
     chain, row, stated = fitted.chain, dense(row), in_memory(inputs.sets)
-    (leader,), (multiple,) = radii(fitted, row, stated)
+    (leader,), (multiple,) = certified_multiples(fitted, row, stated)
     leads, around = fitted.leads(leader), surroundings(fitted, row, stated)
     closest = (chain.basis.scores(chain.apply(row), leads.weights)[0] + leads.intercepts).argmin()
     rival, w, b = leads.rivals[closest], leads.weights[closest], leads.intercepts[closest]

@@ -21,7 +21,7 @@ from .surroundings import growth, roundoff
 _IN_CACHE = 2**15  # cells
 
 
-class Radii(NamedTuple):
+class Multiples(NamedTuple):
     predicted: Indices  # (n,): the class
     multiple: Floats  # (n,): how many times the row's set it is proved to hold over
 
@@ -53,10 +53,10 @@ def summaries(fitted: FittedModel, X: Matrix) -> Floats:
     return table
 
 
-def ratios(fitted: FittedModel, table: Floats, stated: Set) -> Radii:
+def ratios(fitted: FittedModel, table: Floats, stated: Set) -> Multiples:
     """The predicted class and the radius of each row, from its ``summaries``."""
     if fitted.n_classes == 2:
-        return Radii(*ratios_and_bounds(fitted, table, stated)[:2])
+        return Multiples(*ratios_and_bounds(fitted, table, stated)[:2])
     sets, predicted = _grown(fitted, len(table), stated), table[:, 0].astype(np.intp)
     multiple = np.empty(len(table))
     for leader, rows in rows_by_class(predicted):
@@ -69,7 +69,7 @@ def ratios(fitted: FittedModel, table: Floats, stated: Set) -> Radii:
     if not fitted.leads_decide:
         beaten = np.flatnonzero((multiple == 0) & (table[:, 1] > 0))
         multiple[beaten[CentredSets(table[beaten], sets.take(beaten)).is_still]] = np.inf
-    return Radii(predicted, multiple)
+    return Multiples(predicted, multiple)
 
 
 def ratios_and_bounds(

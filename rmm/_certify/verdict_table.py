@@ -20,20 +20,20 @@ from .._support.kinds import is_dask_frame
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
 from .inputs import is_shared, read_inputs
-from .ratios import Radii, has_ratios, ratios_and_bounds, summaries
+from .ratios import Multiples, has_ratios, ratios_and_bounds, summaries
 from .verdicts import (
     NO_CLASSES,
     NO_NUMBERS,
     bounds_in,
+    certified_multiples,
     on_rows,
-    radii,
     search_radii,
     surroundings,
 )
 
 
-class _BoundedRadii(NamedTuple):
-    """``Radii`` and ``ScoreBounds``, under the names of the table's columns."""
+class _BoundedMultiples(NamedTuple):
+    """``Multiples`` and ``ScoreBounds``, under the names of the table's columns."""
 
     predicted: Indices
     multiple: Floats
@@ -74,10 +74,13 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     is_frame = is_dask_frame(X)
     inputs = read_inputs(model, X, row_labels(X) if is_frame else None, eps, norm)
     fitted = inputs.fitted
-    job: Any = radii
-    like: Any = Radii(NO_CLASSES, NO_NUMBERS)
+    job: Any = certified_multiples
+    like: Any = Multiples(NO_CLASSES, NO_NUMBERS)
     if fitted.n_classes == 2:
-        job, like = _bounded_radii, _BoundedRadii(NO_CLASSES, NO_NUMBERS, NO_NUMBERS, NO_NUMBERS)
+        job, like = (
+            _bounded_multiples,
+            _BoundedMultiples(NO_CLASSES, NO_NUMBERS, NO_NUMBERS, NO_NUMBERS),
+        )
     table = partial(_table, fitted.labels)
     # Where each partition can be certified alone, no pass is needed to line its rows up with eps.
     if is_frame and ((has_bars := are_partitioned_alike(X, eps)) or is_shared(eps)):
@@ -90,9 +93,9 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     return frame_of(table, results, X, inputs.y if is_frame else row_index(X))
 
 
-def _bounded_radii(fitted: FittedModel, X: Matrix, stated: Set) -> _BoundedRadii:
+def _bounded_multiples(fitted: FittedModel, X: Matrix, stated: Set) -> _BoundedMultiples:
     if has_ratios(fitted, stated):
-        return _BoundedRadii(*ratios_and_bounds(fitted, summaries(fitted, X), stated))
+        return _BoundedMultiples(*ratios_and_bounds(fitted, summaries(fitted, X), stated))
     scores, around = fitted.scores(X), surroundings(fitted, X, stated)
     predicted, multiple = search_radii(fitted, around, scores)
     low, high = bounds_in(fitted, around)
@@ -100,10 +103,10 @@ def _bounded_radii(fitted: FittedModel, X: Matrix, stated: Set) -> _BoundedRadii
     is_safe = (multiple > 1) & ((low > 0) | (high < 0))
     multiple = np.where(is_safe, multiple, np.minimum(multiple, 1))
     low, high = np.where(is_safe, (low, high), (np.minimum(low, 0), np.maximum(high, 0)))
-    return _BoundedRadii(predicted, multiple, low, high)
+    return _BoundedMultiples(predicted, multiple, low, high)
 
 
-def _table(classes: np.ndarray, results: Radii | _BoundedRadii, index: Any) -> Any:
+def _table(classes: np.ndarray, results: Multiples | _BoundedMultiples, index: Any) -> Any:
     import pandas as pd
 
     labels = pd.Index(classes.tolist() if classes.dtype.kind in "OS" else classes)

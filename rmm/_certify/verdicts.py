@@ -15,7 +15,7 @@ from .._rows import map_rows
 from .._rows.blocks import Result
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel, Leads, in_pieces, rows_by_class, score_leads, winners
-from .ratios import Radii, has_ratios, ratios, summaries
+from .ratios import Multiples, has_ratios, ratios, summaries
 from .roots import largest_multiples
 from .surroundings import Surroundings, take_rows
 
@@ -44,11 +44,11 @@ def on_rows(
     return map_sets(piecewise, X, *per_row, like=like, finite=fitted.needs_finite_rows)
 
 
-def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
+def certified_multiples(fitted: FittedModel, X: Matrix, stated: Set) -> Multiples:
     """Lazy if X is, as ``verdicts`` is."""
-    like = Radii(NO_CLASSES, NO_NUMBERS)
+    like = Multiples(NO_CLASSES, NO_NUMBERS)
     if not has_ratios(fitted, stated):
-        return on_rows(_searched_radii, fitted, X, stated, like=like)
+        return on_rows(_searched_multiples, fitted, X, stated, like=like)
     fitted.check_width(X)
     no_rows = np.empty((0, fitted.n_classes + 2))
     table = map_rows(partial(summaries, fitted), X, like=no_rows, finite=True)
@@ -57,10 +57,10 @@ def radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
 
 
 def verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> Verdicts:
-    """Quicker than ``radii``, where those take a search."""
+    """Quicker than ``certified_multiples``, where those take a search."""
     if not has_ratios(fitted, stated):
         return on_rows(_bounded_verdicts, fitted, X, stated, like=Verdicts(NO_CLASSES, NO_FLAGS))
-    predicted, multiple = radii(fitted, X, stated)
+    predicted, multiple = certified_multiples(fitted, X, stated)
     return Verdicts(predicted, multiple > 1)
 
 
@@ -115,7 +115,7 @@ def margins(
     return np.where(around.is_blank, 0.0, least)
 
 
-def search_radii(fitted: FittedModel, around: Surroundings, scores: Floats) -> Radii:
+def search_radii(fitted: FittedModel, around: Surroundings, scores: Floats) -> Multiples:
     predicted, multiple = scores.argmax(axis=1), np.empty(len(scores))
     at_zero = score_leads(scores, predicted)
     if not fitted.leads_decide:  # a class's score is then its least lead
@@ -124,7 +124,7 @@ def search_radii(fitted: FittedModel, around: Surroundings, scores: Floats) -> R
     for leader, rows in rows_by_class(predicted):
         of_class = around[rows], fitted.leads(leader), scores[rows], at_zero[rows]
         multiple[rows] = _search_class(fitted, *of_class)
-    return Radii(predicted, multiple)
+    return Multiples(predicted, multiple)
 
 
 def _search_class(
@@ -137,7 +137,7 @@ def _search_class(
     return largest_multiples(margin, at_zero, guesses)
 
 
-def _searched_radii(fitted: FittedModel, X: Matrix, stated: Set) -> Radii:
+def _searched_multiples(fitted: FittedModel, X: Matrix, stated: Set) -> Multiples:
     scores = fitted.scores(X)
     return search_radii(fitted, surroundings(fitted, X, stated), scores)
 

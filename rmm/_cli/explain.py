@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
         if math.isnan(line["bar_needed"]):
             line["bar_needed"] = None
     if args.json:
-        verdict = {"prediction": found.prediction, "rival": found.rival, "safe": found.multiple > 1}
+        verdict = {"prediction": found.prediction, "rival": found.rival, "safe": found.is_safe}
         print_json({"row": args.row, **verdict, "multiple": found.multiple, "columns": lines})
     else:
         _print(found, lines, args.row)
@@ -56,7 +56,7 @@ def _one_row(args: Namespace, data: FileRows) -> FileRows:
 
 
 def _print(found: Explanation, lines: list[dict[str, Any]], row: int) -> None:
-    verdict = "yes" if found.multiple > 1 else "no"
+    verdict = "yes" if found.is_safe else "no"
     print_fields(
         [
             ("row", f"{row:,}"),

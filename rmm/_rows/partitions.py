@@ -53,7 +53,12 @@ def map_partitions_with_blocks(job: Callable[[Any, Any], Any], frame: Any, array
     like = job(empty_partition(frame), np.empty((0, array.shape[1])))
     # Not from_delayed, parts of whose graph Dask's optimiser loses if the result is read again.
     return frame.map_partitions(
-        _with_block, dd.from_dask_array(array), job, meta=like, align_dataframes=False, enforce_metadata=False
+        _with_block,
+        dd.from_dask_array(array),
+        job,
+        meta=like,
+        align_dataframes=False,
+        enforce_metadata=False,
     )
 
 

@@ -67,7 +67,7 @@ def draw_explanation(row: Explanation, ax: Axes) -> Axes:
         arrow = "k<" if sign < 0 else "k>"
         ax.plot(ends[is_endless], places[is_endless], arrow, label="without limit")
     ax.axvline(0, color=REFERENCE.color, lw=0.8)
-    verdict = f"{'safe, up to' if row.multiple > 1 else 'not safe beyond'} {row.multiple:.3g} × eps"
+    verdict = f"{'safe, up to' if row.is_safe else 'not safe beyond'} {row.multiple:.3g} × eps"
     verdict = verdict if row.multiple else "not safe, however small the bars"
     ax.set_title(f"Predicted {plain(row.prediction)}: {verdict}")
     ax.set(xlabel=f"contribution to the score ({row.meaning(plain)})", ylim=(len(labels), -1))
