@@ -213,3 +213,11 @@ def test_an_answer_cut_short_is_judged_without_forming_every_ramp(monkeypatch):
     with pytest.warns(rmm.InaccurateWarning):
         model.fit(X, y)
     assert (model.status_[0], model.gap_[0]) == ("iteration_limit", 1)
+
+
+def test_more_weights_than_rows_on_the_hinge_do_not_shorten_every_step():
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(1200, 150)), rng.normal(size=150)
+    y = X @ truth / np.linalg.norm(truth) + 0.3 * rng.normal(size=1200) > 0
+    model = rmm.RMClassifier(C=8, eps=0.07, norm="linf", features=Ramps(16), max_iter=90)
+    assert model.fit(X, y).status_[0] == "optimal"

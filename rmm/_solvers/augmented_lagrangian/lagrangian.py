@@ -148,13 +148,18 @@ def direction(
     free, held = np.ones(len(B), dtype=bool), np.zeros(len(B))
     for pivots in range(kernels.MOST_PIVOTS):  # send to zero every weight that would pass it
         step = solve(free, held)
-        if not np.count_nonzero(crossing := step < least):
-            if not pivots or _model(B, ridge, gradient, step, more) < 0:
+        crossing = step < least
+        if pivots:
+            slopes = gradient + B @ (step @ B) + (0.0 if more is None else more @ step)
+            slopes[1:] += ridge * step[1:]
+            if not crossing.any() and (gradient + slopes) @ step < 0:  # twice the model's change
                 return step
-            break
+            free |= slopes < 0  # and release those that were sent there wrongly
+        elif not crossing.any():
+            return step
         free &= ~crossing
-        held[crossing] = least[crossing]
-    # That can overshoot. Holding only the weights that are at zero already cannot.
+        held = np.where(free, 0.0, least)
+    # That can cycle. Holding only the weights that are at zero already cannot.
     free[:], held[:] = True, 0.0
     while (stuck := ((step := solve(free, held)) < 0) & (least == 0)).any():
         free &= ~stuck
@@ -163,11 +168,6 @@ def direction(
 
 def _has_few_slots(B: Floats) -> bool:
     return len(B) <= max(2 * B.shape[1], _SMALL // 2)
-
-
-def _model(B: Floats, ridge: float, gradient: Floats, step: Floats, more: Floats | None) -> float:
-    moved, rest = step @ B, 0.0 if more is None else step @ more @ step
-    return float(gradient @ step + (ridge * (step[1:] @ step[1:]) + moved @ moved + rest) / 2)
 
 
 def _by_slots(hessian: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
@@ -194,10 +194,10 @@ def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
     def solve(free: np.ndarray, held: Floats) -> Floats:
         nonlocal gram, counted
         free = free[1:]
-        if (free & ~counted).any() or 2 * np.count_nonzero(free) < len(A):
+        if 2 * np.count_nonzero(free) < len(A):
             gram = (kept := A[free]).T @ kept
-        elif len(gone := A[counted & ~free]):
-            gram -= gone.T @ gone
+        elif len(changed := A[free != counted]):
+            gram += (changed.T * np.where(free, 1.0, -1.0)[free != counted]) @ changed
         counted = free.copy()
         system = gram / ridge
         system.flat[:: len(system) + 1] += 1
