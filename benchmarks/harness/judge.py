@@ -12,6 +12,7 @@ from scipy.special import entr
 from harness.solvers import Answer
 from harness.workloads import Instance
 
+_ALLOWED_MISS = 1e-9  # of ‖A_k‖ ‖(w, b)‖ + |bound|, for a row of the constraints
 _DUAL_ORDER = {"l2": 2.0, "linf": 1.0, "l1": np.inf}
 _LOSSES = {"hinge": lambda m: np.maximum(0, 1 - m), "logistic": lambda m: np.logaddexp(0, -m)}
 # The least of loss(m) + a·m over all margins m, for a from 0 to 1.
@@ -36,7 +37,7 @@ class Judge:
         self.best = min(self.best, objective)
         alpha = answer.alpha
         if alpha is not None and alpha.shape == self.instance.y.shape and np.isfinite(alpha).all():
-            self.bound = max(self.bound, self._proved(alpha, answer.w))
+            self.bound = max(self.bound, self._proved(alpha, answer.w, answer.multipliers))
         return objective
 
     def error(self, objective: float) -> float:
@@ -48,8 +49,16 @@ class Judge:
         return objective < np.inf and objective * (1 - goal) <= self.best
 
     def _attained(self, w: np.ndarray, b: float) -> float:
-        """The soft objective; or ‖w‖ once (w, b) is rescaled to be just feasible, else inf."""
+        """The soft objective; or ‖w‖ once (w, b) is rescaled to be just feasible, else inf.
+
+        Rescaling would break constraints, so only a soft margin may have them.
+        """
         instance, extents = self.instance, self._extents
+        if (linear := instance.constraints) is not None:
+            nearest = np.clip(values := linear.A @ w, linear.lb, linear.ub)
+            sizes = np.linalg.norm(linear.A, axis=1) * np.linalg.norm([*w, b]) + np.abs(nearest)
+            if (np.abs(values - nearest) > _ALLOWED_MISS * sizes).any():
+                return np.inf
         order = _DUAL_ORDER[instance.norm]
         if extents.shape[1] == 1:
             reach = extents[:, 0] * np.linalg.norm(w, order)
@@ -60,7 +69,7 @@ class Judge:
             return float(w @ w / 2 + instance.C * _LOSSES[instance.loss](margins).sum())
         return float(np.linalg.norm(w) / margins.min()) if margins.min() > 0 else np.inf
 
-    def _proved(self, alpha: np.ndarray, w: np.ndarray) -> float:
+    def _proved(self, alpha: np.ndarray, w: np.ndarray, multipliers: np.ndarray | None) -> float:
         instance = self.instance
         alpha = np.clip(alpha, 0, instance.C or np.inf)
         if instance.fit_intercept:  # shrinking the heavier class restores y·α = 0 inside the box
@@ -68,17 +77,20 @@ class Judge:
             lighter = min(alpha[side].sum() for side in sides)
             for side in sides:
                 alpha[side] *= lighter / (alpha[side].sum() or 1.0)
-        distance = self._distance(alpha, w)
+        v, support = self._X.T @ (alpha * instance.y), 0.0
+        if (linear := instance.constraints) is not None and multipliers is not None:
+            v = v - multipliers @ linear.A
+            support = np.maximum(multipliers * linear.lb, multipliers * linear.ub).sum()
+        distance = self._distance(alpha, v, w)
         if instance.C is not None:
             gains = _DUAL_GAINS[instance.loss](alpha / instance.C)
-            return float(instance.C * gains.sum() - distance**2 / 2)
+            return float(instance.C * gains.sum() - support - distance**2 / 2)
         # A distance of zero speaks of infeasibility, and bounds no classifier's error.
         return float(alpha.sum() / distance) if distance > 0 else 0.0
 
-    def _distance(self, alpha: np.ndarray, w: np.ndarray) -> float:
-        """‖Σ α_i y_i (x_i + z_i)‖ for allowed moves z_i that make it small."""
+    def _distance(self, alpha: np.ndarray, v: np.ndarray, w: np.ndarray) -> float:
+        """‖v + Σ α_i y_i z_i‖ for allowed moves z_i that make it small."""
         norm, extents = self.instance.norm, self._extents
-        v = self._X.T @ (alpha * self.instance.y)
         weights = alpha if len(extents) == len(alpha) else alpha.sum(keepdims=True)
         total = weights @ extents
         if norm == "linf":

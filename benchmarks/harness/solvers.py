@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -44,6 +44,7 @@ class Answer:
     message: str = ""
     method: str = ""
     seconds: float | None = None  # if only a part of the call is to count
+    multipliers: np.ndarray | None = None  # of the constraints, positive where ub binds
 
 
 def _any_problem(instance: Instance) -> bool:
@@ -76,7 +77,10 @@ def toolkit(instance: Instance, tol: float, *, method: str, backend: str | None 
         found = rmm.solve_rm(instance.X, instance.y, instance.eps, **options)
     except rmm.InfeasibleError as error:
         return Answer("infeasible", witness=error.rows, message=str(error))
-    return Answer(found.status, found.w, found.b, found.alpha, found.gap, method=found.method)
+    answer = Answer(found.status, found.w, found.b, found.alpha, found.gap, method=found.method)
+    if instance.constraints is None:
+        return answer
+    return replace(answer, multipliers=found.constraint_multipliers[0])
 
 
 def one_algorithm(instance: Instance, tol: float, *, method: str) -> Answer:
@@ -120,6 +124,8 @@ def hand_written(instance: Instance, tol: float, *, backend: str, alone: bool = 
         slack = cp.Variable(n, nonneg=True)
         squared = cp.sum_squares(w) if length is None else cp.square(length)
         objective, scores = squared / 2 + instance.C * cp.sum(slack), scores + slack
+    if (linear := instance.constraints) is not None:
+        constraints += [linear.A @ w >= linear.lb, linear.A @ w <= linear.ub]
     margins = scores >= 1 + reach
     problem = cp.Problem(cp.Minimize(objective), [margins, *constraints])
     options, seconds = dict.fromkeys(_TOLERANCE_NAMES[backend], tol), None
@@ -167,8 +173,10 @@ def rehline(instance: Instance, tol: float) -> Answer:
     """The hinge as one ReLU a row, through the class that has the least overhead."""
     from rehline import ReHLine
 
-    y = instance.y[None]
-    model = ReHLine(C=instance.C, U=-y, V=np.ones_like(y), tol=tol, max_iter=10**9)
+    y, rows = instance.y[None], {}
+    if (linear := instance.constraints) is not None:  # as A w + b ≥ 0
+        rows = {"A": np.vstack([linear.A, -linear.A]), "b": np.append(-linear.lb, linear.ub)}
+    model = ReHLine(C=instance.C, U=-y, V=np.ones_like(y), tol=tol, max_iter=10**9, **rows)
     return Answer("converged", model.fit(instance.X).coef_)
 
 
@@ -211,7 +219,8 @@ def _cvxpy_ladder(instance: Instance) -> tuple[float, ...]:
 
 
 def fine_ladder(instance: Instance) -> tuple[float, ...]:
-    return (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8)
+    ladder = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 1e-6, 1e-7, 1e-8)
+    return ladder if instance.constraints is None else (*ladder, 1e-9, 1e-10)
 
 
 AUTO = Solver("auto", partial(toolkit, method="auto"), compile_allowance=60)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import dger
+from scipy.optimize import LinearConstraint
 from scipy.special import ndtri
 
 CONDITION_NUMBER = 1e6
@@ -34,11 +35,13 @@ class Instance:
     tol: float = 1e-8
     loss: str = "hinge"
     truth: np.ndarray | None = None
+    constraints: LinearConstraint | None = None  # on w alone, with finite bounds
 
     @property
     def options(self) -> dict[str, Any]:
         """The keywords for ``rmm.solve_rm(X, y, eps, **options)``."""
         options = {name: getattr(self, name) for name in ("C", "norm", "fit_intercept", "tol")}
+        options |= {} if self.constraints is None else {"constraints": self.constraints}
         # The default loss is left unsaid, so that a baseline from before `loss` can run too.
         return options if self.loss == "hinge" else options | {"loss": self.loss}
 
@@ -118,6 +121,18 @@ def text_like(n: int, p: int, *, seed: int = 0) -> Instance:
 def svm(n: int, p: int, *, seed: int = 0) -> Instance:
     """The overlapping rows at eps = 0, where LinearSVC and ReHLine compete."""
     return replace(overlapping(n, p, seed=seed).without_eps(), name="svm")
+
+
+def fair(base: Instance, count: int) -> Instance:
+    """Under limits on the gap in mean score between two groups, for ``count`` ways of grouping.
+
+    The groups of way k are told apart by column k. Each limit is a tenth of the truth's own gap.
+    """
+    groups = base.X[:, :count].T > 0
+    gaps = np.array([base.X[group].mean(axis=0) - base.X[~group].mean(axis=0) for group in groups])
+    limits = 0.1 * np.abs(gaps @ base.truth)
+    constraints = LinearConstraint(gaps, -limits, limits)
+    return replace(base, name=f"{base.name}, {count} constraints", tol=TOL, constraints=constraints)
 
 
 def logistic(n: int, p: int) -> Instance:

@@ -67,6 +67,15 @@ def test_speedups_count_only_accurate_answers():
     assert speedups(records[:2]) == speedups(records[1:]) == ""
 
 
+def test_the_judge_holds_every_solver_to_the_constraints():
+    free = workloads.svm(60, 4)
+    instance = workloads.fair(free, 2)
+    judge = Judge(instance)
+    assert judge.error(judge.hear(solvers.AUTO.solve(instance, 1e-9))) <= 1e-9
+    assert judge.bound <= judge.best * (1 + 1e-9)
+    assert judge.hear(solvers.AUTO.solve(free, 1e-9)) == float("inf")
+
+
 @pytest.mark.parametrize("rival", [solvers.REHLINE, *solvers.LOGISTIC_REGRESSION])
 def test_rivals_solve_the_problem_that_is_judged(rival):
     loss = "hinge" if rival is solvers.REHLINE else "logistic"
@@ -103,6 +112,7 @@ def test_a_baseline_runs_the_other_checkout(tmp_path):
     ("options", "rivals"),
     [
         (["--only", "svm-cancer"], ["ReHLine"]),
+        (["--only", "constraints", "--backends", "likeliest"], ["ReHLine", "cvxpy/ecos"]),
         (["--only", "svm-cancer", "lopsided", "--baseline", str(ROOT)], ["baseline"] * 2),
     ],
 )

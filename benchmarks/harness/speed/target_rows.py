@@ -20,6 +20,7 @@ from harness.workloads import (
     Instance,
     boxes,
     ellipsoids,
+    fair,
     logistic,
     overlapping,
     separable,
@@ -158,6 +159,13 @@ _MODELS = {
     ),
 }
 
+_CONSTRAINTS = {
+    "fair-svm": Target(drawn(lambda n, p: fair(svm(n, p), 2), (10_000, 20)), _REHLINE, 1, 0.5),
+    "fair-radii": Target(
+        drawn(lambda n, p: fair(overlapping(n, p), 3), (12_000, 25)), _ECOS, 0.05, 0.005
+    ),
+}
+
 # However awkward the data, rmm must keep its certificate and be no slower than cvxpy.
 _AWKWARD = {
     f"{make.__name__}-{twist}": _speedup(
@@ -194,6 +202,7 @@ GROUPS = {
     "svm": _SVM,
     "mnist": _MNIST,
     "models": _MODELS,
+    "constraints": _CONSTRAINTS,
     "baseline": _BASELINE,
     "awkward": _AWKWARD,
 }
