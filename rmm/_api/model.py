@@ -19,7 +19,7 @@ from .._solvers.conic.builder import Builder, require_model_memory
 from .._solvers.routing import Route
 from .._support.budget import Budget
 from .._support.errors import InaccurateWarning, SolverError, warn
-from .._support.kinds import is_dask
+from .._support.kinds import is_a, is_dask
 from .._support.public import public
 from .._support.types import Floats
 from .model_answers import is_affine, proved, unverified
@@ -143,7 +143,10 @@ class Model:
         return solution
 
     def _solve(self, objective: Any, constraints: Any, backend: Any, budget: Budget) -> Solution:
-        added = [constraints] if isinstance(constraints, cp.Constraint) else list(constraints)
+        added = list(constraints) if np.iterable(constraints) else [constraints]
+        added = [part for part in added if part is not None]
+        if any(is_a(part, "scipy.optimize", "LinearConstraint", "Bounds") for part in added):
+            raise TypeError("Model.solve takes cvxpy's constraints. Pass SciPy's to build_problem.")
         is_own, route = self._is_own(objective), Route("socp", "", resolve_backend(backend))
         problem = self._extended(None if is_own else objective, added)
         doubt = _run(problem, resolve_backend(backend))

@@ -15,6 +15,7 @@ from .._support.types import Floats, Matrix, length_of, sum_error
 # float64 cannot meet an equality exactly. So a classifier may miss row k by this share of
 # ‖(A_k, a_k)‖ ‖(w, b)‖ + |bound|.
 TOLERANCE = 1e-9
+_FAR = 1e3  # the most slack that a row of the standard form has at w = 0
 _LARGEST = 1e100  # so that squares stay finite
 
 
@@ -92,9 +93,12 @@ class Constraints:
         kinds = [matters & ~is_equal & np.isfinite(end) for end in (self.low, self.high)]
         groups = [np.flatnonzero(kind) for kind in (*kinds, is_equal)]
         rows, signs = np.concatenate(groups), np.repeat([1.0, -1.0, 1.0], list(map(len, groups)))
-        picks = csr_array((signs, rows, np.arange(len(rows) + 1)), shape=(len(rows), len(self)))
         levels = np.where(signs > 0, self.low[rows], -self.high[rows])
         count = len(rows) - len(groups[2])
+        # A back end's tolerance grows with the largest level, be it only a stand-in for infinity.
+        shrink = np.where(is_equal[rows], 1, np.maximum(1, -levels / _FAR))
+        signs, levels = signs / shrink, levels / shrink
+        picks = csr_array((signs, rows, np.arange(len(rows) + 1)), shape=(len(rows), len(self)))
         return StandardForm(picks @ self.A, picks @ self.a, levels, count, -picks.T)
 
     @cached_property

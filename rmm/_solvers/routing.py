@@ -19,6 +19,7 @@ from .._support.messages import Message, Option
 from . import active_set, augmented_lagrangian, coordinate_ascent, costs, interior_point, newton
 from .conic.backends import BUILT_IN, Backend, resolve_backend
 
+_MOST_CONSTRAINTS = 500  # each is a dense row, where a back end would keep bounds sparse
 MODULES = {
     "active_set": active_set,
     "interior_point": interior_point,
@@ -249,6 +250,8 @@ def _route(algorithm: str, why: str, problem: Problem) -> Route:
 def _refusal(algorithm: str, problem: Problem) -> str | None:
     if problem.constraints is not None and algorithm not in (NEWTON, INTERIOR):
         return "it takes no constraints"
+    if problem.constraints is not None and len(problem.constraints) > _MOST_CONSTRAINTS:
+        return f"it takes at most {_MOST_CONSTRAINTS} rows of constraints"
     if reason := MODULES[algorithm].refusal(problem):
         return str(reason)
     is_large = problem.rows.sparse and problem.shape[0] * problem.shape[1] > costs.MOST_COPIED

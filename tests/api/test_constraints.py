@@ -154,6 +154,39 @@ def test_constraints_that_cannot_be_meant(constraints, message):
         rmm.solve_rm(*AXES, 0.1, constraints=constraints)
 
 
+def test_a_hard_margins_upper_bound_is_not_that_of_a_multiple_out_of_bounds():
+    """The margin is short of 1 by less than plain float64 can see, but by far more than 1e-9."""
+    row = np.array([1e9 + 1 - 2e-6, 1e9])
+    given = [row, -row], [1, -1], 0.0, [1.0, -1.0], [1.0, 1.0]
+    assert rmm.prove(*given, constraints=Bounds(-2, 2)).upper < np.inf
+    assert rmm.prove(*given, constraints=Bounds(-1, 1)).upper == np.inf
+
+
+def test_bounds_on_many_features_are_kept_sparse():
+    X, y = overlapping(20, 501)
+    solution = rmm.solve_rm(X, y, 0.1, C=1, constraints=Bounds(-0.01, 0.01))
+    assert (solution.status, solution.method) == ("optimal", "socp")
+
+
+@pytest.mark.parametrize("backend", ["clarabel", "ecos", "scs"])
+def test_a_huge_bound_in_place_of_infinity_changes_nothing(backend):
+    X, y = overlapping()
+    options = {"C": 1, "method": "socp", "backend": backend}
+    huge, infinite = (
+        rmm.solve_rm(X, y, 0.1, constraints=Bounds(0.5, most), **options) for most in (1e12, np.inf)
+    )
+    assert huge.status == "optimal"
+    assert huge.objective == pytest.approx(infinite.objective, rel=2e-6)
+
+
+def test_a_model_takes_none_and_says_where_scipys_constraints_go():
+    model = rmm.build_problem(*AXES, 0.0)
+    assert model.solve(constraints=None).status == "optimal"
+    for given in (Bounds(0, 2), [model.w >= 0, LinearConstraint([1, 1], 0, 3)]):
+        with pytest.raises(TypeError, match="Pass SciPy's to build_problem"):
+            model.solve(constraints=given)
+
+
 def test_what_takes_no_constraints_says_so():
     X, y = overlapping()
     with pytest.raises(ValueError, match="Dask, no solver takes constraints"):

@@ -21,7 +21,6 @@ from ..reductions.scaling import in_row_space
 from . import central_path
 from .reaches import FORMS
 
-_MOST_CONSTRAINTS = 500  # each is a dense row, where a back end would keep bounds sparse
 _PRUNING_ROUNDS = 5
 _NEARLY_BINDING = 1.1  # rows with a margin below this are likely to bind in the next round
 
@@ -31,8 +30,6 @@ def refusal(problem: Problem) -> str | None:
         return "it needs X in memory"
     if not any(form.takes(problem.sets) for form in FORMS):
         return "it has a conic form only for boxes, ℓ2 sets, and ℓ1 sets of one shape"
-    if problem.constraints is not None and len(problem.constraints) > _MOST_CONSTRAINTS:
-        return f"it takes at most {_MOST_CONSTRAINTS} rows of constraints"
     return None
 
 
