@@ -127,7 +127,8 @@ class Rounds:
     def is_stalled(self, budget: Budget) -> bool:
         """Whether another solver had better try."""
         usual_work = ITERATIONS["augmented_lagrangian"] * self._lagrangian.step_cost
-        if self.least > _FAR and usual_work > budget.work_left:
+        is_augmented = isinstance(self._multipliers, HingeMultipliers)  # or few steps will do
+        if is_augmented and self.least > _FAR and usual_work > budget.work_left:
             return True
         most = max(self._problem.shape[0], _MOST_CURVED) if self._curves else np.inf
         return self._stalls > _MOST_STALLS or int(np.count_nonzero(self._columns.u[1:])) > most
