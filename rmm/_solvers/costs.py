@@ -87,7 +87,7 @@ def estimate(algorithm: str, problem: Problem) -> float:
     if algorithm == "coordinate_ascent":  # wide rows are nearly orthogonal, and need few passes
         work = ITERATIONS[algorithm] * n / (n + p) * 3 * n * (ROW + p)
         # Under the hard margin it goes back to Python every few passes, to look for a proof.
-        return HARD_MARGIN * work + ITERATIONS[algorithm] * CALL if loss.hard else work
+        return HARD_MARGIN * work + 10 * CALL if loss.hard else work
     if algorithm == "newton":
         if loss.smooth:  # conjugate gradients take over from a Hessian that would cost more
             steps = _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)
