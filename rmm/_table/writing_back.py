@@ -49,7 +49,8 @@ def written_back(moved: Floats, X: Any, header: Header) -> Any:
     if container and (written := container.with_columns(new)) is not None:
         return written
     parts = [new[at] if at in new else table.cells(at) for at in range(table.width)]
-    dtype = object if any(part.dtype.kind not in "biuf" for part in parts) else np.float64
+    is_long = any(part.dtype.kind in "iu" and (abs(part) > 2**53).any() for part in parts)
+    dtype = object if is_long or any(p.dtype.kind not in "biuf" for p in parts) else np.float64
     return np.column_stack([np.ma.filled(part.astype(dtype), np.nan) for part in parts])
 
 

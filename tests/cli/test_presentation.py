@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from astropy.table import Table
 
 
@@ -37,3 +38,13 @@ def test_a_bar_that_a_flag_names_again_keeps_its_unit_in_any_case(run):
     table.write("old.ecsv")
     run("fit old.ecsv --label kind --errors x=x_err --C 100 --out model.json")
     assert _safe(run, "X,X_ERR\n1,0.001\n1,0.003\n", "--errors X=X_ERR") == [True, False]
+
+
+@pytest.mark.parametrize("delimiter", [" ", ","])
+def test_an_ecsv_row_is_not_dropped_as_a_comment(run, delimiter):
+    table = Table({"name": ["a", "#2", "c", "d"], "x": [1, 2, 4, 5], "kind": list("aabb")})
+    table.write("old.ecsv", delimiter=delimiter)
+    line = "fit old.ecsv --label kind --drop name --out model.json"
+    assert "begins with #, but looks like a row" in run(line, 2).err
+    Path("old.ecsv").write_text(Path("old.ecsv").read_text().replace("#2", '"#2"') + "# The end\n")
+    run(line)

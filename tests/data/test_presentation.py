@@ -96,3 +96,14 @@ def test_radii_keep_their_unit_and_their_marks_under_another_spelling():
     model = rmm.RMClassifier(C=100, errors="r", na_values={"r": [0]}).fit(table, Y)
     later = pd.DataFrame({"a": 1.0, "r": [0.001, 0.003, 0.0]})
     assert rmm.certify(model, later).safe.tolist() == [True, False, False]
+
+
+def test_attack_does_not_round_a_long_category_in_an_array():
+    rows = np.array(
+        [[1.0, 2**53 + 1], [2.0, 2**53 + 1], [4.0, 2**53 + 3], [5.0, 2**53 + 3]], object
+    )
+    model = rmm.RMClassifier(C=100, eps=0.1, categorical_features=[1]).fit(rows, Y)
+    rows[0, 1] = 7
+    with pytest.warns(rmm.RMWarning, match="never saw"):
+        attacked = rmm.attack(model, rows, Y)
+    assert attacked[1:, 1].tolist() == rows[1:, 1].tolist()

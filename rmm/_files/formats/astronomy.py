@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.cells import to_number
+from ..._data.cells import is_number, to_number
 from ..._data.containers import AstropyTable
 from ..._data.fits_nulls import masked_table
 from ..._data.typed import Selection, TypedTable
@@ -17,6 +17,7 @@ from ..options import Dialect, Expected
 from ..text import OR_AS_TEXT, check_size, failing_as, log
 from .catalogues import join_limits
 from .choice import choose_table
+from .records import split_records
 
 _LINKED_DATA = re.compile(rb"<(\w+:)?STREAM\b[^>]*\bhref\s*=")
 _BEFORE_1_3 = re.compile(rb"""(<(?:\w+:)?VOTABLE\b[^>]*\bversion\s*=\s*["'])v?1\.[012]\b""")
@@ -124,7 +125,18 @@ def open_ipac(lines: list[str], name: str, dialect: Dialect, expected: Expected)
 
 
 def open_ecsv(lines: list[str], name: str, dialect: Dialect, expected: Expected) -> TypedTable:
-    return AstropyTable(_read_text(lines, name, "ecsv")).typed(name, written_as_text=True)
+    table = _read_text(lines, name, "ecsv")
+    # astropy writes a first cell such as #4 without quotes, and then skips its row as a comment.
+    top = next(at for at, line in enumerate(lines) if line.strip()[:1] not in ("", "#"))
+    separator = "," if "# delimiter: ','" in lines[:top] else " "
+    for at, line in enumerate(lines[top:], top + 1):
+        cells = next(split_records([line], separator)).cells if line.lstrip()[:1] == "#" else ()
+        if len(cells) == len(table.columns) and any(map(is_number, cells)):
+            raise ValueError(
+                f"{name}, line {at} begins with #, but looks like a row. Put quotes round its "
+                "first cell, or delete the line."
+            )
+    return AstropyTable(table).typed(name, written_as_text=True)
 
 
 def looks_like_mrt(lines: list[str]) -> bool:
