@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple, TypeVar
 
@@ -91,8 +91,7 @@ class Rows:
     classes: list[Any]
 
     def copy(self) -> Rows:
-        arrays = {k: v.copy() for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **arrays)
+        return Rows(*(part.copy() for part in vars(self).values()))
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from harness.proofs.damage.sheets import Sheet, sheet_of
 from harness.proofs.damage.studies import Rows, draw_rows, draw_study, pick
 from harness.proofs.damage.truth import LOSSES, lose, possible_classes
 
-TABLES_PER_MODEL = 40
+TABLES_PER_MODEL = 50
 FAULTS = ("false safe", "other verdicts", "wrong refusal", "crash")
 OUTCOMES = ("held", "refused", *FAULTS)
 
@@ -67,7 +67,15 @@ def run_model(numbers: Sequence[int]) -> list[Trial]:
         except Exception as error:
             outcome, detail = _failure(error, [])
             return [Trial(numbers[0], str(subject), ("training",), outcome, detail)]
-        return [subject.trial(number) for number in numbers]
+        return [_guarded(subject, number) for number in numbers]
+
+
+def _guarded(subject: Subject, number: int) -> Trial:
+    """Finding the truth calls ``predict``, which may fail too."""
+    try:
+        return subject.trial(number)
+    except Exception as error:
+        return Trial(number, str(subject), ("plain table",), *_failure(error, []))
 
 
 class Subject:
@@ -123,7 +131,7 @@ class Subject:
             certify = partial(routes.certify_file, self.file, sheet, carrier, random)
         else:
             route = pick(random, list(self.copies))
-            check_others = random.random() < 0.25
+            check_others = random.random() < 0.15
             edits += ["other functions"] * check_others
             model = self.copies[route]
             certify = partial(
@@ -201,6 +209,8 @@ class Subject:
                 causes.append("value is missing|for a missing value|is NaN in row|cell is empty")
             elif loss not in ("", "unseen category"):
                 causes.append("(eps|below|above) is NaN")
+        if carrier == "ECSV" and "other columns" in edits:
+            causes.append("begins with #")  # which the format leaves ambiguous
         if carrier.startswith("CSV"):
             causes.append("could be .* Pass --decimal")  # as 1.234 and 1,234 both may
         return [cause for cause in causes if cause]
