@@ -160,7 +160,6 @@ def _grow(
     """Fill in the three arrays that ``grow`` returns."""
     np.random.seed(seed)  # noqa: NPY002 (numba keeps this state for each thread)
     (rules, covers, weights), n = grown, len(bins.y)
-    sums = np.empty((n_tried, 2, n_bins, 2), dtype=np.float32)
     sample, gains = np.empty(n + 1, dtype=np.uint32), np.empty(n, dtype=np.float32)
     for r in range(len(rules)):
         size = _draw_rows(bins.y, vote, objective, sample, gains)
@@ -172,7 +171,7 @@ def _grow(
                     for part in range(3):
                         rules[r, length, part] = parent[slot, part]
                     length += 1
-        _improve(bins, vote, rules[r], sample[:size], gains, sums, objective)
+        _improve(bins, vote, rules[r], sample[:size], gains, n_tried, n_bins, objective)
         if _has_condition(rules[r]):
             _cover(bins, vote, rules[r], covers[r])
             weights[r] = _step(bins, covers[r], vote, 0.0, objective)
@@ -223,7 +222,8 @@ def _improve(
     rule: np.ndarray,
     sample: np.ndarray,
     gains: np.ndarray,
-    sums: np.ndarray,
+    n_tried: int,
+    n_bins: int,
     objective: Objective,
 ) -> None:
     """Add the best condition while one helps. Then choose each again, given all the others."""
@@ -231,7 +231,8 @@ def _improve(
     depth, columns = len(rule), np.empty(len(bins.n_cuts), dtype=np.intp)
     for j in range(len(columns)):
         columns[j] = j
-    tried = np.empty(len(sums), dtype=np.intp)
+    tried = np.empty(n_tried, dtype=np.intp)
+    sums = np.empty((n_tried, 2, n_bins, 2), dtype=np.float32)
     rows, is_full = np.empty(len(sample) + 1, dtype=np.uint32), False
     for turn in range(2 * depth):
         slot = turn % depth
