@@ -84,15 +84,19 @@ SCRIPTS = {
 }
 
 
-def seconds_of_process(program: str, problems: bytes, checkout: Path, cache: Path) -> float:
+def seconds_of_process(
+    program: str, problems: bytes, checkout: Path, cache: Path, bytecode: str
+) -> float:
     env = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONPATH": str(checkout)}
+    # An installed package has its bytecode, and so must a checkout, whatever the user's setting.
+    env |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
     command = [sys.executable, "-P", "-c", LOAD + program]  # -P: no rmm from the current folder
     start = time.perf_counter()
     subprocess.run(command, input=problems, env=env, check=True)
     return time.perf_counter() - start
 
 
-def measure(script: Script, baseline: Path | None, repeats: int) -> list[float]:
+def measure(script: Script, baseline: Path | None, repeats: int, scratch: str) -> list[float]:
     """The median seconds of our script and the rival's, which take turns after an untimed run."""
     here, is_cached = Path(rmm.__file__).parents[1], script.rival == "baseline"
     if is_cached and baseline is None:
@@ -106,7 +110,7 @@ def measure(script: Script, baseline: Path | None, repeats: int) -> list[float]:
         for turn in range(1 + repeats):
             cache = Path(folder, "kept" if is_cached else str(turn))
             for seconds, (program, checkout) in zip(times, sides, strict=True):
-                seconds.append(seconds_of_process(program, problems, checkout, cache))
+                seconds.append(seconds_of_process(program, problems, checkout, cache, scratch))
     return [statistics.median(seconds[1:]) for seconds in times]
 
 
@@ -117,11 +121,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        return run_rows(args, scratch)
+
+
+def run_rows(args: argparse.Namespace, scratch: str) -> bool:
     table, missed = Table(args.out, "startup"), False
     for name in progress(args.only or (["hard"] if args.toy else SCRIPTS), unit="row"):
         with skip_if_missing(name, asked_for=bool(args.only)):
             script = SCRIPTS[name]
-            ours, theirs = measure(script, args.baseline, 1 if args.toy else args.repeats)
+            ours, theirs = measure(script, args.baseline, 1 if args.toy else args.repeats, scratch)
             ratio = ours / theirs
             result = "met, and the aim" if ratio <= script.aim else "met"
             if ratio > script.must:
