@@ -86,7 +86,10 @@ def put_to_test(task: Task, as_csr: bool = False, **how: Any) -> Result:
 
 
 def _claim(task: Task, answer: Any, checked: Any, moves: list[Any]) -> Claim:
-    proof = {"moves": moves, "multipliers": np.concatenate([[], *answer.constraint_multipliers])}
+    proof: dict[str, Any] = {
+        "moves": moves,
+        "multipliers": np.concatenate([[], *answer.constraint_multipliers]),
+    }
     if isinstance(answer, rmm.InfeasibleError):
         return Claim(
             "infeasible",

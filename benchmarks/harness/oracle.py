@@ -98,12 +98,13 @@ class Oracle:
     def of_classifier(self, claim: Claim) -> dict[str, bool]:
         task, w, b = self._task, exact(claim.w), Decimal(claim.b)
         margins = (self._y * (self._sets.centres @ w + b) - self._sets.reach(w))[self._kept]
-        miss = scaled_miss = self._violation(np.append(w, b))
+        point = exact(np.concatenate([w, [claim.b]]))
+        miss = scaled_miss = self._violation(point)
         if task.C is None:
             value, least = norm(w, 2), margins.min()
             upper = value / min(ONE, least) if least > 0 else _INFINITY
             if 0 < least < 1:  # ``upper`` is then the length of a multiple of the classifier
-                scaled_miss = self._violation(np.append(w, b) / least)
+                scaled_miss = self._violation(point / least)
         else:
             upper = value = self._objective(w, margins)
         lower, gap = self._lower(claim), Decimal(claim.gap) + _GAP_ROUNDING

@@ -68,7 +68,8 @@ class Constraints:
         least, most = floors[binding[0]], ceilings[binding[1]]
         if least <= most:
             return float(min(max(b, least), most))
-        return float(np.average([least, most], weights=(abs(self.a) / self.lengths)[rows][binding]))
+        weights = abs(self.a[rows]) / self.lengths[rows]
+        return float(np.average([least, most], weights=weights[binding]))
 
     def allowed(self, multipliers: Floats | None) -> Floats:
         """With zero for any that is not finite, or that pushes against an infinite bound."""

@@ -162,6 +162,18 @@ def test_a_hard_margins_upper_bound_is_not_that_of_a_multiple_out_of_bounds():
     assert rmm.prove(*given, constraints=Bounds(-1, 1)).upper == np.inf
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_row_of_zeros_beside_an_equality_on_the_intercept_is_ignored():
+    X, y = overlapping()
+    rows = LinearConstraint(
+        [[1, 0, 0, 0, 1], [0, 1, 0, 0, 3], [0] * 5], [0.1, 0.7, -1], [0.1, 0.7, 1]
+    )
+    assert (
+        rmm.solve_rm(X, y, 0.1, C=1, fit_intercept=True, constraints=rows, method="socp").gap
+        <= 1e-6
+    )
+
+
 def test_bounds_on_many_features_are_kept_sparse():
     X, y = overlapping(20, 501)
     solution = rmm.solve_rm(X, y, 0.1, C=1, constraints=Bounds(-0.01, 0.01))
