@@ -69,7 +69,7 @@ def has_few_columns(problem: Problem) -> bool:
         return False
     ids = np.arange(0, problem.shape[0], 1 + problem.shape[0] // 1000)
     bars = problem.sets.take(ids).total_extent(np.ones(len(ids)))
-    return np.count_nonzero(abs(problem.rows.take(ids)).sum(axis=0) > bars) <= FEW_COLUMNS
+    return int((abs(problem.rows.take(ids)).sum(axis=0) > bars).sum()) <= FEW_COLUMNS
 
 
 def is_compiled(problem: Problem) -> bool:

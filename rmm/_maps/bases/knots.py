@@ -36,9 +36,10 @@ def quantile_knots(
     if groups is None:
         return np.unique(np.quantile(ends, levels))
     say = np.zeros(len(ends))
-    for group in np.unique(groups):
-        reached = np.unique(places[:-2][np.tile(groups == group, 2)])
-        say[reached] += 1 / len(reached)
+    for group in np.flatnonzero(np.bincount(groups)):
+        reached = np.zeros(len(ends), dtype=bool)
+        reached[places[:-2].compress(np.tile(groups == group, 2))] = True
+        say += reached / np.count_nonzero(reached)
     say += say.sum() * ROUNDOFF**0.5  # the ends of the range may belong to no row
     ranks = np.cumsum(say) - say / 2
     return np.unique(np.interp(levels, (ranks - ranks[0]) / (ranks[-1] - ranks[0]), ends))
