@@ -408,7 +408,7 @@ def test_models_on_public_data(public_data, tmp_path):
 
 def test_scaling_skips_the_cases_whose_data_are_absent(tmp_path, capsys):
     rows = run_subcommand(speed, "scaling", tmp_path)
-    assert [row["yardstick"] for row in rows[:2]] == ["no limit", "1,000 columns"]
+    assert [row["yardstick"] for row in rows[:3]] == ["no limit", "no limit", "1,000 columns"]
     assert all(float(row["ours"]) > 0 < float(row["theirs"]) for row in rows)
     assert "Skipped warm-start" in capsys.readouterr().err
 

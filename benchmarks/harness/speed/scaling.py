@@ -58,13 +58,15 @@ def warm_start(folder: Path | None, toy: bool) -> Iterator[Ratio]:
 def time_limit(folder: Path | None, toy: bool) -> Iterator[Ratio]:
     data = workloads.boxes(*((200, 5) if toy else (20_000, 300)))
 
-    def fit(limit: float | None) -> None:
+    def fit(radius: float, limit: float | None) -> None:
         with warnings.catch_warnings(action="ignore", category=rmm.InaccurateWarning):
             model = rmm.RMClassifier(features=Ramps(16), time_limit=limit)
-            model.fit(data.X, data.y, eps=Box(0.075))
+            model.fit(data.X, data.y, eps=Box(radius))
 
-    whole, cut = (seconds(partial(fit, limit)) for limit in (None, 0.1))
-    yield Ratio("16 ramps, 20,000 × 300, time_limit=0.1", cut, "no limit", whole, 0.5)
+    for radius in (0.05, 0.075):  # a long solve, and one that is about as long as the mapping
+        whole, cut = (seconds(partial(fit, radius, limit)) for limit in (None, 0.1))
+        work = f"16 ramps, 20,000 × 300, Box({radius}), time_limit=0.1"
+        yield Ratio(work, cut, "no limit", whole, 0.5)
 
 
 def sparse_text(folder: Path | None, toy: bool) -> Iterator[Ratio]:
