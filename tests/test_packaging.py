@@ -59,7 +59,8 @@ def test_the_wheel_works_where_nothing_can_be_written(tmp_path):
     blocked = str(site / "rmm" / "__pycache__")
     env = {**os.environ, "PYTHONPATH": str(site), "HOME": blocked, "XDG_CACHE_HOME": blocked}
     env.pop("NUMBA_CACHE_DIR", None)
-    status, path = python(f"{SOLVE}; print(rmm.__file__)", env=env, cwd=tmp_path)
+    compiled = SOLVE.replace("[0.2, 0]", "[0.2, 0], method='active_set'")
+    status, path = python(f"{compiled}; print(rmm.__file__)", env=env, cwd=tmp_path)
     assert (status, Path(path)) == ("optimal", site / "rmm" / "__init__.py")
 
 

@@ -347,7 +347,7 @@ def test_a_process_that_imports_the_harness_runs_compiled_code():
 
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         assert algorithm(pool) == "interior_point"
-        pool.submit(exec, "import harness").result()
+        pool.submit(exec, "import harness.worker").result()
         assert algorithm(pool) == "active_set"
 
 

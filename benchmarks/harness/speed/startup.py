@@ -104,7 +104,10 @@ def measure(script: Script, baseline: Path | None, repeats: int, scratch: str) -
     drawn = [script.make(seed=seed) for seed in range(min(script.fits, _SEEDS))]
     parts = [(one.X, one.y, one.eps, one.C, one.norm) for one in drawn]
     problems = pickle.dumps(parts * (script.fits // len(parts)))
-    sides = (script.program, here), (RIVALS[script.rival], baseline if is_cached else here)
+    sides = (
+        (script.program, here),
+        (RIVALS[script.rival], baseline if is_cached and baseline else here),
+    )
     times: list[list[float]] = [[], []]
     with tempfile.TemporaryDirectory() as folder:
         for turn in range(1 + repeats):
