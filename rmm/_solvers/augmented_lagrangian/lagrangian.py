@@ -146,17 +146,19 @@ def direction(
     else:
         solve = _by_rows(B, ridge, gradient, spare)
     free, held = np.ones(len(B), dtype=bool), np.zeros(len(B))
-    for pivots in range(kernels.MOST_PIVOTS):  # send to zero every weight that would pass it
+    overshot = False
+    for pivots in range(2 * kernels.MOST_PIVOTS):  # send to zero every weight that would pass it
         step = solve(free, held)
-        crossing = step < least
-        if pivots:
+        is_feasible = not np.count_nonzero(crossing := step < least)
+        if is_feasible and not pivots:
+            return step
+        if is_feasible or overshot:
             slopes = gradient + B @ (step @ B) + (0.0 if more is None else more @ step)
             slopes[1:] += ridge * step[1:]
-            if not crossing.any() and (gradient + slopes) @ step < 0:  # twice the model's change
+            if is_feasible and (gradient + slopes) @ step < 0:  # twice the model's change
                 return step
-            free |= slopes < 0  # and release those that were sent there wrongly
-        elif not crossing.any():
-            return step
+            # Release those that were sent there wrongly. That costs pivots, so it is left till now.
+            free, overshot = free | (slopes < 0), True
         free &= ~crossing
         held = np.where(free, 0.0, least)
     # That can cycle. Holding only the weights that are at zero already cannot.
