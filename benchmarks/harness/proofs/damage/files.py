@@ -12,6 +12,7 @@ from typing import Any
 
 import openpyxl
 import pyarrow.parquet as pq
+from astropy.io.votable import from_table
 from numpy.random import Generator
 
 from harness.proofs.damage.containers import (
@@ -108,7 +109,8 @@ def write_votable(sheet: Sheet, path: Path, random: Generator) -> None:
     for column in table.itercols():
         if column.dtype.kind == "U":
             column.data.data[column.mask] = ""
-    table.write(path, format="votable", tabledata_format=form, overwrite=True)
+    # astropy 8.0's writer in C overruns its buffer on a row of just 256 bytes.
+    from_table(table).to_xml(str(path), tabledata_format=form, _debug_python_based_parser=True)
 
 
 FILES: dict[str, tuple[str, Callable[[Sheet, Path, Generator], None]]] = {
