@@ -48,9 +48,9 @@ def run(model: cp.Problem, backend: Backend, tol: float, budget: Budget) -> bool
             f"backend {backend.name!r} cannot take this problem, which has second-order cones "
             "or harder ones. Choose a conic solver such as 'clarabel'."
         ) from error
-    # Compiling may have used up some of the time.
-    limits = _options(backend, tol, budget)
-    options = {key: limits.get(key, value) for key, value in options.items()}
+    if budget.seconds_left is not None:  # compiling has used up some of it
+        limits = _options(backend, tol, budget)
+        options = {key: limits.get(key, value) for key, value in options.items()}
     options.pop("use_quad_obj", None)  # cvxpy has read it, and would hand it on to ECOS
     try:
         raw = chain.solve_via_data(model, data, False, verbose, options)
