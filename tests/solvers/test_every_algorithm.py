@@ -133,7 +133,7 @@ def test_a_stalled_ascent_hands_over_early_and_the_logger_says_so(caplog):
     certified(*data("hard"), 0.05)
     assert not caplog.records
     with caplog.at_level(logging.INFO, logger="rmm"):
-        solution = certified(X, y, 0.03, **options)
+        solution = certified(X, y, 0.003, **options)
     first, second, third = caplog.messages[:3]
     assert first.startswith(f"Running {CA} on 1,500 × 1,000, sparse X with ℓ∞ radii")
     assert first.endswith("Reason: sparse X, boxes or ℓ1.")
