@@ -42,7 +42,7 @@ class Residual(NamedTuple):
 
 
 class Dual:
-    """Weights on some rows, as they stand. Its bounds hold in exact arithmetic.
+    """Weights on some rows, in rising order, as they stand. Its bounds hold in exact arithmetic.
 
     ``moves`` and the worst case against ``w`` are tried only for sets in which the best moves have
     no closed form. Any moves within the sets give a valid bound.
@@ -60,7 +60,7 @@ class Dual:
         moves: Floats | None = None,
     ) -> None:
         self.problem, self.ids, self.given, self._w = problem, ids, weights, w
-        self.sets = problem.sets.take(ids)
+        self.sets = problem.sets if len(ids) == len(problem.signs) else problem.sets.take(ids)
         self.given_moves = moves if moves is not None and self.sets.needs_moves else None
         self.weights = self._feasible(weights)
         self.total = float(np.add.reduce(self.weights))
