@@ -1,6 +1,9 @@
 """The same rows get the same verdicts, however a file presents them."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,3 +51,13 @@ def test_an_ecsv_row_is_not_dropped_as_a_comment(run, delimiter):
     assert "begins with #, but looks like a row" in run(line, 2).err
     Path("old.ecsv").write_text(Path("old.ecsv").read_text().replace("#2", '"#2"') + "# The end\n")
     run(line)
+
+
+def test_a_votable_row_of_any_length_is_written_within_its_buffer(run):
+    """Python's debugging allocator ends the process if a buffer is overrun."""
+    Path("old.csv").write_text("x,kind\n1,a\n2,a\n4,b\n5,b\n")
+    run("fit old.csv --label kind --eps 0.1 --out model.json")
+    Path("new.csv").write_text("x,name\n" + "".join(f"1,{'n' * k}\n" for k in range(1, 200)))
+    words = ["predict", "model.json", "new.csv", "--copy", "name", "--out", "out.vot"]
+    environment = os.environ | {"PYTHONMALLOC": "debug"}
+    subprocess.run([sys.executable, "-m", "rmm", *words], env=environment, check=True)
