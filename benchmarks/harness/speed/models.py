@@ -95,7 +95,7 @@ def races_of_radii(folder: Path | None, toy: bool) -> Iterator[Race]:
         ("ramps", quasars, {"features": [Log(), Ramps(16)]}, bars),
         ("ramps in a ball", quasars, {"features": Ramps(16)}, Ball(0.05)),
         ("rules", quasars, {"features": Rules()}, bars),
-        ("clipped boxes", images, {}, clipped),
+        ("clipped boxes", images, {"multi_class": "ovr"}, clipped),
         ("pairs of classes", images, {"multi_class": "ovo"}, Box(0.1)),
     ]
     for name, data, options, eps in cases:

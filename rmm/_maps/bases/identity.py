@@ -34,9 +34,12 @@ class Identity(AdditiveBasis):
         if isinstance(exact, CentredSets):
             return exact.points @ weights.T - reaches(exact.sets, weights)
         is_plain_box = exact.is_box and type(exact).least is Region.least
-        if len(weights) > 1 and is_plain_box and all(np.isfinite(e).all() for e in exact.bounds):
+        if len(weights) > 1 and is_plain_box:
             low, high = exact.bounds
-            return low @ np.maximum(weights, 0).T + high @ np.minimum(weights, 0).T
+            with np.errstate(invalid="ignore"):  # an unbounded cell times a weight of zero
+                least = low @ np.maximum(weights, 0).T + high @ np.minimum(weights, 0).T
+            if np.isfinite(least).all():
+                return least
         return np.column_stack([exact.least(w) for w in weights])
 
     def falls(self, region: Region, w: Floats) -> Floats:

@@ -86,7 +86,9 @@ class Box(Set):
         return CentredSets(_dense(X) + shift, replace(sets, rounded_centres=True))
 
     def _check(self, X: Matrix) -> None:
-        self._moves(X)
+        self._bars(X.shape)
+        if self._ends is not None:
+            self._range(_dense(X))
 
     def _region(self, X: Matrix, multiples: Floats | None = None) -> Region:
         below = self._tables["below"].values
