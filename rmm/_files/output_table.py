@@ -140,9 +140,8 @@ def _by_astropy(columns: Mapping[str, TypedCells], kind: str) -> bytes:
     if kind == "ecsv":
         table.write(text := io.StringIO(), format="ascii.ecsv")
         return text.getvalue().encode()
-    if kind == "votable":  # astropy 8.0's writer in C overruns its buffer on a row of 256 bytes
-        document = need("astropy.io.votable", "Writing a VOTable").from_table(table)
-        document.to_xml(content, _debug_python_based_parser=True)
+    if kind == "votable":  # astropy 8.0's writer of TABLEDATA overruns its buffer on some rows
+        table.write(content, format=kind, tabledata_format="binary2")
         return content.getvalue()
     table.write(content, format=kind)
     return _with_null_logicals(content.getvalue(), table)
