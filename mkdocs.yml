@@ -52,4 +52,5 @@ nav:
       - reference/files.md
       - reference/dask.md
       - reference/model-files.md
+  - CHANGELOG.md
   - CONTRIBUTING.md

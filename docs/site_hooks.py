@@ -18,6 +18,7 @@ _FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>'
 def on_files(files: Files, config: Any) -> Files:
     pages = {
         "index.md": (ROOT / "README.md").read_text("utf-8"),
+        "CHANGELOG.md": (ROOT / "CHANGELOG.md").read_text("utf-8"),
         "CONTRIBUTING.md": (ROOT / "CONTRIBUTING.md").read_text("utf-8"),
     }
     for module in (rmm, *filter(inspect.ismodule, (getattr(rmm, name) for name in rmm.__all__))):
@@ -36,7 +37,7 @@ def on_files(files: Files, config: Any) -> Files:
 def on_page_markdown(markdown: str, **context: Any) -> str:
     """Links are written for the repository, in which docs/ is a folder beside the README."""
     markdown = re.sub(
-        r"\]\((?:docs/|\.\./(?=(?:\.\./)?(?:README|CONTRIBUTING|notebooks)))", "](", markdown
+        r"\]\((?:docs/|\.\./(?=(?:\.\./)?(?:README|CHANGELOG|CONTRIBUTING|notebooks)))", "](", markdown
     )
     return markdown.replace("README.md)", "index.md)")
 
