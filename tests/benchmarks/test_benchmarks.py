@@ -398,6 +398,7 @@ def test_the_numpy_yardstick_takes_the_same_steps_as_gradient_descent():
     np.testing.assert_allclose(steps.ours().weights[-1], steps.theirs(), rtol=0, atol=1e-10)
 
 
+@pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")  # a tenth of a toy is tiny
 def test_models_on_public_data(public_data, tmp_path):
     for name in ("mnist.npz", "cod-rna.zip", "sdss_quasars.tab.gz"):
         folder = public_data(name).parent
