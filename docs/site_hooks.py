@@ -37,7 +37,9 @@ def on_files(files: Files, config: Any) -> Files:
 def on_page_markdown(markdown: str, **context: Any) -> str:
     """Links are written for the repository, in which docs/ is a folder beside the README."""
     markdown = re.sub(
-        r"\]\((?:docs/|\.\./(?=(?:\.\./)?(?:README|CHANGELOG|CONTRIBUTING|notebooks)))", "](", markdown
+        r"\]\((?:docs/|\.\./(?=(?:\.\./)?(?:README|CHANGELOG|CONTRIBUTING|notebooks)))",
+        "](",
+        markdown,
     )
     return markdown.replace("README.md)", "index.md)")
 

@@ -31,7 +31,7 @@ FILL = 3.0  # the dense block in a sparse factor has this many rows for each √
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
 SHORT_STEPS = 5  # times as many then, under the squared hinge
 FEW_COLUMNS = 130  # of sparse X, up to which dense steps on just those beat passes over all
-COMPILED = 2000, 64  # rows and columns, up to which the augmented Lagrangian's rounds are one call
+SMALL = 2000, 64  # rows and columns, up to which Python's own time outweighs the arithmetic
 
 # An algorithm that can stall hands over once it has used this share of the next one's estimate.
 PATIENCE = 0.8
@@ -72,11 +72,15 @@ def has_few_columns(problem: Problem) -> bool:
     return int((abs(problem.rows.take(ids)).sum(axis=0) > bars).sum()) <= FEW_COLUMNS
 
 
+def is_small(problem: Problem) -> bool:
+    return problem.shape[0] <= SMALL[0] and problem.shape[1] <= SMALL[1]
+
+
 def is_compiled(problem: Problem) -> bool:
     """Whether the augmented Lagrangian's rounds need no Python."""
-    (n, p), loss, sets = problem.shape, problem.loss, problem.sets
+    loss, sets = problem.loss, problem.sets
     hinge = not loss.hard and not loss.smooth and not problem.penalty.lasso
-    return hinge and (sets.is_zero or sets.is_separable) and n <= COMPILED[0] and p <= COMPILED[1]
+    return hinge and (sets.is_zero or sets.is_separable) and is_small(problem)
 
 
 def estimate(algorithm: str, problem: Problem) -> float:

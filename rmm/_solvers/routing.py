@@ -74,12 +74,18 @@ def _is_small_svm(problem: Problem) -> bool:
     return problem.is_round and problem.sets.is_zero and problem.rows.entries <= costs.IN_CACHE
 
 
-def _is_one_ellipsoid(problem: Problem) -> bool:
-    return problem.penalty.is_round and not coordinate_ascent.refusal(problem)
+def _suits_ascent(problem: Problem) -> bool:
+    return not coordinate_ascent.refusal(problem)
+
+
+def _is_small_and_smooth(problem: Problem) -> bool:
+    """Newton's many short steps then cost more in Python than the augmented Lagrangian's few."""
+    is_plain = problem.sets.is_zero or problem.loss.dual_curvature > 0
+    return problem.loss.smooth and is_plain and costs.is_small(problem)
 
 
 def _has_small_hessian(problem: Problem) -> bool:
-    return problem.shape[1] <= problem.shape[0] or problem.sets.is_zero
+    return problem.shape[1] <= 2 * problem.shape[0] or problem.sets.is_zero
 
 
 ACTIVE_SET, INTERIOR, NEWTON, LAGRANGIAN, ASCENT = ALGORITHMS
@@ -103,11 +109,12 @@ DENSE = (
     Line("another hard margin", _is_hard, None, (ASCENT, LAGRANGIAN, INTERIOR)),
     Line("boxes", lambda p: p.sets.is_separable, LAGRANGIAN, (NEWTON, INTERIOR)),
     Line("an ℓ1 penalty on few rows", _is_short_lasso, LAGRANGIAN, (NEWTON, INTERIOR)),
+    Line("a small smooth problem", _is_small_and_smooth, LAGRANGIAN, (NEWTON, INTERIOR)),
     Line("a squared hinge on few rows", _is_short_square, None, (NEWTON, LAGRANGIAN, INTERIOR)),
     Line("a smooth loss", _is_smooth, NEWTON, (LAGRANGIAN, INTERIOR)),
     Line("a plain SVM that fits in cache", _is_small_svm, None, (ASCENT, LAGRANGIAN, INTERIOR)),
     Line("ℓ2 radii and a ridge", lambda p: p.is_round, None, (ASCENT, NEWTON, INTERIOR)),
-    Line("ℓ2 bars by feature and a ridge", _is_one_ellipsoid, None, (ASCENT, LAGRANGIAN, INTERIOR)),
+    Line("ℓ2 sets of one shape and a ridge", _suits_ascent, None, (ASCENT, LAGRANGIAN, INTERIOR)),
     Line("other ℓ2 sets or penalties", _has_small_hessian, LAGRANGIAN, (NEWTON, INTERIOR)),
     Line("any other problem", lambda p: True, None, (ASCENT, NEWTON, INTERIOR)),
 )

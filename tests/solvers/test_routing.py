@@ -71,6 +71,8 @@ PINNED = [
     ((500, 1000), CELLS, HINGE | {"monotonic_cst": [1, 0] * 500}, "dense", "AL IP socp"),
     ((72, 2000), BALL, SMOOTH | {"l1_ratio": 1}, "dense", "AL N IP socp"),
     ((20_000, 100), BALL, SMOOTH, "dense", "N AL IP socp"),
+    ((569, 30), "none", SMOOTH, "dense", "AL N IP socp"),
+    ((569, 30), BALL, HINGE | {"l1_ratio": 0.5}, "dense", "CA IP socp"),
     ((600, 784), "none", HINGE | {"loss": "squared_hinge"}, "dense", "AL IP socp"),
     ((200, 10), "none", HINGE, "dense", "CA AL IP socp"),
     ((569, 30), "none", HINGE, "dense", "CA AL IP socp"),

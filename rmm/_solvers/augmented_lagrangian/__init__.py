@@ -19,7 +19,7 @@ from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
-from ..costs import COMPILED
+from ..costs import SMALL
 from ..reductions import working_rows
 from ..reductions.starts import THINNING, sample_of, usable
 from .rounds import Rounds
@@ -134,7 +134,7 @@ class _Bands:
     def __init__(self, problem: Problem, goal: float, tol: float, budget: Budget) -> None:
         self._problem, self._goal, self._tol, self._budget = problem, goal, tol, budget
         loss = problem.loss
-        self.open = not loss.hard and not loss.smooth and problem.shape[0] > COMPILED[0]
+        self.open = not loss.hard and not loss.smooth and problem.shape[0] > SMALL[0]
 
     def finish_from(self, w: Floats, margins: Floats, doubt: float) -> Candidate | None:
         """``finish``, from an answer whose margins may be off by ``doubt``."""
