@@ -114,7 +114,8 @@ def estimate(algorithm: str, problem: Problem) -> float:
 def _interior_point(problem: Problem, rows: int) -> float:
     width = problem.shape[1] * (1 if problem.is_round else 2)  # a weight may be split by its sign
     products = rows * width * min(rows, width)
-    return _iterations("interior_point", rows, width, passes=10, products=products)
+    steps = _iterations("interior_point", rows, width, passes=10, products=products)
+    return steps + ITERATIONS["interior_point"] * 2 * CALL  # it has no kernels, so twice the Python
 
 
 def _iterations(algorithm: str, n: float, p: float, passes: int, products: float) -> float:
