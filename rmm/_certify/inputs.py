@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .._data.gate import Admitted, for_prediction
+from .._data.header import Schema
 from .._data.numbers import as_labelled
 from .._model.sets import Set, as_set
 from .._model.sets.streamed import in_memory
@@ -57,11 +59,15 @@ def feature_matrix(fitted: FittedModel, X: Any) -> Matrix:
 
 def as_given(moved: Matrix, X: Any, fitted: FittedModel) -> Any:
     """Moved features in a table like the caller's X."""
-    if fitted.header.schema is not None:
-        return written_back(moved, X, fitted.header)
+    header = fitted.header
+    if header.schema is not None:
+        return written_back(moved, X, header)
     if is_a(X, "pandas", "DataFrame"):
         import pandas as pd
 
+        if any(dtype.kind not in "biuf" for dtype in X.dtypes):  # its limits had it read by name
+            schema = Schema(n_features=fitted.chain.n_features)
+            return written_back(moved, X, replace(header, schema=schema))
         return pd.DataFrame(moved, index=X.index, columns=X.columns)
     return moved
 

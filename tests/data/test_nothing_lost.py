@@ -217,3 +217,22 @@ def test_dask_frames_from_files_with_the_label_still_in_them(tmp_path):
     table, lazy = table.fillna(0.1), lazy.fillna(0.1)
     moved, expected = (rmm.attack(model, rows, rows["kind"]) for rows in (lazy, table))
     assert_array_equal(certify(model, moved).compute()["safe"], certify(model, expected)["safe"])
+
+
+def test_a_row_with_a_new_category_is_judged_alike_beside_rows_with_gaps():
+    X = measured()[0].assign(site=np.resize(["North", "South", "West", "East"], N))
+    y = X["a"] + X["site"].map({"North": 1, "South": 1, "West": -1, "East": -1}) > 0
+    model = RMClassifier(eps=0.1, norm="linf", missing="range", categorical_features=["site"])
+    later = pd.DataFrame({"a": [-3.0, -3.0], "b": [0.0, np.nan], "site": "Other"})
+    with pytest.warns(RMWarning, match="never saw"):
+        together, alone = (certify(model.fit(X, y), rows) for rows in (later, later[:1]))
+    pd.testing.assert_frame_equal(together[:1], alone)
+
+
+def test_attack_returns_a_table_with_limits_under_its_own_columns():
+    X, _, y = measured()
+    model = RMClassifier(eps=0.1, norm="linf").fit(X, y)
+    later = pd.DataFrame({"name": ["p", "q"], "b": [0.0, 0.0], "a": ["<-1", "2"]})
+    moved = rmm.attack(model, later, [False, True])
+    assert moved["name"].tolist() == ["p", "q"]
+    np.testing.assert_allclose(moved["a"], [-1, 1.9], atol=0.11)

@@ -33,7 +33,8 @@ def find_layout(
     if not rows:
         raise ValueError(
             f"{name} has no rows of numbers: it has only a header, or text, or a separator that "
-            "must be named with --separator."
+            "must be named with --separator. If every row begins with #, as a comment does, put "
+            "another column first."
         )
     records, rules = _without_rules(records, rows[0].line)
     shape = _Shape(rows)

@@ -114,7 +114,7 @@ class Loosened(Region):
 
     def least(self, w: Floats) -> Floats:
         """Here w may also have a row for each row."""
-        if self.is_box:
+        if self.is_box and not isinstance(self.source, Loosened):  # whose groups are no box
             least = super().least(w)
         else:
             least = least_in_box(*self.bounds, np.where(self.loose, w, 0.0))

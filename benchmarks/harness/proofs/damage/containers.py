@@ -93,7 +93,10 @@ def as_vectors(sheet: Sheet) -> Table:
         parts = [f"{name}_{at + 1}" for at in range(len(sheet.study.numbers))]
         columns = [c for part in parts if (c := table.columns.get(part)) is not None]
         kinds = {(column.unit, column.dtype) for column in columns}
-        if len(columns) == len(parts) and len(kinds) == 1 and columns[0].dtype.kind != "U":
+        # An array of bars follows the order of the columns, which a vector would change.
+        is_moved = sheet.eps is not None and [n for n in table.colnames if n in parts] != parts
+        is_alike = len(columns) == len(parts) and len(kinds) == 1
+        if is_alike and not is_moved and columns[0].dtype.kind != "U":
             vectors = np.ma.column_stack([column.data for column in columns])
             place = table.colnames.index(parts[0])
             table.add_column(MaskedColumn(vectors, name, unit=columns[0].unit), place)

@@ -36,6 +36,7 @@ OUTCOMES = ("held", "refused", *FAULTS)
 
 _WITH_UNITS = (*CONTAINERS_WITH_UNITS, *FILES_WITH_UNITS)
 _BEYOND_ASCII = {"FITS": "ECSV", "FITS data": "astropy"}
+_EITHER_MARK = "could be .* Pass --decimal"  # as 1.234 and 1,234 both may
 _EDITS_PER_TABLE = 4  # on average, of which some will not apply
 # float32 moves a value by 1e-7 of itself, and a value may be a thousandth from a threshold.
 _ROUNDING = 1e-3
@@ -65,7 +66,7 @@ def run_model(numbers: Sequence[int]) -> list[Trial]:
         try:
             subject.fit()
         except Exception as error:
-            outcome, detail = _failure(error, [])
+            outcome, detail = _failure(error, [_EITHER_MARK] * subject.carrier.startswith("CSV"))
             return [Trial(numbers[0], str(subject), ("training",), outcome, detail)]
         return [_guarded(subject, number) for number in numbers]
 
@@ -209,10 +210,10 @@ class Subject:
                 causes.append("value is missing|for a missing value|is NaN in row|cell is empty")
             elif loss not in ("", "unseen category"):
                 causes.append("(eps|below|above) is NaN")
-        if carrier == "ECSV" and "other columns" in edits:
-            causes.append("begins with #")  # which the format leaves ambiguous
+        if "other columns" in edits and (carrier == "ECSV" or "few rows" in edits):
+            causes.append("begins with #")  # which ECSV leaves ambiguous, and text if all rows do
         if carrier.startswith("CSV"):
-            causes.append("could be .* Pass --decimal")  # as 1.234 and 1,234 both may
+            causes.append(_EITHER_MARK)
         return [cause for cause in causes if cause]
 
 
