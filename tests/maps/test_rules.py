@@ -322,3 +322,12 @@ def test_a_model_that_may_not_fit_is_refused_before_any_solve(features, multi_cl
     monkeypatch.setattr("rmm._estimator.fitting._solve", None)
     with pytest.raises(MemoryError, match=r"Holding .* scores needs about"):
         rmm.RMClassifier(features=features, multi_class=multi_class).fit(X, y)
+
+
+def test_no_cut_lies_where_a_set_ends():
+    """A set that ends on a cut is not certified, and with round data a short decimal is an end."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 1000, (3000, 2)) / 100
+    y, box = (X[:, 0] - 5) * (X[:, 1] - 4) > 0, rmm.sets.Box(0.3)
+    model = rmm.RMClassifier(features=rmm.features.Rules(20), eps=box).fit(X, y)
+    assert rmm.robust_accuracy(model, X, y) == rmm.robust_accuracy(model, X, y, 0.999 * box) > 0.8

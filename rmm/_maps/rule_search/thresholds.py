@@ -12,6 +12,7 @@ _CUTS_IN_ALL, _LEAST_CUTS, _MOST_CUTS = 20_000, 24, 200
 _BY_ROOT = 3  # cuts for each √(distinct ends): finer ones would only fit noise, with more digits
 _RANKS = 2000  # of a class's distinct ends, which is enough to place the cuts
 _SAME, _SAME_IN_FLOAT32 = 1e-13, 2e-7  # numbers that are relatively this close differ by rounding
+_GROWN = 1e-11  # of a column's range: more than a certificate adds to a bar for rounding
 
 
 def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -> Floats:
@@ -26,8 +27,10 @@ def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -
         ends = np.array([low[:, column], high[:, column]]).clip(seen.min(), seen.max())
         with np.errstate(over="ignore"):
             same = _SAME_IN_FLOAT32 if (seen.astype(np.float32) == seen).all() else _SAME
-        chosen = _column_cuts([np.unique(ends[:, members]) for members in by_class], most, same)
-        chosen = _clear_of(chosen, np.unique(seen))
+        ends_by_class = [np.unique(ends[:, members]) for members in by_class]
+        chosen = _clear_of(_column_cuts(ends_by_class, most, same), np.unique(seen))
+        distinct = np.unique(np.concatenate([*ends_by_class, seen]))
+        chosen = _clear_of_rounding(chosen, distinct, is_exact=bool((ends[0] == ends[1]).all()))
         cuts[column, : len(chosen)] = chosen
     return cuts
 
@@ -59,6 +62,21 @@ def _clear_of(cuts: Floats, values: Floats) -> Floats:
     with np.errstate(over="ignore"):
         moves = (past == first + 1) & (past < len(values)) & (cuts.astype(np.float32) != cuts)
     cuts[moves] = _shortest(values[first[moves]], values[past[moves]])
+    return np.unique(cuts)
+
+
+def _clear_of_rounding(cuts: Floats, ends: Floats, is_exact: bool) -> Floats:
+    """Move each cut that lies on an end into the gap above, where it parts the rows as before.
+
+    A set that ends within rounding of a cut is not certified, and a short decimal often is an end:
+    every black pixel reaches just 0.3. Only an exact value that is the cut itself may stay on it.
+    """
+    slack = _SAME * abs(ends).max() + _GROWN * np.ptp(ends)
+    first, past = np.searchsorted(ends, cuts - slack), np.searchsorted(ends, cuts + slack, "right")
+    moves = (past > first) & (past < len(ends))
+    if is_exact:
+        moves[moves] = (ends[first[moves]] != cuts[moves]) | (past > first + 1)[moves]
+    cuts[moves] = _shortest(ends[past[moves] - 1], ends[past[moves]])
     return np.unique(cuts)
 
 
