@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from support import drawn
 
 import rmm
+from rmm._maps.rule_search.thresholds import choose_cuts
 from rmm.features import Linear, Log, Ramps, Rules
 from rmm.sets import Box
 
@@ -326,8 +327,8 @@ def test_a_model_that_may_not_fit_is_refused_before_any_solve(features, multi_cl
 
 def test_no_cut_lies_where_a_set_ends():
     """A set that ends on a cut is not certified, and with round data a short decimal is an end."""
-    rng = np.random.default_rng(0)
-    X = rng.integers(0, 1000, (3000, 2)) / 100
-    y, box = (X[:, 0] - 5) * (X[:, 1] - 4) > 0, rmm.sets.Box(0.3)
-    model = rmm.RMClassifier(features=rmm.features.Rules(20), eps=box).fit(X, y)
-    assert rmm.robust_accuracy(model, X, y) == rmm.robust_accuracy(model, X, y, 0.999 * box) > 0.8
+    X = np.random.default_rng(0).integers(0, 256, (3000, 1)) / 255
+    region = rmm.sets.Box(0.3, clip=(0, 1))._region(X)
+    (cuts,) = choose_cuts(region, np.arange(3000) % 2, slice(None))
+    assert np.isfinite(cuts).sum() > 20
+    assert abs(np.unique(region.bounds)[:, None] - cuts).min() > 1e-9
