@@ -97,7 +97,8 @@ def test_signs_under_the_hard_margin(route):
 def test_signs_by_name():
     frame = pd.DataFrame(X, columns=list("abcde"))
     by_name = certified(frame, y, RADII, C=1, monotonic_cst={"d": -1, "a": 1})
-    assert_array_equal(by_name.w, certified(X, y, RADII, C=1, monotonic_cst=[1, 0, 0, -1, 0]).w)
+    by_position = certified(frame, y, RADII, C=1, monotonic_cst=[1, 0, 0, -1, 0])
+    assert_array_equal(by_name.w, by_position.w)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
