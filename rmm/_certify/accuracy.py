@@ -15,7 +15,9 @@ from .model import read_model
 from .verdicts import certified_multiples, verdicts
 
 
-def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
+def certified_radius(
+    model: Any, X: Any, eps: Any = None, *, norm: str | None = None, scale: float = 1
+) -> Any:
     """How far each row can move with no change in its prediction.
 
     It is exact where ``robust_accuracy`` is, and a lower bound elsewhere. See also ``certify``.
@@ -26,6 +28,8 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
         As in ``robust_accuracy``.
     eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
         If given, distances are in multiples of it: above 1, no allowed move changes the prediction.
+    scale : float, default=1
+        Multiplies the unit of distance, which is eps if that is given.
 
     Returns
     -------
@@ -44,7 +48,7 @@ def certified_radius(model: Any, X: Any, eps: Any = None, *, norm: str | None = 
     fitted = read_model(model)
     if eps is None:  # as a set, so that the model's clip does not turn it into a box
         eps = as_set(1.0, norm, fitted.norm)
-    inputs = read_inputs(fitted, X, None, eps, norm)
+    inputs = read_inputs(fitted, X, None, eps, norm, scale=scale)
     return certified_multiples(inputs.fitted, inputs.X, inputs.sets).multiple
 
 
@@ -56,6 +60,7 @@ def robust_accuracy(
     *,
     norm: str | None = None,
     sample_weight: Any = None,
+    scale: float = 1,
 ) -> float:
     """The share of rows that are proved to be classified rightly under every allowed move.
 
@@ -81,6 +86,9 @@ def robust_accuracy(
         The shape of the sets that an array states. By default the model's own, else "l2".
     sample_weight : array-like of shape (n,), optional
         Each row's weight in the share.
+    scale : float, default=1
+        Multiplies the sets, wherever they came from: 2 is two standard deviations. It changes
+        neither ``clip`` nor the range of a missing cell.
 
     Returns
     -------
@@ -94,7 +102,7 @@ def robust_accuracy(
     >>> rmm.robust_accuracy(model, [[3.0, 7.0], [-0.5, 0.0]], [1, -1], eps=1.0)
     0.5
     """
-    return certified_accuracy(read_inputs(model, X, y, eps, norm, sample_weight))
+    return certified_accuracy(read_inputs(model, X, y, eps, norm, sample_weight, scale=scale))
 
 
 def certified_accuracy(inputs: Inputs, *, allow_unseen: bool = False) -> float:

@@ -23,7 +23,9 @@ _STEPS = 100  # of the random search, on the rows that neither a proof nor an at
 _FEW_RIVALS = 10  # with more, a slope for each row is quicker than a call for each rival
 
 
-def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = None) -> Any:
+def attack(
+    model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = None, scale: float = 1
+) -> Any:
     """Move each row to the allowed point where its true class leads by least.
 
     Where ``robust_accuracy`` is exact, so is this: the rows that end up misclassified or on the
@@ -32,7 +34,7 @@ def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = No
 
     Parameters
     ----------
-    model, X, y, eps, norm
+    model, X, y, eps, norm, scale
         As in ``robust_accuracy``. X is never modified.
 
     Returns
@@ -49,7 +51,7 @@ def attack(model: Any, X: Any, y: Any, eps: Any = None, *, norm: str | None = No
     >>> rmm.attack(model, [[3.0, 7.0], [-0.5, 2.0]], [1, -1], eps=1.0).round(6).tolist()
     [[2.0, 7.0], [0.5, 2.0]]
     """
-    inputs = read_inputs(model, X, y, eps, norm)
+    inputs = read_inputs(model, X, y, eps, norm, scale=scale)
     fitted, stated = inputs.fitted, inputs.sets
     fitted.scores(inputs.X)  # refuses what prediction would; a lazy X is not read
     rows, y = in_step(inputs.X, inputs.y)

@@ -56,16 +56,16 @@ def count_by_class(
     norm: str | None,
     sample_weight: Any = None,
     *,
-    multiple: float = 1.0,
+    scale: float = 1,
     allow_unseen: bool = False,
 ) -> ClassCounts:
     """The counts for each of the model's classes, from one pass over X.
 
     With ``allow_unseen``, the labels that the model does not know are counted after its own.
     """
-    inputs, k = read_inputs(fitted, X, y, eps, norm, sample_weight), fitted.n_classes
+    inputs, k = read_inputs(fitted, X, y, eps, norm, sample_weight, scale=scale), fitted.n_classes
     like = _ClassVerdicts(NO_CLASSES, NO_FLAGS, np.empty((0, k), bool))
-    lazy = on_rows(_class_verdicts, fitted, inputs.X, multiple * inputs.sets, like=like)
+    lazy = on_rows(_class_verdicts, fitted, inputs.X, inputs.sets, like=like)
     predicted, safe, stays_out, y, weights = computed(*lazy, inputs.y, inputs.sample_weight)
     n = len(predicted)
     truth = fitted.class_indices(y, n, allow_unseen)

@@ -41,12 +41,14 @@ class Explanation:
         return f"above 0 favours {show(self.favoured)} over {show(other)}"
 
 
-def explain(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> pd.DataFrame:
+def explain(
+    model: Any, X: Any, eps: Any = None, *, norm: str | None = None, scale: float = 1
+) -> pd.DataFrame:
     """What each column adds to one row's score, what its error can take, and what would cure that.
 
     Parameters
     ----------
-    model, eps, norm
+    model, eps, norm, scale
         As in ``robust_accuracy``.
     X : array-like or sparse matrix of shape (1, p)
         One row, such as ``table.iloc[[7]]``.
@@ -76,15 +78,17 @@ def explain(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     motion             -1.0     0.25         NaN
     intercept           0.5     0.00         NaN
     """
-    return explanation(read_model(model), X, eps, norm).table
+    return explanation(read_model(model), X, eps, norm, scale).table
 
 
-def explanation(fitted: FittedModel, X: Any, eps: Any, norm: str | None) -> Explanation:
+def explanation(
+    fitted: FittedModel, X: Any, eps: Any, norm: str | None, scale: float = 1
+) -> Explanation:
     import pandas as pd
 
     if isinstance(X, pd.Series):
         raise ValueError("X is a Series. Pass a table of one row, as X.iloc[[i]] is.")
-    inputs = read_inputs(fitted, X, None, eps, norm)
+    inputs = read_inputs(fitted, X, None, eps, norm, scale=scale)
     row = inputs.X
     if row.shape[0] == 1 or np.isnan(row.shape[0]):
         (row,) = computed(row)

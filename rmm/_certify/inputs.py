@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 from .._data.gate import Admitted, for_prediction
 from .._data.header import Schema
 from .._data.numbers import as_labelled
+from .._data.validation import check_real
 from .._model.sets import Set, as_set
 from .._model.sets.streamed import in_memory
+from .._support.errors import warn
 from .._support.kinds import is_a
+from .._support.messages import Message, Option
 from .._support.types import Matrix
 from .._table.inputs import read_features, read_table
 from .._table.writing_back import written_back
@@ -36,10 +40,11 @@ def read_inputs(
     norm: str | None,
     sample_weight: Any = None,
     *,
+    scale: float = 1,
     training: bool = False,
 ) -> Inputs:
     """If eps is None, the sets are those that the model states."""
-    fitted = read_model(model)
+    fitted, scale = read_model(model), check_multiple(scale)
     has_eps = eps is None and states_errors(fitted) and not fitted.header.states_errors
     table, y, sets, sample_weight = read_table(
         Admitted(X, y, eps, sample_weight),
@@ -49,7 +54,22 @@ def read_inputs(
         default_eps=fitted.eps if has_eps else None,
         training=training,
     )
-    return Inputs(fitted, table.values, y, sets, sample_weight)
+    if not training:
+        warn_of_bare_number(fitted, eps)
+    return Inputs(fitted, table.values, y, scale * sets, sample_weight)
+
+
+def check_multiple(scale: Any) -> float:
+    if not 0 <= (multiple := check_real(scale, "scale", "a number such as 2")) < float("inf"):
+        raise ValueError(f"scale must be finite, and zero or above, such as 2, not {scale}.")
+    return multiple
+
+
+def warn_of_bare_number(fitted: FittedModel, eps: Any) -> None:
+    """Someone who writes eps=2 for a model that has error bars usually means two sigma."""
+    if isinstance(eps, Real) and eps and fitted.header.states_errors:
+        fault = " replaces the model's error bars by one radius. To multiply the bars, pass "
+        warn(Message(Option("eps", eps), fault, Option("scale", eps), " in its place."))
 
 
 def feature_matrix(fitted: FittedModel, X: Any) -> Matrix:

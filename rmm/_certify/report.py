@@ -22,6 +22,7 @@ def robust_report(
     *,
     norm: str | None = None,
     confidence: float = 0.95,
+    scale: float = 1,
 ) -> pd.DataFrame:
     """Each class's recall (completeness) and precision (purity), clean and certified.
 
@@ -31,7 +32,7 @@ def robust_report(
 
     Parameters
     ----------
-    model, X, y, eps, norm
+    model, X, y, eps, norm, scale
         As in ``robust_accuracy``.
     confidence : float, default=0.95
         Of the exact two-sided intervals. They hold for the population that X was drawn from,
@@ -55,7 +56,7 @@ def robust_report(
     import pandas as pd
 
     confidence = check_share(confidence, "confidence")
-    classes, clean, certified = count_by_class(read_model(model), X, y, eps, norm)
+    classes, clean, certified = count_by_class(read_model(model), X, y, eps, norm, scale=scale)
     columns = {"rows": clean.rows.astype(np.int64), **figures(clean, confidence)}
     columns |= {
         f"certified_{key}": values for key, values in figures(certified, confidence).items()

@@ -40,6 +40,7 @@ def choose_threshold(
     confidence: float | None = None,
     label: Any = None,
     norm: str | None = None,
+    scale: float = 1,
 ) -> float:
     """The threshold that reaches a recall or a precision, and is best on the other of the two.
 
@@ -48,7 +49,7 @@ def choose_threshold(
 
     Parameters
     ----------
-    model, X, y, eps, norm
+    model, X, y, eps, norm, scale
         As in ``robust_accuracy``. The model has two classes.
     recall, precision : float, optional
         The target, above 0 and at most 1. Give one.
@@ -91,10 +92,10 @@ def choose_threshold(
     target = check_share(recall if precision is None else precision, name, allow_one=True)
     risk = None if confidence is None else 1 - check_share(confidence, "confidence")
     fitted = read_model(model, thresholded=False)
-    certified = eps is not None or states_errors(fitted)
+    certified = eps is not None or scale != 1 or states_errors(fitted)
     digest = None if risk is None else training_digest(model)
     label, thresholds, counts = curve(
-        fitted, X, y, eps, norm, label, certified=certified, refused_digest=digest
+        fitted, X, y, eps, norm, label, certified=certified, scale=scale, refused_digest=digest
     )
     if risk is None:
         reached = getattr(counts, name)
@@ -113,8 +114,8 @@ def choose_threshold(
             "improve the model."
         )
     best = np.lexsort((getattr(counts, name)[enough], getattr(counts, other)[enough]))[-1]
-    score, scale = float(thresholds[enough[best]]), fitted.threshold_scale
-    return score if scale is None else scale.threshold_at(score)
+    score, response = float(thresholds[enough[best]]), fitted.threshold_scale
+    return score if response is None else response.threshold_at(score)
 
 
 def curve(
@@ -126,6 +127,7 @@ def curve(
     label: Any,
     *,
     certified: bool,
+    scale: float = 1,
     refused_digest: str | None = None,
 ) -> Curve:
     """A row of the class counts at its worst score for it, and any other row at its best.
@@ -138,7 +140,8 @@ def curve(
             "against the rest, as in fit(X, y == label)."
         )
     if certified:
-        inputs, like = read_inputs(fitted, X, y, eps, norm), ScoreBounds(NO_NUMBERS, NO_NUMBERS)
+        inputs = read_inputs(fitted, X, y, eps, norm, scale=scale)
+        like = ScoreBounds(NO_NUMBERS, NO_NUMBERS)
         low, high = on_rows(score_bounds, fitted, inputs.X, inputs.sets, like=like)
     else:
         inputs = read_inputs(fitted, X, y, 0.0, "l2")

@@ -41,7 +41,9 @@ class _BoundedMultiples(NamedTuple):
     score_high: Floats
 
 
-def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> Any:
+def certify(
+    model: Any, X: Any, eps: Any = None, *, norm: str | None = None, scale: float = 1
+) -> Any:
     """Each row's prediction, and whether any allowed move can change it.
 
     It is exact where ``robust_accuracy`` is. Elsewhere a row that is called safe is safe, and
@@ -50,7 +52,7 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
 
     Parameters
     ----------
-    model, X, eps, norm
+    model, X, eps, norm, scale
         As in ``robust_accuracy``.
 
     Returns
@@ -72,7 +74,7 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     """
     # Labels are read in one graph with X, so an index that travels as they do stays in step.
     is_frame = is_dask_frame(X)
-    inputs = read_inputs(model, X, row_labels(X) if is_frame else None, eps, norm)
+    inputs = read_inputs(model, X, row_labels(X) if is_frame else None, eps, norm, scale=scale)
     fitted = inputs.fitted
     job: Any = certified_multiples
     like: Any = Multiples(NO_CLASSES, NO_NUMBERS)
@@ -86,9 +88,10 @@ def certify(model: Any, X: Any, eps: Any = None, *, norm: str | None = None) -> 
     if is_frame and ((has_bars := are_partitioned_alike(X, eps)) or is_shared(eps)):
         fitted.check_width(inputs.X)
         empty = table(like, empty_partition(X).index)
+        alone = partial(certify, fitted, norm=norm, scale=scale)
         if has_bars:
-            return map_partitions(partial(certify, fitted, norm=norm), X, eps, like=empty)
-        return map_partitions(partial(certify, fitted, eps=eps, norm=norm), X, like=empty)
+            return map_partitions(alone, X, eps, like=empty)
+        return map_partitions(partial(alone, eps=eps), X, like=empty)
     results = on_rows(job, fitted, inputs.X, inputs.sets, like=like)
     return frame_of(table, results, X, inputs.y if is_frame else row_index(X))
 

@@ -52,7 +52,7 @@ def _result(args: Namespace, fitted: FittedModel, data: FileRows) -> dict[str, A
     eps = 0.0 if sets is None and fitted.gaps_are_ranges else sets
     classes, clean, _ = count_by_class(fitted, data.X, data.y, 0.0, "l2")
     certified = [
-        (k, count_by_class(fitted, data.X, data.y, eps, args.norm, multiple=k).certified)
+        (k, count_by_class(fitted, data.X, data.y, eps, args.norm, scale=k).certified)
         for k in ([] if eps is None else args.at)
     ]
     n, seen = len(data.y), [(c, label) for c, label in enumerate(classes.tolist()) if clean.rows[c]]

@@ -37,6 +37,7 @@ class FileRows:
     eps: Any  # the radii, or the set, that no named column holds; None if there are none
     kept: np.ndarray  # for each row of the file, whether it is among these
     y: Any = None
+    scale: float = 1.0  # of the sets
 
     @property
     def schema(self) -> Schema:
@@ -60,7 +61,7 @@ class FileRows:
         """None if nothing says how far the rows may move."""
         if not self.is_uncertain:
             return None
-        return sets_of(self.X, self.eps, self.schema.clip, norm, default_norm)
+        return self.scale * sets_of(self.X, self.eps, self.schema.clip, norm, default_norm)
 
     def only(self, kept: np.ndarray) -> Self:
         """The rows that a mask over the file's rows keeps."""
@@ -94,6 +95,9 @@ class FileRows:
         return f"{self.X.shape[0]:,}" + (f" ({dropped:,} dropped)" if dropped else "")
 
     def describe_uncertainty(self) -> str:
+        return self._describe_bars() + f", times {self.scale:g}" * (self.scale != 1)
+
+    def _describe_bars(self) -> str:
         schema, eps, radius = self.schema, self.eps, self.roles.radius
         if not self.is_uncertain:
             return "none"

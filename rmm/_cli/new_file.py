@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._certify.fitted import FittedModel
-from .._certify.inputs import states_errors
+from .._certify.inputs import states_errors, warn_of_bare_number
 from .._certify.model import read_model
 from .._data.header import Bar, Header, Schema
 from .._data.typed import Fault
@@ -69,8 +69,11 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
         cells, faults = label_cells(file, roles), rows.X.faults
         rows = replace(rows, y=known_labels(file, cells, roles.label, fitted.classes, faults))
     rows = rows.usable(args, "fit the model with --missing range")
+    if args.scale != 1 and not rows.is_uncertain:
+        raise ValueError(f"--scale has no bars or radii to multiply. Pass {RADIUS_FLAGS}.")
+    warn_of_bare_number(fitted, args.eps)
     args.table_for_messages = rows.features
-    return rows
+    return replace(rows, scale=args.scale)
 
 
 def _bars_of_the_others(

@@ -140,3 +140,10 @@ def _add_model_and_input(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file from `rmm fit` or rmm.save_model")
     add_input(parser, "\nBy default, columns and radii are chosen as they were for `rmm fit`.")
     parser.add_argument("--norm", choices=NORMS, help="of the attack (default: the model's)")
+    parser.add_argument(
+        "--scale",
+        type=values.size,
+        default=1.0,
+        metavar="K",
+        help="multiply the bars: 2 is 2 sigma",
+    )

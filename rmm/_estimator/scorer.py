@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._certify.accuracy import certified_accuracy
 from .._certify.counts import count_by_class
-from .._certify.inputs import is_shared, read_inputs, shape_of
+from .._certify.inputs import check_multiple, is_shared, read_inputs, shape_of
 from .._certify.model import best_of, read_model
 from .._data.containers import typed_table
 from .._data.validation import check_choice
@@ -28,7 +28,7 @@ _HOW_TO_ROUTE = (
 
 
 def robust_scorer(
-    eps: Any = None, *, norm: str | None = None, metric: str = "certified"
+    eps: Any = None, *, norm: str | None = None, metric: str = "certified", scale: float = 1
 ) -> Callable[..., float]:
     """A certified score, as ``scoring`` for ``GridSearchCV`` or ``cross_validate``.
 
@@ -47,6 +47,8 @@ def robust_scorer(
         Certified accuracy, or the mean over classes of certified F1 or of certified recall, as in
         ``robust_report``. A class with no row in y is left out, unless rows may be put in it, which
         gives it an F1 of 0.
+    scale : float, default=1
+        Multiplies the sets, wherever they came from.
 
     Returns
     -------
@@ -71,7 +73,7 @@ def robust_scorer(
     stated = as_set(0.0 if eps is None else eps, norm)
     if not isinstance(eps, Set):  # a set has checked what it can without X
         stated._check(np.zeros((1, stated.shape[-1])))
-    return RobustScorer(eps, norm, metric)
+    return RobustScorer(eps, norm, metric, check_multiple(scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,7 @@ class RobustScorer:
     eps: Any
     norm: str | None
     metric: str = "certified"
+    scale: float = 1
 
     def __call__(
         self, estimator: Any, X: Any, y: Any, *, eps: Any = None, sample_weight: Any = None
@@ -102,8 +105,8 @@ class RobustScorer:
         # A training fold may lack a rare class: its held-out rows are then simply wrong.
         arguments = fitted, X, y, eps, self.norm, sample_weight
         if self.metric not in BY_CLASS:
-            return certified_accuracy(read_inputs(*arguments), allow_unseen=True)
-        counts = count_by_class(*arguments, allow_unseen=True).certified
+            return certified_accuracy(read_inputs(*arguments, scale=self.scale), allow_unseen=True)
+        counts = count_by_class(*arguments, scale=self.scale, allow_unseen=True).certified
         if self.metric == "certified_f1":
             return float(counts.f1[counts.rows + counts.intruders > 0].mean())
         return float(counts.recall[counts.rows > 0].mean())
@@ -122,7 +125,8 @@ class RobustScorer:
 
     def __repr__(self) -> str:
         metric = f", metric={self.metric!r}" if self.metric in BY_CLASS else ""
-        return f"robust_scorer(eps={self.eps!r}, norm={self.norm!r}{metric})"
+        scale = f", scale={self.scale:g}" * (self.scale != 1)
+        return f"robust_scorer(eps={self.eps!r}, norm={self.norm!r}{metric}{scale})"
 
 
 def _score_without_the_model(y: Any, predicted: Any, sample_weight: Any = None) -> NoReturn:

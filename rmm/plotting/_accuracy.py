@@ -28,6 +28,7 @@ def plot_certified_accuracy(
     sizes: Any = None,
     norm: str | None = None,
     ax: Axes | None = None,
+    scale: float = 1,
 ) -> Axes:
     """Plot each model's certified accuracy against the size of the attack.
 
@@ -51,6 +52,8 @@ def plot_certified_accuracy(
         One attack for all models. By default that of the RM models among them, else "l2".
     ax : matplotlib.axes.Axes, optional
         Where to draw; a new figure by default.
+    scale : float, default=1
+        Multiplies the unit of the sizes, which is eps if that is given.
 
     Returns
     -------
@@ -71,8 +74,11 @@ def plot_certified_accuracy(
     if norm is None and not isinstance(eps, Set):
         norm = common_norm(named.values())
     sizes = None if sizes is None else _check_sizes(sizes)
-    unit_set = 1.0 if eps is None else eps
-    radii = [radii_if_right(read_inputs(fitted, X, y, unit_set, norm)) for fitted in named.values()]
+    unit_set = np.ones((1, 1)) if eps is None else eps
+    radii = [
+        radii_if_right(read_inputs(fitted, X, y, unit_set, norm, scale=scale))
+        for fitted in named.values()
+    ]
     if sizes is None:
         sizes = np.linspace(0, _useful_range(radii) if eps is None else 3, 301)
     (labels,) = computed(label_column(y))  # only counted, so their order does not matter
@@ -89,6 +95,7 @@ def plot_certified_accuracy(
     units = set(next(iter(named.values())).header.units or [None])
     radius = f"radius in {plain(*units)}" if len(units) == 1 and all(units) else "radius"
     unit = radius if eps is None else "multiples of eps"
+    unit += f", in steps of {scale:g}" * (scale != 1)
     ax.set(xlabel=f"{label} attack size ({unit})", ylabel="certified accuracy")
     ax.set_ylim(0, 1.02)
     ax.margins(x=0)

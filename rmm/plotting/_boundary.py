@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from .._certify.fitted import FittedModel
+from .._certify.inputs import check_multiple
 from .._certify.model import read_model
 from .._data.gate import admit
 from .._data.header import Header
@@ -29,7 +30,14 @@ _GRID = 300  # points along each axis, on which a boundary that bends is traced
 
 
 def plot_boundary(
-    models: Any, X: Any, y: Any, eps: Any = 0.0, *, norm: str | None = None, ax: Axes | None = None
+    models: Any,
+    X: Any,
+    y: Any,
+    eps: Any = 0.0,
+    *,
+    norm: str | None = None,
+    ax: Axes | None = None,
+    scale: float = 1,
 ) -> Axes:
     """Draw rows of two features, their uncertainty sets, and boundaries with their supports.
 
@@ -49,6 +57,8 @@ def plot_boundary(
         The shape of the sets: by default the first model's own, else "l2".
     ax : matplotlib Axes, optional
         By default, those of a new figure.
+    scale : float, default=1
+        Multiplies the sets.
 
     Returns
     -------
@@ -73,7 +83,7 @@ def plot_boundary(
     values, y, eps = computed(table.values, y, eps)
     points = _check_points(values)
     signs, classes = encode_labels(y, len(points))
-    stated = as_set(eps, norm, first.norm)
+    stated = check_multiple(scale) * as_set(eps, norm, first.norm)
     outlines = _outlines(stated._region(points))
     boundaries = [_boundary(fitted, f"The model {name!r}") for name, fitted in named.items()]
     near = _usual_rows(points, signs)

@@ -17,7 +17,13 @@ _MOST_COLUMNS = 12  # the others share one bar
 
 
 def plot_explanation(
-    model: Any, X: Any, eps: Any = None, *, norm: str | None = None, ax: Axes | None = None
+    model: Any,
+    X: Any,
+    eps: Any = None,
+    *,
+    norm: str | None = None,
+    ax: Axes | None = None,
+    scale: float = 1,
 ) -> Axes:
     """Draw ``rmm.explain``: a bar for each contribution, with a whisker for what is at risk.
 
@@ -25,7 +31,7 @@ def plot_explanation(
 
     Parameters
     ----------
-    model, X, eps, norm
+    model, X, eps, norm, scale
         As in ``rmm.explain``: X has shape (1, p).
     ax : matplotlib.axes.Axes, optional
         Where to draw; a new figure by default.
@@ -42,7 +48,7 @@ def plot_explanation(
     >>> rmm.plotting.plot_explanation([1.0, -1.0], [[3.0, 1.0]], 0.5, ax=ax).get_title()
     'Predicted 1: safe, up to 2.83 × eps'
     """
-    return draw_explanation(explanation(read_model(model), X, eps, norm), check_axes(ax))
+    return draw_explanation(explanation(read_model(model), X, eps, norm, scale), check_axes(ax))
 
 
 def draw_explanation(row: Explanation, ax: Axes) -> Axes:

@@ -24,6 +24,7 @@ def plot_precision_recall(
     label: Any = None,
     norm: str | None = None,
     ax: Axes | None = None,
+    scale: float = 1,
 ) -> Axes:
     """Plot one class's precision (purity) against its recall (completeness), over all thresholds.
 
@@ -34,7 +35,7 @@ def plot_precision_recall(
     ----------
     models : dict from name to model, or one model
         Any two-class model that ``rmm.robust_accuracy`` takes.
-    X, y, eps, label
+    X, y, eps, label, scale
         As in ``rmm.choose_threshold``.
     norm, ax
         As in ``plot_certified_accuracy``: all models face one attack.
@@ -61,10 +62,12 @@ def plot_precision_recall(
     styles = styles_of(named, ax.lines)
     for (name, fitted), style in zip(named.items(), styles, strict=True):
         kinds = {"clean": "-"}
-        if eps is not None or states_errors(fitted):
+        if eps is not None or scale != 1 or states_errors(fitted):
             kinds = {"clean": "--", "certified": "-"}
         for kind, dashes in kinds.items():
-            target, _, counts = curve(fitted, X, y, eps, norm, label, certified=kind == "certified")
+            target, _, counts = curve(
+                fitted, X, y, eps, norm, label, certified=kind == "certified", scale=scale
+            )
             recall = np.r_[0, counts.recall]
             precision = np.r_[counts.precision[0], counts.precision]
             text = plain(f"{name}, {kind}")

@@ -86,7 +86,7 @@ def test_errors_are_the_box_that_they_spell():
     )
     assert rmm.robust_accuracy(model, TABLE, Y, 0) == model.score(TABLE, Y)
     assert rmm.robust_accuracy(model, TABLE, Y) < model.score(TABLE, Y)
-    assert_allclose(rmm.certified_radius(model, TABLE), rmm.certified_radius(model, TABLE, 1.0))
+    assert_allclose(rmm.certified_radius(model, TABLE), rmm.certified_radius(model, TABLE, [[1]]))
     given = clone(model).fit(PLAIN, Y, eps=0.0)
     assert_allclose(given.coef_, RMClassifier(tol=1e-9).fit(TABLE[NUMBERS], Y).coef_, atol=1e-6)
 
