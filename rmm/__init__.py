@@ -22,6 +22,7 @@ if _TYPE_CHECKING:
     from . import datasets, features, plotting, sets, theory
     from ._api.existence import max_eps_scale
     from ._api.model import Model, build_problem
+    from ._api.path import solve_path
     from ._api.prove import prove
     from ._api.solve import solve_max_margin, solve_rm
     from ._api.verify import Certificate, verify
@@ -68,6 +69,7 @@ _LAZY = {
     "_estimator": ("RMClassifier", "RMClassifierCV", "robust_scorer"),
     "_api.existence": ("max_eps_scale",),
     "_store": ("load_model", "save_model"),
+    "_api.path": ("solve_path",),
     "_api.prove": ("prove",),
     "_api.solve": ("solve_max_margin", "solve_rm"),
     "_api.verify": ("Certificate", "verify"),
@@ -110,6 +112,7 @@ __all__ = [
     "save_model",
     "sets",
     "solve_max_margin",
+    "solve_path",
     "solve_rm",
     "terms",
     "theory",

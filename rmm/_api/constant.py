@@ -122,7 +122,7 @@ def _class_costs(problem: Problem) -> tuple[float, float]:
 
 
 def _without(posed: PosedProblem, causes: list[str]) -> Problem:
-    problem = posed.with_eps_times(0) if "sets" in causes else posed.problem
+    problem = (posed.with_eps_times(0) if "sets" in causes else posed).problem
     penalty, loss = problem.penalty, problem.loss
     if "signs" in causes:
         penalty = replace(penalty, signs=None)

@@ -212,7 +212,7 @@ def _why_infeasible(
 
 def _diagnose(posed: PosedProblem, dual: Dual, search: Search) -> tuple[Dual, str]:
     """The plainest certificate, and whether it needs the radii."""
-    exact = posed.with_eps_times(0)
+    exact = posed.with_eps_times(0).problem
     candidates = [] if exact.rows.streamed else list(obvious(exact))
     if not dual.problem.sets.is_zero:
         candidates.append(Candidate(None, spread(dual.ids, dual.given, exact.shape[0])))

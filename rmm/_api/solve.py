@@ -132,7 +132,7 @@ def solve_rm(
             constraints=constraints,
             tol=tol,
         )
-        result, cautions = solve_posed(posed, budget, method, backend, _start(posed, warm_start))
+        result, cautions = solve_posed(posed, budget, method, backend, start_of(posed, warm_start))
         if not cautions and (one_class := one_class_warning(posed, result, X, budget)):
             cautions = [one_class]
     for caution in cautions:
@@ -162,7 +162,7 @@ def solve_posed(
     return solution(posed, verdict, search)
 
 
-def _start(posed: PosedProblem, earlier: Any) -> Candidate | None:
+def start_of(posed: PosedProblem, earlier: Any) -> Candidate | None:
     if earlier is None:
         return None
     if not isinstance(earlier, Solution):

@@ -157,7 +157,7 @@ def verdict_on(answer: Solution | InfeasibleError, posed: PosedProblem) -> Verdi
         )
         # Every set holds its own row, so a certificate for the rows alone holds for any eps.
         if answer.cause == "data":
-            verdict = Verdict(None, _dual(posed, posed.with_eps_times(0), *proof), tol)
+            verdict = Verdict(None, _dual(posed, posed.with_eps_times(0).problem, *proof), tol)
             if verdict.infeasible:
                 return verdict
         return Verdict(None, _dual(posed, problem, *proof), tol)

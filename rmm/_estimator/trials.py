@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._api.path import walk
 from .._certify.verdicts import verdicts
 from .._data.header import Header
-from .._support.errors import InfeasibleError, SolverError, UnmappableError
+from .._support.errors import UnmappableError
 from .._support.types import Indices
 from .classifier import RMClassifier
 from .design import prepare
-from .fitting import Answer, solve_all
+from .fitting import Answer, Fit, solve_all
 from .multiclass import Task
 from .parallel import in_parallel
 from .scorer import RobustScorer
@@ -71,27 +72,33 @@ class Trials:
             prepared = prepare(model, self.data.take(train), scale)
         except UnmappableError as error:
             return [error.with_traceback(None)] * len(self.Cs), {}
-        held, answers, last = self.data.take(test), {}, {}
+        held, answers = self.data.take(test), {}
         shown, header = held.X, Header()
         if self.scorer is not None and self.data.table is not None:  # the model knows its table
             shown, header = self.data.table_rows(test), self.data.header
             if header.names:
                 model.feature_names_in_ = np.array(header.names, dtype=object)
-        outcomes: dict[float, Outcome] = {}
-        for C in sorted(self.Cs):
+
+        def solve(C: float, last: Fit | None) -> Fit:
+            nearest = last.answers if last else {}
             if starts is not None and C in starts:
-                last = {key: _on_rows(answer, train) for key, answer in starts[C].items()}
-            try:
-                # Constant classifiers are ordinary losers here, and the gaps are reported once.
-                fit, _ = solve_all(model, prepared, C, last)
-            except (InfeasibleError, SolverError) as error:
-                outcomes[C] = error.with_traceback(None)  # whose frames would keep the fold alive
+                nearest = {task: _on_rows(answer, train) for task, answer in starts[C].items()}
+            # Constant classifiers are ordinary losers here, and the gaps are reported once.
+            return solve_all(model, prepared, C, nearest)[0]
+
+        outcomes: dict[float, Outcome] = {}
+        for C, fit in walk(sorted(self.Cs), solve):
+            if isinstance(fit, Exception):
+                outcomes[C] = fit
                 continue
-            model.C, last = C, fit.answers
+            model.C = C
             model._adopt(fit, self.data.eps, header)
             outcomes[C] = self._score(model, held, shown)
             if starts is None:
-                answers[C] = {k: replace(a, rows=train[a.rows], n_rows=n) for k, a in last.items()}
+                answers[C] = {
+                    task: replace(answer, rows=train[answer.rows], n_rows=n)
+                    for task, answer in fit.answers.items()
+                }
         return [outcomes[C] for C in self.Cs], answers
 
     def _score(self, model: RMClassifier, held: TrainingSet, shown: Any) -> Scores:

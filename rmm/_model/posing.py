@@ -46,13 +46,16 @@ class PosedProblem:
     def caller_rows(self, ids: Indices) -> Indices:
         return ids if self.kept is None else self.kept[ids]
 
-    def with_eps_times(self, factor: float) -> Problem:
+    def with_eps_times(self, factor: float) -> PosedProblem:
         if self.lopsided is None:
-            return self.problem.with_eps_times(factor)
-        stated, X = self.lopsided
-        rows, sets = _surveyed((factor * stated)._about(X), self.whole.signs, self.kept)
+            problem = self.problem.with_eps_times(factor)
+            whole = problem if self.kept is None else self.whole.with_eps_times(factor)
+            return replace(self, problem=problem, whole=whole)
+        stated, X = factor * self.lopsided[0], self.lopsided[1]
+        rows, sets = _surveyed(stated._about(X), self.whole.signs, self.kept)
         whole = replace(self.whole, rows=rows, sets=sets)
-        return whole if self.kept is None else whole.subset(self.kept)
+        problem = whole if self.kept is None else whole.subset(self.kept)
+        return replace(self, problem=problem, whole=whole, lopsided=(stated, X))
 
 
 def pose(

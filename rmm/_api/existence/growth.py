@@ -46,7 +46,7 @@ class _Lopsided(Growth):
         self._posed, self._stated, self._X = posed, stated, X
 
     def at(self, scale: float) -> Problem:
-        return _centred(self._posed.with_eps_times(scale))
+        return _centred(self._posed.with_eps_times(scale).problem)
 
     def rates(self, scale: float, w: Floats) -> Floats:
         """A side's growth only slows, so its rate just before this scale bounds all later ones."""
@@ -56,8 +56,9 @@ class _Lopsided(Growth):
             np.broadcast_to((a - b) / step, self._X.shape) for a, b in zip(now, before, strict=True)
         )
         rising, falling = np.maximum(w, 0), np.maximum(-w, 0)
-        positive = self._posed.problem.signs > 0
-        return np.where(positive, down @ rising + up @ falling, up @ rising + down @ falling)
+        positive, kept = self._posed.whole.signs > 0, self._posed.kept
+        rates = np.where(positive, down @ rising + up @ falling, up @ rising + down @ falling)
+        return rates if kept is None else rates[kept]
 
     def is_unlimited(self) -> bool:
         far, further = ((k * self._stated)._moves(self._X) for k in (1e50, 2e50))
@@ -68,4 +69,5 @@ class _Lopsided(Growth):
 
 def _centred(problem: Problem) -> Problem:
     dense = not problem.rows.sparse and not problem.rows.streamed
-    return without_large_offset(problem) if problem.fit_intercept and dense else problem
+    may_move = problem.fit_intercept and dense and problem.constraints is None
+    return without_large_offset(problem) if may_move else problem

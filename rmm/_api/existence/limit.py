@@ -45,11 +45,28 @@ def max_eps_scale(
         return 0.0
     if growth.is_unlimited():
         return np.inf
-    lower, guess = _bounds(growth, verdict, growth.first)
-    upper = ceiling = np.inf  # the least scales that are proved, and suspected, to be too large
+    lower, upper = bracket(growth, verdict, tol)
+    if upper > lower * (1 + tol):
+        warn(
+            f"The limit is proved only to lie between {lower:.10g} and {upper:.10g}, not to "
+            f"tol={tol:g}. Standardise the columns of X (and eps with them), or loosen tol.",
+            InaccurateWarning,
+        )
+    return lower
+
+
+def bracket(
+    growth: Growth, first: Verdict, tol: float, upper: float = np.inf
+) -> tuple[float, float]:
+    """A multiple that has a classifier and one that has none, within ``tol`` if rounding allows.
+
+    ``first`` has a classifier for ``growth.first``, and ``upper`` is known to be too large.
+    """
+    lower, guess = _bounds(growth, first, growth.first)
+    ceiling = upper  # the least multiple that is suspected, but perhaps not proved, to be too large
     for _ in range(_MOST_TRIALS):
         if upper <= lower * (1 + tol):
-            return lower
+            break
         closing = min(guess, ceiling) <= lower * (1 + tol / 2)
         trial = lower * (1 + 0.99 * tol) if closing else _next_trial(lower, guess, ceiling)
         outcome = exists(growth.at(trial), Budget())
@@ -63,25 +80,24 @@ def max_eps_scale(
             upper = trial
         elif closing:
             break
-    warn(
-        f"The limit is proved only to lie between {lower:.10g} and {upper:.10g}, not to "
-        f"tol={tol:g}. Standardise the columns of X (and eps with them), or loosen tol.",
-        InaccurateWarning,
-    )
-    return lower
+    return lower, upper
 
 
 def _next_trial(lower: float, guess: float, ceiling: float) -> float:
     """Just short of Newton's guess, since only a trial that succeeds gives a better one."""
     if guess < ceiling:
         return guess - (guess - lower) * min(0.5, max(1e-3, 1 - lower / guess))
-    return 4 * lower if ceiling == np.inf else float(np.sqrt(lower) * np.sqrt(ceiling))
+    if ceiling == np.inf:
+        return 4 * lower
+    return max(ceiling / 4, float(np.sqrt(lower) * np.sqrt(ceiling)))
 
 
 def _bounds(growth: Growth, verdict: Verdict, scale: float) -> tuple[float, float]:
     """The scale up to which this classifier keeps a margin, and Newton's guess at the limit."""
     primal, dual = verdict.primal, verdict.dual
     assert primal is not None
+    if primal.problem.constraints is not None:  # they may forbid making the classifier longer
+        return scale, np.inf
     reach = growth.rates(scale, primal.w)
     values, error, _ = primal.rough if primal.rough.error < 1e-12 else primal.sharp
     slope = float(dual.weights @ reach[dual.ids])
