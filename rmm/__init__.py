@@ -23,6 +23,7 @@ if _TYPE_CHECKING:
     from ._api.existence import max_eps_scale
     from ._api.model import Model, build_problem
     from ._api.path import solve_path
+    from ._api.poison import poison
     from ._api.prove import prove
     from ._api.solve import solve_max_margin, solve_rm
     from ._api.verify import Certificate, verify
@@ -70,6 +71,7 @@ _LAZY = {
     "_api.existence": ("max_eps_scale",),
     "_store": ("load_model", "save_model"),
     "_api.path": ("solve_path",),
+    "_api.poison": ("poison",),
     "_api.prove": ("prove",),
     "_api.solve": ("solve_max_margin", "solve_rm"),
     "_api.verify": ("Certificate", "verify"),
@@ -103,6 +105,7 @@ __all__ = [
     "load_model",
     "max_eps_scale",
     "plotting",
+    "poison",
     "prove",
     "robust_accuracy",
     "robust_gradient",
