@@ -5,19 +5,23 @@ Rows are drawn from N(0, I) and labelled by a random hyperplane through the orig
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import owens_t
 
-from ._data.validation import check_choice, check_count
+from ._data.validation import check_choice, check_count, check_size
 from ._model.hyperplane import check_hyperplane, check_through_origin, direction
+from ._model.sets import NORMS
+from ._model.solution import Solution
+from ._support.gaussian import gaussian_error
 from ._support.memory import require_memory
 from ._support.seed import check_seed
 from ._support.types import Floats
 
 __all__ = ["Dataset", "generalization_error", "make_perturbed", "make_random_radii"]
+
+MOVES = ("away", "learned", "random", "toward", "poison")
+_TEST_ROWS = 3000  # that a poisoner aims at
 
 
 class Dataset(NamedTuple):
@@ -66,9 +70,12 @@ def make_perturbed(
         Rows and features.
     fraction : float
         The share of rows that are moved, rounded to a whole number of rows.
-    move : {"away", "random", "toward"}
-        Straight away from the true boundary, in a uniformly random direction, or straight toward
-        the boundary and perhaps across it. The paper does not say which it used.
+    move : {"away", "learned", "random", "toward", "poison"}
+        "away" is straight away from the true boundary, and "toward" is straight toward it and
+        perhaps across it. "learned" is away from the boundary that max-margin learns on the clean
+        rows. "random" is in a uniformly random direction. "poison" is the move of at most ``eps``
+        that ``rmm.poison`` aims at max-margin, given 3,000 new rows. The paper does not say which
+        move it used.
     seed : int, numpy.random.Generator or None
         One integer gives the same clean rows and the same moved set for every ``eps`` and ``move``.
 
@@ -83,17 +90,30 @@ def make_perturbed(
     >>> int((data.eps == 0.5).sum())
     40
     """
-    eps, fraction = _check_range(eps, "eps", np.inf), _check_range(fraction, "fraction", 1)
-    check_choice(move, "move", ("away", "random", "toward"))
+    eps, fraction = check_size(eps, "eps"), check_size(fraction, "fraction", 1)
+    check_choice(move, "move", MOVES)
     rng = check_seed(seed)
-    X, y, radii, w_true = _gaussian(n, p, rng)
+    X, y, radii, w_true = data = _gaussian(n, p, rng)
     moved = rng.permutation(len(X))[: round(fraction * len(X))]
-    if move == "random":
+    radii[moved] = eps
+    if move == "poison":
+        return poisoned(data, rng)
+    if move == "learned":
+        X[moved] += eps * np.outer(y[moved], direction(_max_margin(data).w))
+    elif move == "random":
         X[moved] += eps * direction(rng.standard_normal((len(moved), len(w_true))))
     else:
         X[moved] += (eps if move == "away" else -eps) * np.outer(y[moved], w_true)
-    radii[moved] = eps
-    return Dataset(X, y, radii, w_true)
+    return data
+
+
+def poisoned(clean: Dataset, rng: np.random.Generator, **learner: Any) -> Dataset:
+    """The data after ``poison`` with these keywords, which is aimed at new rows from ``rng``."""
+    from ._api.poison import poison  # loads the solvers, which most of this module does not need
+
+    X_test = rng.standard_normal((_TEST_ROWS, len(clean.w_true)))
+    y_test = np.where(X_test @ clean.w_true > 0, 1, -1)
+    return clean._replace(X=poison(clean.X, clean.y, clean.eps, X_test, y_test, **learner))
 
 
 def make_random_radii(*, n: int = 30, p: int = 10, seed: Any = None) -> Dataset:
@@ -118,23 +138,25 @@ def make_random_radii(*, n: int = 30, p: int = 10, seed: Any = None) -> Dataset:
     >>> rmm.solve_rm(X, y, eps).status
     'optimal'
     """
-    from ._api.solve import solve_max_margin  # loads numba, which nothing else here needs
-
     rng = check_seed(seed)
     data = _gaussian(n, p, rng)
-    margin = solve_max_margin(data.X, data.y).margin
-    return data._replace(eps=rng.uniform(0, margin, len(data.X)))
+    return data._replace(eps=rng.uniform(0, _max_margin(data).margin, len(data.X)))
 
 
-def generalization_error(model: Any, w_true: Any) -> float:
-    """The exact chance that ``model`` and ``w_true`` disagree on a clean x ~ N(0, I).
+def generalization_error(model: Any, w_true: Any, *, eps: float = 0, norm: str = "l2") -> float:
+    """The exact chance that ``model`` errs on a new row x ~ N(0, I), which ``w_true`` labels.
 
-    Without an intercept, this is the angle between them over π.
+    Without an intercept or eps, this is the angle between the two over π.
 
     Parameters
     ----------
     model : Solution, fitted binary linear classifier, or array-like of shape (p,)
     w_true : array-like of shape (p,)
+    eps : float
+        How far an adversary may move the new row once it is labelled. The result is then the
+        adversarial error: one minus ``rmm.robust_accuracy`` on endless rows.
+    norm : {"l2", "linf", "l1"}
+        The norm of that move, whichever the model was trained with.
 
     Returns
     -------
@@ -145,7 +167,10 @@ def generalization_error(model: Any, w_true: Any) -> float:
     >>> import rmm
     >>> round(rmm.datasets.generalization_error([1, 1], [1, 0]), 12)
     0.25
+    >>> round(rmm.datasets.generalization_error([1, 1], [1, 0], eps=0.5), 4)
+    0.4781
     """
+    eps, ball = check_size(eps, "eps"), NORMS[check_choice(norm, "norm", tuple(NORMS))]
     w, b = check_hyperplane(model, "model")
     truth = direction(check_through_origin(w_true, "w_true", len(w)))
     if not truth.any():
@@ -155,10 +180,13 @@ def generalization_error(model: Any, w_true: Any) -> float:
     unit = direction(w)
     # Unlike arccos, this keeps its digits at small angles.
     angle = 2 * np.arctan2(np.linalg.norm(unit - truth), np.linalg.norm(unit + truth))
-    if b == 0:
-        return float(angle / np.pi)
-    # Two orthants of a bivariate normal, in terms of Owen's T function.
-    return float(0.5 - 2 * owens_t(b / (unit @ w), np.tan(np.pi / 2 - angle)))
+    return gaussian_error(angle, b / float(unit @ w), eps * ball.dual(unit[None])[0])
+
+
+def _max_margin(data: Dataset) -> Solution:
+    from ._api.solve import solve_max_margin  # loads the solvers too
+
+    return solve_max_margin(data.X, data.y)
 
 
 def _gaussian(n: int, p: int, rng: np.random.Generator) -> Dataset:
@@ -167,11 +195,3 @@ def _gaussian(n: int, p: int, rng: np.random.Generator) -> Dataset:
     w_true = direction(rng.standard_normal(p))
     X = rng.standard_normal((n, p))
     return Dataset(X, np.where(X @ w_true > 0, 1, -1), np.zeros(n), w_true)
-
-
-def _check_range(value: Any, name: str, most: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be one number, not {value!r}.")
-    if not (0 <= float(value) <= most and np.isfinite(float(value))):
-        raise ValueError(f"{name} must be a finite number from 0 to {most:g}, not {value}.")
-    return float(value)

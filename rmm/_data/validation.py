@@ -127,6 +127,13 @@ def check_positive(value: Any, name: str) -> float:
     return float(value)
 
 
+def check_size(value: Any, name: str, most: float = np.inf) -> float:
+    """A finite number from zero to ``most``."""
+    if not (0 <= (size := check_real(value, name, "one number")) <= most and size < np.inf):
+        raise ValueError(f"{name} must be a finite number from 0 to {most:g}, not {value}.")
+    return size
+
+
 def check_count(value: Any, name: str) -> int:
     """A whole number of at least 1; a float such as 1e6 will do."""
     number = check_positive(value, name)

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.validation import check_positive
+from .._data.validation import check_positive, check_size
+from .._support.gaussian import gaussian_error
 from ._equations import hard_margin, least_shortfall, soft_margin
 from ._population import Population
 
@@ -41,6 +42,21 @@ class Limit(NamedTuple):
 
     error: float
     margin: float
+
+    def robust_error(self, eps: float) -> float:
+        """The chance that a move of ℓ2 length ``eps`` can put a new row on the wrong side.
+
+        As in ``error``, the right side is the one that the true direction gives the unmoved row.
+
+        Examples
+        --------
+        >>> import rmm
+        >>> limit = rmm.theory.limit(2.5, 0)
+        >>> round(limit.robust_error(0), 3), round(limit.robust_error(0.5), 3)
+        (0.163, 0.417)
+        """
+        reach = check_size(eps, "eps")
+        return gaussian_error(np.pi * self.error, reach=reach if self.margin < np.inf else 0.0)
 
 
 def limit(

@@ -26,6 +26,28 @@ def test_known_answers(case):
     assert [found.error, found.margin] == pytest.approx(expected, abs=6e-6)
 
 
+def test_the_robust_error_is_what_an_attack_on_new_rows_finds():
+    predicted, accuracies = limit(2.5, SOME, shifts=SOME), []
+    for seed in range(20):
+        X, y, radii, w_true = rmm.datasets.make_perturbed(1, n=250, p=100, seed=seed)
+        model = rmm.solve_rm(X, y, radii)
+        new = np.random.default_rng([seed, 1]).normal(size=(2000, 100))
+        labels = np.sign(new @ w_true)
+        accuracies.append(
+            [model.score(rmm.attack(model, new, labels, e), labels) for e in (0.2, 1)]
+        )
+    expected = [1 - predicted.robust_error(eps) for eps in (0.2, 1)]
+    np.testing.assert_allclose(np.mean(accuracies, axis=0), expected, atol=0.01)
+
+
+def test_the_robust_error_at_its_extremes():
+    error, _ = predicted = limit(2.5, 0)
+    assert predicted.robust_error(0) == pytest.approx(error)
+    assert limit(4, 5, Cp=1).robust_error(3) == 0.5  # w = 0, which no move can sway
+    with pytest.raises(ValueError, match="eps must be a finite"):
+        predicted.robust_error(-1)
+
+
 def test_known_capacities():
     assert capacity(0.648 * SOME) == pytest.approx(2.5, abs=3e-3)
     assert capacity(0.363 * SOME, shifts=-0.363 * SOME) == pytest.approx(2.5, abs=3e-3)
