@@ -13,6 +13,7 @@ import numpy as np
 from ..._model.sets import CentredSets, Region, Uncertainty
 from ..._support.types import Floats
 from .base import Label, Names, Transform
+from .ordered_sums import ordered_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class LinearTransform(Transform):
     kind, mixes = "linear", True
 
     def apply(self, X: Floats) -> Floats:
-        return X @ self.matrix.T
+        return ordered_sums(X, self.matrix)
 
     def carry(self, region: Region) -> Region:
         return _Image(region, self)
