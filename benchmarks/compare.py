@@ -1,5 +1,6 @@
 """Compare the solvers: time, peak memory, and accuracy as judged independently.
 
+python benchmarks/compare.py
 python benchmarks/compare.py --add-solver my_solver.py
 python benchmarks/compare.py --full --workloads boxes svm --solvers native newton cvxpy LinearSVC
 python benchmarks/compare.py --file stars.csv --label kind --error-suffix _err --C 1 --intercept
@@ -9,6 +10,7 @@ python benchmarks/compare.py --redraw results/compare.csv --format pdf
 from __future__ import annotations
 
 import argparse
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -17,14 +19,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from harness import race
 from harness.commands import add_data_option, count, parser_for, positive
 from harness.compare.own_file import add_file_options, read_instance
 from harness.compare.own_solver import add_solver_option, own_solvers
 from harness.compare.plans import NAMES, Plan, Work, choose_work
-from harness.compare.records import NOT_RUN, read_records
+from harness.compare.records import NOT_RUN, UNTIMED, label_of, read_records
 from harness.compare.speedups import speedups
 from harness.compare.summary import Summary
+from harness.compare.yardsticks import DESCENTS, MAX_MARGIN, YARDSTICKS
 from harness.judge import Judge
 from harness.report import Row, Table, duration, progress, size
 from harness.solvers import AUTO, BACKENDS, SOLVERS, Answer, Solver
@@ -32,6 +36,8 @@ from harness.worker import WARM_UP_ROWS, Run, Worker
 from harness.workloads import Instance
 
 from rmm._solvers.conic.backends import how_to_install
+
+Shape = tuple[int, int]
 
 
 class Workers(ExitStack):
@@ -54,13 +60,14 @@ class Workers(ExitStack):
 
 def choose_solvers(words: Sequence[str] | None) -> list[Solver]:
     """Each word is a solver's name, or either half of one: ``socp/scs``, ``socp`` or ``scs``."""
+    solvers = [*SOLVERS, *YARDSTICKS]
     if words is None:
-        return list(SOLVERS)
-    keys = {solver: {solver.name.lower(), *solver.name.lower().split("/")} for solver in SOLVERS}
+        return solvers
+    keys = {s: {s.name.lower(), *re.split("[/ ]", s.name.lower())} for s in solvers}
     for word in words:
         if not any(word.lower() in names for names in keys.values()):
-            raise ValueError(f"no solver {word!r}; there are {', '.join(s.name for s in SOLVERS)}")
-    return [solver for solver in SOLVERS if keys[solver] & {word.lower() for word in words}]
+            raise ValueError(f"no solver {word!r}; there are {', '.join(s.name for s in solvers)}")
+    return [solver for solver in solvers if keys[solver] & {word.lower() for word in words}]
 
 
 def measure(worker: Worker, solver: Solver, plan: Plan, judge: Judge) -> Run:
@@ -78,6 +85,17 @@ def measure(worker: Worker, solver: Solver, plan: Plan, judge: Judge) -> Run:
     return worker.repeat(race.climb(attempt, ladder, judge)[-1], plan.budget)
 
 
+def measure_descent(worker: Worker, solver: Solver, plan: Plan) -> list[Run]:
+    """Runs of 1, 3, 10, 32, ... steps, each from the start, until the next might reach the cap."""
+    runs: list[Run] = []
+    for steps in np.geomspace(1, plan.most_steps, round(2 * np.log10(plan.most_steps)) + 1):
+        run = worker.measure(solver, 1 / round(steps), plan.cap, warm_up=None if runs else "full")
+        runs.append(worker.repeat(run, plan.budget))
+        if not run.returned or 4 * runs[-1].seconds > plan.cap:
+            break
+    return runs
+
+
 def missing_package(solver: Solver) -> str | None:
     """The optional package that a built-in solver is named for, if it is not installed."""
     package = solver.name.lower().rpartition("/")[2]
@@ -85,8 +103,16 @@ def missing_package(solver: Solver) -> str | None:
     return package if is_optional and find_spec(package) is None else None
 
 
-def not_run(instance: Instance, solver: Solver, claim: str, why: str) -> Run:
-    return Run(solver, instance.tol, Answer(claim, message=why), 0.0, calls=0)
+def excuse(instance: Instance, solver: Solver, capped_at: Sequence[Shape]) -> Answer | None:
+    """Why this solver is not to run, if it is not."""
+    n, p = shape = instance.X.shape
+    if not solver.takes(instance):
+        return Answer("declined", message=f"It needs {solver.needs}")
+    if package := missing_package(solver):
+        return Answer("not installed", message=how_to_install(package))
+    if any(n >= rows and p >= columns for rows, columns in set(capped_at) - {shape}):
+        return Answer("skipped", message="Capped on a smaller problem")
+    return None
 
 
 def outcome(run: Run, error: float) -> str:
@@ -96,11 +122,31 @@ def outcome(run: Run, error: float) -> str:
     return claim if claim in ("capped", "infeasible", *NOT_RUN) else "failed"
 
 
-def add_row(table: Table, instance: Instance, sweep: str, seed: int, run: Run, judge: Judge) -> Row:
+def distance(answer: Answer, best: Answer, instance: Instance) -> float | None:
+    """The paper's eq. (12), between the directions of two classifiers; None if either has none."""
+    directions = []
+    for classifier in (answer, best):
+        if classifier.w is None:
+            return None
+        weights = np.append(classifier.w, classifier.b if instance.fit_intercept else 0.0)
+        if not 0 < (length := np.linalg.norm(weights)) < np.inf:
+            return None
+        directions.append(weights / length)
+    return float(np.linalg.norm(directions[0] - directions[1]))
+
+
+def kind_of(instance: Instance) -> str:
+    if instance.has_hard_margin():
+        return "hard margin"
+    return "soft margin" if instance.eps.any() else "plain SVM"
+
+
+def record_of(run: Run, sweep: str, seed: int, judge: Judge, best: Answer) -> Row:
+    instance = judge.instance
     error = judge.error(judge.hear(run.answer))
     result = outcome(run, error)
-    answered, skipped = run.answer.w is not None, result in NOT_RUN
-    record = {
+    timed = result not in UNTIMED
+    return {
         "workload": instance.name,
         "n": instance.X.shape[0],
         "p": instance.X.shape[1],
@@ -110,69 +156,71 @@ def add_row(table: Table, instance: Instance, sweep: str, seed: int, run: Run, j
         "solver": run.solver.name,
         "tol": run.tol,
         "outcome": result,
-        "seconds": None if skipped else run.seconds,
+        "seconds": run.seconds if timed else None,
         "calls": run.calls,
-        "first_call_seconds": run.first_call,
+        "first_call_seconds": run.first_call if timed else None,
         "peak_bytes": run.peak_bytes,
-        "error": error if answered else None,
+        "error": None if run.answer.w is None else error,
         "claim": run.answer.claim,
         "message": run.answer.message,
+        "kind": kind_of(instance),
+        "distance": distance(run.answer, best, instance),
     }
-    shown = {
-        "Workload": instance.label,
-        "Seed": seed,
-        "Solver": run.solver.name,
-        "Tolerance": f"{run.tol:.0e}",
-        "Time": "–" if skipped else ("> " if run.capped else "") + duration(run.seconds),
-        "First call": duration(run.first_call),
-        "Extra memory": size(run.peak_bytes),
-        "Error": f"{error:.0e}" if answered else "–",
-        "Outcome": result,
-    }
-    table.add(shown, record)
-    return record
 
 
-def run_workload(work: Work, workers: Workers, table: Table, bar: Any) -> Iterator[Row]:
+def as_shown(record: Row) -> Row:
+    return {
+        "Workload": label_of(record),
+        "Seed": record["seed"],
+        "Solver": record["solver"],
+        "Tolerance": f"{record['tol']:.0e}",
+        "Time": ("> " if record["outcome"] == "capped" else "") + duration(record["seconds"]),
+        "First call": duration(record["first_call_seconds"]),
+        "Extra memory": size(record["peak_bytes"]),
+        "Error": "–" if record["error"] is None else f"{record['error']:.0e}",
+        "Outcome": record["outcome"],
+    }
+
+
+def run_workload(work: Work, workers: Workers, bar: Any) -> Iterator[list[Row]]:
+    """The records of each problem in turn."""
     plan = work.plan
-    capped_at: dict[Solver, list[tuple[int, int]]] = {solver: [] for solver in workers.solvers}
+    capped_at: dict[Solver, list[Shape]] = {solver: [] for solver in workers.solvers}
     for (sweep, (n, p)), seed in product(work.points(), range(plan.seeds)):
         instance = work.instance(n, p, seed)
-        judge, runs = Judge(instance), []
+        judge = Judge(instance)
         with workers.on(instance, AUTO) as worker:
-            race.hear_reference(worker, judge)
+            reference = race.hear_reference(worker, judge)
+        # The baseline solves the program at eps = 0, so that is the one that it is judged on.
+        judges = {solver.name: judge for solver in workers.solvers}
+        judges[MAX_MARGIN.name] = Judge(instance.without_eps())
+        is_traced = work.swept and (sweep, seed) == ("base", 0)  # at every tolerance
+        runs: list[tuple[str, Run]] = []
         for solver in workers.solvers:
             bar.set_description(f"{instance.label}: {solver.name}")
-            smaller = [shape for shape in capped_at[solver] if shape != (n, p)]
-            if not solver.takes(instance):
-                runs.append(
-                    (sweep, not_run(instance, solver, "declined", f"It needs {solver.needs}"))
-                )
-            elif package := missing_package(solver):
-                cure = how_to_install(package)
-                runs.append((sweep, not_run(instance, solver, "not installed", cure)))
-            elif any(n >= rows and p >= columns for rows, columns in smaller):
-                runs.append(
-                    (sweep, not_run(instance, solver, "skipped", "Capped on a smaller problem"))
-                )
-            else:
-                with workers.on(instance, solver) as worker:
-                    runs.append((sweep, run := measure(worker, solver, plan, judge)))
-                    if (
-                        work.swept
-                        and (sweep, seed) == ("base", 0)
-                        and run.answer.claim != "declined"
-                    ):
-                        for tol in plan.tolerances:
-                            other = worker.measure(solver, tol, plan.cap, memory=True)
-                            runs.append(("tol", worker.repeat(other, plan.budget)))
-                if run.capped:
-                    capped_at[solver].append((n, p))
             bar.update()
-        for _, run in runs:  # every bound is heard before any answer is judged
-            judge.hear(run.answer)
-        for kind, run in runs:
-            yield add_row(table, instance, kind, seed, run, judge)
+            if solver in DESCENTS and not is_traced:
+                continue
+            if answer := excuse(instance, solver, capped_at[solver]):
+                run = Run(solver, instance.tol, answer, 0.0, calls=0)
+                runs.append(("tol" if solver in DESCENTS else sweep, run))
+                continue
+            with workers.on(instance, solver) as worker:
+                if solver in DESCENTS:
+                    runs += [("tol", run) for run in measure_descent(worker, solver, plan)]
+                    continue
+                runs.append((sweep, run := measure(worker, solver, plan, judges[solver.name])))
+                if is_traced and run.answer.claim != "declined" and solver != MAX_MARGIN:
+                    for tol in plan.tolerances:
+                        other = worker.measure(solver, tol, plan.cap, memory=True)
+                        runs.append(("tol", worker.repeat(other, plan.budget)))
+            if run.capped:
+                capped_at[solver].append(instance.X.shape)
+        # Finding the best answer also lets the judge hear every bound before any is judged.
+        best = min([reference, *(run.answer for _, run in runs)], key=judge.hear)
+        if judge.error(judge.best) > race.RIVAL_GOAL:  # then RM is not known, if it exists
+            best = Answer("unproved")
+        yield [record_of(run, varied, seed, judges[run.solver.name], best) for varied, run in runs]
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -186,10 +234,12 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--workloads", nargs="+", choices=NAMES, help="default: the synthetic ones")
     add_data_option(parser)
     parser.add_argument(
-        "--solvers", nargs="+", help="such as native newton socp/scs cvxpy ecos SVC"
+        "--solvers",
+        nargs="+",
+        help="such as native newton socp/scs cvxpy ecos max-margin descent",
     )
     add_solver_option(parser)
-    sweep = "the workloads on which n, p and the tolerance vary (default: the first's tolerance)"
+    sweep = "the workloads on which n, p and the tolerance vary (default: the first)"
     parser.add_argument("--sweep", nargs="*", choices=NAMES, help=sweep)
     parser.add_argument("--rows", nargs="+", type=count, metavar="N", help="the sweep over n")
     parser.add_argument("--columns", nargs="+", type=count, metavar="P", help="the sweep over p")
@@ -212,6 +262,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             report(read_records(args.redraw), args.out, args.format, [])
             return
         solvers = [*choose_solvers(args.solvers), *own_solvers(args.add_solver)]
+        if set(solvers) <= set(DESCENTS):
+            raise ValueError("descent only races beside a solver: add one, such as native")
         works = choose_work(args, read_instance(args, others))
         table = Table(args.out, "compare")
     except (ValueError, TypeError, OSError) as error:
@@ -221,7 +273,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     records: list[Row] = []
     with progress(total=steps, unit="run") as bar, Workers(solvers) as workers:
         for work in works:
-            records += run_workload(work, workers, table, bar)
+            for measured in run_workload(work, workers, bar):
+                table.extend([as_shown(record) for record in measured], measured)
+                records += measured
     report(records, args.out, args.format, ["compare.csv", "compare.md"])
 
 
@@ -230,8 +284,9 @@ def report(records: Sequence[Row], folder: Path, format: str, written: list[str]
     # Imported here, or every worker process would import matplotlib.
     from harness.compare.plots import draw_all
 
+    folder.mkdir(parents=True, exist_ok=True)
     summary, ratios, saved = Summary(records), speedups(records), folder / "speedups.md"
-    written = [*written, *summary.write(folder), *draw_all(records, folder, format)]
+    written = [*draw_all(records, folder, format), *written, *summary.write(folder)]
     print(f"{summary}\n")
     saved.unlink(missing_ok=True)
     if ratios:

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.judge import Judge
 from harness.report import duration
-from harness.solvers import AUTO, Solver
+from harness.solvers import AUTO, Answer, Solver
 from harness.worker import Run, Worker
 
 RIVAL_GOAL = 1e-6
@@ -76,9 +76,11 @@ def time_ours(worker: Worker, judge: Judge, budget: float, solver: Solver = AUTO
     return Ours(run, judge.error(judge.hear(run.answer)))
 
 
-def hear_reference(worker: Worker, judge: Judge) -> None:
+def hear_reference(worker: Worker, judge: Judge) -> Answer:
     """Give the judge a tight bound, from a solve that is not reported."""
-    judge.hear(worker.measure(AUTO, REFERENCE_TOL, OUR_CAP, warm_up=None).answer)
+    answer = worker.measure(AUTO, REFERENCE_TOL, OUR_CAP, warm_up=None).answer
+    judge.hear(answer)
+    return answer
 
 
 def climb(attempt: Callable[[float], Run], ladder: Iterable[float], judge: Judge) -> list[Run]:

@@ -116,7 +116,10 @@ class Table:
         self._records: list[Row] = []
 
     def add(self, shown: Row, *records: Row) -> None:
-        self._shown.append(shown)
+        self.extend([shown], records)
+
+    def extend(self, shown: Sequence[Row], records: Sequence[Row]) -> None:
+        self._shown += shown
         self._records += records
         write_csv(self._path.with_suffix(".csv"), self._records)
         self._path.with_suffix(".md").write_text(f"{self}\n", encoding="utf-8")

@@ -109,9 +109,9 @@ def hand_written(instance: Instance, tol: float, *, backend: str, alone: bool = 
     if not np.any(eps):
         reach = 0
     elif per_row and instance.norm == "l2":
-        reach, constraints, length = eps * t, [cp.SOC(t, w)], t
+        reach, constraints, length = eps.ravel() * t, [cp.SOC(t, w)], t
     elif per_row:
-        reach, constraints = eps * t, [cp.norm(w, dual_order) <= t]
+        reach, constraints = eps.ravel() * t, [cp.norm(w, dual_order) <= t]
     elif instance.norm == "linf":
         reach = eps @ cp.abs(w)
     else:
@@ -201,16 +201,12 @@ def one_gram(instance: Instance, tol: float) -> Answer:
     return Answer("yardstick")
 
 
-def _is_hard(instance: Instance) -> bool:
-    return instance.C is None
-
-
 def _is_svm(instance: Instance, *, intercept: bool) -> bool:
     return instance.fit_intercept == intercept and not instance.eps.any()
 
 
 def _is_soft_svm(instance: Instance) -> bool:
-    return _is_svm(instance, intercept=False) and not _is_hard(instance)
+    return _is_svm(instance, intercept=False) and not instance.has_hard_margin()
 
 
 def _cvxpy_ladder(instance: Instance) -> tuple[float, ...]:
@@ -232,7 +228,7 @@ CONIC = tuple(
     Solver(
         f"{method}/{backend}",
         partial(toolkit, method=method, backend=backend),
-        _any_problem if method == "socp" else _is_hard,
+        _any_problem if method == "socp" else Instance.has_hard_margin,
         needs="a hard margin",
     )
     for method in CONIC_METHODS

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import statistics
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import psutil
+from tqdm import tqdm
 
 import harness.warm  # noqa: F401
 import rmm
@@ -181,6 +183,7 @@ def _serve(
             __import__(library)
     _ = rmm.solve_rm  # rmm imports its modules on first use, which must not count toward a cap
     warnings.simplefilter("ignore")
+    tqdm.set_lock(threading.RLock())  # its default is a semaphore, which a kill would leak
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # SCS prints its failures, from C
     instance = prepare(instance)
     gc.freeze()  # no call should pay for a sweep through the libraries' objects

@@ -57,6 +57,9 @@ class Instance:
             return self.X.data.nbytes + self.X.indices.nbytes + self.X.indptr.nbytes
         return self.X.nbytes
 
+    def has_hard_margin(self) -> bool:
+        return self.C is None
+
     def with_intercept(self, fit_intercept: bool = True) -> Instance:
         return replace(self, fit_intercept=fit_intercept)
 

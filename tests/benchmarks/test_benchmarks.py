@@ -17,6 +17,7 @@ import proofs
 import pytest
 import speed
 from harness import measuring, race, solvers, workloads
+from harness.compare.yardsticks import MAX_MARGIN
 from harness.judge import Judge
 from harness.proofs import hard_cases, hard_inputs
 from harness.solvers import Answer
@@ -227,9 +228,11 @@ def test_every_subcommand_has_help_and_is_documented(script, capsys):
 def test_compare_runs_every_solver(tmp_path):
     options = ["--workloads", "separable", "svm", "svm-intercept", "--sweep"]
     rows = run_toy(compare, tmp_path, *options)
-    assert {row["solver"] for row in rows} == {solver.name for solver in solvers.SOLVERS}
+    assert {row["solver"] for row in rows} == {
+        solver.name for solver in (*solvers.SOLVERS, MAX_MARGIN)
+    }
     ran = [row for row in rows if row["outcome"] != "declined"]
-    assert len({row["solver"] for row in ran}) == 21
+    assert len({row["solver"] for row in ran}) == 22
     for row in ran:
         if "ecos" in row["solver"] and row["ecos"] == "not installed":
             assert row["outcome"] == "not installed"
@@ -265,8 +268,8 @@ def test_compare_on_a_file_keeps_its_name_as_text(tmp_path):
         ("p", "48", "1"),
     ]
     assert rows[0]["outcome"] == "accurate"
-    for name in ("n", "p", "accuracy"):
-        assert (tmp_path / f"time_against_{name}.png").read_bytes().startswith(b"\x89PNG")
+    for name in ("time_against_size", "distance_against_time"):
+        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_compare_shows_capped_and_skipped_runs(tmp_path, capsys):
@@ -282,6 +285,7 @@ def test_compare_shows_capped_and_skipped_runs(tmp_path, capsys):
     ("options", "words"),
     [
         (["--solvers", "mosek"], "no solver 'mosek'"),
+        (["--solvers", "descent"], "beside a solver"),
         (["--file", "absent.csv"], "absent.csv"),
         (["--C", "1"], "needs --file"),
         (["--quikc"], "--quikc is unknown"),

@@ -12,6 +12,8 @@ import pytest
 import speed
 from harness import race, real_workloads, solvers, workloads
 from harness.compare.own_solver import own_solvers
+from harness.compare.plots import pictures
+from harness.compare.records import read_records
 from harness.compare.speedups import speedups
 from harness.judge import Judge
 from harness.speed import variants
@@ -32,14 +34,18 @@ def test_the_documented_solver_is_compared_and_plotted(tmp_path, capsys):
     page = (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8")
     mine = tmp_path / "mine.py"
     mine.write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], encoding="utf-8")
-    work = ["--workloads", "overlapping", "digits", "--solvers", "native"]
+    work = ["--workloads", "separable", "digits", "--solvers", "native"]
     compare.main(["--toy", "--quick", "--out", str(tmp_path), *work, "--add-solver", str(mine)])
     rows = [row for row in read(tmp_path / "compare.csv") if row["solver"] == "mine"]
     assert (rows[0]["outcome"], rows[-1]["outcome"]) == ("accurate", "declined")  # ℓ∞ digits
     table = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")][4:]
     assert table[0] == "| Workload | rmm's time | mine |" and len(table) == 4
     assert table[2].endswith("× |") and table[3].endswith("– |")
-    assert len(list(tmp_path.glob("time_against_*.png"))) == 3
+    drawn = dict(pictures(read_records(tmp_path / "compare.csv")))
+    assert list(drawn) == ["time_against_size", "distance_against_time", "profile"]
+    for figure in drawn.values():
+        (line,) = (line for line in figure.axes[0].lines if line.get_label() == "mine")
+        assert np.isfinite(line.get_xydata()).all() and len(line.get_xydata())
 
 
 def test_an_own_solver_is_told_what_to_return(tmp_path):

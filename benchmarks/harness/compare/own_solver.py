@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from harness.compare.yardsticks import YARDSTICKS
 from harness.solvers import SOLVERS, Answer, Solver, fine_ladder
 from harness.workloads import Instance
 
@@ -26,7 +27,7 @@ def add_solver_option(parser: argparse.ArgumentParser) -> None:
 
 def own_solvers(paths: Sequence[Path]) -> list[Solver]:
     """A solver for each file, named after it."""
-    taken = {solver.name.partition("/")[0].lower() for solver in SOLVERS}
+    taken = {solver.name.partition("/")[0].lower() for solver in (*SOLVERS, *YARDSTICKS)}
     for path in paths:
         if path.stem.lower() in taken:
             raise ValueError(f"there is a solver named {path.stem} already; rename {path}")

@@ -21,6 +21,7 @@ class Plan:
     """Every workload runs at ``shape``. A swept one also varies n, p and the tolerance, in turn.
 
     Real data run at their own shape, or on a sample if they have more than ``most_cells``.
+    Gradient descent takes at most ``most_steps``.
     """
 
     shape: tuple[int, int]
@@ -31,14 +32,15 @@ class Plan:
     budget: float
     most_cells: float = math.inf
     seeds: int = 1
+    most_steps: int = 10**7
 
 
-DEFAULT = Plan((400, 20), (100, 3000), (5, 100), (1e-1, 1e-3, 1e-5), 2.0, 0.02, seeds=3)
+DEFAULT = Plan((400, 20), (100, 1000, 3000), (5, 60, 200), (1e-1, 1e-3, 1e-5), 2.0, 0.02, seeds=3)
 FULL = Plan(
     (1000, 30), (100, 10_000, 100_000), (10, 100, 1000), (1e-2, 1e-4, 1e-6, 1e-9), 10, 0.5, seeds=3
 )
 QUICK = Plan((400, 20), (100, 3000), (5, 100), (1e-2, 1e-5), 1.0, 0.05, 50_000)
-TOY = Plan((20, 3), (40,), (6,), (1e-2,), 20.0, 0.001, 0)
+TOY = Plan((20, 3), (40,), (6,), (1e-2,), 20.0, 0.001, 0, most_steps=100)
 FEWEST_ROWS = 40  # of a sample of real data
 TEXT_WIDTH = 20  # a vocabulary is this many times as wide as the dense workloads
 
@@ -85,7 +87,7 @@ class Work:
 
 def choose_work(args: argparse.Namespace, own_file: Instance | None) -> list[Work]:
     plan = TOY if args.toy else QUICK if args.quick else FULL if args.full else DEFAULT
-    brief = plan is DEFAULT  # only the tolerance varies, and real data run only if asked for
+    brief = plan is DEFAULT  # real data run only if asked for
     plan = replace(plan, cap=args.cap or plan.cap, seeds=args.seeds or plan.seeds)
     if own_file is not None:
         if args.workloads or args.sweep:
@@ -93,8 +95,6 @@ def choose_work(args: argparse.Namespace, own_file: Instance | None) -> list[Wor
         return [_real_work(own_file, plan, args, swept=args.sweep is None)]
     real = REAL if args.data else {} if brief else BUNDLED
     names = args.workloads or args.sweep or [*MAKERS, *real]
-    if brief and args.sweep is None:
-        plan = replace(plan, rows=(), columns=())
     swept = names[:1] if args.sweep is None else args.sweep
     drawn = replace(plan, rows=args.rows or plan.rows, columns=args.columns or plan.columns)
     return [

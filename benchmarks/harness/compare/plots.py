@@ -1,14 +1,13 @@
-"""The comparison's pictures, a page wide: a performance profile, gap against time, and the sweeps.
-
-A panel holds one family of solvers, such as a method on its three back ends, beside rmm's default.
-"""
+"""The comparison's pictures: time against size, distance against time, and performance profiles."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
+from statistics import median_high
 from textwrap import fill
 from typing import Any
 
@@ -16,245 +15,250 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import NullFormatter
 
-from harness.compare.records import label_of
-from harness.pictures import COLOURS, save
-from harness.report import Row, duration
-from harness.solvers import ALGORITHMS, BACKENDS, CONIC_METHODS, NATIVE
+from harness.compare.records import family_of, grouped, label_of
+from harness.compare.styles import (
+    CAPPED,
+    COLUMN,
+    FOR_PRINT,
+    PAGE,
+    Style,
+    Styles,
+    add_legend,
+    as_time,
+    plain,
+)
+from harness.compare.yardsticks import MAX_MARGIN, is_yardstick
+from harness.pictures import save
+from harness.report import Row
+from harness.solvers import ALGORITHMS
 
-LEAST_ERROR, MOST_ERROR = 1e-12, 1.0  # smaller errors are rounding, and are drawn at the edge
-
-_FAMILIES = {
-    **dict.fromkeys((NATIVE.name, *ALGORITHMS), "rmm's own algorithms"),
-    **{method: f'rmm, method="{method}"' for method in CONIC_METHODS},
+LEAST_DISTANCE = 1e-8  # the objective, which finds RM, cannot tell closer classifiers apart
+LEAST_GAP = 1e-12  # a smaller one is rounding
+_PANELS_ACROSS = 3
+_PANELS = {
+    "bisection": "Bisection",
+    "fixed_norm": "Fixed norm",
+    "socp": "One SOCP",
+    **dict.fromkeys(ALGORITHMS, "The native algorithms"),
     "cvxpy": "Hand-written cvxpy",
 }
-_PAGE_WIDTH = 7.0  # inches: both columns of a journal's page, so that no text need be scaled
-_FOR_PRINT: dict[Any, Any] = {
-    "font.size": 8,
-    "axes.titlesize": 8,
-    "figure.titlesize": 8,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "lines.linewidth": 1.2,
-    "lines.markersize": 2.5,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,  # TrueType: many publishers refuse matplotlib's default, Type 3
-}
-# Dashes tell the solvers apart in grey print.
-_DASHES = ("--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), "-")
-_MARKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "accurate": ("within $10^{-6}$", {"marker": "o", "markersize": 3}),
-    "inaccurate": ("not within $10^{-6}$", {"marker": "o", "markersize": 3, "mfc": "white"}),
-    "capped": ("stopped at the cap", {"marker": "^", "markersize": 4.5}),
-    "infeasible": ("said infeasible", {"marker": "s", "markersize": 4, "mfc": "white"}),
-    "failed": ("failed", {"marker": "x", "markersize": 4.5}),
-}
-
-Style = dict[str, Any]
-Draw = Callable[[Any, Sequence[Row], Style], None]  # one solver's runs, on one panel
+_SIZES = {"n": "rows, n", "p": "columns, p"}
+_STEMS = ("time_against_size", "distance_against_time", "gap_against_time", "profile")
 
 
 def draw_all(records: Sequence[Row], folder: Path, format: str = "png") -> list[str]:
-    """The profile, and the pictures of each sweep that was run; returns their names."""
-    ran = [record for record in records if record["outcome"] in _MARKS]
-    base = [record for record in ran if record["sweep"] == "base"]
-    pictures: dict[str, Callable[[], Figure] | None] = {"profile": None}
-    if any(record["outcome"] == "accurate" for record in base):
-        pictures["profile"] = partial(_profile, base)
-    sweeps: dict[str, tuple[str, Draw]] = {
-        "gap_against_time": ("tol", _gap_against_time),
-        "time_against_accuracy": ("tol", _time_against_accuracy),
-        "time_against_n": ("n", partial(_time_against_size, "n")),
-        "time_against_p": ("p", partial(_time_against_size, "p")),
-    }
-    for name, (sweep, draw) in sweeps.items():
-        swept = {(r["workload"], r["seed"]) for r in ran if r["sweep"] == sweep}
-        shown = [
-            r for r in ran if r["sweep"] in (sweep, "base") and (r["workload"], r["seed"]) in swept
-        ]
-        pictures[name] = partial(_sweep, shown, sweep, draw) if shown else None
-    for name, picture in pictures.items():
-        path = folder / f"{name}.{format}"
-        path.unlink(missing_ok=True)  # an earlier run's picture would pass for this one's
-        if picture is not None:
-            with rc_context(_FOR_PRINT):
-                save(picture(), path, dpi=300)
-    return [f"{name}.{format}" for name, picture in pictures.items() if picture is not None]
+    """Save the pictures, and return their names."""
+    for stem in _STEMS:  # an earlier run's picture would pass for this one's
+        for pattern in (stem, f"{stem}_[2-9]", f"{stem}_[1-9][0-9]"):
+            for path in folder.glob(f"{pattern}.{format}"):
+                path.unlink()
+    names, counts = [], Counter[str]()
+    with rc_context(FOR_PRINT):
+        for stem, figure in pictures(records):
+            counts[stem] += 1
+            names.append(f"{stem}{f'_{counts[stem]}' if counts[stem] > 1 else ''}.{format}")
+            save(figure, folder / names[-1], dpi=300)
+    return names
 
 
-def profile_ratios(base: Sequence[Row]) -> dict[str, np.ndarray]:
-    """Each solver's time over the best on each problem, sorted; inf where it was not accurate."""
-    times: dict[tuple[str, int], dict[str, float]] = {(label_of(r), r["seed"]): {} for r in base}
-    for record in base:
-        if record["outcome"] == "accurate":
-            times[label_of(record), record["seed"]][record["solver"]] = record["seconds"]
-    return {
-        solver: np.sort(
-            [t.get(solver, np.inf) / min(t.values(), default=1) for t in times.values()]
-        )
-        for solver in _grouped(base, lambda record: record["solver"])
-    }
+def pictures(records: Sequence[Row]) -> Iterator[tuple[str, Figure]]:
+    """Each picture that has something to show, with the stem of its file's name."""
+    styles = Styles(records)
+    for runs in grouped(records, itemgetter("workload")).values():
+        # A legend says why a user's solver has no line, but need not list ours that do not apply.
+        runs = [r for r in runs if r["outcome"] != "declined" or r["solver"] in styles.added]
+        sized = [run for run in runs if run["sweep"] != "tol"]
+        if any(run["sweep"] in _SIZES for run in sized) and any(map(_time_of, sized)):
+            panels = _panels(sized)
+            for first in range(0, len(panels), _PANELS_ACROSS):
+                shown = panels[first : first + _PANELS_ACROSS]
+                yield "time_against_size", _time_against_size(dict(shown), styles)
+        traced = [run for run in runs if run["sweep"] in ("base", "tol") and run["seed"] == 0]
+        if any(run["sweep"] == "tol" for run in traced):
+            if any(run["distance"] is not None for run in traced):
+                yield "distance_against_time", _against_time(traced, "distance", styles)
+            elif any(run["error"] is not None and run["error"] < 1 for run in traced):
+                yield "gap_against_time", _against_time(traced, "error", styles)
+    if ratios := profile_ratios(records):
+        yield "profile", _profiles(ratios, styles)
 
 
-def _profile(base: Sequence[Row]) -> Figure:
-    """Dolan and Moré's performance profile."""
-    ratios = profile_ratios(base)
-    every = np.array(list(ratios.values()))
-    end, problems = max(10, 2 * every[every < np.inf].max()), every.shape[1]
+def _panels(runs: Sequence[Row]) -> list[tuple[str, list[Row]]]:
+    """Each family's title and runs. A solver that is of no family is drawn in every panel."""
+    families = grouped(runs, lambda run: _PANELS.get(family_of(run)))
+    everywhere = families.pop(None, [])
+    titles = [title for title in dict.fromkeys(_PANELS.values()) if title in families]
+    return [(title, families[title] + everywhere) for title in titles] or [("", everywhere)]
 
-    def draw(axes: Any, runs: Sequence[Row], style: Style) -> None:
-        own = ratios[runs[0]["solver"]]
-        factors = np.array([1, *own[own < np.inf], end])
-        shares = 100 * np.searchsorted(own, factors, "right") / problems
-        axes.step(factors, shares, where="post", **style)
-        axes.set(xscale="log", xlim=(0.9, end), ylim=(-3, 103))
-        axes.set(xlabel="time, relative to the fastest", ylabel="problems solved (%)")
-        axes.xaxis.set_major_formatter("{x:,g}×")
 
-    figure = _panels(_families(base), draw)
-    figure.suptitle(
-        f"Problems solved to a relative error of $10^{{-6}}$, out of {problems}. "
-        "One that a solver does not take counts as unsolved."
-    )
+def _time_against_size(panels: dict[str, list[Row]], styles: Styles) -> Figure:
+    """A row of panels for n, and one for p."""
+    every = list({id(run): run for runs in panels.values() for run in runs}.values())
+    sizes = [size for size in _SIZES if any(run["sweep"] == size for run in every)]
+    by_line = grouped(every, _line_of)
+    keys = [styles.key(name, _missing_times(runs)) for name, runs in by_line.items()]
+    if any(run["outcome"] == "capped" for run in every):
+        keys.append(Line2D([], [], color="black", label="stopped at the cap", **CAPPED))
+
+    figure = Figure(figsize=(COLUMN if len(panels) == 1 else PAGE, 0.5 + 1.85 * len(sizes)))
+    grid = figure.subplots(len(sizes), len(panels), sharex="row", sharey=True, squeeze=False)
+    for size, row in zip(sizes, grid, strict=True):
+        for axes, (title, runs) in zip(row, panels.items(), strict=True):
+            swept = [run for run in runs if run["sweep"] in ("base", size)]
+            for name, line in grouped(swept, _line_of).items():
+                _draw_medians(axes, grouped(line, itemgetter(size)), styles.line(name), name)
+            fixed = "p" if size == "n" else "n"
+            axes.set(xscale="log", yscale="log", title=title if size == sizes[0] else "")
+            axes.set_xlabel(f"{_SIZES[size]}  ({fixed} = {swept[0][fixed]:,})")
+            values = sorted({run[size] for run in swept})
+            axes.set_xticks(values[:: math.ceil(len(values) / 5)])
+            axes.set_xticks([], minor=True)
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+        as_time(row[0].yaxis)
+    _span_decades(grid[0, 0], "y", [time for run in every if (time := _time_of(run))])
+    figure.suptitle(f"Time to a relative error of $10^{{-6}}$: {_about(every[0])}", wrap=True)
+    add_legend(figure, keys)
     return figure
 
 
-def _sweep(records: Sequence[Row], sweep: str, draw: Draw) -> Figure:
-    panels, abouts = {}, []
-    workloads = _grouped(records, lambda record: record["workload"])
-    for workload, own in workloads.items():
-        fixed = ", ".join(f"{name} = {own[0][name]:,}" for name in "np" if name != sweep)
-        abouts.append(f"{workload}{' with an intercept' if own[0]['intercept'] else ''}, {fixed}")
-        for title, shown in _families(own).items():
-            panels[title if len(workloads) == 1 else f"{title}\n{abouts[-1]}"] = shown
-    figure = _panels(panels, draw)
-    method = "Each mark is a run at one tolerance, and a line the least gap by that time."
-    if sweep != "tol":
-        method = "Lines are medians over the seeds, and bands their range."
-    about = f"Workload {abouts[0]}. " if len(workloads) == 1 else ""
-    figure.suptitle(fill(about + method, 115), parse_math=False)  # a file's name may hold a $
-    outcomes = {record["outcome"] for record in records}
-    marks = [
-        Line2D([], [], color="grey", linestyle="", label=label, **mark)
-        for outcome, (label, mark) in _MARKS.items()
-        if outcome in outcomes
+def _draw_medians(axes: Any, by_size: dict[int, list[Row]], style: Style, name: str) -> None:
+    """The median over the seeds, in a band of their range. A run with no time counts as endless."""
+    points = []
+    for value, runs in sorted(by_size.items()):
+        times = [_time_of(run) or np.inf for run in runs]
+        timed = [time for time in times if time < np.inf]
+        if (middle := median_high(times)) == np.inf:
+            points.append((value, np.nan, np.nan, np.nan))
+            continue
+        points.append((value, middle, min(timed), max(timed)))
+        if runs[times.index(middle)]["outcome"] == "capped":
+            axes.plot(value, 1.8 * middle, color=style["color"], **CAPPED)
+    values, middles, least, most = np.array(points).T
+    axes.plot(values, middles, label=name, **style)
+    axes.fill_between(values, least, most, color=style["color"], alpha=0.12, linewidth=0)
+
+
+def _against_time(runs: Sequence[Row], column: str, styles: Styles) -> Figure:
+    """For each method, the runs that came closer than every quicker one, on any back end."""
+    least, label = (LEAST_DISTANCE, "distance to RM")
+    if column == "error":
+        least, label = (LEAST_GAP, "relative gap")
+    by_family = grouped(runs, family_of)
+    figure = Figure(figsize=(COLUMN, 2.7))
+    axes, keys, times = figure.subplots(), [], []
+    for name, family in by_family.items():
+        answered = [run for run in family if run[column] is not None and run[column] < np.inf]
+        front: list[tuple[float, float]] = []
+        for seconds, value in sorted((run["seconds"], max(run[column], least)) for run in answered):
+            if not front or value < front[-1][1]:
+                front.append((seconds, value))
+        keys.append(styles.key(name, "" if front else family[0]["outcome"]))
+        if front:
+            style = styles.line(name)
+            axes.plot(*np.transpose(front), label=name, **style)
+            times += [seconds for seconds, _ in front]
+            if name == MAX_MARGIN.name:  # where descent would end if it ignored eps
+                axes.axhline(front[0][1], color=style["color"], linestyle=":", linewidth=0.8)
+    axes.set(xscale="log", yscale="log", ylim=(least / 3, 3), ylabel=label)
+    powers = np.linspace(0, np.log10(least), 5).round().astype(int)
+    labels = ["1", *(f"$10^{{{power}}}$" for power in powers[1:])]
+    axes.set_yticks(10.0**powers, [*labels[:-1], f"≤ {labels[-1]}"])
+    axes.set_yticks([], minor=True)
+    as_time(axes.xaxis)
+    _span_decades(axes, "x", times)
+    axes.set_title(f"{_about(runs[0])}, {runs[0]['n']:,} × {runs[0]['p']:,}", wrap=True)
+    add_legend(figure, keys)
+    return figure
+
+
+def profile_ratios(records: Sequence[Row]) -> dict[str, dict[str, np.ndarray]]:
+    """For each kind of problem, each method's times over the best: sorted, and inf if unsolved.
+
+    Workloads are of one kind if they have the same margin, and the same methods take them. A
+    method's time is that of its fastest back end. A kind that no two methods take is left out.
+    """
+    taken = [
+        record
+        for record in records
+        if record["sweep"] != "tol"
+        and record["outcome"] not in ("declined", "not installed")
+        and not is_yardstick(record["solver"])
     ]
-    figure.legend(handles=marks, loc="outside lower center", ncols=len(marks))
+    kinds: dict[tuple[str, frozenset[str]], list[list[Row]]] = {}
+    for runs in grouped(taken, itemgetter("workload")).values():
+        problems = list(grouped(runs, lambda run: (label_of(run), run["seed"])).values())
+        methods = frozenset(map(family_of, problems[0]))
+        # At a size that other methods take, as with one column, the problem is of another kind.
+        alike = [problem for problem in problems if set(map(family_of, problem)) == methods]
+        kinds.setdefault((runs[0].get("kind", ""), methods), []).extend(alike)
+    profiles = {}
+    for (kind, methods), problems in kinds.items():
+        runs = [run for problem in problems for run in problem]
+        if len(methods) < 2 or not any(run["outcome"] == "accurate" for run in runs):
+            continue
+        ratios = {method: np.full(len(problems), np.inf) for method in map(family_of, runs)}
+        for at, problem in enumerate(problems):
+            solved = [run for run in problem if run["outcome"] == "accurate"]
+            for run in sorted(solved, key=itemgetter("seconds"), reverse=True):
+                ratios[family_of(run)][at] = run["seconds"] / min(r["seconds"] for r in solved)
+        names = ", ".join(dict.fromkeys(run["workload"] for run in runs))
+        profiles[f"{kind}: {names}" if kind else names] = {m: np.sort(r) for m, r in ratios.items()}
+    return profiles
+
+
+def _profiles(kinds: dict[str, dict[str, np.ndarray]], styles: Styles) -> Figure:
+    """Dolan and Moré's performance profile, in a panel for each kind of problem."""
+    across = 2 if len(kinds) == 4 else min(len(kinds), _PANELS_ACROSS)
+    down = math.ceil(len(kinds) / across)
+    figure = Figure(figsize=(COLUMN if across == 1 else PAGE, 0.1 + 2 * down))
+    for at, (title, by_method) in enumerate(kinds.items(), 1):
+        axes = figure.add_subplot(down, across, at)
+        every = np.array(list(by_method.values()))
+        end, problems = max(10, 2 * every[every < np.inf].max()), every.shape[1]
+        for method, ratios in by_method.items():
+            factors = np.array([1, *ratios[ratios < np.inf], end])
+            shares = 100 * np.searchsorted(ratios, factors, "right") / problems
+            marked = slice(1, -1, math.ceil(problems / 4))
+            style = styles.line(method)
+            axes.step(factors, shares, where="post", markevery=marked, label=method, **style)
+        axes.set(xscale="log", xlim=(0.9, end), ylim=(-4, 104), xlabel="time over the fastest")
+        axes.set_ylabel(f"% solved, of {problems}")
+        axes.set_title(plain(fill(title, 36)))
+        axes.xaxis.set_major_formatter("{x:,g}×")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    methods = dict.fromkeys(method for by_method in kinds.values() for method in by_method)
+    add_legend(figure, [styles.key(method) for method in methods])
     return figure
 
 
-def _families(records: Sequence[Row]) -> dict[str, list[Row]]:
-    """The records of each panel, by its title. Every panel has the native solver's."""
-    native = [record for record in records if record["solver"] == NATIVE.name]
-    rest = [record for record in records if record["solver"] != NATIVE.name]
-    groups = _grouped(rest, lambda r: _FAMILIES.get(r["solver"].split("/")[0], "Other solvers"))
-    return {title: native + own for title, own in groups.items()} or {"rmm": native}
+def _time_of(run: Row) -> float | None:
+    """The time to an accurate answer, or the cap that bounds it below. Other runs have none."""
+    return run["seconds"] if run["outcome"] in ("accurate", "capped") else None
 
 
-def _panels(panels: dict[str, list[Row]], draw: Draw) -> Figure:
-    across = 2 if len(panels) == 4 else min(len(panels), 3)
-    down = -(-len(panels) // across)
-    figure = Figure(figsize=(_PAGE_WIDTH, 0.5 + 2.45 * down), layout="constrained")
-    grid = figure.subplots(down, across, sharex=True, sharey=True, squeeze=False).ravel()
-    for unused in grid[len(panels) :]:
-        unused.remove()
-    for at, (axes, (title, records)) in enumerate(zip(grid, panels.items(), strict=False)):
-        handles, by_solver = [], _grouped(records, lambda record: record["solver"])
-        for solver, runs in by_solver.items():
-            style = _style(solver, list(by_solver))
-            draw(axes, runs, style)
-            handles.append(Line2D([], [], label=solver.rpartition("/")[2], **style))
-        labels = [str(handle.get_label()) for handle in handles]
-        place: Style = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 4.8}
-        legend = axes.legend(handles, labels, ncols=2, fontsize=6.5, columnspacing=0.8, **place)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-        axes.set_title(title, parse_math=False)
-        axes.tick_params(labelbottom=True, labelsize=6.5)
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.yaxis.set_minor_locator(NullLocator())
-        axes.grid(alpha=0.25, linewidth=0.5)
-        if at % across:
-            axes.set_ylabel("")
-    return figure
+def _line_of(run: Row) -> str:
+    """In a family's panel, a line is named for its back end."""
+    return run["solver"].rpartition("/")[2]
 
 
-def _style(solver: str, in_panel: Sequence[str]) -> Style:
-    """A back end, or one of rmm's algorithms, looks the same in every panel."""
-    if solver == NATIVE.name:
-        return {"color": "black", "linestyle": "-"}
-    name = solver.rpartition("/")[2]
-    others = [other for other in in_panel if other != NATIVE.name]
-    at = next(group.index(name) for group in (BACKENDS, ALGORITHMS, others) if name in group)
-    return {"color": COLOURS[at % len(COLOURS)], "linestyle": _DASHES[at % len(_DASHES)]}
+def _missing_times(runs: Sequence[Row]) -> str:
+    """For a legend: why some of these runs are not drawn, other than for reaching the cap."""
+    outcomes = Counter(r["outcome"] for r in runs if not _time_of(r) and r["outcome"] != "skipped")
+    return ", ".join(
+        outcome if count == len(runs) else f"{count} of {len(runs)} {outcome}"
+        for outcome, count in outcomes.items()
+    )
 
 
-def _gap_against_time(axes: Any, runs: Sequence[Row], style: Style) -> None:
-    axes.plot(*_staircase(runs).T, **style)
-    for run in runs:
-        axes.plot(run["seconds"], _error(run), color=style["color"], **_MARKS[run["outcome"]][1])
-    axes.set(xscale="log", yscale="log", ylim=(LEAST_ERROR / 3, 3 * MOST_ERROR))
-    _as_time(axes, "x", runs)
-    _as_error(axes.yaxis)
+def _about(run: Row) -> str:
+    parts = run["workload"], run.get("kind"), "with an intercept" if run["intercept"] else ""
+    return plain(", ".join(filter(None, parts)))
 
 
-def _time_against_accuracy(axes: Any, runs: Sequence[Row], style: Style) -> None:
-    axes.plot(*_staircase(runs).T[::-1], **style)
-    for run in runs:
-        axes.plot(_error(run), run["seconds"], color=style["color"], **_MARKS[run["outcome"]][1])
-    axes.set(xscale="log", yscale="log", xlim=(3 * MOST_ERROR, LEAST_ERROR / 3))
-    _as_time(axes, "y", runs)
-    _as_error(axes.xaxis)
-
-
-def _time_against_size(size: str, axes: Any, runs: Sequence[Row], style: Style) -> None:
-    by_size = _grouped(sorted(runs, key=lambda run: run[size]), lambda run: run[size])
-    times = [[run["seconds"] for run in own] for own in by_size.values()]
-    least, middle, most = np.array([np.percentile(own, [0, 50, 100]) for own in times]).T
-    axes.plot(list(by_size), middle, **style)
-    axes.fill_between(list(by_size), least, most, color=style["color"], alpha=0.15, linewidth=0)
-    for (value, own), time in zip(by_size.items(), middle, strict=True):
-        worst = max((run["outcome"] for run in own), key=list(_MARKS).index)
-        axes.plot(value, time, color=style["color"], **_MARKS[worst][1])
-    axes.set(xscale="log", yscale="log", xlabel={"n": "rows, n", "p": "columns, p"}[size])
-    axes.update_datalim([(10.0 ** np.floor(np.log10(min(by_size))), 1)], updatey=False)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    _as_time(axes, "y", runs)
-
-
-def _as_time(axes: Any, name: str, runs: Sequence[Row]) -> None:
-    powers = np.log10([run["seconds"] for run in runs])
-    decades = [(10.0**power,) * 2 for power in (np.floor(powers.min()), np.ceil(powers.max()))]
-    axes.update_datalim(decades, name == "x", name == "y")  # so that two ticks show
-    axis = getattr(axes, f"{name}axis")
-    axis.set_major_formatter(lambda seconds, _: duration(seconds))
-    axis.set_label_text("time")
-
-
-def _as_error(axis: Any) -> None:
-    labels = ["≥ 1", "$10^{-3}$", "$10^{-6}$", "$10^{-9}$", "≤ $10^{-12}$"]
-    axis.set_ticks([MOST_ERROR, 1e-3, 1e-6, 1e-9, LEAST_ERROR], labels)
-    axis.set_label_text("relative gap")
-
-
-def _staircase(runs: Sequence[Row]) -> np.ndarray:
-    """Corners (seconds, error) of the least error that any run had reached by each time."""
-    corners, least = [], MOST_ERROR
-    for run in sorted(runs, key=lambda run: run["seconds"]):
-        if (error := _error(run)) < least:
-            corners += [(run["seconds"], least), (run["seconds"], error)]
-            least = error
-    return np.reshape(corners, (-1, 2))
-
-
-def _error(run: Row) -> float:
-    return float(np.clip(np.inf if run["error"] is None else run["error"], LEAST_ERROR, MOST_ERROR))
-
-
-def _grouped(records: Sequence[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
-    groups = defaultdict(list)
-    for record in records:
-        groups[key(record)].append(record)
-    return groups
+def _span_decades(axes: Any, name: str, times: Sequence[float]) -> None:
+    """Widen an axis of time until it has two labels."""
+    low, high = np.log10([min(times, default=1), max(times, default=1)])
+    if np.floor(high) - np.ceil(low) < 1:
+        axes.set(**{f"{name}lim": (0.8 * 10 ** np.floor(low), 1.25 * 10 ** (np.floor(high) + 1))})

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from harness.report import FORMULA_STARTS, Row, machine
 
-NOT_RUN = ("declined", "skipped", "not installed")  # the outcomes that have no time
+NOT_RUN = ("declined", "skipped", "not installed")
+UNTIMED = (*NOT_RUN, "failed")  # the outcomes that have no time
 
 
 def _optional(text: str) -> float | None:
@@ -40,8 +41,8 @@ def read_records(path: Path) -> list[Row]:
     for number, row in enumerate(rows, 1):
         try:
             record = row | {name: read(row[name]) for name, read in _NEEDED.items()}
-            if record["outcome"] not in NOT_RUN:
-                record["seconds"] = float(row["seconds"])
+            record["seconds"] = None if record["outcome"] in UNTIMED else float(row["seconds"])
+            record["distance"] = _optional(row.get("distance", ""))
             records.append(record | {"seed": int(row.get("seed", 0))})
         except ValueError as error:
             raise ValueError(f"{path}, row {number}: {error}. {cure}") from None
@@ -53,6 +54,18 @@ def read_records(path: Path) -> list[Row]:
 def machine_of(records: Sequence[Row]) -> Row:
     """Where these were measured: here, unless they were read from a file."""
     return {name: records[0][name] for name in machine() if name in records[0]} or machine()
+
+
+def grouped(records: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    groups: dict[Any, list[Row]] = {}
+    for record in records:
+        groups.setdefault(key(record), []).append(record)
+    return groups
+
+
+def family_of(record: Row) -> str:
+    """The solver without its back end: ``socp`` for ``socp/scs``."""
+    return record["solver"].partition("/")[0]
 
 
 def label_of(record: Row) -> str:

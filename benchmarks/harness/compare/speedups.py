@@ -6,7 +6,8 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from harness.compare.records import label_of, machine_of
+from harness.compare.records import family_of, label_of, machine_of
+from harness.compare.yardsticks import YARDSTICKS
 from harness.report import Row, duration, figure, markdown, measured_with
 from harness.solvers import CONIC, NATIVE, OWN
 
@@ -15,13 +16,13 @@ _CAPTION = (
     "rival is faster.\ncvxpy is a hand-written model on its fastest back end. ≥ means that the "
     "rival was stopped at the cap,\nand – that it does not take the problem."
 )
-_OURS = {solver.name for solver in (NATIVE, *OWN, *CONIC)}
+_OURS = {solver.name for solver in (NATIVE, *OWN, *CONIC, *YARDSTICKS)}
 
 
 def speedups(records: Sequence[Row]) -> str:
     """A Markdown table; or nothing, unless both the native solver and a rival ran."""
     base = [record for record in records if record["sweep"] == "base"]
-    rivals = dict.fromkeys(_family(record) for record in base if record["solver"] not in _OURS)
+    rivals = dict.fromkeys(family_of(record) for record in base if record["solver"] not in _OURS)
     rows = []
     for label in dict.fromkeys(label_of(r) for r in base if r["solver"] == NATIVE.name):
         same = [r for r in base if label_of(r) == label]
@@ -31,16 +32,12 @@ def speedups(records: Sequence[Row]) -> str:
             "rmm's time": duration(time) if outcome == "accurate" else outcome,
         }
         for name in rivals:
-            theirs = [r for r in same if _family(r) == name and r["outcome"] != "declined"]
+            theirs = [r for r in same if family_of(r) == name and r["outcome"] != "declined"]
             row[name] = _cell(time, *_best(theirs)) if theirs and outcome == "accurate" else "–"
         rows.append(row)
     if not rows or not rivals:
         return ""
     return f"{_CAPTION}\n\n{markdown(rows)}\n\n{measured_with(machine_of(records))}"
-
-
-def _family(record: Row) -> str:
-    return record["solver"].partition("/")[0]
 
 
 def _best(runs: Sequence[Row]) -> tuple[str, float]:
