@@ -74,7 +74,7 @@ def solve_rm(
         +1 keeps a weight at zero or above, −1 at zero or below, and 0 leaves it free.
     constraints : scipy.optimize.LinearConstraint or Bounds, or a list of them, optional
         ``lb ≤ A @ w ≤ ub``, for A of shape (k, p), dense or sparse; or of shape (k, p + 1), whose
-        last column is for the intercept. Each row is met to 1e-9 of ‖A_k‖ ‖(w, b)‖ + |bound|.
+        last column is for the intercept. Each row is met to 1e-9 of ``‖A_k‖ ‖(w, b)‖ + |bound|``.
     warm_start : Solution, optional
         An earlier answer with the same features, to start from. It changes only the time taken.
     method : str

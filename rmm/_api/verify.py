@@ -42,8 +42,8 @@ class Certificate:
         No hard margin above this is possible; inf for a soft-margin solution.
     violation : float
         The most by which the classifier misses a row of ``constraints``, as a share of
-        ‖A_k‖ ‖(w, b)‖ + |bound|. float64 cannot meet an equality exactly, so up to 1e-9 counts as
-        met, and ``upper`` is that classifier's objective. ``lower`` is for the problem as stated.
+        ``‖A_k‖ ‖(w, b)‖ + |bound|``. float64 cannot meet an equality exactly, so up to 1e-9 counts
+        as met, and ``upper`` is that classifier's objective. ``lower`` is for the stated problem.
 
     Examples
     --------
