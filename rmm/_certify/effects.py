@@ -13,8 +13,8 @@ from .._rows import computed
 from .._support.kinds import is_sparse
 from .._support.types import Floats
 from .fitted import FittedModel
+from .formulas import formulas
 from .inputs import feature_matrix
-from .terms import column_labels
 
 _POINTS = 200  # on each curve, besides its corners
 
@@ -39,7 +39,7 @@ def effects(fitted: FittedModel, X: Any = None, most: int | None = None) -> list
     chain, basis = fitted.chain, cast(AdditiveBasis, fitted.chain.basis)
     before, after = chain.head(chain.n_mixed), chain.transforms[chain.n_mixed :]
     names, is_straight = before.names(fitted.header.names), not after and not basis.saturates
-    labels = column_labels(replace(fitted, chain=before)) if fitted.header.units else None
+    labels = formulas(replace(fitted, chain=before)) if fitted.header.units else None
     values = None
     if X is not None:
         (X,) = computed(feature_matrix(fitted, X))
@@ -54,7 +54,7 @@ def effects(fitted: FittedModel, X: Any = None, most: int | None = None) -> list
         columns = np.flatnonzero(~before.zero_one)
     for column in columns.tolist():
         name = names[column] if names else f"feature {column}"
-        unit = labels[column].unit or "" if labels else ""
+        unit = labels[column].unit if labels else ""
         seen = None if values is None else _column(values, column)
         corners = basis.corners(column)
         for transform in reversed(after):

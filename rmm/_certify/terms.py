@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._maps import Label
-from .._maps.bases import RampBasis, RuleBasis
-from .._support.types import Floats
+from .._maps.bases import Basis, RampBasis, RuleBasis
+from .._support.errors import warn
+from .._support.text import listed
+from .._support.types import Floats, Indices
+from .conditions import Condition, expression, needed
 from .fitted import FittedModel
+from .formulas import Formula, formulas
 from .model import read_model
+from .spelling import BY_LABEL, Spelling
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,10 +24,15 @@ if TYPE_CHECKING:
 def terms(model: Any) -> pd.DataFrame:
     """The terms whose sum is a model's score, the most important first, and then its intercept.
 
-    For ``Rules``, ``decision_function`` is the intercept plus the weights of the rules that a row
-    meets, and the thresholds are exactly the model's. A rule is as important as the standard
-    deviation of what it adds on the training rows. A missing number counts as its column's
-    training median.
+    For ``Rules``, each term is an expression that ``DataFrame.eval`` and ``DataFrame.query`` take
+    on your table, such as ``(chol > 300 or chol.isna()) and sex == 'f'``. ``decision_function``, or
+    with more classes each pair's score, is the intercept plus the weights of the rules that a row
+    meets. No condition of a rule is implied by its others. A rule is as important as the standard
+    deviation of what it adds on the training rows.
+
+    A name that is no identifier stands between backticks, and so does the position of a column
+    that has no name. If pandas cannot spell a name at all, the term has ``@table.get(name)``, with
+    a warning: call your DataFrame ``table``.
 
     A linear model has a line for each column or category, with its coefficient, in order of size,
     which depends on the units; ``rmm.plotting.plot_effects`` ranks them on data. Under ``Ramps``, a
@@ -37,8 +47,8 @@ def terms(model: Any) -> pd.DataFrame:
     DataFrame
         ``term`` and ``weight``. The intercept has ``threshold`` taken off. Rules also have
         ``rows``, the number of training rows that meet them. With more than two classes,
-        ``score`` says which class or pair a term belongs to. If the model knows its columns'
-        units, ``units`` gives those of each term.
+        ``score`` says which class or pair a term belongs to, and ``max_rules`` bounds the list of
+        each. If the model knows its columns' units, ``units`` gives those of each term.
 
     Examples
     --------
@@ -50,13 +60,32 @@ def terms(model: Any) -> pd.DataFrame:
     0  a > 4.5 and b <= 5.5     2.0    30
     1             intercept    -1.0   100
     """
+    fitted = read_model(model)
+    table, spelling = term_table(fitted), Spelling(fitted)
+    if isinstance(fitted.chain.basis, RuleBasis) and BY_LABEL in (text := " ".join(table["term"])):
+        for column in map(spelling.column, range(fitted.chain.n_features)):
+            if column.startswith(BY_LABEL) and column in text:
+                warn(
+                    f"pandas cannot spell a column's name, so the rules have {column}. To evaluate "
+                    "them, call your DataFrame table. Or rename that column, and fit again."
+                )
+    return table
+
+
+def term_table(fitted: FittedModel, most: int | None = None) -> pd.DataFrame:
+    """As ``terms``, with at most so many rules for each score."""
     import pandas as pd
 
-    fitted = read_model(model)
-    labels, lines = column_labels(fitted), []
+    basis, spelling, lines = fitted.chain.basis, Spelling(fitted), []
+    columns = formulas(fitted, spelling if isinstance(basis, RuleBasis) else None)
     for name, w, b in zip(fitted.row_names(), fitted.weights, fitted.intercepts, strict=True):
-        of_terms, rest = _lines(fitted, labels, w)
-        intercept = {"term": "intercept", "weight": b} | rest
+        intercept = {"term": "intercept", "weight": b}
+        if isinstance(basis, RuleBasis):
+            rules = _ranked(basis, w)[:most]
+            of_terms = [_rule_line(basis, rule, w, columns, spelling) for rule in rules]
+            intercept["rows"] = _training_rows(basis, w)
+        else:
+            of_terms = _column_lines(basis, columns, w)
         lines += [{"score": name} | line for line in (*of_terms, intercept)]
     table = pd.DataFrame(lines)
     shown = ["score"] if fitted.n_classes > 2 else []
@@ -70,41 +99,36 @@ def terms(model: Any) -> pd.DataFrame:
     return table[shown]
 
 
-def column_labels(fitted: FittedModel) -> list[Label]:
-    """Of the columns that reach the basis."""
-    header, columns = fitted.header, range(fitted.chain.n_features)
-    labels = [Label(header.name(column), header.unit(column) or None) for column in columns]
-    for step in fitted.chain.steps:
-        labels = step.labels(labels)
-    return labels
-
-
-def _lines(
-    fitted: FittedModel, labels: list[Label], w: Floats
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """One score's terms, and what else its intercept's line has."""
-    basis = fitted.chain.basis
-    if isinstance(basis, RuleBasis):
-        return _rule_lines(basis, labels, w)
+def _column_lines(basis: Basis, columns: list[Formula], w: Floats) -> list[dict[str, Any]]:
     if isinstance(basis, RampBasis):
-        curves, w = list(basis.curves(w)), np.zeros(len(labels))
+        curves, w = list(basis.curves(w)), np.zeros(len(columns))
         for column, _, values in curves:
             w[column] = np.ptp(values)
     order = np.argsort(-abs(w), kind="stable")
-    return [{"term": labels[j].text, "weight": w[j], "units": labels[j].unit} for j in order], {}
+    return [{"term": columns[j].text, "weight": w[j], "units": columns[j].unit} for j in order]
 
 
-def _rule_lines(
-    basis: RuleBasis, labels: list[Label], w: Floats
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    lines, used = [], np.flatnonzero(w)
+def _ranked(basis: RuleBasis, w: Floats) -> Indices:
+    """The rules that have a weight, the most important first."""
+    used = np.flatnonzero(w)
     spreads = abs(w[used]) * np.sqrt(basis.shares[used] * (1 - basis.shares[used]))
     # In single precision, so that rules which tie are not ordered by a solver's rounding.
-    for rule in used[np.argsort(-spreads.astype(np.float32), kind="stable")]:
-        conditions = [(labels[j], side, cut) for j, side, cut in basis.conditions(rule)]
-        text = " and ".join(label.condition(side, cut) for label, side, cut in conditions)
-        units = {f"{label.text}: {label.unit}": None for label, _, _ in conditions if label.unit}
-        line = {"term": text, "weight": w[rule], "rows": basis.rows[rule]}
-        lines.append(line | {"units": ", ".join(units)})
-    met = used[basis.rows[used] > 0]
-    return lines, {"rows": round(basis.rows[met[0]] / basis.shares[met[0]]) if len(met) else None}
+    return used[np.argsort(-spreads.astype(np.float32), kind="stable")]
+
+
+def _rule_line(
+    basis: RuleBasis, rule: int, w: Floats, columns: list[Formula], spelling: Spelling
+) -> dict[str, Any]:
+    stored = [Condition(columns[at], side, cut) for at, side, cut in basis.conditions(rule)]
+    conditions, header = needed(stored, spelling), spelling.fitted.header
+    names_by_unit = defaultdict(list)
+    for at in sorted({at for condition in conditions for at in condition.formula.sources}):
+        names_by_unit[header.unit(at)].append(header.name(at))
+    units = "; ".join(f"{listed(names)}: {unit}" for unit, names in names_by_unit.items() if unit)
+    text = expression(conditions, spelling)
+    return {"term": text, "weight": w[rule], "rows": basis.rows[rule], "units": units}
+
+
+def _training_rows(basis: RuleBasis, w: Floats) -> int | None:
+    met = np.flatnonzero((w != 0) & (basis.rows > 0))
+    return round(basis.rows[met[0]] / basis.shares[met[0]]) if len(met) else None

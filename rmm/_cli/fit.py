@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
         print_json(summary)
     else:
         _print(summary, data, args)
-        print_learned(learned)
+        print_learned(learned, model)
 
 
 def fit_model(args: Namespace, training: TrainingFile) -> Any:

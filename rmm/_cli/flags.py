@@ -97,7 +97,7 @@ def add_estimator(parser: ArgumentParser) -> None:
         nargs="?",
         const=True,
         metavar="N",
-        help="fit a weighted sum of rules, at most N of them",
+        help="fit a weighted sum of at most N rules; with several classes, N for each pair",
     )
     add("--depth", type=values.count, metavar="D", help="the most thresholds in one of the --rules")
     add_list(group, "--categorical", "COLUMNS", "make a 0/1 feature of each of their values")

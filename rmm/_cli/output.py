@@ -24,13 +24,13 @@ def print_fields(fields: Iterable[tuple[str, str]]) -> None:
         print(f"{name:<21}{text}")
 
 
-def print_table(rows: list[list[str]]) -> None:
-    """After an empty line; the first column to the left, and the others to the right."""
+def print_table(rows: list[list[str]], endings: Sequence[str] = ()) -> None:
+    """After an empty line; the first column to the left, the others to the right, then endings."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print()
-    for first, *others in rows:
+    for (first, *others), ending in zip(rows, endings or [""] * len(rows), strict=True):
         cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
-        print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
+        print("  ".join([first.ljust(widths[0]), *cells, ending]).rstrip())
 
 
 def shown(label: Any) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from .cells import element_name, loose
 from .labelled import LabelledArray
@@ -22,6 +22,17 @@ class Bar:
     size: float = 0.0  # if there is no column
     is_percent: bool = False
     in_cell: bool = False  # as in 4.5 ± 0.9
+
+
+@dataclass(frozen=True)
+class FrameColumn:
+    """How a DataFrame holds a feature, which a rule must know to be evaluated on that frame."""
+
+    feature: int
+    label: str | int
+    # "plain" cells are float64, int64 or the model's own categories. An "integer" may overflow,
+    # "text" must be converted or stripped, and any "other" number may be pandas' NA.
+    kind: Literal["plain", "integer", "float32", "text", "other"] = "plain"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +78,7 @@ class Header:
     schema: Schema | None = None
     same_names: bool = False  # whether X must have these very names; if not, none may have moved
     allows_missing: bool = False
+    frame_columns: tuple[FrameColumn, ...] = ()  # under rules, those that are out of the ordinary
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "schema" not in state:  # up to release 0.3

@@ -18,12 +18,13 @@ from .._data.labelled import LabelledArray
 from .._data.numbers import AS_CATEGORIES, as_labelled
 from .._data.typed import TypedTable
 from .._data.validation import as_text, check_labels, check_weights
-from .._maps.choices import check_maps
+from .._maps.choices import Rules, check_maps
 from .._model.sets import Set, chosen
 from .._model.sets.streamed import in_step_with
 from .._model.streamable import check_streamable
 from .._support.kinds import is_dask
 from .._support.messages import Message, Option
+from .._table.frames import frame_columns
 from .._table.inputs import learn_header, plain_numbers, read_table
 from .._table.stating import Statement
 from .._table.suspects import warn_of_suspects
@@ -89,6 +90,8 @@ def read_training_set(model: Any, X: Any, y: Any, sample_weight: Any, eps: Any) 
         stated._check(X)
     whole = None if header.schema is None else given
     header = replace(Header.of(table), schema=header.schema)
+    if any(isinstance(choice, Rules) for choice in check_maps(model.features)):
+        header = replace(header, frame_columns=frame_columns(given, header))
     return TrainingSet(X, labels, stated, weights, header, pairwise, whole)
 
 

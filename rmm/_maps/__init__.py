@@ -8,14 +8,13 @@ fitted estimators name these classes by module, so a move needs a line in ``rmm.
 from .bases import Basis, Identity, RampBasis, RuleBasis
 from .chain import Chain, Map, Sample
 from .missing import Fill
-from .transforms import Label, LinearTransform, LogTransform, Names, Transform
+from .transforms import LinearTransform, LogTransform, Names, Transform
 
 __all__ = [
     "Basis",
     "Chain",
     "Fill",
     "Identity",
-    "Label",
     "LinearTransform",
     "LogTransform",
     "Map",

@@ -18,7 +18,7 @@ from .._support.kinds import is_dask
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .missing import Fill
-from .transforms import Label, Names
+from .transforms import Names
 
 NUMBER, IS_MISSING = -1, -2  # codes that are no category's
 
@@ -72,18 +72,8 @@ class Encoding:
 
     def names(self, names: Names) -> Names:
         """The first p are kept, so that a map which names a categorical column can be told so."""
-        labels = self.labels([Label(name) for name in names]) if names else []
-        return names and (*names, *(label.text for label in labels[len(names) :]))
-
-    def labels(self, labels: list[Label]) -> list[Label]:
-        """Such as "sex == 'F'" or "dose is missing"."""
-        made = []
-        for source, condition in zip(self.sources, self.conditions.tolist(), strict=True):
-            name = labels[source].text
-            opposite = "!" + condition[1:] if condition.startswith("=") else "is not missing"
-            zero_one = Label(f"{name} {condition}", None, f"{name} {opposite}")
-            made.append(zero_one if condition else labels[source])
-        return made
+        later = zip(self.sources.tolist(), self.conditions.tolist(), strict=True)
+        return names and (*names, *[f"{names[at]} {text}" for at, text in later][len(names) :])
 
     def dependence(self, p: int) -> Any:
         from scipy.sparse import eye_array

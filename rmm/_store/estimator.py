@@ -51,6 +51,7 @@ def estimator_file(model: Any) -> ClassifierFile:
         settings={name: _setting(model, name) for name in model.get_params(deep=False)},
         maps=None if fitted.chain.is_empty else _maps(fitted.chain),
         columns=fitted.header.schema,
+        frame_columns=fitted.header.frame_columns,
         file_layout=model._file_layout,
         digest=model._digest,
         eps_replaced=model._eps_replaced,
@@ -71,7 +72,7 @@ def read_estimator(file: ClassifierFile) -> RMClassifier | RMClassifierCV:
     names, units = file.checked_labels(chain.n_features)
     model: Any = (RMClassifierCV if isinstance(file, SearchFile) else RMClassifier)(**file.settings)
     kind, intercepts = model_class(file.classes.size, file.one_against_one), file.intercepts
-    header = Header(units=units, schema=file.columns)
+    header = Header(units=units, schema=file.columns, frame_columns=file.frame_columns)
     model._keep(kind(chain, weights, np.array(intercepts), file.classes, file.norm, header))
     for name, figures in msgspec.structs.asdict(file.certificate).items():
         setattr(model, f"{name}_", np.array(figures))

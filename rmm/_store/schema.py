@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from .._data.header import Schema
+from .._data.header import FrameColumn, Schema
 from .._files.options import FileLayout
 from .._maps import Fill
 from .._maps.encoding import Encoding
@@ -137,6 +137,7 @@ class SolutionFile(ModelFile, kw_only=True, tag="Solution"):
 class ClassifierFile(ModelFile, kw_only=True, tag="RMClassifier"):
     maps: Maps | None = None
     columns: Schema | None
+    frame_columns: tuple[FrameColumn, ...] = ()
     file_layout: FileLayout | None = None
     digest: str | None = None  # of the training rows
     eps_replaced: bool = False

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from .._certify.effects import Effect, count_effects, effects
 from .._certify.fitted import FittedModel
 from .._certify.model import read_model
-from .._certify.terms import terms
+from .._certify.terms import term_table
 from .._data.validation import check_count
 from .._maps import RuleBasis
 from ._axes import axis_label, new_figure, plain, usual
@@ -22,6 +22,7 @@ _COLUMNS = 4
 _MOST_TICKS = 300  # rows marked under each curve
 _MOST_IN_LEGEND = 12
 _LINE = 70  # characters, at which a rule is wrapped
+_MOST_LINES = 4  # of a rule, whose sums may have hundreds of columns
 _SKEWED = 30  # an axis is logarithmic if its largest value is this many times its median
 
 
@@ -105,12 +106,12 @@ def _left_out(count: int, noun: str) -> str:
 
 def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.ndarray:
     """With several scores, they take turns, so that each shows its best."""
-    table, scores = terms(fitted).query("term != 'intercept'"), fitted.row_names()
+    table, scores = term_table(fitted, most).query("term != 'intercept'"), fitted.row_names()
     if "score" in table:
         table = table.iloc[np.argsort(table.groupby("score").cumcount().to_numpy(), kind="stable")]
         table = table.assign(term=table["score"] + ": " + table["term"])
-    table, left_out = table[:most], len(table) - most
-    labels = [plain(textwrap.fill(text, _LINE, break_long_words=False)) for text in table["term"]]
+    table, left_out = table[:most], int(sum(map(np.count_nonzero, fitted.weights))) - most
+    labels = [plain(_wrapped(text)) for text in table["term"]]
     lines = max((label.count("\n") for label in labels), default=0)
     ax = (figure or new_figure((9, 1 + (0.3 + 0.12 * lines) * len(table)))).subplots()
     colours = [CLASSES[int(weight > 0)].color for weight in table["weight"]]
@@ -123,6 +124,12 @@ def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.nda
     if left_out > 0:
         ax.set_title(_left_out(left_out, "rule"), fontsize="small", loc="right")
     return np.array([ax])
+
+
+def _wrapped(rule: str) -> str:
+    return textwrap.fill(
+        rule, _LINE, break_long_words=False, break_on_hyphens=False, max_lines=_MOST_LINES
+    )
 
 
 def _draw_categories(ax: Axes, effect: Effect, labels: list[str]) -> None:

@@ -1,7 +1,7 @@
 """Maps from columns to columns, under which a set goes to a set."""
 
-from .base import Label, Names, Transform
+from .base import Names, Transform
 from .linear import LinearTransform
 from .log import LogTransform
 
-__all__ = ["Label", "LinearTransform", "LogTransform", "Names", "Transform"]
+__all__ = ["LinearTransform", "LogTransform", "Names", "Transform"]

@@ -4,28 +4,12 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
 from ..._model.sets import Region
 from ..._support.types import Floats
 
 Names: TypeAlias = tuple[str, ...] | None
-
-
-@dataclass(frozen=True)
-class Label:
-    """How a column is written in a model's terms."""
-
-    text: str
-    unit: str | None = None
-    opposite: str | None = None  # for a column of 0 and 1, whose ``text`` says when it is 1
-
-    def condition(self, side: int, cut: float) -> str:
-        """That the column is above the cut if ``side`` is +1, and else that it is not."""
-        if self.opposite is not None and 0 <= cut < 1:
-            return self.text if side > 0 else self.opposite
-        return f"{self.text} {'>' if side > 0 else '<='} {repr(cut).removesuffix('.0')}"
 
 
 class Transform(ABC):
@@ -49,10 +33,6 @@ class Transform(ABC):
     def names(self, names: Names) -> Names:
         """The names by which later maps and ``monotonic_cst`` know the new columns."""
         return names
-
-    def labels(self, labels: list[Label]) -> list[Label]:
-        """How the new columns are written."""
-        return labels
 
     def dependence(self, p: int) -> Any:
         """A sparse matrix of shape (width, p): non-zero where a new column uses an old one."""

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from ..._model.sets import CentredSets, Region, Uncertainty
 from ..._support.types import Floats
-from .base import Label, Names, Transform
+from .base import Names, Transform
 from .ordered_sums import ordered_sums
 
 
@@ -39,20 +37,6 @@ class LinearTransform(Transform):
 
     def names(self, names: Names) -> Names:
         return None if self.outputs is None else tuple(self.outputs.tolist())
-
-    def labels(self, labels: list[Label]) -> list[Label]:
-        """A column that has no name is written as its formula."""
-        made = []
-        for row, name in zip(self.matrix, self.names(None) or repeat(None), strict=False):
-            parts = [(float(row[j]), labels[j]) for j in np.flatnonzero(row)]
-            if len(parts) == 1 and parts[0][1].opposite:  # a 0/1 feature, which passes by
-                made.append(parts[0][1])
-                continue
-            formula = " + ".join(f"{factor!r} * {old.text}" for factor, old in parts) or "0"
-            formula = re.sub(r"(^-?| -?)1\.0 \* ", r"\1", formula).replace("+ -", "- ")
-            units = {old.unit for _, old in parts}
-            made.append(Label(name or formula, units.pop() if len(units) == 1 else None))
-        return made
 
     def dependence(self, p: int) -> Any:
         from scipy.sparse import csr_array

@@ -14,7 +14,7 @@ from ..._support.errors import UnmappableError
 from ..._support.messages import Cell, Message
 from ..._support.types import Floats, Indices
 from ..cures import RAMPS
-from .base import Label, Names, Transform
+from .base import Names, Transform
 
 _MOST_CANCELLED = 1e6  # a bar that ends nearer than this to zero stands for one that reaches it
 
@@ -43,13 +43,6 @@ class LogTransform(Transform):
                 f"them from 0 to {p - 1}."
             )
         return p
-
-    def labels(self, labels: list[Label]) -> list[Label]:
-        labels = list(labels)
-        for column in self.columns:
-            text, unit = labels[column].text, labels[column].unit
-            labels[column] = Label(f"log({text})", unit and f"log({unit})")
-        return labels
 
     def require_finite(self, X: Floats) -> None:
         self.require_positive(X, "The value is")

@@ -1,0 +1,50 @@
+"""Note where pandas would not read the training table as the model does, for the printed rules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._data.alignment import label_text
+from .._data.header import FrameColumn, Header
+from .._support.kinds import is_a
+from .values import marks_of
+
+
+def frame_columns(X: Any, header: Header) -> tuple[FrameColumn, ...]:
+    """Those of a DataFrame, or of an array as ``DataFrame(X)`` holds it. Others have no record."""
+    import pandas as pd
+
+    if not (isinstance(X, np.ndarray) or is_a(X, "pandas", "DataFrame")):
+        return ()
+    frame, schema, columns = pd.DataFrame(X, copy=False), header.schema, []
+    places = {label_text(label): place for place, label in enumerate(frame.columns)}
+    for at, name in enumerate(header.names or places):
+        if name not in places:  # an element of an array's vector field
+            continue
+        label, cells = frame.columns[places[name]], frame.iloc[:, places[name]]
+        label = int(label) if pd.api.types.is_integer(label) else str(label)
+        if schema and at in schema.categories:
+            kind = _kind_of_categories(cells, [*schema.categories[at], *marks_of(schema, at)])
+        else:
+            kind = _kind_of_numbers(cells.dtype)
+        if kind != "plain" or label != (name if header.names else at):
+            columns.append(FrameColumn(at, label, kind))
+    return tuple(columns)
+
+
+def _kind_of_numbers(dtype: Any) -> Any:
+    if dtype.kind not in "biuf":
+        return "text"
+    if not isinstance(dtype, np.dtype) or dtype == np.float16:
+        return "other"
+    if dtype.kind == "f":
+        return "float32" if dtype == np.float32 else "plain"
+    return "plain" if dtype == np.int64 else "integer"
+
+
+def _kind_of_categories(cells: Any, known: list[Any]) -> Any:
+    if cells.dtype.kind in "biuf":
+        return "plain" if isinstance(cells.dtype, np.dtype) else "other"
+    return "plain" if set(cells.dropna()) <= set(known) else "text"
