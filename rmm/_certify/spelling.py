@@ -26,7 +26,7 @@ BY_LABEL = "@table.get"  # for a column whose name pandas cannot spell
 
 _CONSTANTS = re.compile(r"[iI]nf|__pd_eval_local_.*")  # pandas looks for no column of these names
 # Before release 3, pandas passes what stands between backticks through Python's tokenizer.
-_MARKS = r"[\w !$%&*+,\-./:;<=>?@^|~]"
+_MARKS = r"(?:[\w !$%&*+,\-./:;<=>?@^|~]|'[\w ]+')"
 _QUOTABLE_IN_PANDAS_2 = re.compile(rf"({_MARKS}|\({_MARKS}*\)|\[{_MARKS}*\])*", re.ASCII)
 
 

@@ -147,7 +147,7 @@ def test_a_sum_that_ties_with_its_cut_falls_on_the_same_side(p):
     for cut in sums[:2].tolist() if p > 3 else [0.1, 0.3, 0.42, -0.17]:
         for near in (cut, np.nextafter(cut, -np.inf)):
             term = rmm.terms(with_rules(model, [[(0, 1, near)]])).term[0]
-            table = pd.DataFrame(X).rename(columns=str)
+            table = pd.DataFrame(X)
             assert_array_equal(table.eval(term, engine="python"), sums > near)
 
 
