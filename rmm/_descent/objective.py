@@ -82,7 +82,7 @@ def check_objective(X: Any, y: Any, eps: Any, loss: Any, norm: str, model: Any =
 def robust_loss(
     w: Any, X: Any, y: Any, eps: Any, *, loss: str | Loss = "logistic", norm: str = "l2"
 ) -> float:
-    """The paper's eq. (13): the sum over rows of the loss under the worst allowed move.
+    """The paper's (13): the sum over rows of the loss under the worst allowed move.
 
     Parameters
     ----------
@@ -115,7 +115,7 @@ def robust_loss(
 def robust_gradient(
     w: Any, X: Any, y: Any, eps: Any, *, loss: str | Loss = "logistic", norm: str = "l2"
 ) -> Floats:
-    """The paper's eq. (14): the gradient of `robust_loss`, which takes the same arguments.
+    """The paper's (14): the gradient of `robust_loss`, which takes the same arguments.
 
     Where the loss has a kink this is a subgradient. At w = 0 it is the one without the eps term.
 
