@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -104,8 +105,8 @@ def plain(text: str) -> str:
 def add_legend(figure: Figure, keys: Sequence[Line2D]) -> None:
     """Below the panels, in as many columns as fit."""
     labels = [str(key.get_label()) for key in keys]  # or one that begins with _ would be left out
-    inches = 0.45 + 0.05 * max(map(len, labels))
-    across = max(1, int(figure.get_figwidth() / inches))
+    widths = sorted((0.45 + 0.055 * len(label) for label in labels), reverse=True)  # in inches
+    across = max(1, sum(total <= figure.get_figwidth() for total in accumulate(widths)))
     figure.set_figheight(figure.get_figheight() + 0.15 * math.ceil(len(keys) / across))
     figure.legend(keys, labels, loc="outside lower center", ncols=across)
 
