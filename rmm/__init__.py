@@ -30,6 +30,8 @@ if _TYPE_CHECKING:
     from ._certify.accuracy import certified_radius, robust_accuracy
     from ._certify.attacks import attack
     from ._certify.explanation import explain
+    from ._certify.flips import flip_probability
+    from ._certify.folds import cross_val_certify
     from ._certify.report import robust_report
     from ._certify.terms import terms
     from ._certify.threshold import choose_threshold
@@ -56,6 +58,8 @@ _LAZY = {
     "_certify.attacks": ("attack",),
     "_certify.verdict_table": ("certify",),
     "_certify.explanation": ("explain",),
+    "_certify.flips": ("flip_probability",),
+    "_certify.folds": ("cross_val_certify",),
     "_certify.report": ("robust_report",),
     "_certify.terms": ("terms",),
     "_certify.threshold": ("choose_threshold",),
@@ -97,9 +101,11 @@ __all__ = [
     "certified_radius",
     "certify",
     "choose_threshold",
+    "cross_val_certify",
     "datasets",
     "explain",
     "features",
+    "flip_probability",
     "gradient_descent",
     "gradient_flow",
     "load_model",

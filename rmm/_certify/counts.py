@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from .._model.sets import Set
 from .._rows import computed
 from .._support.types import Floats, Indices, Matrix
 from .fitted import FittedModel
-from .inputs import read_inputs
+from .inputs import Inputs
 from .surroundings import Surroundings
-from .verdicts import NO_CLASSES, NO_FLAGS, checked, on_rows, verdicts
+from .verdicts import NO_CLASSES, checked, on_rows, verdicts
 
 
 class Counts(NamedTuple):
@@ -36,66 +37,62 @@ class Counts(NamedTuple):
         return _share(2 * self.hits, self.rows + self.hits + self.intruders)
 
 
-class ClassCounts(NamedTuple):
-    classes: np.ndarray
-    clean: Counts
-    certified: Counts
+class Placement(NamedTuple):
+    """Which classes each row is put in. Under random errors, the flags are chances."""
+
+    predicted: Indices  # (n,): the class of the row as recorded
+    surely: np.ndarray  # (n, n_classes): whether it is proved to stay in each class
+    possibly: np.ndarray  # (n, n_classes): whether it is not proved to stay out of each
+
+    def as_recorded(self) -> Placement:
+        """The rows with no errors."""
+        is_predicted = self.predicted[:, None] == np.arange(self.surely.shape[1])
+        return Placement(self.predicted, is_predicted, is_predicted)
 
 
-class _ClassVerdicts(NamedTuple):
-    predicted: Indices  # (n,)
-    safe: np.ndarray  # (n,): whether the row is proved to stay in that class
-    stays_out: np.ndarray  # (n, n_classes): whether it is proved to stay out of each
+def placement(fitted: FittedModel, X: Matrix, stated: Set, *, by_class: bool = True) -> Placement:
+    """Lazy if X is. Unless ``by_class``, a row that is not safe is possibly in every class."""
+    no_rows = np.empty((0, fitted.n_classes), bool)
+    like = Placement(NO_CLASSES, no_rows, no_rows)
+    return on_rows(partial(_placement, by_class), fitted, X, stated, like=like)
 
 
-def count_by_class(
-    fitted: FittedModel,
-    X: Any,
-    y: Any,
-    eps: Any,
-    norm: str | None,
-    sample_weight: Any = None,
-    *,
-    scale: float = 1,
-    allow_unseen: bool = False,
-) -> ClassCounts:
-    """The counts for each of the model's classes, from one pass over X.
+def counts_of(placed: Any, truth: Indices, weights: Any = None) -> Counts:
+    """From a ``Placement``, or from ``Chances``. A true class may be past those of the model.
 
-    With ``allow_unseen``, the labels that the model does not know are counted after its own.
+    ``weights`` has shape (n,), or is a sparse matrix with a line for each sum that is wanted.
     """
-    inputs, k = read_inputs(fitted, X, y, eps, norm, sample_weight, scale=scale), fitted.n_classes
-    like = _ClassVerdicts(NO_CLASSES, NO_FLAGS, np.empty((0, k), bool))
-    lazy = on_rows(_class_verdicts, fitted, inputs.X, inputs.sets, like=like)
-    predicted, safe, stays_out, y, weights = computed(*lazy, inputs.y, inputs.sample_weight)
-    n = len(predicted)
-    truth = fitted.class_indices(y, n, allow_unseen)
-    unseen, places = np.unique(check_labels(y, n)[truth < 0], return_inverse=True)
-    truth[truth < 0] = k + places
-    weights = np.ones(n) if weights is None else check_weights(weights, n)
-
-    def total(classes: np.ndarray, counted: Any) -> np.ndarray:
-        return np.bincount(classes, weights * counted, k + len(unseen))
-
-    rows, right = total(truth, True), predicted == truth
-    intruders = np.zeros_like(rows)
-    intruders[:k] = weights @ (~stays_out & (truth[:, None] != np.arange(k)))
-    return ClassCounts(
-        fitted.classes_for(y, n),
-        Counts(rows, total(truth, right), total(predicted, ~right)),
-        Counts(rows, total(truth, right & safe), intruders),
+    k = placed.surely.shape[1]
+    is_own = truth[:, None] == np.arange(max(k, truth.max() + 1))
+    surely, possibly = (
+        np.pad(table, ((0, 0), (0, is_own.shape[1] - k)))
+        for table in (placed.surely, placed.possibly)
     )
+    weights = np.ones(len(truth)) if weights is None else weights
+    return Counts(weights @ is_own, weights @ (surely * is_own), weights @ (possibly * ~is_own))
 
 
-def _class_verdicts(fitted: FittedModel, X: Matrix, stated: Set) -> _ClassVerdicts:
+def certified_counts(inputs: Inputs) -> Counts:
+    """For scorers. The labels that the model does not know are counted after its own."""
+    fitted = inputs.fitted
+    lazy = placement(fitted, inputs.X, inputs.sets)
+    *fields, y, weights = computed(*lazy, inputs.y, inputs.sample_weight)
+    truth = fitted.class_indices(y, n := len(fields[0]), allow_unseen=True)
+    _, places = np.unique(check_labels(y, n)[truth < 0], return_inverse=True)
+    truth[truth < 0] = fitted.n_classes + places
+    weights = None if weights is None else check_weights(weights, n)
+    return counts_of(Placement(*fields), truth, weights)
+
+
+def _placement(by_class: bool, fitted: FittedModel, X: Matrix, stated: Set) -> Placement:
     predicted, safe = verdicts(fitted, X, stated)
-    is_other = predicted[:, None] != np.arange(fitted.n_classes)
-    stays_out = safe[:, None] & is_other
-    if fitted.n_classes > 2 and len(rows := np.flatnonzero(~safe)):
+    is_predicted = predicted[:, None] == np.arange(fitted.n_classes)
+    possibly = is_predicted | ~safe[:, None]
+    if by_class and fitted.n_classes > 2 and len(rows := np.flatnonzero(~safe)):
         around = Surroundings.of(fitted.chain, X[rows], checked(fitted, X, stated)[rows])
-        stays_out[rows] = (
-            _always_beaten(fitted, around) & is_other[rows] & ~around.is_blank[:, None]
-        )
-    return _ClassVerdicts(predicted, safe, stays_out)
+        is_beaten = _always_beaten(fitted, around) & ~around.is_blank[:, None]
+        possibly[rows] = is_predicted[rows] | ~is_beaten
+    return Placement(predicted, is_predicted & safe[:, None], possibly)
 
 
 def _always_beaten(fitted: FittedModel, around: Surroundings) -> np.ndarray:

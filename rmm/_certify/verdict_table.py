@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -50,6 +51,9 @@ def certify(
     another may be. A row is never safe if its set comes within rounding of the boundary, or if
     none of its features is known.
 
+    Safe within 1σ bars does not mean that a flip is unlikely, since random errors often exceed
+    their bars. ``flip_probability`` gives that chance.
+
     Parameters
     ----------
     model, X, eps, norm, scale
@@ -72,28 +76,43 @@ def certify(
     0        yes   True       3.0        2.0         4.0
     1         no  False       0.5       -1.5         0.5
     """
-    # Labels are read in one graph with X, so an index that travels as they do stays in step.
-    is_frame = is_dask_frame(X)
-    inputs = read_inputs(model, X, row_labels(X) if is_frame else None, eps, norm, scale=scale)
-    fitted = inputs.fitted
-    job: Any = certified_multiples
-    like: Any = Multiples(NO_CLASSES, NO_NUMBERS)
-    if fitted.n_classes == 2:
-        job, like = (
-            _bounded_multiples,
-            _BoundedMultiples(NO_CLASSES, NO_NUMBERS, NO_NUMBERS, NO_NUMBERS),
-        )
-    table = partial(_table, fitted.labels)
-    # Where each partition can be certified alone, no pass is needed to line its rows up with eps.
-    if is_frame and ((has_bars := are_partitioned_alike(X, eps)) or is_shared(eps)):
+    inputs = read_inputs(model, X, travelling_index(X), eps, norm, scale=scale)
+    fitted, table = inputs.fitted, partial(verdict_table, inputs.fitted.labels)
+    if is_dask_frame(X) and partitions_suffice(X, eps):
         fitted.check_width(inputs.X)
-        empty = table(like, empty_partition(X).index)
-        alone = partial(certify, fitted, norm=norm, scale=scale)
-        if has_bars:
-            return map_partitions(alone, X, eps, like=empty)
-        return map_partitions(partial(alone, eps=eps), X, like=empty)
-    results = on_rows(job, fitted, inputs.X, inputs.sets, like=like)
-    return frame_of(table, results, X, inputs.y if is_frame else row_index(X))
+        like = table(_no_rows(fitted), empty_partition(X).index)
+        return by_partition(partial(certify, fitted, norm=norm, scale=scale), X, eps, like)
+    results = verdict_columns(fitted, inputs.X, inputs.sets)
+    return frame_of(table, results, X, inputs.y if is_dask_frame(X) else row_index(X))
+
+
+def travelling_index(X: Any) -> Any:
+    """The index of a Dask frame, to be read as y is: in one graph with X, so that they agree."""
+    return row_labels(X) if is_dask_frame(X) else None
+
+
+def partitions_suffice(frame: Any, eps: Any) -> bool:
+    """Whether each partition can be judged alone, with no pass to line its rows up with eps."""
+    return are_partitioned_alike(frame, eps) or is_shared(eps)
+
+
+def by_partition(judge: Callable[..., Any], frame: Any, eps: Any, like: Any) -> Any:
+    """``judge(partition, its eps)``, lazily. ``like`` is its table for no rows."""
+    if are_partitioned_alike(frame, eps):
+        return map_partitions(judge, frame, eps, like=like)
+    return map_partitions(partial(judge, eps=eps), frame, like=like)
+
+
+def verdict_columns(fitted: FittedModel, X: Matrix, stated: Set) -> Multiples | _BoundedMultiples:
+    """Lazy if X is."""
+    job: Any = _bounded_multiples if fitted.n_classes == 2 else certified_multiples
+    return on_rows(job, fitted, X, stated, like=_no_rows(fitted))
+
+
+def _no_rows(fitted: FittedModel) -> Multiples | _BoundedMultiples:
+    if fitted.n_classes == 2:
+        return _BoundedMultiples(NO_CLASSES, NO_NUMBERS, NO_NUMBERS, NO_NUMBERS)
+    return Multiples(NO_CLASSES, NO_NUMBERS)
 
 
 def _bounded_multiples(fitted: FittedModel, X: Matrix, stated: Set) -> _BoundedMultiples:
@@ -109,10 +128,16 @@ def _bounded_multiples(fitted: FittedModel, X: Matrix, stated: Set) -> _BoundedM
     return _BoundedMultiples(predicted, multiple, low, high)
 
 
-def _table(classes: np.ndarray, results: Multiples | _BoundedMultiples, index: Any) -> Any:
+def verdict_table(classes: np.ndarray, results: Multiples | _BoundedMultiples, index: Any) -> Any:
     import pandas as pd
 
-    labels = pd.Index(classes.tolist() if classes.dtype.kind in "OS" else classes)
     numbers = results._asdict()
-    prediction = labels.array.take(numbers.pop("predicted"))
+    prediction = label_index(classes).array.take(numbers.pop("predicted"))
     return pd.DataFrame({"prediction": prediction, "safe": results.multiple > 1, **numbers}, index)
+
+
+def label_index(classes: np.ndarray) -> Any:
+    """The classes in the type that pandas has for them."""
+    import pandas as pd
+
+    return pd.Index(classes.tolist() if classes.dtype.kind in "OS" else classes)

@@ -45,7 +45,8 @@ def run(args: Namespace) -> None:
 
 def fit_model(args: Namespace, training: TrainingFile) -> Any:
     model, data = build_estimator(args, training), training.rows
-    model.fit(training.table, data.y, eps=None if eps_is_a_setting(data) else data.eps)
+    grouped = {"groups": data.groups} if is_tuned(args) else {}
+    model.fit(training.table, data.y, eps=None if eps_is_a_setting(data) else data.eps, **grouped)
     if not is_tuned(args):  # these say only how it ran
         model.set_params(n_jobs=None, progress=False)
     model._file_layout = training.layout
@@ -92,6 +93,7 @@ def _print(summary: dict[str, Any], data: FileRows, args: Namespace) -> None:
     ]
     if summary["tuning"]:
         scores = "{clean_accuracy:.1%} clean, {certified_accuracy:.1%} certified, in {folds} folds"
+        scores += " of whole groups" * bool(args.groups)
         if args.scoring not in (None, "certified", "accuracy"):
             scores = "{scoring} {score:.3f}, as a mean over classes; " + scores
         fields.append(("best held-out score", scores.format(**summary["tuning"])))

@@ -145,6 +145,7 @@ def add_estimator(parser: ArgumentParser) -> None:
     add("--cv", type=values.folds, metavar="FOLDS", help="stratified folds (5 if not given)")
     scorings = ("certified", "accuracy", "certified_f1", "certified_balanced")
     add("--scoring", choices=scorings, help="(default: certified)")
+    add("--groups", metavar="COLUMN", help="keep these rows in one fold; it is not a feature")
     add("--jobs", type=values.jobs, metavar="N", help="fits at once; -1 is one for each core")
 
     add = parser.add_argument_group("solver").add_argument

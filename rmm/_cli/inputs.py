@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._data.cells import is_missing
 from .._data.header import Header, Schema
-from .._data.typed import Selection, TypedTable
+from .._data.typed import Fault, Selection, TypedTable
 from .._files.formats import open_table
 from .._files.options import Dialect, Expected
+from .._files.output_table import copied
 from .._files.text import log
 from .._model.sets import Set
 from .._support.messages import Message
@@ -48,6 +50,12 @@ class FileRows:
     def features(self) -> TypedTable:
         """The rows and the columns of X, as they stand in the file."""
         return Selection(self.file, self.roles.features, np.flatnonzero(self.kept))
+
+    @property
+    def groups(self) -> np.ma.MaskedArray | None:
+        """Each row's cell in the column of --groups, as a number if all are numbers."""
+        column = self.roles.groups
+        return None if column is None else copied(self.file, column).cells[self.kept]
 
     @property
     def is_uncertain(self) -> bool:
@@ -126,7 +134,14 @@ def open_file(args: Namespace, expected: Expected) -> TypedTable:
     """The header is sought by the names that the model expects, and by those in the flags."""
     if is_box(args) and args.norm not in (None, "linf"):
         raise ValueError("--clip, --errors-below and --errors-above make a box. Leave out --norm.")
-    specs = [args.label, args.eps_column, *args.features, *args.drop, *getattr(args, "copy", ())]
+    specs = [
+        args.label,
+        args.eps_column,
+        args.groups,
+        *args.features,
+        *args.drop,
+        *getattr(args, "copy", ()),
+    ]
     typed = [part for spec in specs if spec for part in (spec, *spec.split(","))]
     dialect = Dialect(**{field.name: getattr(args, field.name) for field in fields(Dialect)})
     file = open_table(args.file, dialect, expected._replace(typed=[*typed, *expected.typed]))
@@ -149,6 +164,9 @@ def read_rows(file: TypedTable, args: Namespace, roles: Roles, header: Header) -
         cure = f"Convert the column{drop if gives_bars(args) else ''}."
         raise ValueError(f"{error.problem} {cure}") from None
     rows = FileRows(file, roles, header, X, args.eps, np.ones(file.n_rows, dtype=bool))
+    for row, text in enumerate(() if roles.groups is None else file.texts(roles.groups)):
+        if is_missing(text) or text in roles.na_values.get(roles.groups, ()):
+            X.faults.setdefault(row, Fault(roles.groups, "the group is missing"))
     if not args.keep_nines:
         refuse_nines(file, header, X.values, roles.features)
     if X.has_bars or (roles.radius is None and roles.radii_apart is None):

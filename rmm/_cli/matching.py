@@ -14,7 +14,14 @@ from .._files.text import log
 from .._table.errors import TableError
 from .._table.reading import find_features
 from .columns import absent
-from .roles import Roles, choose_features, choose_label, choose_na_values, choose_uncertainty
+from .roles import (
+    Roles,
+    choose_features,
+    choose_groups,
+    choose_label,
+    choose_na_values,
+    choose_uncertainty,
+)
 
 Locate = Callable[[str | int | None], int | None]  # from a layout's column to this file's
 
@@ -54,6 +61,9 @@ def match_roles(
         if args.label is None and isinstance(layout.label, str) and table.names:
             raise ValueError(f"{absent(table, layout.label)} Name the labels with --label.")
         choose_label(table, roles, args.label or layout.label_array)
+    if args.command == "evaluate":
+        roles.groups = locate(layout.groups)
+        choose_groups(table, roles, args.groups)
     choose_uncertainty(table, roles, args, (layout.eps_array or "eps") if looks_for_radii else None)
     if args.features or (args.drop and not by_name):
         roles.features = choose_features(table, roles, args.features, args.drop)

@@ -30,10 +30,12 @@ exit codes:
     "predict": """\
   rmm predict model.json new.csv > predictions.csv
   rmm predict model.json new.csv --copy name --scores --drop-bad-rows
+  rmm predict model.json new.csv --flip --scale 2
   rmm predict model.json new.fits --copy source_id,ra,dec --out catalogue.fits""",
     "evaluate": """\
   rmm evaluate model.json test.csv
   rmm evaluate model.json test.csv --at 1,2,3 --curve curve.png
+  rmm evaluate model.json visits.csv --cv 5 --groups id --draws 1000 --out verdicts.csv
   rmm evaluate model.json test.libsvm --eps 0.1 --norm linf --json""",
     "threshold": """\
   rmm threshold model.json held-out.csv --recall 0.9 --confidence 0.95 --out strict.json
@@ -60,7 +62,7 @@ def build_parser() -> ArgumentParser:
         page = _page(name, f"{about[0].upper()}{about[1:]}.")
         own = commands.add_parser(name, help=about, usage=f"rmm {name} {usage}", **page)
         # Once a table is read, the library's messages count its rows and columns.
-        own.set_defaults(module=module or name, table_for_messages=None)
+        own.set_defaults(module=module or name, table_for_messages=None, groups=None)
         return own
 
     fit = command("fit", "FILE [--label COLUMN] [options] --out MODEL", "fit a model to a file")
@@ -76,9 +78,12 @@ def build_parser() -> ArgumentParser:
         "predict", "MODEL FILE [options]", "write each row's class and verdict as CSV"
     )
     _add_model_and_input(predict)
-    add_list(predict, "--copy", "COLUMNS", "copy these columns, such as a name, to the output")
+    _add_catalogue(predict)
     predict.add_argument(
-        "--out", metavar="PATH", help="write a catalogue: .csv .parquet .fits .ecsv .vot"
+        "--flip", action="store_true", help="add the chance that Gaussian errors change the class"
+    )
+    predict.add_argument(
+        "--draws", type=values.count, metavar="N", help="of --flip, for each row (default: 1000)"
     )
     predict.add_argument("--scores", action="store_true", help="add the model's scores")
     predict.add_argument(
@@ -95,6 +100,12 @@ def build_parser() -> ArgumentParser:
         help="certify at these multiples of eps (default: 1)",
     )
     add_list(evaluate, "--curve", "PATH", "save accuracy against attack size: .csv .png .pdf .svg")
+    _add_catalogue(evaluate)
+    add = evaluate.add_argument
+    add("--draws", type=values.count, metavar="N", help="also draw N Gaussian errors for each row")
+    add("--cv", type=values.folds, metavar="FOLDS", help="judge each row by a refit without it")
+    add("--groups", metavar="COLUMN", help="rows that belong together, as one patient's visits do")
+    add("--jobs", type=values.jobs, metavar="N", help="folds at once; -1 is one for each core")
 
     usage = "MODEL FILE (--recall R | --precision P) [options] --out MODEL"
     _add_targets(command("threshold", usage, "set the threshold that reaches a target"))
@@ -108,6 +119,12 @@ def build_parser() -> ArgumentParser:
 
     experiments.add_commands(command)
     return parser
+
+
+def _add_catalogue(parser: ArgumentParser) -> None:
+    add_list(parser, "--copy", "COLUMNS", "copy these columns, such as a name, to the output")
+    about = "write each row's verdict: .csv .parquet .fits .ecsv .vot"
+    parser.add_argument("--out", metavar="PATH", help=about)
 
 
 def _add_targets(parser: ArgumentParser) -> None:

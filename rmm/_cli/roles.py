@@ -24,6 +24,7 @@ class Roles:
     features: Sequence[int] = ()
     label: int | None = None
     radius: int | None = None
+    groups: int | None = None
     pairs: list[Pair] = field(default_factory=list)
     labels_apart: Any = None
     radii_apart: Any = None
@@ -48,6 +49,13 @@ def choose_label(table: TypedTable, roles: Roles, spec: str | None) -> None:
     roles.label = one_column(table, spec, "--label")
 
 
+def choose_groups(table: TypedTable, roles: Roles, spec: str | None) -> None:
+    if spec is not None:
+        roles.groups = one_column(table, spec, "--groups")
+        if roles.groups == roles.label:
+            raise ValueError("--groups and --label are the same column. Change one.")
+
+
 def choose_uncertainty(table: TypedTable, roles: Roles, args: Namespace, usual: str | None) -> None:
     """The bars, or the column or array of radii. ``usual`` names the array if no flag does."""
     if (args.eps is not None) + bool(args.eps_column) + gives_bars(args) > 1:
@@ -67,7 +75,7 @@ def choose_features(
     table: TypedTable, roles: Roles, wanted: Sequence[str] = (), drop: Sequence[str] = ()
 ) -> Sequence[int]:
     """The ``wanted`` columns, or else all that have no other part."""
-    taken = {roles.label, roles.radius, *(pair.bar for pair in roles.pairs)} - {None}
+    taken = {roles.label, roles.radius, roles.groups, *(pair.bar for pair in roles.pairs)} - {None}
     taken |= set(many_columns(table, drop, "--drop"))
     columns = many_columns(table, wanted, "--features") if wanted else range(table.width)
     orphans = {pair.bar for pair in roles.pairs if pair.feature is None}

@@ -3,7 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
-from .._certify.counts import count_by_class
+from .._certify.counts import counts_of, placement
+from .._certify.inputs import read_inputs
 from .._certify.model import read_model
 from .._certify.threshold import choose_threshold
 from .._model.solution import Solution
@@ -27,7 +28,9 @@ def run(args: Namespace) -> None:
         model, data.X, data.y, sets, label=label, norm=args.norm, **asked
     )
     stated = (0.0, "l2") if sets is None else (sets, None)
-    _, clean, certified = count_by_class(read_model(model), data.X, data.y, *stated)
+    fitted, X, y, stated_sets, _ = read_inputs(model, data.X, data.y, *stated)
+    placed, truth = placement(fitted, X, stated_sets), fitted.class_indices(y, len(y))
+    clean, certified = counts_of(placed.as_recorded(), truth), counts_of(placed, truth)
     save_model(model, args.out)
     kinds = {"clean": clean} if sets is None else {"clean": clean, "certified": certified}
     reached = {

@@ -18,7 +18,14 @@ from .bars import chosen_bars
 from .columns import among
 from .inputs import FileRows, label_cells, open_file, read_rows
 from .labels import new_labels, review_classes
-from .roles import Roles, choose_features, choose_label, choose_na_values, choose_uncertainty
+from .roles import (
+    Roles,
+    choose_features,
+    choose_groups,
+    choose_label,
+    choose_na_values,
+    choose_uncertainty,
+)
 
 
 class TrainingFile(NamedTuple):
@@ -31,6 +38,7 @@ class TrainingFile(NamedTuple):
 def read_training_file(args: Namespace) -> TrainingFile:
     file, roles = open_file(args, Expected()), Roles()
     choose_label(file, roles, args.label)
+    choose_groups(file, roles, args.groups)
     choose_uncertainty(file, roles, args, "eps")
     roles.features = choose_features(file, roles, args.features, args.drop)
     choose_na_values(file, roles, args)
@@ -90,6 +98,7 @@ def _layout(file: TypedTable, args: Namespace, roles: Roles) -> FileLayout:
         n_columns=file.width,
         features=[file.key(column) for column in roles.features] if has_positions else None,
         label=None if roles.label is None else file.key(roles.label),
+        groups=None if roles.groups is None else file.key(roles.groups),
         radius=None if roles.radius is None or file.names else file.key(roles.radius),
         na_values=tuple(
             (file.key(at), mark) for at in apart for mark in roles.na_values.get(at, ())

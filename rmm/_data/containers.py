@@ -15,7 +15,7 @@ from .alignment import names_of
 from .arrays import as_array, mask_of, row_index
 from .arrow import declared_units, flattened, list_length, series_cells
 from .fits_nulls import masked_table, up_to_nul
-from .typed import Column, ColumnTable, MatrixTable, TypedTable
+from .typed import Column, ColumnTable, MatrixTable, Selection, TypedTable
 
 
 class Container(ABC):
@@ -261,6 +261,17 @@ def typed_table(X: Any) -> TypedTable:
     table.index, table.units = array.index, {at: unit for at, unit in enumerate(units) if unit}
     table.column_labels = array.columns
     return table
+
+
+def table_rows(table: Any, rows: np.ndarray) -> Any:
+    """Some rows of the caller's table, array or set, in a container of the same kind."""
+    from sklearn.utils import _safe_indexing  # public, despite its name
+
+    if isinstance(table, TypedTable):
+        return Selection(table, range(table.width), rows)
+    if container := container_of(table):
+        return container.take(rows)
+    return _safe_indexing(table.tocsr() if is_sparse(table) else table, rows)
 
 
 def array_columns(arrays: Mapping[str, Any]) -> Iterator[Column]:

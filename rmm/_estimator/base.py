@@ -43,7 +43,7 @@ from .training import TrainingSet, check_threshold
 # What a fit leaves, besides the public attributes.
 _OF_THE_FIT = (
     *("_model", "_set_norm", "_proofs", "_file_layout"),
-    *("_digest", "_eps_replaced", "_fitted_with"),
+    *("_digest", "_eps_replaced", "_fitted_with", "_threshold_at_fit"),
 )
 
 
@@ -92,6 +92,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     _file_layout: FileLayout | None = None  # from ``rmm fit``
     _digest: str | None = None  # of the training rows; none is kept on Dask
     _eps_replaced: bool = False  # whether ``fit`` was given other errors than the constructor
+    _threshold_at_fit: float | None = None  # None if the release that fitted it kept no record
     _fitted_with: Mapping[str, str] = MappingProxyType({})  # see ``settings_as_text``
 
     @cached_property
@@ -286,7 +287,7 @@ class BaseRM(ClassifierMixin, BaseEstimator):
             raise
         self._adopt(fit, data.eps, data.header)
         self._digest = None if is_dask(data.X) else digest_of(row_keys(data.X))
-        self._fitted_with = settings_as_text(self)
+        self._fitted_with, self._threshold_at_fit = settings_as_text(self), float(self.threshold)
         for caution in reviewed(self, data, fit, cautions):
             warn(caution)
 

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._certify.accuracy import certified_accuracy
-from .._certify.counts import count_by_class
+from .._certify.counts import certified_counts
 from .._certify.inputs import check_multiple, is_shared, read_inputs, shape_of
 from .._certify.model import best_of, read_model
 from .._data.containers import typed_table
@@ -103,10 +103,10 @@ class RobustScorer:
                 "the model, with standardize=True or features."
             )
         # A training fold may lack a rare class: its held-out rows are then simply wrong.
-        arguments = fitted, X, y, eps, self.norm, sample_weight
+        inputs = read_inputs(fitted, X, y, eps, self.norm, sample_weight, scale=self.scale)
         if self.metric not in BY_CLASS:
-            return certified_accuracy(read_inputs(*arguments, scale=self.scale), allow_unseen=True)
-        counts = count_by_class(*arguments, scale=self.scale, allow_unseen=True).certified
+            return certified_accuracy(inputs, allow_unseen=True)
+        counts = certified_counts(inputs)
         if self.metric == "certified_f1":
             return float(counts.f1[counts.rows + counts.intruders > 0].mean())
         return float(counts.recall[counts.rows > 0].mean())

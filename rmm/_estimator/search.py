@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
-from sklearn.model_selection import check_cv
 from tqdm import tqdm
 
+from .._certify.groups import group_codes, splitter
 from .._data.alignment import check_row_order
 from .._data.arrays import row_index
 from .._data.validation import as_text, check_flag, check_positive
@@ -52,7 +52,8 @@ class RMClassifierCV(BaseRM):
         scikit-learn's names. Among candidates that tie, the higher certified accuracy wins, then
         the higher clean accuracy, then the first in the grid.
     cv : int, splitter or iterable of splits, default=5
-        As in ``GridSearchCV``: a number means stratified folds, not shuffled.
+        As in ``GridSearchCV``: a number means stratified folds, not shuffled. They keep
+        whole any ``groups`` that ``fit`` is given.
     n_jobs : int, optional
         How many fits run at once; -1 means one for each core.
     progress : bool, default=False
@@ -169,7 +170,7 @@ class RMClassifierCV(BaseRM):
         eps : float, array-like of shape (n,), (1, p) or (n, p), or a set, optional
             Replaces the constructor's eps, or ``errors``. 1-D always means a radius per row.
         groups : array-like of shape (n,), optional
-            For splitters such as ``GroupKFold``.
+            Rows that a fold must keep together, such as one patient's visits.
 
         Returns
         -------
@@ -192,7 +193,8 @@ class RMClassifierCV(BaseRM):
         self._check_whole(data)
         labels = as_text(data.y)
         check_row_order(row_index(groups), row_index(X), "groups")
-        splits = list(check_cv(self.cv, labels, classifier=True).split(data.X, labels, groups))
+        folds = splitter(self.cv, group_codes(groups, len(labels)))
+        splits = list(folds.split(data.X, labels, groups))
         splits = [tuple(np.arange(len(labels))[rows] for rows in split) for split in splits]
         _check_splits(splits, data)
 

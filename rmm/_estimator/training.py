@@ -7,12 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing  # public, despite its name
 
-from .._data.containers import container_of
 from .._data.header import Header
 from .._data.numbers import as_labelled
-from .._data.typed import Selection, TypedTable
 from .._data.validation import check_real
 from .._model.sets import Set
 from .._support.messages import Message, Option
@@ -37,13 +34,6 @@ class TrainingSet:
         weights = None if self.weights is None else self.weights[rows]
         parts = self.X[rows], self.y[rows], self.eps[rows], weights
         return TrainingSet(*parts, self.header, self.pairwise)
-
-    def table_rows(self, rows: Indices) -> Any:
-        """These rows of the caller's table, as scikit-learn would hand them to a scorer."""
-        if isinstance(self.table, TypedTable):
-            return Selection(self.table, range(self.table.width), rows)
-        container = container_of(self.table)
-        return container.take(rows) if container else _safe_indexing(self.table, rows)
 
 
 def check_not_bars(sample_weight: Any) -> None:

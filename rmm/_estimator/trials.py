@@ -10,6 +10,7 @@ import numpy as np
 
 from .._api.path import walk
 from .._certify.verdicts import verdicts
+from .._data.containers import table_rows
 from .._data.header import Header
 from .._support.errors import UnmappableError
 from .._support.types import Indices
@@ -75,7 +76,7 @@ class Trials:
         held, answers = self.data.take(test), {}
         shown, header = held.X, Header()
         if self.scorer is not None and self.data.table is not None:  # the model knows its table
-            shown, header = self.data.table_rows(test), self.data.header
+            shown, header = table_rows(self.data.table, test), self.data.header
             if header.names:
                 model.feature_names_in_ = np.array(header.names, dtype=object)
 

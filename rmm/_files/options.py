@@ -46,6 +46,7 @@ class FileLayout:
     n_columns: int
     features: list[int] | None = None  # None: they have names, or are all the columns
     label: str | int | None = None  # None: kept apart from the columns, or not known
+    groups: str | int | None = None  # of --groups
     radius: int | None = None  # one that has a name is the model's ``errors``
     na_values: tuple[tuple[str | int, str], ...] = ()  # what means missing in those two columns
     label_array: str | None = None  # in an NPZ file

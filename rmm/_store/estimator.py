@@ -56,6 +56,7 @@ def estimator_file(model: Any) -> ClassifierFile:
         digest=model._digest,
         eps_replaced=model._eps_replaced,
         fitted_with=changed_settings(model),
+        threshold_at_fit=model._threshold_at_fit,
     )
     if isinstance(model, RMClassifier):
         return file
@@ -84,6 +85,7 @@ def read_estimator(file: ClassifierFile) -> RMClassifier | RMClassifierCV:
         _read_search(model, file.search)
     _check_settings(model)
     model._digest, model._eps_replaced = file.digest, file.eps_replaced
+    model._threshold_at_fit = file.threshold_at_fit
     model._fitted_with = settings_as_text(model) | file.fitted_with
     if model.eps is not None:
         stated = as_set(model.eps, chosen(model.norm))

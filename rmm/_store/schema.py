@@ -142,6 +142,7 @@ class ClassifierFile(ModelFile, kw_only=True, tag="RMClassifier"):
     digest: str | None = None  # of the training rows
     eps_replaced: bool = False
     fitted_with: dict[str, str] = {}
+    threshold_at_fit: float | None = None
 
 
 class SearchFile(ClassifierFile, kw_only=True, tag="RMClassifierCV"):
