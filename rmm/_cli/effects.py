@@ -47,7 +47,7 @@ def print_learned(learned: dict[str, list[dict[str, Any]]], model: Any) -> None:
         print_table(rows, endings=["term", *(line["term"] for line in lines)])
         if (fitted := read_model(model)).n_classes > 2:
             each = "pair of classes" if isinstance(fitted, OneVsOneModel) else "class"
-            count = len(lines) - len(fitted.weights)
+            count = len(lines) - len(fitted.intercepts)
             print(f"\n--rules bounds the list of each {each}. There are {count:,} rules in all.")
 
 

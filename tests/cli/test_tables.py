@@ -76,6 +76,17 @@ def test_the_summary_names_the_callers_columns_or_the_rules(run):
     assert summary["terms"][0]["term"] in run(f"{TABLE} {BARS} --rules").out
 
 
+@pytest.mark.parametrize(("scheme", "each"), [("ovo", "pair of classes"), ("ovr", "class")])
+def test_rules_of_several_classes_say_what_bounds_them(run, scheme, each):
+    table = pd.read_csv(CLINIC)[["age"]].assign(noise=np.arange(120) % 7)
+    table.assign(third=pd.qcut(table.age, 3, False)).to_csv("bare.csv", header=False, index=False)
+    flags = f"--no-header --label last --rules 2 --multi-class {scheme} --out m.json"
+    out = run(f"fit bare.csv {flags}").out
+    count = len(rmm.terms(rmm.load_model("m.json"))) - 3
+    assert f"--rules bounds the list of each {each}. There are {count} rules in all." in out
+    assert "`column 1` > " in out
+
+
 def test_a_file_without_names_takes_positions(run):
     table = pd.read_csv(CLINIC).drop(columns=["dose", "dose_err"])
     table.to_csv("bare.csv", header=False, index=False)
