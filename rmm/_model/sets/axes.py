@@ -14,6 +14,9 @@ from ..._support.types import Floats, Indices
 from .norm import Norm
 
 
+_IN_CACHE = 2**15  # entries of a temporary array
+
+
 class Axes(ABC):
     """m maps from k coordinates to the p features: m is 1 if ``shared``, and n if not."""
 
@@ -194,7 +197,10 @@ class CellBars(_Diagonal):
         return isinstance(self.rows, ArrayRows) and not (self.bars[:8].any() or self.bars.any())
 
     def reach(self, norm: Norm, w: Floats) -> Floats:
-        return self.rows.dot(np.abs(w)) if norm.separable else super().reach(norm, w)
+        if norm.separable:
+            return self.rows.dot(np.abs(w))
+        blocks = np.array_split(self.bars, 1 + self.bars.size // _IN_CACHE)
+        return np.concatenate([norm.dual(block * w) for block in blocks])
 
     def total_width(self, norm: Norm, p: int, weights: Floats) -> Floats:
         return self.rows.weighted_sum(weights) * norm.axis_reach(p)

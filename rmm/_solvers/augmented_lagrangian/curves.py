@@ -55,6 +55,10 @@ class Curves(ABC):
         """Σ_i w, for some rows of the table or sums of them."""
 
     @abstractmethod
+    def _gram(self, rows: Floats, w: Floats, features: Indices) -> Floats:
+        """The sum of (Σ_i w)(Σ_i w)ᵀ over some rows of the table, on these features."""
+
+    @abstractmethod
     def _matrix(self, row: Floats, features: Indices) -> Floats:
         """Σ_i on these features, which may repeat."""
 
@@ -87,10 +91,10 @@ class Curves(ABC):
             if change <= _STALE**2 * size and shift <= _STALE * weights.sum():
                 return known.hessian
         ids = np.flatnonzero(weights)
-        rows = self._table[ids]
-        along = self._times(rows, w).take(features, axis=1)
-        along *= (np.sqrt(weights[ids]) / self._sizes[ids])[:, None]
-        hessian = self._matrix(total := weights[ids] @ rows, features) - along.T @ along
+        rows = self._table.take(ids, axis=0)
+        total = weights[ids] @ rows
+        rows *= (np.sqrt(weights[ids]) / self._sizes[ids])[:, None]
+        hessian = self._matrix(total, features) - self._gram(rows, w, features)
         self._known = _Known(weights, w, features.copy(), total, hessian)
         return hessian
 
@@ -123,7 +127,7 @@ class Curves(ABC):
 
 class _DiagonalCurves(Curves):
     def _tabulate(self, sets: Uncertainty) -> Floats:
-        bars = sets.axes.widths(sets.norm, sets.n_features)
+        bars = sets.axes.as_rows(sets.norm, sets.n_features).whole()
         return np.square(np.broadcast_to(bars, (len(bars), sets.n_features)))
 
     def _pair(self, a: Floats, b: Floats) -> Floats:
@@ -131,6 +135,11 @@ class _DiagonalCurves(Curves):
 
     def _times(self, rows: Floats, w: Floats) -> Floats:
         return rows * w
+
+    def _gram(self, rows: Floats, w: Floats, features: Indices) -> Floats:
+        if 2 * len(features) < len(w):
+            rows, w, features = rows[:, features], w[features], np.arange(len(features))
+        return (rows.T @ rows * np.outer(w, w))[np.ix_(features, features)]
 
     def _matrix(self, row: Floats, features: Indices) -> Floats:
         return row[features] * (features == features[:, None])
@@ -153,6 +162,10 @@ class _DenseCurves(Curves):
         products = np.zeros((len(rows), len(w)))
         products[:, : self._q] = (rows.reshape(-1, self._q) @ w[: self._q]).reshape(-1, self._q)
         return products
+
+    def _gram(self, rows: Floats, w: Floats, features: Indices) -> Floats:
+        along = self._times(rows, w).take(features, axis=1)
+        return along.T @ along
 
     def _matrix(self, row: Floats, features: Indices) -> Floats:
         places = np.minimum(features, self._q)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -44,12 +45,13 @@ class Multipliers(ABC):
 
     def follow(self, path: Path, slope: float, bend: float, longest: float) -> float:
         """``advance``, along any path."""
-        first_rate = path(0.0)[1]
+        path = lru_cache(maxsize=1)(path)  # the search usually ends where it last looked
+        first_gains = self.alpha * path(0.0)[1]
 
         def derivatives(length: float) -> tuple[float, float]:
             shift, rate, concavity = path(length)
             alpha, curvatures = self.probe(shift)
-            here = slope + length * bend + float((self.alpha * first_rate - alpha * rate).sum())
+            here = slope + length * bend + float((first_gains - alpha * rate).sum())
             return here, bend + float((curvatures * rate) @ rate + alpha @ concavity)
 
         length = find_root(derivatives, -_FLAT * slope, furthest=longest)
