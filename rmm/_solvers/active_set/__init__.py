@@ -33,4 +33,5 @@ def candidates(
         yield from block_pivots.solve(problem, budget)
         if budget.used and budget.exhausted:
             return
-    yield from working_rows.solve_hard(problem, ActiveSet((n, p), problem.fit_intercept), budget)
+    core = ActiveSet((n, p), problem.fit_intercept)
+    yield from working_rows.solve_hard(problem, core, budget, start)

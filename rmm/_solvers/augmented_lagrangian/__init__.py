@@ -14,7 +14,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._certificate.dual import feasible
 from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
@@ -22,7 +21,7 @@ from ..._support.types import Floats
 from ..costs import SMALL
 from ..reductions import working_rows
 from ..reductions.starts import THINNING, sample_of, usable
-from .rounds import Rounds
+from .rounds import WARM_WIDTH, Rounds
 
 _AIM = 1e-4  # of ``tol``, since a gap g fixes w only to √g
 _FINEST = 1e-13  # a gap that float64 can still show
@@ -33,6 +32,7 @@ _SMALLEST_SAMPLE = 2000  # rows; a smaller one saves less than its rounds cost
 _SAMPLE_GAP = 0.1  # for a sample that only gives the rounds their start
 _AMPLE = 500  # rows a column, in a sample whose answer is as near as that of a similar problem
 _ALIKE = 1.5  # a factor by which C may differ and yet move few rows across the hinge
+_LEAP = 1.5  # a factor on its objective, beyond which a start was measured to cost time
 _DOUBT = 0.25  # about how far the margins of a similar problem are from this one's
 _BAND_SHARE = 4  # rows away from the hinge are set aside once one in this many is near it
 _MOST_COPIED = 2**21  # entries of X in such a band
@@ -61,9 +61,12 @@ def candidates(
             value = loss.objective(problem.penalty, w, margins)
             if not loss.hard and not value < constant(problem).nominal:
                 w = None  # a start that is worse than none
-            elif _same_costs(problem, start):
-                alpha = feasible(problem, np.arange(problem.shape[0]), start.alpha)
-                answer = _Bands(problem, goal, tol, budget).finish_from(w, margins, _DOUBT)
+            elif (same_costs := _same_costs(problem, start)) and value > _LEAP * start.alpha.sum():
+                w = None  # its own objective was below Σα, so the problem is another altogether
+            elif same_costs:
+                alpha = np.minimum(start.alpha, loss.most_alpha)
+                bands = _Bands(problem, goal, tol, budget)
+                answer = bands.finish_from(Candidate(w, alpha), margins, _DOUBT)
         answer = answer or _solve(problem, goal, tol, budget, w, alpha=alpha)
     yield from _with_exact_zeros(problem, answer)
     yield answer
@@ -109,20 +112,19 @@ def _solve(
         ample = bands.open and doubt < 2 * _DOUBT
         gap = p * THINNING / n if ample else _SAMPLE_GAP
         w = _solve(sample_of(problem)[1], gap, gap, budget, None).w
-        if (
-            ample
-            and w is not None
-            and (answer := bands.finish_from(w, _margins(problem, w), doubt))
-        ):
-            return answer
+        if ample and w is not None:
+            margins = _margins(problem, w)
+            guess = Candidate(w, problem.costs * np.clip(0.5 + (1 - margins) / WARM_WIDTH, 0, 1))
+            if answer := bands.finish_from(guess, margins, doubt):
+                return answer
     rounds = Rounds(problem, w if w is not None and w.any() else None, width, alpha)
     with suppress(np.linalg.LinAlgError):
         for _ in range(_MOST_ROUNDS):
-            w = rounds.run(goal, budget)
+            reached = rounds.run(goal, budget)
             idle = rounds.waited >= _PATIENCE and rounds.least < tol / 2
             if not rounds.least > goal or budget.exhausted or idle or rounds.is_stalled(budget):
                 break
-            if answer := bands.finish(w, rounds.margins, rounds.undecided, rounds.width / 2):
+            if answer := bands.finish(reached, rounds.margins, rounds.undecided, rounds.width / 2):
                 return answer
             rounds.prepare(goal)
     return rounds.best()
@@ -136,17 +138,17 @@ class _Bands:
         loss = problem.loss
         self.open = not loss.hard and not loss.smooth and problem.shape[0] > SMALL[0]
 
-    def finish_from(self, w: Floats, margins: Floats, doubt: float) -> Candidate | None:
+    def finish_from(self, start: Candidate, margins: Floats, doubt: float) -> Candidate | None:
         """``finish``, from an answer whose margins may be off by ``doubt``."""
         near = int(np.count_nonzero(np.abs(margins - 1) < doubt / 2))
-        return self.finish(w, margins, near, None)
+        return self.finish(start, margins, near, WARM_WIDTH)
 
     def finish(
-        self, w: Floats, margins: Floats, near: int, width: float | None
+        self, start: Candidate, margins: Floats, near: int, width: float
     ) -> Candidate | None:
         """The answer, if ``near``, the number of rows in doubt, is small enough to be worth it."""
         problem, (n, p) = self._problem, self._problem.shape
-        size = 2 * near + 4 * int(np.count_nonzero(w)) + 100
+        size = 2 * near + 4 * int(np.count_nonzero(start.w)) + 100
         most = min(n // _BAND_SHARE, _MOST_COPIED // p)
         if not self.open or size > most:
             return None
@@ -155,17 +157,12 @@ class _Bands:
             if size + inside > _HELD_SHARE * n:
                 return None
             size = max(size, inside // 2)  # all those are held, so a second band would cost more
-        self.open, self._w, self._width = False, w, width
+        self.open, self._width = False, width
         most = n // 2 if problem.sets.is_additive else n - 1
-        return next(
-            working_rows.solve_soft(
-                problem, margins, size, most, self._exact, self._tol, self._budget
-            ),
-            None,
+        bands = working_rows.solve_soft(
+            problem, start, margins, size, most, self._exact, self._budget
         )
+        return next(bands, None)
 
-    def _exact(self, problem: Problem, tol: float, budget: Budget) -> Candidate:
-        answer = _solve(problem, self._goal, tol, budget, self._w, self._width)
-        assert answer.w is not None
-        self._w = answer.w
-        return answer
+    def _exact(self, band: Problem, start: Candidate) -> Candidate:
+        return _solve(band, self._goal, self._tol, self._budget, start.w, self._width, start.alpha)

@@ -19,7 +19,7 @@ from . import kernels
 
 _FOR_CENTRE = 16  # rows whose median is taken as the centre
 _BATCH = 2**21  # entries read from X at a time
-_FEW = 16  # where at most one α in this many has changed, only those rows are read
+_FEW = 5  # where at most one α in this many has changed, only those rows are read
 _MOST_COPIED = 2**20  # entries of X
 
 

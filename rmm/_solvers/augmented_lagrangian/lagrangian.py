@@ -22,6 +22,7 @@ _SHARPER = 30.0  # the most that the reach's corner sharpens in one round
 # From which slots are free, and the others' steps, to the best whole step.
 _Solve = Callable[[np.ndarray, Floats], Floats]
 
+_SLOTS_A_ROW = 1.2  # beyond this, the system in the rows is the cheaper to factor
 _SMALL = 100  # slots, up to which plain loops beat the cost of calling LAPACK
 
 
@@ -169,7 +170,7 @@ def direction(
 
 
 def _has_few_slots(B: Floats) -> bool:
-    return len(B) <= max(2 * B.shape[1], _SMALL // 2)
+    return len(B) <= max(_SLOTS_A_ROW * B.shape[1], _SMALL // 2)
 
 
 def _by_slots(hessian: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:

@@ -26,8 +26,7 @@ _FEWEST = 30  # columns that a round may add, or else as many as are in use
 _CHEAP = 2**15  # entries: so many columns cost less than a round does
 _CURVED_ROWS = 256  # a curved reach has a dense Hessian, so a column costs at least this many rows
 _COLD_WIDTH = 2.0  # of the margins over which α rises from 0 to C, at first
-_WARM_WIDTH = 0.1  # the same, from the answer to a similar problem
-_ANCHORED_WIDTH = 0.5  # and from its multipliers too, which then do the work of a large σ
+WARM_WIDTH = 0.1  # the same, from the answer to a similar problem
 _EASING = 4.0  # by which σ falls after two rounds in a row that did not finish
 _MOST_STALLS = 6  # such rounds in a row, after which easing is taken not to help
 _MOST_CURVED = 600  # weights in use under a curved reach, whose Hessian is dense, if rows are fewer
@@ -59,9 +58,7 @@ class Rounds:
     ) -> None:
         """``width`` is the C/σ that led to ``w``, and ``alpha`` its multipliers, if known."""
         (n, p), sets, warm = problem.shape, problem.sets, w is not None
-        self.width = (
-            (width or (_WARM_WIDTH if alpha is None else _ANCHORED_WIDTH)) if warm else _COLD_WIDTH
-        )
+        self.width = (width or WARM_WIDTH) if warm else _COLD_WIDTH
         w, self._curves = np.zeros(p) if w is None else w, None
         if not sets.is_separable and not sets.is_zero:  # the columns then hold only the scores
             self._curves = Curves.of(sets, w, _ROUNDING * min(1, self.width) ** 2)
@@ -87,8 +84,8 @@ class Rounds:
         self.gap = self.least = np.inf
         self._best = w, self._multipliers.alpha, _ROUNDING
 
-    def run(self, goal: float, budget: Budget) -> Floats:
-        """Minimise on the working set, and check all columns: the weights."""
+    def run(self, goal: float, budget: Budget) -> Candidate:
+        """Minimise on the working set, and check all columns."""
         problem, multipliers = self._problem, self._multipliers
         # A gain is the square of a gradient, so one below goal² seldom shows in the gap. It can
         # under a large C, where the curvature is high, and then the gap stops falling.
@@ -109,7 +106,7 @@ class Rounds:
         if not self.gap > self.least:
             rounding = self._curves.rounding if self._curves else 0.0
             self.least, self._best = self.gap, (w, multipliers.alpha, rounding)
-        return w
+        return Candidate(w, multipliers.alpha)
 
     def best(self) -> Candidate:
         w, alpha, rounding = self._best
@@ -121,8 +118,9 @@ class Rounds:
 
     @property
     def undecided(self) -> int:
-        """How many rows have an α strictly within its range."""
-        return int(np.count_nonzero(self._multipliers.curvatures))
+        """How many rows are so near to the hinge that they may yet end on either side of it."""
+        is_near = np.abs(self.margins - 1) < self.width
+        return int(np.count_nonzero(is_near | (self._multipliers.curvatures > 0)))
 
     def is_stalled(self, budget: Budget) -> bool:
         """Whether another solver had better try."""

@@ -37,7 +37,7 @@ def candidates(
     problem: Problem, tol: float, budget: Budget, start: Candidate | None
 ) -> Iterator[Candidate]:
     if problem.loss.hard and problem.constraints is None:  # the working rows rescale w
-        yield from working_rows.solve_hard(problem, InteriorCore(problem, tol), budget)
+        yield from working_rows.solve_hard(problem, InteriorCore(problem, tol), budget, start)
     else:
         yield solve_whole(problem, tol, budget)
 

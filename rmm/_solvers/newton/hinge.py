@@ -30,7 +30,7 @@ _RETRY = 20  # an exact finish that failed is tried again from a band this many 
 _PATIENCE = 9  # steps on streamed rows, after which any band that can be held is tried
 _WORST_CONDITION = 5  # C‖x‖²p/n: beyond this, pivots were measured to need too many rounds
 _SPARE_ROWS = 400  # beyond 2p: more rows than this to pivot on are too many
-_LEAST_EFFORT, _EFFORT_PER_GRAM = 2e7, 4  # multiplications, about an interior-point solve's time
+_LEAST_EFFORT, _EFFORT_PER_GRAM = 2e7, 8  # multiplications, about an interior-point solve's time
 _WIDEST = 1.5  # at w = 0 every row is then in the band
 
 
@@ -47,6 +47,12 @@ def solve(
     pivots = pivots and typical_curvature(problem)[0] * p * p <= _WORST_CONDITION * n
     point, width = _from_earlier(problem, start) or _from_sample(problem, budget)
     path, tried = Path(problem, point, width, tol), np.inf
+
+    def finish(rows: int, by_pivots: bool) -> Iterator[Candidate]:
+        exact = partial(_solve_band, by_pivots=by_pivots, tol=tol, budget=budget)
+        start = path.candidate()
+        return working_rows.solve_soft(problem, start, path.margins, rows, most, exact, budget)
+
     for count in range(_MOST_STEPS):
         if budget.exhausted or path.width < 1e-12:
             break
@@ -57,24 +63,22 @@ def solve(
             yield path.candidate()
         room = most if streamed and count >= _PATIENCE else size
         if path.width < tried / _RETRY and (wanted := 2 * path.undecided()) <= room:
-            exact = partial(_solve_band, path) if pivots and tried == np.inf else solve_whole
-            tried, rows = path.width, max(size, 2 * wanted // 3)
-            yield from working_rows.solve_soft(
-                problem, path.margins, rows, most, exact, tol, budget
-            )
+            yield from finish(max(size, 2 * wanted // 3), pivots and tried == np.inf)
+            tried = path.width
     yield path.candidate()
     if tried == np.inf:
-        yield from working_rows.solve_soft(
-            problem, path.margins, size, most, solve_whole, tol, budget
-        )
+        yield from finish(size, by_pivots=False)
 
 
-def _solve_band(path: Path, part: Problem, tol: float, budget: Budget) -> Candidate:
+def _solve_band(
+    part: Problem, start: Candidate, by_pivots: bool, tol: float, budget: Budget
+) -> Candidate:
     """Pivots from the path's α usually beat the interior-point method, which starts cold."""
-    (n, p), alpha = part.shape, path.alpha_on(part)
-    if has_primal_map(part) and core_size(part, alpha) <= 2 * p + _SPARE_ROWS:
+    assert start.w is not None
+    n, p = part.shape
+    if by_pivots and has_primal_map(part) and core_size(part, start.alpha) <= 2 * p + _SPARE_ROWS:
         effort = _LEAST_EFFORT + _EFFORT_PER_GRAM * n * p * p
-        for candidate in finished(part, alpha, path.point.offset, effort, budget):
+        for candidate in finished(part, start.alpha, part.best_intercept(start.w), effort, budget):
             return candidate
     return solve_whole(part, tol, budget)
 

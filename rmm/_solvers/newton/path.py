@@ -83,10 +83,6 @@ class Path:
     def candidate(self) -> Candidate:
         return Candidate(self.point.w, self._costs * _shares(self.margins, self.width))
 
-    def alpha_on(self, part: Problem) -> Floats:
-        """The multipliers that the iterate gives to other rows, such as means of these."""
-        return part.costs * _shares(part.margins(self.point.w, self.point.offset), self.width)
-
     def step(self) -> bool:
         """One damped step; on streamed rows, one pass if the full step is good and two if not.
 

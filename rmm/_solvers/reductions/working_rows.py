@@ -1,6 +1,7 @@
 """Solve on a working set of rows, and add those that the answer leaves on the wrong side.
 
-Under the hard margin it starts as a sample, and gains the rows of least margin.
+Under the hard margin it starts as a sample, or as the rows that are nearest to an earlier
+classifier, and gains the rows of least margin.
 
 Under the hinge it is a band about the margin of a classifier that is already close. Rows well
 outside have no loss. Rows well inside have a loss that is linear in them, so each class's are
@@ -22,9 +23,9 @@ from ..._model.problem import Problem
 from ..._rows.rows import ArrayRows
 from ..._support.budget import Budget
 from ..._support.types import Floats, Indices, Matrix
-from .starts import sample_of
+from .starts import sample_of, usable
 
-Exact: TypeAlias = Callable[[Problem, float, Budget], Candidate]  # solves a problem of few rows
+Exact: TypeAlias = Callable[[Problem, Candidate], Candidate]  # solves few rows, from a start
 _Lowest = tuple[Indices, Floats, Matrix]
 
 _THINNING = 14  # one row in this many is in a hard margin's sample
@@ -46,9 +47,11 @@ class Core(Protocol):
     def candidate(self, n: int, w: Floats | None) -> Candidate: ...  # w: in place of its own
 
 
-def solve_hard(problem: Problem, core: Core, budget: Budget) -> Iterator[Candidate]:
+def solve_hard(
+    problem: Problem, core: Core, budget: Budget, start: Candidate | None
+) -> Iterator[Candidate]:
     n = problem.shape[0]
-    _feed(problem, np.arange(n), core, budget)
+    _feed(problem, np.arange(n), core, budget, _nearest_rows(problem, start))
     separates = not core.stuck and core.margin > core.slack
     yield core.candidate(n, _at_unit_margin(core)[0] if separates else None)
 
@@ -59,15 +62,35 @@ def _at_unit_margin(core: Core) -> tuple[Floats, float]:
     return core.w / level, core.b / level
 
 
-def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
+def _nearest_rows(problem: Problem, start: Candidate | None) -> Indices | None:
+    """The rows of least margin under an earlier classifier, if it all but separates these."""
     n, p = problem.shape
-    if n <= max(1000, 30 * p) and not problem.rows.streamed:
+    if _is_one_batch(problem) or problem.rows.streamed or (w := usable(problem, start)) is None:
+        return None
+    margins = problem.margins(w, problem.best_intercept(w))
+    if np.count_nonzero(margins <= 0) > p:
+        return None
+    ids = smallest(margins, p + 2)
+    return ids if not problem.fit_intercept or np.ptp(problem.signs[ids]) else None
+
+
+def _is_one_batch(problem: Problem) -> bool:
+    return problem.shape[0] <= max(1000, 30 * problem.shape[1]) and not problem.rows.streamed
+
+
+def _feed(
+    problem: Problem, ids: Indices, core: Core, budget: Budget, first: Indices | None = None
+) -> None:
+    """Begin with the rows ``first``, or else with a sample."""
+    n, p = problem.shape
+    if _is_one_batch(problem):
         core.absorb(problem, ids, budget)
         return
-    chosen, sample = sample_of(problem, max(n // _THINNING, 6 * p))
+    size = max(n // _THINNING, 6 * p)
+    chosen, sample = sample_of(problem, size) if first is None else (first, problem.part(first))
     _feed(sample, ids[chosen], core, budget)
     # A sample's answer is violated by about p rows in every sample's worth of the rest.
-    count = int(max(200, 3 * p * n / len(chosen)))
+    count = int(max(200, 3 * p * n / max(size, len(chosen))))
     if problem.rows.streamed:
         count = max(len(chosen), 2 * p)  # passes are the cost, so take all that may be held
     while not core.stuck and core.margin > core.slack and not budget.exhausted:
@@ -84,14 +107,17 @@ def _feed(problem: Problem, ids: Indices, core: Core, budget: Budget) -> None:
 
 def solve_soft(
     problem: Problem,
+    candidate: Candidate,
     margins: Floats,
     size: int,
     most: int,
     exact: Exact,
-    tol: float,
     budget: Budget,
 ) -> Iterator[Candidate]:
-    """Start from the ``size`` rows with margins nearest to 1; give up beyond ``most`` rows."""
+    """Hold the ``size`` rows whose ``margins`` under the candidate are nearest to 1, and then more.
+
+    It gives up beyond ``most`` rows.
+    """
     distance = np.abs(margins - 1)
     band = _Band(problem, inside=(margins < 1) & problem.sets.is_additive)
     wanted = smallest(distance, size)
@@ -104,7 +130,7 @@ def solve_soft(
         wanted = np.union1d(wanted, nearest)
     while len(band.ids) + len(wanted) <= most and not budget.exhausted:
         band.add(wanted)
-        candidate, b = band.solve(exact, tol, budget)
+        candidate, b = band.solve(exact, candidate)
         assert candidate.w is not None
         margins = problem.margins(candidate.w, b)
         wrong = (band.inside != (margins < 1)) & (np.abs(margins - 1) > _ON_THE_HINGE)
@@ -146,7 +172,7 @@ class _Band:
         self.ids = np.concatenate([self.ids, ids])
         self._blocks.append(block)
 
-    def solve(self, exact: Exact, tol: float, budget: Budget) -> tuple[Candidate, float]:
+    def solve(self, exact: Exact, start: Candidate) -> tuple[Candidate, float]:
         """The relaxation's answer, spread back over all rows, and its intercept."""
         problem, k = self._problem, len(self.ids)
         assert self._sums is not None
@@ -163,7 +189,7 @@ class _Band:
             else problem.sets.held(self.ids),
             loss=problem.loss.with_costs(costs),
         )
-        answer = exact(reduced, tol, budget)
+        answer = exact(reduced, Candidate(start.w, np.append(start.alpha[self.ids], costs[k:])))
         assert answer.w is not None
         held = Candidate.on_rows(self.ids, answer.alpha[:k], answer.moves, problem.shape[0])
         alpha = held.alpha + answer.alpha[k:] @ shares
