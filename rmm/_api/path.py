@@ -57,8 +57,9 @@ def solve_path(X: Any, y: Any, eps: Any, scales: Any = 20, **options: Any) -> di
         The multiples of eps, or how many to space evenly from 0 to 1. If the hard margin has no
         classifier at 1, they are spaced up to 99% of the largest multiple that has one.
     **options
-        Those of ``solve_rm``. ``max_iter`` and ``time_limit`` limit each solve, ``warm_start``
-        starts the first, and ``progress=True`` shows a bar that counts the multiples.
+        Those of ``solve_rm``. ``max_iter`` and ``time_limit`` limit each solve, and
+        ``progress=True`` shows a bar that counts the multiples. ``warm_start`` starts the first
+        solve, which is at the least multiple under the hard margin and else at the largest.
 
     Returns
     -------
@@ -101,7 +102,10 @@ def solve_path(X: Any, y: Any, eps: Any, scales: Any = 20, **options: Any) -> di
         return solution
 
     path: dict[float, Solution] = {}
-    with tqdm(multiples, desc="Solving", unit="multiple", disable=is_quiet) as counted:
+    # Large sets leave few weights, which are quick to find and to add to. But they may leave no
+    # hard margin at all, and then the first that does so rules out the rest.
+    order = multiples if posed.problem.loss.hard else multiples[::-1]
+    with tqdm(order, desc="Solving", unit="multiple", disable=is_quiet) as counted:
         for scale, outcome in walk(counted, solve, first):
             if isinstance(outcome, Solution):
                 path[scale] = outcome
@@ -114,8 +118,8 @@ def solve_path(X: Any, y: Any, eps: Any, scales: Any = 20, **options: Any) -> di
                 cautions[RMWarning] = dict.fromkeys(larger, outcome)
                 break
     for kind, by_scale in cautions.items():
-        warn(_at_multiples(by_scale, path), kind)
-    return path
+        warn(_at_multiples(dict(sorted(by_scale.items())), path), kind)
+    return dict(sorted(path.items()))
 
 
 def _listed(scales: Any) -> list[float]:

@@ -55,6 +55,23 @@ def warm_start(folder: Path | None, toy: bool) -> Iterator[Ratio]:
         yield Ratio(f"MNIST 3 against 8, from eps = 0 to {eps}", warm, "no warm start", cold, 1.3)
 
 
+def path(folder: Path | None, toy: bool) -> Iterator[Ratio]:
+    def against_separate_solves(name: str, X: Any, y: Any, eps: Any, **options: Any) -> Ratio:
+        def separately() -> list[rmm.Solution]:
+            return [rmm.solve_rm(X, y, scale * eps, **options) for scale in np.linspace(0, 1, 30)]
+
+        ours = seconds(partial(rmm.solve_path, X, y, eps, 30, **options))
+        work = f"solve_path, 30 multiples, {name}"
+        return Ratio(work, ours, "30 separate solves", seconds(separately), 0.7)
+
+    for make in (workloads.overlapping, workloads.separable):
+        data = make(*((200, 5) if toy else (20_000, 100)))
+        yield against_separate_solves(make.__name__, data.X, data.y, data.eps, C=data.C)
+    images, rows = public_data.mnist(folder, (3, 8)), slice(100 if toy else 3000)
+    options = {"C": 1, "norm": "linf", "fit_intercept": True}
+    yield against_separate_solves("MNIST", images.X[rows], images.y[rows], 0.1, **options)
+
+
 def time_limit(folder: Path | None, toy: bool) -> Iterator[Ratio]:
     data = workloads.boxes(*((200, 5) if toy else (20_000, 300)))
 
@@ -130,7 +147,7 @@ def rules_memory(folder: Path | None, toy: bool) -> Iterator[Ratio]:
 
 CASES = {
     case.__name__.replace("_", "-"): case
-    for case in (warm_start, time_limit, sparse_text, explain, classes, rules_memory)
+    for case in (warm_start, path, time_limit, sparse_text, explain, classes, rules_memory)
 }
 
 
