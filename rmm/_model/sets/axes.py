@@ -13,7 +13,6 @@ from ..._support.memory import require_memory
 from ..._support.types import Floats, Indices
 from .norm import Norm
 
-
 _IN_CACHE = 2**15  # entries of a temporary array
 
 

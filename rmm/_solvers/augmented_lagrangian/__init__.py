@@ -61,12 +61,14 @@ def candidates(
             value = loss.objective(problem.penalty, w, margins)
             if not loss.hard and not value < constant(problem).nominal:
                 w = None  # a start that is worse than none
-            elif (same_costs := _same_costs(problem, start)) and value > _LEAP * start.alpha.sum():
-                w = None  # its own objective was below Σα, so the problem is another altogether
-            elif same_costs:
+            elif _same_costs(problem, start):
                 alpha = np.minimum(start.alpha, loss.most_alpha)
-                bands = _Bands(problem, goal, tol, budget)
-                answer = bands.finish_from(Candidate(w, alpha), margins, _DOUBT)
+                # With no penalty subtracted, the dual is above the objective that the start had.
+                if value > _LEAP * loss.lower_bound(problem.penalty, alpha, 0.0, 0.0, 0.0):
+                    w = alpha = None
+                else:
+                    bands = _Bands(problem, goal, tol, budget)
+                    answer = bands.finish_from(Candidate(w, alpha), margins, _DOUBT)
         answer = answer or _solve(problem, goal, tol, budget, w, alpha=alpha)
     yield from _with_exact_zeros(problem, answer)
     yield answer

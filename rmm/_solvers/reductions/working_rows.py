@@ -64,7 +64,7 @@ def _at_unit_margin(core: Core) -> tuple[Floats, float]:
 
 def _nearest_rows(problem: Problem, start: Candidate | None) -> Indices | None:
     """The rows of least margin under an earlier classifier, if it all but separates these."""
-    n, p = problem.shape
+    p = problem.shape[1]
     if _is_one_batch(problem) or problem.rows.streamed or (w := usable(problem, start)) is None:
         return None
     margins = problem.margins(w, problem.best_intercept(w))
