@@ -149,6 +149,7 @@ class _Bands:
         self, start: Candidate, margins: Floats, near: int, width: float
     ) -> Candidate | None:
         """The answer, if ``near``, the number of rows in doubt, is small enough to be worth it."""
+        assert start.w is not None
         problem, (n, p) = self._problem, self._problem.shape
         size = 2 * near + 4 * int(np.count_nonzero(start.w)) + 100
         most = min(n // _BAND_SHARE, _MOST_COPIED // p)
