@@ -49,6 +49,22 @@ def timed(arguments: dict[str, Any], method: str, cap: float) -> dict[str, Any]:
     return {"method": method, "seconds": min(times), **ending}
 
 
+def race(arguments: dict[str, Any], rivals: list[str]) -> list[dict[str, Any]]:
+    """The times of "auto" and its rivals. Of a quick problem's, the two that count are taken twice.
+
+    A machine's speed drifts, and the least of many rivals would gain more from that than "auto".
+    """
+    rows = {"auto": timed(arguments, "auto", AUTO_CAP)}
+    caps = {"auto": AUTO_CAP} | dict.fromkeys(rivals, RIVAL_CAP * rows["auto"]["seconds"])
+    rows |= {method: timed(arguments, method, caps[method]) for method in rivals}
+    proved = [method for method in rivals if rows[method]["outcome"] in PROVED]
+    if proved and rows["auto"]["seconds"] < ONCE_FROM:
+        for method in ("auto", min(proved, key=lambda method: rows[method]["seconds"])):
+            if (again := timed(arguments, method, caps[method]))["outcome"] in PROVED:
+                rows[method] = min(rows[method], again, key=lambda row: row["seconds"])
+    return list(rows.values())
+
+
 def _solve(arguments: dict[str, Any], method: str, cap: float) -> dict[str, Any]:
     try:
         with warnings.catch_warnings(action="ignore", category=rmm.RMWarning):
@@ -87,19 +103,16 @@ def run(half: str, cases: list[grid.Case], options: argparse.Namespace) -> pd.Da
     record, load = options.record, cache(lambda data: grid.HALVES[half][data][0](options.data))
     if not record.exists():
         record.write_text(",".join(FIELDS) + "\n")
-    seconds = {(row.case, row.method): row.seconds for row in pd.read_csv(record).itertuples()}
+    recorded = set(pd.read_csv(record)["case"])
     with record.open("a", buffering=1, newline="") as file:
         writer = csv.DictWriter(file, FIELDS, lineterminator="\n")
         for case in progress(cases):
-            methods = ["auto", *ALGORITHMS, *(CONIC_METHODS if case.C is None else ["socp"])]
-            for method in methods:
-                if (case.name, method) in seconds and not (options.again and method == "auto"):
-                    continue
-                cap = AUTO_CAP if method == "auto" else RIVAL_CAP * seconds[case.name, "auto"]
-                data = load(case.data)
-                row = timed(case.arguments(data.X, data.signs), method, cap)
-                seconds[case.name, method] = row["seconds"]
-                writer.writerow({"half": half, "case": case.name, **row})
+            if case.name in recorded and not options.again:
+                continue
+            data = load(case.data)
+            rivals = [*ALGORITHMS, *(CONIC_METHODS if case.C is None else ["socp"])]
+            rows = race(case.arguments(data.X, data.signs), [] if case.name in recorded else rivals)
+            writer.writerows({"half": half, "case": case.name, **row} for row in rows)
     table = pd.read_csv(record).drop_duplicates(["case", "method"], keep="last")
     return table[table["case"].isin([case.name for case in cases])]
 
