@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import expit
 from tqdm import tqdm
 
-from .._certificate.candidate import Candidate
 from .._data.containers import container_of
 from .._data.gate import admit
 from .._data.validation import check_count, check_flag, check_labels
@@ -25,10 +24,11 @@ from .._support.errors import InfeasibleError, SolverError, warn
 from .._support.kinds import is_dask, is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats
-from .solve import solve_posed
+from .solve import solve_posed, start_of
 
 _WIDTH = 0.3  # of the sigmoid that stands in for an error, as a share of the scores' spread
 _STEPS_TO_HALVE = 4  # the first step is as long as the radius, and step k is 1/(1 + k/4) of that
+_RETREAT = 0.15  # the share of the way back to safety, after a step that leaves no classifier
 
 
 def poison(
@@ -170,37 +170,41 @@ def _search(
     posed: PosedProblem, first: Solution, target: _Target, radii: Floats, steps: int, progress: bool
 ) -> Floats:
     """The moves of shape (n, p) that caused the most errors, starting from none."""
-    rows, solution = target.training_rows, first
-    problem = replace(posed.problem, rows=ArrayRows(rows))
+    rows, signs, solution = target.training_rows, posed.problem.signs, first
     moves = worst_moves = np.zeros(rows.shape)
-    most_errors, in_w, in_b = target.damage(solution.w, solution.b)
     if not solution.w.any():  # a constant classifier has no derivative
         return moves
-    trial = None
+    most_errors, in_w, in_b = target.damage(solution.w, solution.b)
+    problem = replace(posed.problem, rows=ArrayRows(rows))
+    answer: Solution | None = solution
     for step in tqdm(range(steps), desc="poison", disable=not progress):
-        if trial is None:
+        if answer is solution:
             length = radii / (1 + step / _STEPS_TO_HALVE)
-            trial = moves + length * _uphill(problem, solution, in_w, in_b)
-            trial = direction(trial) * np.minimum(np.linalg.norm(trial, axis=1)[:, None], radii)
-        moved = replace(problem, rows=ArrayRows(rows + trial))
-        moved.rows.survey()
-        start = Candidate(np.array(solution.w), np.array(solution.alpha))
-        try:
-            answer, _ = solve_posed(
-                replace(posed, problem=moved, whole=moved), Budget(), start=start
-            )
-        except (InfeasibleError, SolverError):
-            trial = (moves + trial) / 2
-            continue
-        errors, new_in_w, new_in_b = target.damage(answer.w, answer.b)
-        if errors > most_errors:
-            most_errors, worst_moves = errors, trial
-        if answer.w.any():
-            problem, solution, in_w, in_b = moved, answer, new_in_w, new_in_b
-            moves, trial = trial, None
+            moves = moves + length * _uphill(problem, solution, in_w, in_b)
+            moves = direction(moves) * np.minimum(np.linalg.norm(moves, axis=1)[:, None], radii)
         else:
-            trial = (moves + trial) / 2
+            # The last moves left no classifier, or a constant one. Backing away from the boundary
+            # mends that, and keeps most of the damage, where a shorter step would soon stall.
+            outward = radii * np.outer(signs, direction(solution.w))
+            moves = moves + _RETREAT * (outward - moves)
+        problem = replace(problem, rows=ArrayRows(rows + moves))
+        if (answer := _solve(posed, problem, solution)) is not None:
+            errors, in_w, in_b = target.damage(answer.w, answer.b)
+            if errors > most_errors:
+                most_errors, worst_moves = errors, moves
+            if answer.w.any():
+                solution = answer
     return worst_moves
+
+
+def _solve(posed: PosedProblem, problem: Problem, earlier: Solution) -> Solution | None:
+    """The classifier on other rows, or None if there is none."""
+    problem.rows.survey()
+    posed = replace(posed, problem=problem, whole=problem)
+    try:
+        return solve_posed(posed, Budget(), start=start_of(posed, earlier))[0]
+    except (InfeasibleError, SolverError):
+        return None
 
 
 def _uphill(problem: Problem, solution: Solution, in_w: Floats, in_b: float) -> Floats:

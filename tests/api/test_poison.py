@@ -140,6 +140,17 @@ def test_the_classifier_still_exists_after_moves_that_could_end_it(robust):
     assert after.score(X_test, y_test) < before.score(X_test, y_test)
 
 
+def test_the_search_does_not_stall_where_rm_ceases_to_exist():
+    X, y, _, w_true = make_perturbed(0, seed=0)
+    shares = make_perturbed(1, seed=0).eps
+    X_test = np.random.default_rng(1).normal(size=(1000, 40))
+    errors = []
+    for radii in np.outer([0.6, 0.9], rmm.max_eps_scale(X, y, shares) * shares):
+        moved = rmm.poison(X, y, radii, X_test, np.sign(X_test @ w_true), robust=True)
+        errors.append(generalization_error(rmm.solve_rm(moved, y, radii), w_true))
+    assert errors[1] > errors[0] + 0.02
+
+
 def test_units_origin_labels_and_tables_change_nothing():
     X, y, eps, X_test, y_test = sample(2)
     options = {"fit_intercept": True, "steps": 5}
