@@ -6,6 +6,7 @@ from ._convergence import plot_convergence
 from ._effects import plot_effects
 from ._explanation import plot_explanation
 from ._precision_recall import plot_precision_recall
+from ._tradeoff import plot_tradeoff
 
 __all__ = [
     "plot_boundary",
@@ -14,4 +15,5 @@ __all__ = [
     "plot_effects",
     "plot_explanation",
     "plot_precision_recall",
+    "plot_tradeoff",
 ]

@@ -64,6 +64,13 @@ def test_the_decisions_examples_find_the_rare_class_and_a_bar_to_shrink(run):
     assert names["why"].bar_needed.min() < 1
 
 
+def test_the_trade_off_page_draws_both_curves_and_poisons_both_learners(run, capsys):
+    assert len(run("docs/trade-off.md")["ax"].lines) == 2
+    lines = capsys.readouterr().out.splitlines()
+    max_margin, rm = (np.array(re.findall(r"\d\.\d+", line), dtype=float) for line in lines)
+    assert max_margin[0] > rm[0] and (rm[1:] > max_margin[1:] + 0.1).all()
+
+
 def test_the_contributors_set_works_as_a_custom_one_does(run):
     discs, custom = run("CONTRIBUTING.md")["Discs"](0.2), 2 * run("docs/sets.md")["discs"]
     X = np.random.default_rng(0).normal(size=(30, 4))
