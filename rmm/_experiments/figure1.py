@@ -2,51 +2,79 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import cache, partial
-from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from tqdm import tqdm
 
 from .. import theory
 from .._api.solve import solve_max_margin, solve_rm
-from .._data.validation import check_count
-from .._support.errors import InfeasibleError
+from .._data.validation import check_choice, check_count
+from .._support.errors import InfeasibleError, SolverError
 from .._support.seed import check_seed
 from .._support.types import Floats
-from ..datasets import Dataset, generalization_error, make_perturbed
+from ..datasets import MOVES, Dataset, generalization_error, make_perturbed, poisoned
 from ..plotting._style import MAX_MARGIN, OTHERS, REFERENCE, RM
 from .output import new_figure, write_results
 
-_PAPER_SHAPE = (100, 40)
-# At that shape, the last two grids end about where RM stops existing.
-_GRIDS = {
-    "away": np.linspace(0, 2, 9),
-    "random": np.linspace(0, 0.8, 9).round(1),
-    "toward": np.linspace(0, 0.5, 11).round(2),
-}
-_OUTWARD = {"away": 1, "random": 0, "toward": -1}  # the theory's shift, for each unit of eps
-_MOVED = np.array([1, 1, 0, 0, 0])  # 40% of the rows
-_TITLES = {
-    "away": "Moved away from the boundary",
-    "random": "Moved in a random direction",
-    "toward": "Moved toward the boundary",
+
+class _Move(NamedTuple):
+    title: str
+    grid: Floats  # of eps, at the paper's shape
+    ends_rm: bool  # whether RM ceases to exist as eps grows, so that the grid follows the margin
+    outward: int | None  # the theory's shift for each unit of eps; None if it has no such move
+
+
+_MOVES = {
+    "away": _Move("Away from the\ntrue boundary", np.linspace(0, 2, 9), False, 1),
+    "learned": _Move("Away from the\nlearned boundary", np.linspace(0, 2, 9), False, None),
+    "random": _Move("In a random\ndirection", np.linspace(0, 0.8, 9), True, 0),
+    "toward": _Move("Toward the\ntrue boundary", np.linspace(0, 0.5, 11), True, -1),
+    "poison": _Move("Poisoned against\neach learner", np.linspace(0, 0.5, 6), True, None),
 }
 _CURVES = {
     "rm": ("RM", RM),
     "max_margin": ("max-margin", MAX_MARGIN),
-    "undone": ("max-margin, with the moves undone", REFERENCE._replace(marker="x")),
+    "undone": ("moves undone", REFERENCE._replace(marker="x")),
+    "dropped": ("moved rows dropped", OTHERS[1]._replace(linestyle=":")),
     "class_mean": ("class mean", OTHERS[0]),
 }
+_PAPER_SHAPE = (100, 40)
 _BAND = 2  # standard errors
 _PILOT_DRAWS = 9  # enough for a median that only sets the range of an axis
 
 Record = dict[str, Any]
+
+
+class _Design(NamedTuple):
+    """What all the panels share."""
+
+    n: int
+    p: int
+    fraction: float
+    C: float | None
+
+    @property
+    def shares(self) -> Floats:
+        """1 for each row that moves, and 0 for each other."""
+        return (np.arange(self.n) < round(self.fraction * self.n)).astype(float)
+
+    def draw(self, eps: float, move: str, seed: int) -> Dataset:
+        return make_perturbed(eps, n=self.n, p=self.p, fraction=self.fraction, move=move, seed=seed)
+
+    def error(self, data: Dataset, robust: bool = False) -> float:
+        """NaN for a classifier that is proved not to exist."""
+        try:
+            model = solve_rm(data.X, data.y, data.eps * robust, C=self.C)
+        except InfeasibleError:
+            return np.nan
+        return generalization_error(model, data.w_true)
 
 
 def run(
@@ -56,41 +84,38 @@ def run(
     seed: int = 0,
     n: int = _PAPER_SHAPE[0],
     p: int = _PAPER_SHAPE[1],
+    moves: Sequence[str] = MOVES,
+    fraction: float = 0.4,
+    C: float | None = None,
     format: str = "png",
     progress: bool = False,
 ) -> list[Path]:
     """Write the picture and figure1.csv into the folder ``out``, and print the findings."""
     trials = check_count(trials, "trials")
+    design = _Design(n, p, fraction, C if C is None or np.isfinite(C) else None)
+    settings = _settings(n, p, [check_choice(move, "moves", MOVES) for move in moves])
     # Every eps and move sees the same clean draws, so that the curves differ by those alone.
     seeds = check_seed(seed).integers(2**63, size=trials)
     out.mkdir(parents=True, exist_ok=True)
-    draw = partial(make_perturbed, n=n, p=p)
-    undone = [_error(draw(0.0, seed=trial_seed), 0.0) for trial_seed in seeds]
-    settings = _settings(n, p)
     errors = np.array(
-        [
-            _errors(draw(eps, move=move, seed=trial_seed))
-            for (move, eps), trial_seed in tqdm(
-                product(settings, seeds), total=len(settings) * trials, disable=not progress
-            )
-        ]
-    ).reshape(len(settings), trials, -1)
+        [_trial(design, settings, trial_seed) for trial_seed in tqdm(seeds, disable=not progress)]
+    )
     records = [
-        _summarise(*setting, np.column_stack([found, undone])) | _theory(*setting, n / p)
-        for setting, found in zip(settings, errors, strict=True)
+        _summarise(move, eps, errors[:, at]) | _theory(design, move, eps)
+        for at, (move, eps) in enumerate(settings)
     ]
-    written = write_results(out / f"figure1.{format}", partial(_draw, records, n, p), records)
+    written = write_results(out / f"figure1.{format}", partial(_draw, records, design), records)
     print(_findings(records))
     return written
 
 
-def _settings(n: int, p: int) -> list[tuple[str, float]]:
-    """Each move and eps. The grids that end where RM does are scaled with the typical margin."""
+def _settings(n: int, p: int, moves: list[str]) -> list[tuple[str, float]]:
+    """Each move and eps."""
     scale = float(f"{_typical_margin(n, p) / _typical_margin(*_PAPER_SHAPE):.1g}")
     return [
-        (move, float(f"{eps if move == 'away' else scale * eps:.6g}"))
-        for move, grid in _GRIDS.items()
-        for eps in grid
+        (move, float(f"{scale * eps if _MOVES[move].ends_rm else eps:.6g}"))
+        for move in dict.fromkeys(moves)
+        for eps in _MOVES[move].grid
     ]
 
 
@@ -99,94 +124,140 @@ def _typical_margin(n: int, p: int) -> float:
     return float(np.median([solve_max_margin(data.X, data.y).margin for data in draws]))
 
 
-def _errors(data: Dataset) -> list[float]:
-    """The errors of max-margin, of RM and of the class mean, which is the mean of y·x."""
-    class_mean = generalization_error(data.y @ data.X, data.w_true)
-    return [_error(data, 0.0), _error(data, data.eps), class_mean]
+def _trial(design: _Design, settings: list[tuple[str, float]], seed: int) -> list[list[float]]:
+    """For each setting, the errors in the order of ``_CURVES``."""
+    clean, is_moved = design.draw(0, "away", seed), design.draw(1, "away", seed).eps > 0
+    rest = Dataset(clean.X[~is_moved], clean.y[~is_moved], clean.eps[~is_moved], clean.w_true)
+    baselines = design.error(clean), design.error(rest) if len(rest.y) else np.nan
+    errors = []
+    for move, eps in settings:
+        if move == "poison":
+            suspect = clean._replace(eps=np.where(is_moved, eps, 0.0))
+            learners = [_poisoned_error(design, suspect, robust, seed) for robust in (True, False)]
+            class_mean = np.nan  # no attack is aimed at it
+        else:
+            data = design.draw(eps, move, seed)
+            learners = [design.error(data, robust) for robust in (True, False)]
+            class_mean = generalization_error(data.y @ data.X, data.w_true)
+        errors.append([*learners, *baselines, class_mean])
+    return errors
 
 
-def _error(data: Dataset, eps: Floats | float) -> float:
-    """NaN for a classifier that is proved not to exist."""
+def _poisoned_error(design: _Design, data: Dataset, robust: bool, seed: int) -> float:
+    """Both learners' adversaries aim at the same test rows, which are no part of the score."""
     try:
-        return generalization_error(solve_rm(data.X, data.y, eps), data.w_true)
+        data = poisoned(data, np.random.default_rng([seed, 1]), robust=robust, C=design.C)
     except InfeasibleError:
         return np.nan
+    return design.error(data, robust)
 
 
 def _summarise(move: str, eps: float, errors: Floats) -> Record:
     """Compare them all on the trials where RM exists: those are the easier draws."""
-    separable, exists = ~np.isnan(errors.T[:2])
-    max_margin, rm, class_mean, undone = errors[exists].T
+    exists, separable = ~np.isnan(errors.T[:2])
     record: Record = {"move": move, "eps": eps, "trials": len(errors)}
     record |= {"rm_exists": exists.mean(), "max_margin_exists": separable.mean()}
-    samples = {
-        "rm": rm,
-        "max_margin": max_margin,
-        "rm_minus_max_margin": rm - max_margin,
-        "max_margin_all": errors[separable, 0],
-        "undone": undone,
-        "class_mean": class_mean,
-    }
+    samples = dict(zip(_CURVES, errors[exists].T, strict=True))
+    samples["rm_minus_max_margin"] = samples["rm"] - samples["max_margin"]
+    samples["max_margin_all"] = errors[separable, 1]
     for name, sample in samples.items():
-        size = len(sample)
-        record[f"{name}_error"] = sample.mean() if size else None
-        record[f"{name}_se"] = sample.std(ddof=1) / np.sqrt(size) if size > 1 else None
+        size = np.isfinite(sample).sum()
+        record[f"{name}_error"] = np.nanmean(sample) if size else None
+        record[f"{name}_se"] = np.nanstd(sample, ddof=1) / np.sqrt(size) if size > 1 else None
     return record
 
 
+def _theory(design: _Design, move: str, eps: float) -> Record:
+    """Each error and capacity in the high-dimensional limit; None where there is none to give."""
+    errors, capacities = dict.fromkeys(_CURVES), dict.fromkeys(("rm", "max_margin"))
+    errors["undone"] = _limit(design)
+    errors["dropped"] = _limit(design._replace(n=int((design.shares == 0).sum())))
+    if (outward := _MOVES[move].outward) is not None:
+        shift = outward * eps
+        for name, radius in (("rm", eps), ("max_margin", 0)):
+            errors[name] = _limit(design, radius, shift)
+            most = theory.capacity(radius * design.shares, shifts=shift * design.shares)
+            capacities[name] = np.inf if design.C else most
+        # Under a tiny C, every row has the same multiplier, and so w is the class mean.
+        errors["class_mean"] = _limit(design._replace(C=1e-12 / design.p), 0, shift)
+    elif move == "learned" and design.C is None:  # RM is then max-margin on the clean rows
+        errors["rm"], capacities = errors["undone"], dict.fromkeys(capacities, np.inf)
+    record = {f"{name}_theory": error for name, error in errors.items()}
+    return record | {f"{name}_capacity": most for name, most in capacities.items()}
+
+
 @cache
-def _theory(move: str, eps: float, ratio: float) -> Record:
-    """Each error and capacity in the high-dimensional limit; None where there is no classifier."""
-    radii, shifts = eps * _MOVED, _OUTWARD[move] * eps * _MOVED
-    record: Record = dict.fromkeys(f"{name}_theory" for name in _CURVES)
-    # Under a tiny C, every row has the same multiplier, and so w is the class mean.
-    problems = (radii, shifts, None), (0, shifts, None), (0, 0, None), (0, shifts, 1e-12)
-    for name, (given, moved, Cp) in zip(list(record), problems, strict=True):
-        with suppress(ValueError):
-            record[name] = theory.limit(ratio, given, shifts=moved, Cp=Cp).error
-    record["rm_capacity"] = theory.capacity(radii, shifts=shifts)
-    return record | {"max_margin_capacity": theory.capacity(0, shifts=shifts)}
+def _limit(design: _Design, radius: float = 0, shift: float = 0) -> float | None:
+    n, p, shares, Cp = design.n, design.p, design.shares, design.C and design.C * design.p
+    try:
+        return theory.limit(n / p, radius * shares, shifts=shift * shares, Cp=Cp).error
+    except (ValueError, SolverError):
+        return None
 
 
-def _draw(records: list[Record], n: int, p: int) -> Figure:
-    figure, trials = new_figure(5.2), records[0]["trials"]
-    axes = figure.subplots(3, 3, sharex="col", sharey="row", height_ratios=[3.5, 1, 2])
-    for move, (top, middle, bottom) in zip(_GRIDS, axes.T, strict=True):
-        rows = [record for record in records if record["move"] == move]
-        grid = _column(rows, "eps")
-        fine = np.linspace(0, grid[-1], 33)
-        curves = [_theory(move, eps, n / p) for eps in fine]
-        for name, (_, style) in _CURVES.items():
-            mean, se = (_column(rows, f"{name}_{part}") for part in ("error", "se"))
-            if trials > 1:
-                mean[np.isnan(se)] = np.nan  # a lone survivor, with no bar, would look exact
-            top.errorbar(grid, mean, _BAND * se, fmt=style.marker, color=style.color, linewidth=0.6)
-            top.plot(fine, _column(curves, f"{name}_theory"), style.linestyle, color=style.color)
-        for name, style in (("max_margin", MAX_MARGIN), ("rm", RM)):
-            middle.plot(
-                grid, 100 * _column(rows, f"{name}_exists"), style.marker, color=style.color
-            )
-            most = _column(curves, f"{name}_capacity").clip(max=1e3 * n / p)
-            bottom.plot(fine, most, style.linestyle, color=style.color)
-        bottom.fill_between(fine, most, color=RM.color, alpha=0.13, linewidth=0)
-        bottom.axhline(n / p, color="black", linewidth=0.5)
-        bottom.text(0.08, 0.05, "RM exists", color=RM.color, transform=bottom.transAxes)
-        bottom.set(xlabel="ε", yscale="log", ylim=(n / p / 5, n / p * 20))
-        bottom.yaxis.set_major_formatter("{x:g}")
-        top.set_title(_TITLES[move])
-    axes[2, 0].text(0, 1.1 * n / p, f" simulated n/p = {n / p:.3g}", va="bottom")
-    axes[0, 0].set_ylabel("generalisation error")
-    axes[1, 0].set(ylabel="exists (%)", ylim=(-8, 108))
-    axes[2, 0].set_ylabel("rows per feature, n/p")
+def _draw(records: list[Record], design: _Design) -> Figure:
+    moves = list(dict.fromkeys(record["move"] for record in records))
+    heights = [4, 0.9, 1.5] if design.C is None else [4]  # a soft margin always exists
+    figure = new_figure(1.3 + 0.55 * sum(heights))
+    axes = figure.subplots(
+        len(heights), len(moves), sharex="col", sharey="row", height_ratios=heights, squeeze=False
+    )
+    for move, column in zip(moves, axes.T, strict=True):
+        points = [record for record in records if record["move"] == move]
+        fine = np.linspace(0, points[-1]["eps"], 33)
+        lines = [{"eps": eps} | _theory(design, move, eps) for eps in fine]
+        _draw_errors(column[0], points, lines)
+        if design.C is None:
+            _draw_existence(column[1], column[2], points, lines, design.n / design.p)
+        column[0].set_title(_MOVES[move].title)
+        column[-1].set_xlabel("ε")
+        column[-1].xaxis.set_major_formatter("{x:g}")
+    labels = "generalisation error", "exists\n(%)", "n/p, in\nthe limit"
+    for ax, label in zip(axes[:, 0], labels, strict=False):
+        ax.set_ylabel(label)
     figure.align_ylabels()
     handles = [Line2D([], [], label=label, **style._asdict()) for label, style in _CURVES.values()]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(_CURVES))
+    trials = f"{records[0]['trials']:,} trials"
+    margin = f"C = {design.C:g}" if design.C else "hard margin"
     figure.suptitle(
-        f"40% of rows moved by ε. Lines: the limit as n and p grow. Points: n = {n:,}, p = {p:,}, "
-        f"with the mean ± {_BAND} standard errors\n"
-        f"over those of {trials:,} trials in which RM exists."
+        f"n = {design.n:,}, p = {design.p:,}, {margin}. "
+        f"{100 * design.fraction:g}% of the rows move by ε. Lines: the limit as n and p grow, "
+        f"where known.\nPoints: the mean ± {_BAND} standard errors over "
+        f"{trials if design.C else f'those of {trials} in which RM exists'}."
     )
     return figure
+
+
+def _draw_errors(ax: Axes, points: list[Record], lines: list[Record]) -> None:
+    for name, (_, style) in reversed(_CURVES.items()):  # so that RM is drawn on top
+        mean, se = (_column(points, f"{name}_{part}") for part in ("error", "se"))
+        if points[0]["trials"] > 1:
+            mean[np.isnan(se)] = np.nan  # a lone survivor, with no bar, would look exact
+        grid, fine = _column(points, "eps"), _column(lines, "eps")
+        ax.errorbar(grid, mean, _BAND * se, fmt=style.marker, color=style.color, linewidth=0.6)
+        ax.plot(fine, _column(lines, f"{name}_theory"), style.linestyle, color=style.color, lw=0.9)
+
+
+def _draw_existence(
+    shares: Axes, phases: Axes, points: list[Record], lines: list[Record], ratio: float
+) -> None:
+    """The share of trials that have a classifier, and the n/p up to which the limit has one."""
+    grid, fine = _column(points, "eps"), _column(lines, "eps")
+    for name, style in (("max_margin", MAX_MARGIN), ("rm", RM)):
+        shares.plot(grid, 100 * _column(points, f"{name}_exists"), style.marker, color=style.color)
+        most = _column(lines, f"{name}_capacity").clip(max=1e3 * ratio)
+        phases.plot(fine, most, style.linestyle, color=style.color)
+    shares.set_ylim(-12, 112)
+    phases.fill_between(fine, most, color=RM.color, alpha=0.13, linewidth=0)
+    phases.axhline(ratio, color="black", linewidth=0.5)
+    note, color = (
+        ("not known", REFERENCE.color) if np.isnan(most).all() else ("RM exists", RM.color)
+    )
+    phases.text(0.08, 0.07, note, color=color, transform=phases.transAxes)
+    phases.set(yscale="log", ylim=(ratio / 5, ratio * 20))
+    phases.set_yticks([ratio, 10 * ratio], [f"{ratio:.3g}", f"{10 * ratio:.3g}"])
+    phases.minorticks_off()
 
 
 def _column(records: list[Record], name: str) -> Floats:
@@ -194,19 +265,21 @@ def _column(records: list[Record], name: str) -> Floats:
 
 
 def _findings(records: list[Record]) -> str:
+    names = list(reversed(_CURVES))
     lines = [
         f"Generalisation error over {records[0]['trials']} trials, at the largest eps for which RM "
         "exists in half of them:",
-        f"{'move':8}{'eps':>6}{'RM exists':>11}{'moves undone':>14}{'class mean':>12}"
+        f"{'move':8}{'eps':>6}{'RM exists':>11}{'class mean':>12}{'dropped':>9}{'undone':>8}"
         f"{'max-margin':>12}{'RM':>7}   RM against max-margin",
     ]
-    for move in _GRIDS:
-        row = [r for r in records if r["move"] == move and r["rm_exists"] >= 0.5][-1]
-        lines.append(
-            f"{move:8}{row['eps']:6g}{row['rm_exists']:11.0%}{row['undone_error']:14.3f}"
-            f"{row['class_mean_error']:12.3f}{row['max_margin_error']:12.3f}"
-            f"{row['rm_error']:7.3f}   {_verdict(row)}"
+    largest = {record["move"]: record for record in records if record["rm_exists"] >= 0.5}
+    for move, row in largest.items():
+        errors = (row[f"{name}_error"] for name in names)
+        cells = "".join(
+            ("-" if error is None else f"{error:.3f}").rjust(width)
+            for error, width in zip(errors, (12, 9, 8, 12, 7), strict=True)
         )
+        lines.append(f"{move:8}{row['eps']:6g}{row['rm_exists']:11.0%}{cells}   {_verdict(row)}")
     return "\n".join(lines)
 
 
@@ -215,6 +288,6 @@ def _verdict(record: Record) -> str:
     if se is None:
         return "not comparable on one trial"
     figures = f"({difference:+.3f} +/- {_BAND * se:.3f})"
-    if abs(difference) <= _BAND * se:
+    if abs(difference) <= max(_BAND * se, 1e-6):  # equal radii give one direction, but for rounding
         return f"not clearly different {figures}"
     return f"lower, as the paper claims {figures}" if difference < 0 else f"higher {figures}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
@@ -24,6 +25,8 @@ _CHECKPOINTS = 131  # ten a decade, so that every power of ten is one
 _REPORTED_STEPS = (10**2, 10**4, _LITERAL_STEPS, 10**9, _STEPS)
 _LATE_STEPS = 10**9  # the rate is asymptotic, so its line is fitted from here on
 _ROUNDING = 1e-12  # directions this close are the same, as in one dimension
+_MOST_LABELLED = 8  # seeds; the labels of more would not fit beside the axes
+_LABEL_HEIGHT = 0.05  # as a share of the axes
 
 
 class _Draw(NamedTuple):
@@ -95,6 +98,9 @@ def _draw(draws: list[_Draw], n: int, p: int) -> Figure:
     if any((draw.to_rm > _ROUNDING).any() for draw in draws):
         distances.set_yscale("log")
     rate.set_ylim(bottom=0)
+    if len(draws) <= _MOST_LABELLED:
+        _label_by_seed(distances, [draw.seed for draw in draws for _ in ("RM", "max-margin")])
+        _label_by_seed(rate, [draw.seed for draw in draws])
     distances.set(title="Distance from the direction of descent", ylabel="distance")
     rate.set(title="A straight line is a rate of 1 / log t", ylabel="1 / distance to RM")
     labels = ["to RM", "to max-margin", "line fitted from $t = 10^9$ on", "integrated steps"]
@@ -103,6 +109,19 @@ def _draw(draws: list[_Draw], n: int, p: int) -> Figure:
     seeds = f"seed {first}" if first == last else f"a curve for each seed from {first} to {last}"
     figure.suptitle(f"Adversarial training with the logistic loss: n = {n:,}, p = {p:,}, {seeds}")
     return figure
+
+
+def _label_by_seed(ax: Axes, seeds: list[int]) -> None:
+    """Write each curve's seed beyond its end, and higher up if the one below is in the way."""
+    curves = [line for line in ax.lines if line.get_linestyle() != ":"]
+    ends = [np.asarray(curve.get_ydata())[-1] for curve in curves]
+    ax.set_ylim(ax.get_ylim())  # settles the limits, on which the heights depend
+    to_axes, height = ax.transData + ax.transAxes.inverted(), -np.inf
+    for at in np.argsort(ends):
+        if ends[at] > _ROUNDING:
+            height = max(to_axes.transform((_STEPS, ends[at]))[1], height + _LABEL_HEIGHT)
+            style = {"color": curves[at].get_color(), "size": 7, "va": "center"}
+            ax.text(1.01, height, f"seed {seeds[at]}", transform=ax.transAxes, **style)
 
 
 def _findings(draws: list[_Draw]) -> str:

@@ -186,6 +186,9 @@ def test_warnings_go_to_stderr(run):
         ("evaluate stars.json stars.csv --label name", "line 2, column 1 .* model's classes"),
         ("evaluate stars.json stars.csv --curve c.txt", "must end in"),
         ("reproduce figure2 --format gif", "invalid choice"),
+        ("reproduce figure2 --C 1", "--C is for figure1"),
+        ("reproduce figure1 --moves away,up", "moves must be one of 'away', .* not 'up'"),
+        ("reproduce figure1 --fraction 40", "from 0 to 1"),
         ("reproduce figure1 --out stars.csv", "is a file"),
     ],
 )
@@ -211,6 +214,17 @@ def test_an_unfinished_fit_saves_nothing(run, monkeypatch, error, code):
         ("demo", "rmm-demo.png", {"warm": False}),
         ("demo --warm", "rmm-demo.png", {"warm": True}),
         ("reproduce figure1 --trials 3", "results", {"trials": 3, "seed": 0, "progress": False}),
+        (
+            "reproduce figure1 --moves away poison,toward --fraction 0 --C 2",
+            "results",
+            {
+                "moves": ["away", "poison", "toward"],
+                "fraction": 0,
+                "C": 2,
+                "seed": 0,
+                "progress": False,
+            },
+        ),
         ("reproduce figure2 --seed 5 --out a/b", "a/b", {"seed": 5, "progress": False}),
         (
             "reproduce figure2 --n 8 --p 2 --format pdf",
