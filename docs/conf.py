@@ -21,7 +21,7 @@ CONTENTS = {
     "State the uncertainty": ["tables", "sets"],
     "Fit": ["features", "fitting"],
     "Decide and report": ["decisions", "command-line", "when-does-it-help"],
-    "The paper": ["paper", "theory", "adversarial-training", "mathematics"],
+    "The paper": ["paper", "trade-off", "theory", "adversarial-training", "mathematics"],
     "The solvers": ["solvers", "modelling", "benchmarks", "performance"],
     "Notebooks": ["../notebooks/*"],
     "Reference": ["api/*", "reference/*"],
