@@ -29,29 +29,32 @@ def quantile_knots(
     low, high = np.clip(low, *span), np.clip(high, *span)
     gap = (span[1] - span[0]) / n
     slack = _ROUNDINGS * ROUNDOFF * sizes + np.minimum(_OF_A_BAR * (high - low), _OF_A_GAP * gap)
-    ends, places = _distinct(np.r_[low, high, span], np.r_[slack, slack, 0, 0])
+    ends = np.r_[low, high, span]
+    order = np.argsort(ends)
+    ends = ends.take(order)
+    is_distinct = _is_distinct(ends, np.r_[slack, slack, 0, 0].take(order))
+    ends = ends.compress(is_distinct)
     if len(ends) <= n_ramps + 1:
         return ends
-    levels = np.linspace(0, 1, n_ramps + 1)
-    if groups is None:
-        return np.unique(np.quantile(ends, levels))
-    say = np.zeros(len(ends))
-    for group in np.flatnonzero(np.bincount(groups)):
-        reached = np.zeros(len(ends), dtype=bool)
-        reached[places[:-2].compress(np.tile(groups == group, 2))] = True
+    ranks = np.arange(len(ends), dtype=np.float64)
+    if groups is not None:
+        ranks = _balanced_ranks(np.r_[groups, groups, -1, -1][order], np.cumsum(is_distinct) - 1)
+    return np.unique(np.interp(np.linspace(ranks[0], ranks[-1], n_ramps + 1), ranks, ends))
+
+
+def _is_distinct(rising: Floats, slack: Floats) -> np.ndarray:
+    """Which of the sorted values differ from those before by more than the slack of either."""
+    reached = np.maximum.accumulate(rising + slack)[:-1]
+    ahead = np.minimum.accumulate((rising - slack)[::-1])[::-1][1:]
+    return np.r_[True, reached < ahead]
+
+
+def _balanced_ranks(groups: Indices, places: Indices) -> Floats:
+    """A rank for each distinct end, from the group (or −1) and the place of every end."""
+    say = np.zeros(places[-1] + 1)
+    for group in np.flatnonzero(np.bincount(groups + 1)[1:]):
+        reached = np.zeros(len(say), dtype=bool)
+        reached[places.compress(groups == group)] = True
         say += reached / np.count_nonzero(reached)
     say += say.sum() * ROUNDOFF**0.5  # the ends of the range may belong to no row
-    ranks = np.cumsum(say) - say / 2
-    return np.unique(np.interp(levels, (ranks - ranks[0]) / (ranks[-1] - ranks[0]), ends))
-
-
-def _distinct(values: Floats, slack: Floats) -> tuple[Floats, Indices]:
-    """The values that differ by more than their slack, and each value's place among those."""
-    order = np.argsort(values)
-    values, slack = values[order], slack[order]
-    reached = np.maximum.accumulate(values + slack)[:-1]
-    ahead = np.minimum.accumulate((values - slack)[::-1])[::-1][1:]
-    is_new = np.r_[True, reached < ahead]
-    places = np.empty(len(values), dtype=np.intp)
-    places[order] = np.cumsum(is_new) - 1
-    return values[is_new], places
+    return np.cumsum(say) - say / 2
