@@ -40,7 +40,7 @@ def test_the_examples_of_estimators_are_proved(run, page):
 def test_the_readme_goes_from_a_table_to_verdicts(run, capsys):
     assert run("README.md")["model"].status_ == "optimal"
     printed = capsys.readouterr().out
-    assert re.search(r"mean \w+ (>|<=) \d", printed)
+    assert re.search(r"`mean \w+` (>|<=) \d", printed)
     assert "safe" in printed
 
 
