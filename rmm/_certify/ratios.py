@@ -47,7 +47,7 @@ def summaries(fitted: FittedModel, X: Matrix) -> Floats:
     for leader, rows in rows_by_class(predicted):
         points, leads = X[rows].astype(np.float64, copy=False), fitted.leads(leader)
         still = CentredSets(points, Uncertainty.none(points.shape))
-        region = PaddedRegion(still, unit * abs(points))
+        region = PaddedRegion(still, unit * abs(points), unit)
         table[rows, 1] = fitted.lead_when_still(region, scores[rows])
         table.T[np.ix_(2 + leads.rivals, rows)] = fitted.least(region, leads).T
     return table

@@ -70,4 +70,5 @@ class Surroundings:
     def region(self, multiples: Floats | float = 1.0) -> PaddedRegion:
         """Where the rows may lie as they reach the basis, in sets so many times larger."""
         grown = np.full(len(self.is_blank), growth(self.chain)) * multiples
-        return PaddedRegion(self.chain.region(self.X, self.stated, grown), self.slack)
+        region = self.chain.region(self.X, self.stated, grown)
+        return PaddedRegion(region, self.slack, roundoff(self.chain))

@@ -13,7 +13,7 @@ from .._support.text import listed
 from .._support.types import Floats, Indices
 from .conditions import Condition, expression, needed
 from .fitted import FittedModel
-from .formulas import Formula, formulas
+from .formulas import Formula, formulas, transformed
 from .model import read_model
 from .spelling import BY_LABEL, Spelling
 
@@ -78,6 +78,8 @@ def term_table(fitted: FittedModel, most: int | None = None) -> pd.DataFrame:
 
     basis, spelling, lines = fitted.chain.basis, Spelling(fitted), []
     columns = formulas(fitted, spelling if isinstance(basis, RuleBasis) else None)
+    if isinstance(basis, RuleBasis) and basis.sums:
+        columns += transformed(columns, basis.sums, spelling, clipped=True)
     for name, w, b in zip(fitted.row_names(), fitted.weights, fitted.intercepts, strict=True):
         intercept = {"term": "intercept", "weight": b}
         if isinstance(basis, RuleBasis):

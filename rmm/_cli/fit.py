@@ -81,7 +81,7 @@ def _summary(args: Namespace, data: FileRows, model: Any) -> dict[str, Any]:
 def _print(summary: dict[str, Any], data: FileRows, args: Namespace) -> None:
     classes = zip(summary["classes"], summary["class_counts"], strict=True)
     settings = ["C {C:g}, eps scale {eps_scale:g}, norm {norm}".format(**summary)]
-    for name in ("ramps", "knots", "rules", "depth", *IF_GIVEN):
+    for name in ("ramps", "knots", "rules", "depth", "max_columns", "seed", *IF_GIVEN):
         if (value := getattr(args, name)) is not None:
             settings.append(name if value is True else f"{name.replace('_', ' ')} {value}")
     fields = [

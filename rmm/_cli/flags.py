@@ -100,6 +100,14 @@ def add_estimator(parser: ArgumentParser) -> None:
         help="fit a weighted sum of at most N rules; with several classes, N for each pair",
     )
     add("--depth", type=values.count, metavar="D", help="the most thresholds in one of the --rules")
+    add(
+        "--max-columns",
+        type=values.count,
+        metavar="N",
+        help="the most columns in a weighted sum that one of the --rules compares; 1 allows no "
+        "sums (default: 2 for up to 50 rules, and else any number)",
+    )
+    add("--seed", type=values.seed, metavar="N", help="of the search for --rules (default: 0)")
     add_list(group, "--categorical", "COLUMNS", "make a 0/1 feature of each of their values")
     add_list(group, "--log", "COLUMNS", "use the logarithms of these features")
     add(

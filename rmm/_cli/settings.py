@@ -32,8 +32,10 @@ def check_flags(args: Namespace) -> None:
         raise ValueError("--scoring belongs to tuning. Add --cv 5, or leave it out.")
     if args.rules and args.ramps:
         raise ValueError("--rules and --ramps are different models. Choose one.")
-    if args.depth and not args.rules:
-        raise ValueError("--depth belongs to --rules. Add that, or leave it out.")
+    for name in ("depth", "max_columns", "seed"):
+        if getattr(args, name) is not None and not args.rules:
+            flag = name.replace("_", "-")
+            raise ValueError(f"--{flag} belongs to --rules. Add that, or leave it out.")
     if args.knots and not args.ramps:
         raise ValueError("--knots belongs to --ramps. Add --ramps 8, or leave it out.")
 
@@ -77,6 +79,7 @@ def _feature_maps(args: Namespace, data: FileRows) -> Any:
         maps.append(Ramps(args.ramps, knots=args.knots or "quantile"))
     if args.rules:
         given = {"max_rules": None if args.rules is True else args.rules, "max_depth": args.depth}
+        given |= {"max_columns": args.max_columns, "random_state": args.seed}
         maps.append(Rules(**{name: value for name, value in given.items() if value}))
     return maps[0] if len(maps) == 1 else maps or None
 

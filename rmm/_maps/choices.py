@@ -20,7 +20,9 @@ from .._support.types import Floats
 from .bases import RampBasis
 from .chain import Chain, Map, Sample, dense
 from .rule_search.trainer import PendingRules
-from .transforms import LinearTransform, LogTransform, Names, Transform
+from .transforms import LinearTransform, LogTransform, Names
+
+_READABLE = 50  # rules: someone will read so few, so their sums are kept short
 
 
 @public("rmm.features")
@@ -81,19 +83,21 @@ class Ramps(Map, BaseEstimator):
 
 @public("rmm.features")
 class Rules(Map, BaseEstimator):
-    """A score that is a weighted sum of rules, such as ``radius > 17.3 and snr <= 25``.
+    """A score that is a weighted sum of rules, such as ``u - 1.2 * g > 0.6 and r <= 19``.
 
-    Rules express interactions between columns, and need no scaling. ``rmm.terms`` prints them. They
-    come last in a list of maps, and need a finite C.
+    Each condition is a threshold on a column, or on a weighted sum of columns that the search
+    learns: a *direction*. Rules express interactions between columns, and need no scaling.
+    ``rmm.terms`` prints them. They come last in a list of maps, and need a finite C.
 
     They are found by a heuristic search, which stops early if held-out training rows show that more
-    rules do harm. ``status_`` and ``verify`` prove the weights optimal for the rules that were
-    found. The objective also charges 3C for each unit of a rule's weight.
+    rules do harm, and returns a line if those rows show that rules do no better. ``status_`` and
+    ``verify`` prove the weights optimal for the rules that were found. The objective also charges
+    3C for each unit of a rule's weight.
 
     A missing cell, an infinite bar and a clipped box are all intervals, and need nothing special.
-    Any other set is replaced by the least box about it, in training and in certificates, so an
-    ``Ellipsoid``'s correlations are used only by a ``Linear`` that comes first. Certificates are
-    lower bounds, usually within a few tenths of a point.
+    The range of each column and of each sum over a row's set is exact, so the shape of a ball and
+    an ``Ellipsoid``'s correlations count. Certificates take each rule at its worst, and so are
+    lower bounds.
 
     Parameters
     ----------
@@ -102,6 +106,9 @@ class Rules(Map, BaseEstimator):
         paper. The limit is 10,000.
     max_depth : int, default=6
         The most thresholds in a rule. The limit is 32.
+    max_columns : int or "auto", default="auto"
+        The most columns in one condition. 1 allows no sums. "auto" is 2 for up to 50 rules, which
+        someone will read, and has no limit above that. After ``Log``, a sum is one of logarithms.
     random_state : int, RandomState or None, default=0
         Seeds the search. The same integer gives the same rules, whatever the number of cores,
         and whatever the BLAS and its threads. The weights agree as far as ``tol`` fixes them. The
@@ -119,9 +126,19 @@ class Rules(Map, BaseEstimator):
 
     _is_basis = True
 
-    def __init__(self, max_rules: int = 500, max_depth: int = 6, *, random_state: Any = 0) -> None:
+    max_columns: Any = 1  # for pickles of release 0.3, whose rules had no directions
+
+    def __init__(
+        self,
+        max_rules: int = 500,
+        max_depth: int = 6,
+        *,
+        max_columns: Any = "auto",
+        random_state: Any = 0,
+    ) -> None:
         self.max_rules = max_rules
         self.max_depth = max_depth
+        self.max_columns = max_columns
         self.random_state = random_state
         self._check()
 
@@ -130,17 +147,27 @@ class Rules(Map, BaseEstimator):
             if (value := check_count(getattr(self, name), name)) > most:
                 fault = f" is {value:,}, and the limit is {most:,}. Lower it."
                 raise ValueError(Message(Option(name), fault))
+        if not isinstance(self.max_columns, str):
+            check_count(self.max_columns, "max_columns")
+        elif self.max_columns != "auto":
+            fault = f' must be "auto" or a whole number, not {self.max_columns!r}.'
+            raise ValueError(Message(Option("max_columns"), fault))
 
     def _extend(self, chain: Chain, sample: Sample) -> tuple[Chain, Region]:
-        """A threshold on a logarithm is one on the column, and is kept in the column's units."""
+        """A threshold on one logarithm is kept in the column's units. Only sums need logarithms."""
         self._check()
-        kept: list[Transform] = []
-        for transform in reversed(chain.transforms):
-            is_mixed_later = any(later.mixes for later in kept)
-            if is_mixed_later or not isinstance(transform, LogTransform):
-                kept.insert(0, transform)
-        pending = replace(PendingRules.of([]), **self.get_params())
-        chain = replace(chain, transforms=tuple(kept), basis=pending)
+        p, most = chain.n_columns, self.max_columns
+        if most == "auto":
+            most = 2 if self.max_rules <= _READABLE else p
+        # A sum cannot take the logarithm of zero. A short one is to be read, and a category reads
+        # best as a condition of its own.
+        left_out = np.isinf(sample.region.points).any(axis=0) | (chain.zero_one & (most < p))
+        last = chain.transforms[chain.n_mixed :]
+        logs = [step.columns for step in last if isinstance(step, LogTransform)]
+        pending = PendingRules.of([], logged=np.unique(np.concatenate(logs)) if logs else None)
+        settings = {"max_columns": min(most, p), "left_out": np.flatnonzero(left_out)}
+        pending = replace(pending, **self.get_params() | settings)
+        chain = replace(chain.head(chain.n_mixed), basis=pending)
         return chain, chain.region(sample.X, sample.stated)
 
 

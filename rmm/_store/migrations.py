@@ -58,6 +58,10 @@ def _from_format_3(file: Content) -> Content:
         _check_settings(file)
     if isinstance(cv := settings.get("cv"), dict) and "options" in cv:
         cv["arguments"] = cv.pop("options")
+    features = settings.get("features") or []
+    for feature in features if isinstance(features, list) else features.get("tuple", [features]):
+        if feature.get("map") == "Rules":  # they had no directions, and so has a refit
+            feature["arguments"]["max_columns"] = 1
     _check_columns(file)
     if recipe := file["columns"]:
         decoded = {"clip": decode(recipe.get("clip")), "categories": _categories(recipe)}

@@ -17,7 +17,7 @@ DISTANCE = np.hypot(X[:, 0] - 2.5, X[:, 1] - 2) + 0.2 * X[:, 2]
 MAPS = {
     "ramps": Ramps(4),
     "log": Log(),
-    "rules": Rules(max_rules=8),
+    "rules": Rules(max_rules=8, max_columns=1),
     "mixed": [Linear([[1, 1, 0], [1, -1, 0], [0, 0, 1]]), Ramps(4)],
 }
 

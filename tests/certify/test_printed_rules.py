@@ -90,7 +90,7 @@ def test_pandas_evaluates_the_rules_to_the_scores(seed):
     kind = one_of("float64", "float32", "Float64")
     X, new = (table.astype(dict.fromkeys(names[:3], kind)) for table in (X, new))
     model.fit(X, pd.qcut(score, n_classes, labels=False))
-    assert len(rmm.terms(model)) > 2
+    assert len(rmm.terms(model)) > 1
     assert_prints_itself(model, new)
 
 

@@ -49,7 +49,7 @@ def by_hand(table, X):
 def test_the_printed_rules_applied_by_hand_are_the_model(first):
     X, y = wavy(600, 3)
     X *= [1e-9, 1, 1e6]
-    model = fit(X, y, Box(0.01 * X), [*first, Rules(12, 3)], threshold=0.25)
+    model = fit(X, y, Box(0.01 * X), [*first, Rules(12, 3, max_columns=1)], threshold=0.25)
     table, new = rmm.terms(model), wavy(2000, 3, seed=1)[0] * [1e-9, 1, 1e6]
     assert list(table) == ["term", "weight", "rows"]
     assert_allclose(by_hand(table, new)[0], model.decision_function(new), atol=1e-12)
@@ -66,7 +66,7 @@ def test_terms_name_scores_units_and_formulas():
     from astropy.table import Table
 
     X, y = wavy(300, classes=3)
-    model = fit(Table.from_pandas(X, units={"a": "km"}), y, rules=Rules(4))
+    model = fit(Table.from_pandas(X, units={"a": "km"}), y, rules=Rules(4, max_columns=1))
     table = rmm.terms(model)
     assert table.score.unique().tolist() == ["0 over 1", "0 over 2", "1 over 2"]
     assert (table.units == "a: km").equals(table.term.str.contains("a [<>]"))
@@ -99,7 +99,7 @@ def test_certificates_against_every_cell_of_the_grid_of_cuts(seed, classes, mult
     rng = np.random.default_rng(seed)
     X, y = wavy(300, seed=seed, classes=classes)
     options = {"multi_class": multi, "missing": "range" if gaps else "error"}
-    model = fit(X.to_numpy(), y, Box(0.02), Rules(8, 3), **options)
+    model = fit(X.to_numpy(), y, Box(0.02), Rules(8, 3, max_columns=1), **options)
     new, truth = wavy(40, seed=seed + 1, classes=classes)
     below, above = rng.choice([0, 0.02, 0.2, np.inf], (2, 40, 2), p=[0.2, 0.4, 0.35, 0.05])
     box, missing = Box(below, above, clip=(None, 3)), gaps & (rng.random((40, 2)) < 0.1)
@@ -154,7 +154,7 @@ def least_by_integer_program(rules, weights, low, high):
 
 def test_certificates_and_attacks_against_an_integer_program():
     X, y = wavy(1500, 5)
-    model = fit(X, y, Box(0.08), Rules(40, 4))
+    model = fit(X, y, Box(0.08), Rules(40, 4, max_columns=1))
     (rules, weights, intercept), (new, truth) = parsed(model), wavy(120, 5, seed=1)
     least = np.array(
         [
@@ -176,7 +176,7 @@ def test_the_objective_is_the_documented_one_and_is_least(loss, l1_ratio, fit_in
     X, y = wavy(300)
     weights, C = np.random.default_rng(0).uniform(0.5, 2, 300), 3.0
     options = {"loss": loss, "l1_ratio": l1_ratio, "fit_intercept": fit_intercept}
-    model = rmm.RMClassifier(C, features=Rules(10), class_weight={1: 2}, **options)
+    model = rmm.RMClassifier(C, features=Rules(10, max_columns=1), class_weight={1: 2}, **options)
     model.fit(X, y, weights, Box(0.03))
     rules, sign = parsed(model)[0], 2 * y - 1
 
@@ -219,7 +219,7 @@ def test_on_noise_the_model_stays_near_the_constant(n):
 
 def test_monotone_columns_move_the_score_one_way():
     X, y = wavy(800, 3)
-    model = fit(X, y, Box(0.01), monotonic_cst={"b": -1, "c": 1})
+    model = fit(X, y, Box(0.01), Rules(30, max_columns=1), monotonic_cst={"b": -1, "c": 1})
     rules, weights, _ = parsed(model)
     slopes = {
         (name, np.sign(weight) * (1 if op == ">" else -1))
@@ -329,6 +329,6 @@ def test_no_cut_lies_where_a_set_ends():
     """A set that ends on a cut is not certified, and with round data a short decimal is an end."""
     X = np.random.default_rng(0).integers(0, 256, (3000, 1)) / 255
     region = rmm.sets.Box(0.3, clip=(0, 1))._region(X)
-    (cuts,) = choose_cuts(region, np.arange(3000) % 2, slice(None))
+    (cuts,) = choose_cuts(X, region.bounds, np.arange(3000) % 2, slice(None))
     assert np.isfinite(cuts).sum() > 20
     assert abs(np.unique(region.bounds)[:, None] - cuts).min() > 1e-9

@@ -11,9 +11,10 @@ from ..._support.types import Floats, Matrix
 class PaddedRegion:
     """The sets of ``exact``, in which each cell may be off by its ``slack`` besides."""
 
-    def __init__(self, exact: Region, slack: Matrix) -> None:
+    def __init__(self, exact: Region, slack: Matrix, roundoff: float) -> None:
         self.exact = exact
         self.slack = slack  # (n, p), and sparse if the rows are
+        self.roundoff = roundoff  # the error of a weighted sum, for the size of its terms
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._support.types import Floats
+from ..._support.types import Floats, Indices
 from .kernels import KNEE, WIDTH, Bins, Objective, grow, refit, sweep
 
 EPOCHS = 3  # of coordinate descent in a round. The weights only guide the search.
 CHARGE = 3.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
+COLUMN_SHARE, MOST_COLUMNS = 0.7, 100  # tried for each condition
+SUMS_TRIED = 7  # besides
 _MANY_ROWS = 15_000
 _WHOLE = 2.0**23  # float32 adds whole numbers exactly, in any order, up to twice this
 
@@ -38,7 +40,10 @@ class SearchSettings:
     C: float
     l1_ratio: float
     fit_intercept: bool
-    signs: Floats | None  # of the columns, as in ``monotonic_cst``
+    signs: Floats  # of the columns, as in ``monotonic_cst``
+    max_columns: int
+    logged: Indices | None  # the columns that enter sums by their logarithms
+    left_out: Indices  # and those that enter none
 
     def penalty(self, n_rules: int) -> tuple[float, float]:
         """Its curvature and its slope in a rule's weight, in units of C."""
@@ -75,13 +80,21 @@ class Ensemble:
         depth = np.maximum(KNEE - self._bins.y * self._scores, 0)
         return np.where(depth < WIDTH, depth**2 / (2 * WIDTH), depth - WIDTH / 2)
 
+    @property
+    def errs(self) -> np.ndarray:
+        """Whether each row's worst-case score is on the wrong side."""
+        return self._bins.y * self._scores <= 0
+
     def growers(self, count: int) -> list[Callable[[], NewRules]]:
         """A job for each vote. The two share nothing that they change."""
         return [partial(self._grow, vote, count, self._random.integers(2**31)) for vote in (1, -1)]
 
     def _grow(self, vote: int, count: int, seed: Any) -> NewRules:
         objective = self._objective(self._scores.copy())
-        grown = grow(self._bins, vote, self.rules[self.votes == vote], count, objective, seed)
+        p, parents = len(self._settings.signs), self.rules[self.votes == vote]
+        n_sums = min(int(COLUMN_SHARE * (len(self._bins.signs) - p)), SUMS_TRIED)
+        n_tried = min(int(np.ceil(COLUMN_SHARE * p)) + n_sums, MOST_COLUMNS)
+        grown = grow(self._bins, vote, parents, count, objective, seed, n_tried)
         return NewRules(*grown, objective.scores)
 
     def _objective(self, scores: np.ndarray) -> Objective:

@@ -29,7 +29,6 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 # guards against noise where rows are few, and would only blur the cuts where they are many.
 MOST_LEFT_OUT, MOST_SAMPLED = 2000, 50_000
 MOST_COUNTED = 4000  # of those that meet the other conditions, to choose one
-COLUMN_SHARE, MOST_COLUMNS = 0.7, 100  # tried for each condition
 FROM_A_PARENT = 0.7  # the share of rules that start from some conditions of an earlier one
 
 
@@ -41,6 +40,7 @@ class Bins(NamedTuple):
     y: np.ndarray  # (n,): ±1
     n_cuts: Indices  # (p,)
     signs: Floats  # (p,), as in ``monotonic_cst``
+    pool: Indices  # the columns from which some are drawn for each condition, with any repeats
     fit_intercept: bool
 
 
@@ -133,7 +133,13 @@ def sweep(matrix: Floats, pivots: Indices) -> Floats:
 
 
 def grow(
-    bins: Bins, vote: int, parents: np.ndarray, count: int, objective: Objective, seed: int
+    bins: Bins,
+    vote: int,
+    parents: np.ndarray,
+    count: int,
+    objective: Objective,
+    seed: int,
+    n_tried: int,
 ) -> tuple[np.ndarray, np.ndarray, Floats]:
     """New rules (count, depth, 3), their covers (count, n) and their weights (count,).
 
@@ -141,7 +147,6 @@ def grow(
     """
     rules = np.full((count, parents.shape[1], 3), -1, dtype=np.int32)
     grown = rules, np.zeros((count, len(bins.y)), dtype=np.uint8), np.zeros(count)
-    n_tried = min(int(np.ceil(COLUMN_SHARE * len(bins.n_cuts))), MOST_COLUMNS)
     _grow(bins, vote, parents, objective, seed, n_tried, bins.n_cuts.max() + 1, grown)
     return grown
 
@@ -228,9 +233,9 @@ def _improve(
 ) -> None:
     """Add the best condition while one helps. Then choose each again, given all the others."""
     _, _, ridge, charge = objective
-    depth, columns = len(rule), np.empty(len(bins.n_cuts), dtype=np.intp)
+    depth, columns = len(rule), np.empty(len(bins.pool), dtype=np.intp)
     for j in range(len(columns)):
-        columns[j] = j
+        columns[j] = bins.pool[j]
     tried = np.empty(n_tried, dtype=np.intp)
     sums = np.empty((n_tried, 2, n_bins, 2), dtype=np.float32)
     rows, is_full = np.empty(len(sample) + 1, dtype=np.uint32), False

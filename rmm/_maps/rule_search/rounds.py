@@ -9,14 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._model.sets import Region
 from ..._support.types import Floats, Indices
 from ..bases.rules import RuleBasis
+from .columns import Columns
 from .ensemble import Ensemble, SearchSettings
-from .kernels import Bins
 
 IN_A_ROUND = 25  # new rules for each vote, once the first few rounds have worked up to that
 LEAST_TRIED = 800  # rules; under a small max_rules, the later ones replace the earlier
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000  # one fold is held out at a time, until so many rows have been
+_LEAD = 0.5  # standard errors, by which rules must beat a line
 _PATIENCE = 3  # rounds that are clearly worse than the best
 
 
@@ -28,6 +30,10 @@ class BinnedRows:
     y: np.ndarray  # ±1
     costs: Floats  # in units of C
     copies: Floats  # how many rows each stands for
+    ids: Indices  # each row's number among all the training rows
+    fingerprints: (
+        np.ndarray | None
+    )  # they tell apart rows that share their bins, but not their sums
 
     def merged(self, random: np.random.Generator) -> BinnedRows:
         """Rows that are alike as one, class by class in a random order of their own.
@@ -38,10 +44,12 @@ class BinnedRows:
         keys = np.einsum(
             "ij,j->i", flat, random.integers(2**64, size=flat.shape[1], dtype=np.uint64)
         )
+        if self.fingerprints is not None:
+            keys = keys >> np.uint64(24) << np.uint64(24) | self.fingerprints >> np.uint64(40)
         keys = (keys >> np.uint64(1)) | ((self.y > 0).astype(np.uint64) << np.uint64(63))
         _, first, places = np.unique(keys, return_index=True, return_inverse=True)
         costs, copies = (np.bincount(places, a).astype(float) for a in (self.costs, self.copies))
-        return BinnedRows(self.bins[first], self.y[first], costs, copies)
+        return BinnedRows(self.bins[first], self.y[first], costs, copies, self.ids[first], None)
 
     def held_out(self) -> Floats:
         """For each fold that is used, how many copies of each row it holds out."""
@@ -58,21 +66,33 @@ def round_sizes(settings: SearchSettings) -> list[int]:
 
 
 def find_rules(
-    rows: BinnedRows, cuts: Floats, settings: SearchSettings, seed: int, goes_on: Callable[[], bool]
+    rows: BinnedRows,
+    cuts: Floats,
+    region: Region,
+    settings: SearchSettings,
+    seed: int,
+    goes_on: Callable[[], bool],
 ) -> tuple[RuleBasis, Indices, Floats]:
     """The rules, their votes, and rough weights for them. ``goes_on`` is asked after each round.
 
     The rules are those of the last round whose held-out loss is within a standard error of the
-    least. Where one fold holds out enough rows, they are that fold's own.
+    least. Where one fold holds out enough rows, they are that fold's own. A line takes their place
+    unless they certify clearly more of the held-out rows.
     """
     random = np.random.default_rng(seed)
     rows = rows.merged(random)
-    bins, held = _as_bins(rows, cuts, settings), rows.held_out()
-    unit = rows.costs / rows.copies
+    held, unit = rows.held_out(), rows.costs / rows.copies
     all_costs = [*(rows.costs - unit * held)]
     if len(held) > 1:
         all_costs.append(rows.costs)
-    runs = [Ensemble(bins, costs, settings, int(random.integers(2**63))) for costs in all_costs]
+    plain = Columns.of(rows.bins, rows.y, cuts, settings.signs, settings.fit_intercept)
+    region, offers, runs = region.take(rows.ids) if settings.max_columns > 1 else region, [], []
+    for costs in all_costs:
+        seed = int(random.integers(2**63))
+        offers.append(
+            plain.with_sums(region, costs, settings, seed) if settings.max_columns > 1 else plain
+        )
+        runs.append(Ensemble(offers[-1].bins, costs, settings, seed))
     least, worse = None, 0
     for _ in _rounds(runs, settings):
         losses = unit * np.array([run.losses for run in runs[: len(held)]])
@@ -82,9 +102,17 @@ def find_rules(
         worse = worse + 1 if (held * excess).sum() > np.sqrt((held * excess**2).sum()) else 0
         if not worse:
             rules, votes, weights = runs[-1].rules, runs[-1].votes, runs[-1].weights.copy()
+            errs = [run.errs for run in runs]
         if worse == _PATIENCE or not goes_on():
             break
-    return _as_basis(rules, cuts), votes, weights
+    if line := offers[-1].line:
+        by_lines = [
+            offer.line.errs if offer.line else own for offer, own in zip(offers, errs, strict=True)
+        ]
+        excess = unit * (1.0 * np.array(by_lines) - errs)[: len(held)]
+        if (held * excess).sum() <= _LEAD * np.sqrt((held * excess**2).sum()):
+            return line.basis, line.votes, np.zeros(0)
+    return offers[-1].as_basis(rules), votes, weights
 
 
 def _rounds(runs: list[Ensemble], settings: SearchSettings) -> Iterator[None]:
@@ -95,24 +123,3 @@ def _rounds(runs: list[Ensemble], settings: SearchSettings) -> Iterator[None]:
             new = list(pool.map(operator.call, [job for run in runs for job in run.growers(count)]))
             list(pool.map(Ensemble.add, runs, [new[k : k + 2] for k in range(0, len(new), 2)]))
             yield
-
-
-def _as_bins(rows: BinnedRows, cuts: Floats, settings: SearchSettings) -> Bins:
-    by_row = np.array(rows.bins)
-    by_row[rows.y < 0] = by_row[rows.y < 0, :, ::-1]
-    by_column = np.ascontiguousarray(by_row.transpose(1, 2, 0))
-    signs = np.zeros(len(cuts)) if settings.signs is None else np.array(settings.signs)
-    n_cuts = np.isfinite(cuts).sum(axis=1)
-    return Bins(by_row, by_column, rows.y.astype(np.float32), n_cuts, signs, settings.fit_intercept)
-
-
-def _as_basis(rules: np.ndarray, cuts: Floats) -> RuleBasis:
-    """Of two conditions on one side of a column, only the stricter is kept."""
-    conditions = []
-    for rule in rules.tolist():
-        strictest: dict[tuple[int, int], float] = {}
-        for column, side, cut in sorted(slot for slot in rule if slot[0] >= 0):
-            if side == 0 or (column, -1) not in strictest:
-                strictest[column, 1 - 2 * side] = cuts[column, cut]
-        conditions.append([(*key, cut) for key, cut in strictest.items()])
-    return RuleBasis.of(conditions)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._model.sets import Region
 from ..._support.types import Floats, Indices
 
 # Tall data gain from fine cuts, and images lose nothing by coarse ones. A bin must fit in a byte.
@@ -15,15 +14,21 @@ _SAME, _SAME_IN_FLOAT32 = 1e-13, 2e-7  # numbers that are relatively this close 
 _GROWN = 1e-11  # of a column's range: more than a certificate adds to a bar for rounding
 
 
-def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -> Floats:
+def choose_cuts(
+    points: Floats,
+    bounds: tuple[Floats, Floats],
+    classes: Indices,
+    counted: np.ndarray | slice,
+    most: int = 0,
+) -> Floats:
     """A row for each column: its cuts, rising, and then infinities."""
-    n, p = region.points.shape
+    n, p = points.shape
     rows = np.arange(n)[counted]
-    most = int(np.clip(_CUTS_IN_ALL // p, _LEAST_CUTS, _MOST_CUTS))
+    most = most or int(np.clip(_CUTS_IN_ALL // p, _LEAST_CUTS, _MOST_CUTS))
     by_class = [rows[classes[rows] == label] for label in np.unique(classes[rows])]
-    cuts, (low, high) = np.full((p, most), np.inf), region.bounds
+    cuts, (low, high) = np.full((p, most), np.inf), bounds
     for column in range(p):
-        seen = region.points[rows, column]
+        seen = points[rows, column]
         ends = np.array([low[:, column], high[:, column]]).clip(seen.min(), seen.max())
         with np.errstate(over="ignore"):
             same = _SAME_IN_FLOAT32 if (seen.astype(np.float32) == seen).all() else _SAME
@@ -33,6 +38,15 @@ def choose_cuts(region: Region, classes: Indices, counted: np.ndarray | slice) -
         chosen = _clear_of_rounding(chosen, distinct, is_exact=bool((ends[0] == ends[1]).all()))
         cuts[column, : len(chosen)] = chosen
     return cuts
+
+
+def cut_near(value: float, slack: float, ends: Floats) -> float:
+    """A short decimal within the slack of a value, with no end between them."""
+    left, right = (
+        ends[ends <= value].max(initial=value - slack),
+        ends[ends > value].min(initial=value + slack),
+    )
+    return shortest(np.array([left]), np.array([right]))[0] if left < right else value
 
 
 def _column_cuts(by_class: list[Floats], most: int, same: float) -> Floats:
@@ -49,7 +63,7 @@ def _column_cuts(by_class: list[Floats], most: int, same: float) -> Floats:
         first, last = np.searchsorted(left, pooled[(levels * len(pooled)).astype(np.intp)])
         first, last = np.minimum([first, last], len(gaps) - 1)
         left, right = left[first], right[last]
-    return np.unique(_shortest(left, right))
+    return np.unique(shortest(left, right))
 
 
 def _clear_of(cuts: Floats, values: Floats) -> Floats:
@@ -61,7 +75,7 @@ def _clear_of(cuts: Floats, values: Floats) -> Floats:
     first, past = np.searchsorted(values, [cuts - slack, cuts + slack])
     with np.errstate(over="ignore"):
         moves = (past == first + 1) & (past < len(values)) & (cuts.astype(np.float32) != cuts)
-    cuts[moves] = _shortest(values[first[moves]], values[past[moves]])
+    cuts[moves] = shortest(values[first[moves]], values[past[moves]])
     return np.unique(cuts)
 
 
@@ -76,11 +90,11 @@ def _clear_of_rounding(cuts: Floats, ends: Floats, is_exact: bool) -> Floats:
     moves = (past > first) & (past < len(ends))
     if is_exact:
         moves[moves] = (ends[first[moves]] != cuts[moves]) | (past > first + 1)[moves]
-    cuts[moves] = _shortest(ends[past[moves] - 1], ends[past[moves]])
+    cuts[moves] = shortest(ends[past[moves] - 1], ends[past[moves]])
     return np.unique(cuts)
 
 
-def _shortest(left: Floats, right: Floats) -> Floats:
+def shortest(left: Floats, right: Floats) -> Floats:
     """The decimal of fewest digits in the middle half of each interval."""
     slacks = right / 4 - left / 4
     places = -np.floor(np.log10(2 * slacks)).astype(int)

@@ -22,7 +22,7 @@ from ..._support.messages import Message, Option
 from ..._support.trimmed_rows import TrimmedRows
 from ..._support.types import Floats, Indices, Matrix
 from ..bases.base import Basis, TrainableBasis
-from ..bases.rules import RuleBasis, plain_bounds
+from ..bases.rules import RuleBasis, plain
 from ..bases.trainer import Solved, Solver, Trainer, TwoClasses
 from .ensemble import CHARGE, SearchSettings, feature_scale
 from .kernels import KNEE, WIDTH, binned
@@ -53,14 +53,22 @@ class PendingRules(RuleBasis, TrainableBasis):
 
     max_rules: int = 0
     max_depth: int = 0
+    max_columns: int = 1
+    left_out: Any = None  # the columns that enter no sum
     random_state: Any = None
 
     merges_rows = True
 
     def trainer(self, region: Region, classes: Indices, weights: Floats | None) -> Trainer:
-        cuts = choose_cuts(region, classes, slice(None) if weights is None else weights > 0)
+        cuts = choose_cuts(
+            region.points, region.bounds, classes, slice(None) if weights is None else weights > 0
+        )
         copies = np.ones(len(classes)) if weights is None or (weights % 1).any() else weights
-        return RuleTrainer(self, region, cuts, binned(*plain_bounds(region), cuts), copies)
+        (low, high), fingerprints = map(plain, region.bounds), None
+        if self.max_columns > 1:
+            factors = np.random.default_rng(0).integers(2**64, size=low.shape[1], dtype=np.uint64)
+            fingerprints = low.view(np.uint64) @ factors + high.view(np.uint64) @ (3 * factors)
+        return RuleTrainer(self, region, cuts, binned(low, high, cuts), copies, fingerprints)
 
     def gather(
         self, answers: Mapping[int, tuple[Floats, Any]], n_scores: int, p: int
@@ -81,6 +89,7 @@ class RuleTrainer(Trainer):
     cuts: Floats  # (p, most): the thresholds that the rules of every problem choose from
     bins: np.ndarray  # (n, p, 2): how many of them lie below each end of each cell
     copies: Floats  # (n,): how many rows each stands for, since a whole weight means repeated rows
+    fingerprints: np.ndarray | None  # (n,): a hash of each row's ends, if rules may have sums
 
     def fit(self, task: TwoClasses, solver: Solver, start: Candidate | None) -> tuple[Solved, Any]:
         """Another problem's answer is about other rules, so the search's own weights start it."""
@@ -134,7 +143,9 @@ class RuleTrainer(Trainer):
         checked = self.pose(task, VotingRules(RuleBasis.of([]), np.zeros(0, np.intp))).settings
         assert checked.C is not None
         rows, y, weights = _counted_rows(task)
-        binned_rows = BinnedRows(self.bins[rows], y, weights, self.copies[rows])
+        prints = None if self.fingerprints is None else self.fingerprints[rows]
+        binned_rows = BinnedRows(self.bins[rows], y, weights, self.copies[rows], rows, prints)
+        signs = task.options["monotonic_cst"]
         settings = SearchSettings(
             max_rules=self.pending.max_rules,
             max_depth=self.pending.max_depth,
@@ -142,7 +153,10 @@ class RuleTrainer(Trainer):
             C=checked.C,
             l1_ratio=checked.l1_ratio,
             fit_intercept=checked.fit_intercept,
-            signs=task.options["monotonic_cst"],
+            signs=np.zeros(len(self.cuts)) if signs is None else np.array(signs),
+            max_columns=self.pending.max_columns,
+            logged=self.pending.logged,
+            left_out=self.pending.left_out,
         )
         seed = int(check_random_state(self.pending.random_state).randint(2**31 - 1))
         total, is_quiet = len(round_sizes(settings)) + 1, not solver.progress
@@ -156,7 +170,9 @@ class RuleTrainer(Trainer):
                     limit = _limit_reached(solver.budget, done)
                 return limit is None
 
-            basis, votes, rough = find_rules(binned_rows, self.cuts, settings, seed, goes_on)
+            basis, votes, rough = find_rules(
+                binned_rows, self.cuts, self.region, settings, seed, goes_on
+            )
         scale = feature_scale(len(votes), settings.n_rows)
         return VotingRules(basis.counted_on(self.region.points[rows]), votes, scale, limit), rough
 
@@ -169,14 +185,14 @@ class RuleTrainer(Trainer):
         Rows of a class that meet the same rules become one. Thousands of them would otherwise tie
         on the margin, which slows every solver.
         """
-        count, (low, high) = len(rules.votes), self.region.bounds
+        count = len(rules.votes)
         job = f"The values of {count:,} rules on {len(rows):,} rows"
         require_memory(4.0 * len(rows) * count, job, Message(_FEWER_RULES, ", or use fewer rows."))
         keys = np.empty((len(rows), 1 + -(-count // 8)), dtype=np.uint8)
         keys[:, 0] = y > 0
         for sign in (1, -1):
             members, worst = rows[y == sign], sign * rules.votes.astype(np.float64)
-            values = rules.basis.values(low[members], high[members], worst)
+            values = rules.basis.values(self.region.take(members), worst)
             keys[y == sign, 1:] = np.packbits(values, axis=1)
         _, first, places = np.unique(
             keys.view(f"V{keys.shape[1]}").ravel(), return_index=True, return_inverse=True

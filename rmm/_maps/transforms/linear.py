@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._model.sets import CentredSets, Region, Uncertainty
-from ..._support.types import Floats
+from ..._support.types import Floats, Indices
 from .base import Names, Transform
 from .ordered_sums import ordered_sums
 
@@ -58,8 +58,7 @@ class _Image(Region):
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
-        low = np.column_stack([self._source.least(row) for row in self._matrix])
-        high = -np.column_stack([self._source.least(-row) for row in self._matrix])
+        low, high = self._source.spans(self._matrix)
         return np.minimum(low, self.points), np.maximum(high, self.points)
 
     @property
@@ -78,6 +77,12 @@ class _Image(Region):
 
     def least(self, w: Floats) -> Floats:
         return self._source.least(w @ self._matrix)
+
+    def spans(self, matrix: Floats) -> tuple[Floats, Floats]:
+        return self._source.spans(matrix @ self._matrix)
+
+    def take(self, rows: Indices) -> Region:
+        return _Image(self._source.take(rows), LinearTransform(self._matrix))
 
     def placed(self) -> CentredSets:
         source = self._source.placed()

@@ -135,6 +135,9 @@ class _Logged(Region):
             return in_box
         return np.maximum(in_box, CentredSets(self.points, self.bars).least(w))
 
+    def take(self, rows: Indices) -> Region:
+        return _Logged(self._source.take(rows), self._transform)
+
     def placed(self) -> CentredSets:
         return super().placed() if self.bars is None else CentredSets(self.points, self.bars)
 

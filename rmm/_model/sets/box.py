@@ -17,7 +17,7 @@ from ..._support.kinds import is_dask, is_sparse
 from ..._support.memory import require_memory
 from ..._support.messages import Cell, Message, Option
 from ..._support.public import public
-from ..._support.types import Floats, Matrix
+from ..._support.types import Floats, Indices, Matrix
 from .base import Set, own_table
 from .maximum import Maximum
 from .region import CentredSets, Region, lowest_in_box
@@ -159,6 +159,10 @@ class _Intervals(Region):
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         return lowest_in_box(self, slopes, target)
+
+    def take(self, rows: Indices) -> Region:
+        multiples = None if self._multiples is None else self._multiples[rows]
+        return _Intervals(self._box[rows], self._X[rows], multiples)
 
     def placed(self) -> CentredSets:
         return self._box._about(self._X)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._support.types import Floats, Matrix
+from ..._support.types import Floats, Indices, Matrix
 from .maximum import Maximum
 from .uncertainty import Uncertainty
 
@@ -53,6 +53,20 @@ class Region(ABC):
     def least(self, w: Floats) -> Floats:
         """A lower bound on x·w over each row's set: shape (n,)."""
         return least_in_box(*self.bounds, w)
+
+    def spans(self, matrix: Floats) -> tuple[Floats, Floats]:
+        """Bounds below and above on k weighted sums, (k, p), over each set: shape (n, k)."""
+        if self.is_box:
+            return spans_in_box(*self.bounds, matrix)
+        return self._spans_one_by_one(matrix)
+
+    def _spans_one_by_one(self, matrix: Floats) -> tuple[Floats, Floats]:
+        low = np.column_stack([self.least(w) for w in matrix])
+        return low, -np.column_stack([self.least(-w) for w in matrix])
+
+    @abstractmethod
+    def take(self, rows: Indices) -> Region:
+        """The region of some rows."""
 
     def placed(self) -> CentredSets:
         """Sets that contain these, in the form that solvers take."""
@@ -123,6 +137,13 @@ class CentredSets(Region):
         reach = self.sets.radii * self.sets.norm.dual(self.sets.axes.pull(w))
         return np.einsum("ij,ij->i", self.points, w) - reach
 
+    def spans(self, matrix: Floats) -> tuple[Floats, Floats]:
+        sums, reaches = self.points @ matrix.T, np.array([self.sets.reach(w) for w in matrix]).T
+        return sums - reaches, sums + reaches
+
+    def take(self, rows: Indices) -> CentredSets:
+        return CentredSets(self.points[rows], self.sets.take(rows))
+
     def placed(self) -> CentredSets:
         return self
 
@@ -137,6 +158,15 @@ def least_in_box(low: Floats, high: Floats, w: Floats) -> Floats:
     if w.ndim == 2:  # a row of weights for each row
         return np.einsum("ij,ij->i", np.where(w > 0, low, np.where(w < 0, high, 0.0)), w)
     return low[:, w > 0] @ w[w > 0] + high[:, w < 0] @ w[w < 0]
+
+
+def spans_in_box(low: Floats, high: Floats, matrix: Floats) -> tuple[Floats, Floats]:
+    """Sparse products leave out the zero weights, whose columns' ends may be infinite."""
+    from scipy.sparse import csr_array
+
+    rising, falling = csr_array(np.maximum(matrix, 0)), csr_array(np.minimum(matrix, 0))
+    low, high = np.ascontiguousarray(low.T), np.ascontiguousarray(high.T)
+    return (rising @ low + falling @ high).T, (rising @ high + falling @ low).T
 
 
 def lowest_in_box(region: Region, slopes: Floats, target: Floats | None) -> Floats:

@@ -145,6 +145,9 @@ class _Shifted(Region):
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         return lowest_in_box(self, slopes, target)
 
+    def take(self, rows: Indices) -> Region:
+        return _Shifted(self.points[rows], self._placed.take(rows))
+
     def placed(self) -> CentredSets:
         return self._placed
 

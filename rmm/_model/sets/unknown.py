@@ -124,6 +124,17 @@ class Loosened(Region):
             least += falls.min(axis=1) - falls.sum(axis=1)
         return least
 
+    def spans(self, matrix: Floats) -> tuple[Floats, Floats]:
+        low, high = self.source.spans(matrix)
+        if len(rows := np.flatnonzero(self.loose.any(axis=1))):
+            low[rows], high[rows] = self.take(rows)._spans_one_by_one(matrix)
+        return low, high
+
+    def take(self, rows: Indices) -> Region:
+        parts = (np.broadcast_to(part, self.points.shape) for part in (*self._opened, *self._ends))
+        below, above, low, high = (part[rows] for part in parts)
+        return Loosened(self.source.take(rows), (below, above), (low, high), self._one_of)
+
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         alone = lowest_in_box(self, slopes, target)
         far = self.points + np.sign(alone) * _FAR * (1 + abs(self.points))

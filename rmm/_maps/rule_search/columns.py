@@ -1,0 +1,138 @@
+"""What one run of the search may set thresholds on: the columns, and weighted sums of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._model.sets import Region
+from ..._support.types import Floats, Indices
+from ..bases.directions import Directions
+from ..bases.rules import RuleBasis, plain
+from .ensemble import SearchSettings
+from .kernels import Bins, binned
+from .proposals import Proposal, propose
+from .thresholds import choose_cuts, cut_near
+
+_CUT_ROWS = 2000  # from which the cuts of a sum are chosen
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    bins: Bins
+    cuts: list[Floats]  # of each column, and then of each sum
+    directions: Floats | None = None  # (k, p)
+    logged: Indices | None = None
+    line: LineRules | None = None
+
+    @staticmethod
+    def of(
+        bins: np.ndarray, y: np.ndarray, cuts: Floats, signs: Floats, fit_intercept: bool
+    ) -> Columns:
+        by_row = np.array(bins)
+        by_row[y < 0] = by_row[y < 0, :, ::-1]
+        by_column = np.ascontiguousarray(by_row.transpose(1, 2, 0))
+        n_cuts, pool = np.isfinite(cuts).sum(axis=1), np.arange(len(cuts))
+        y = y.astype(np.float32)
+        return Columns(Bins(by_row, by_column, y, n_cuts, signs, pool, fit_intercept), list(cuts))
+
+    def with_sums(
+        self, region: Region, costs: Floats, settings: SearchSettings, seed: int
+    ) -> Columns:
+        """They are fitted to the rows of positive cost alone, so the others can judge them."""
+        own, y, logged, p = self.bins, self.bins.y, settings.logged, len(self.cuts)
+        if len(np.unique(y[costs > 0])) < 2:
+            return self
+        inputs, random = (
+            Directions(np.zeros((0, p)), logged).inputs(region),
+            np.random.default_rng(seed),
+        )
+        proposals = propose(inputs, y.astype(np.float64), costs, settings, random)
+        line = LineRules.of(proposals[0], region, y, settings)
+        proposals = [proposal for proposal in proposals if np.count_nonzero(proposal.weights) > 1]
+        if not proposals:
+            return replace(self, line=line)
+        matrix = np.array([proposal.weights for proposal in proposals])
+        directions, some = Directions(matrix, logged), np.flatnonzero(costs)
+        some, (low, high) = some[:: 1 + len(some) // _CUT_ROWS], directions.bounds(region)
+        ends = np.vstack([low[some], high[some]])
+        cuts = choose_cuts(
+            directions.apply(region.points[some]),
+            (low[some], high[some]),
+            y[some],
+            slice(None),
+            200,
+        )
+        boundaries = [
+            cut_near(each.boundary, each.slack, column)
+            for each, column in zip(proposals, ends.T, strict=True)
+        ]
+        cuts = np.sort(np.column_stack([cuts, boundaries]))
+        sums = Columns.of(
+            binned(plain(low), plain(high), cuts),
+            y,
+            cuts,
+            np.sign(matrix @ own.signs),
+            own.fit_intercept,
+        ).bins
+        # Among many columns, the sums are drawn more often, or they would seldom be tried.
+        pool = np.r_[own.pool, np.tile(p + sums.pool, max(1, p // (4 * len(matrix))))]
+        bins = own._replace(
+            by_row=np.concatenate([own.by_row, sums.by_row], axis=1),
+            by_column=np.concatenate([own.by_column, sums.by_column]),
+            n_cuts=np.r_[own.n_cuts, sums.n_cuts],
+            signs=np.r_[own.signs, sums.signs],
+            pool=pool,
+        )
+        return Columns(bins, [*self.cuts, *cuts], matrix, logged, line)
+
+    def as_basis(self, rules: np.ndarray) -> RuleBasis:
+        """Of two conditions on one side of a column, only the stricter is kept."""
+        conditions = []
+        for rule in rules.tolist():
+            strictest: dict[tuple[int, int], float] = {}
+            for column, side, cut in sorted(slot for slot in rule if slot[0] >= 0):
+                if side == 0 or (column, -1) not in strictest:
+                    strictest[column, 1 - 2 * side] = self.cuts[column][cut]
+            conditions.append([(*key, cut) for key, cut in strictest.items()])
+        return RuleBasis.of(conditions, self.directions, self.logged)
+
+
+@dataclass(frozen=True, eq=False)
+class LineRules:
+    """A line as rules: thresholds on its sum, at its boundary and at its two margins."""
+
+    basis: RuleBasis
+    votes: Indices
+    errs: np.ndarray  # (n,): whether a row's set reaches the wrong side of the boundary
+
+    @staticmethod
+    def of(
+        line: Proposal, region: Region, y: np.ndarray, settings: SearchSettings
+    ) -> LineRules | None:
+        """None if it certifies no row of some class."""
+        if not len(used := np.flatnonzero(line.weights)):
+            return None
+        sums, side = Directions(line.weights[None], settings.logged), int(np.sign(line.margin))
+        low, high = (end[:, 0] for end in sums.bounds(region))
+        cuts = [
+            cut_near(line.boundary + score * line.margin, line.slack, np.r_[low, high])
+            for score in (0, 1, -1)
+        ]
+        errs = np.where(y * side > 0, low <= cuts[0], high > cuts[0])
+        if errs[y > 0].all() or errs[y < 0].all():
+            return None
+        is_logged = settings.logged is not None and used[0] in settings.logged
+        column = used[0] if len(used) == 1 and not is_logged else len(line.weights)
+        # Without an intercept, each side of the boundary needs a rule of its own.
+        steps = [
+            (1, cuts[0]),
+            *[(-1, cuts[0])] * (not settings.fit_intercept),
+            (1, cuts[1]),
+            (-1, cuts[2]),
+        ]
+        steps = steps[: settings.max_rules]
+        rules = [[(column, vote * side, cut)] for vote, cut in steps]
+        votes = np.array([vote for vote, _ in steps])
+        return LineRules(RuleBasis.of(rules, sums.matrix, sums.logged), votes, errs)

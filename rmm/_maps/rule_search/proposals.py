@@ -1,0 +1,130 @@
+"""Directions for one run of the search: lines that part the classes, and differences of columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._model.sets import Region
+from ..._support.types import Floats, Indices
+from .ensemble import SearchSettings
+from .lines import Line, StandardRows
+from .thresholds import shortest
+
+_CELLS, _MOST_ROWS, _LEAST_ROWS = 4_000_000, 10_000, 2000  # of the sample that lines are fitted to
+_STEPS, _LOCAL_STEPS = 100, 30  # for the line of that whole sample, and for each of the others
+_LOCAL_ROWS = 600  # for each of the others
+_MOST_CLUSTERS, _LEAST_IN_A_CLUSTER = 6, 40  # of each class
+_ROUNDING = 0.05  # of a sum's standard deviation: what shortening its weights may change
+_CORRELATED, _MOST_DIFFERENCES = 0.5, 30
+_WIDE = 100  # columns
+
+
+class Proposal(NamedTuple):
+    """A weighted sum in the caller's units, and the line that it came from."""
+
+    weights: Floats  # (p,)
+    boundary: float  # the sum at which the line's score is 0
+    margin: float  # how much more it is where that score is 1; it may be negative
+    slack: float  # by how much a threshold may be moved, to be short
+
+
+def propose(
+    region: Region,
+    y: Floats,
+    costs: Floats,
+    settings: SearchSettings,
+    random: np.random.Generator,
+) -> list[Proposal]:
+    """The first is the line of all the rows. It alone may have fewer than two columns."""
+    signs, max_columns = settings.signs, settings.max_columns
+    size = np.clip(_CELLS // len(signs), _LEAST_ROWS, _MOST_ROWS)
+    sample, costs = _drawn(y, costs, size, random)
+    rows = StandardRows.of(region.take(sample), y[sample], costs, signs, settings.left_out)
+    proposals = [_shortened(rows.line(max_columns, _STEPS), rows)]
+    for line in _other_lines(rows, max_columns, random):
+        weights = (proposal := _shortened(line, rows)).weights
+        is_monotone = not (weights * signs).min() < 0 < (weights * signs).max()
+        is_new = not any(np.array_equal(weights, earlier.weights) for earlier in proposals)
+        if np.count_nonzero(weights) > 1 and is_monotone and is_new:
+            proposals.append(proposal)
+    return proposals
+
+
+def _other_lines(
+    rows: StandardRows, max_columns: int, random: np.random.Generator
+) -> Iterator[Line]:
+    """A class may be several clumps, so each cluster of one is parted from each of the other."""
+
+    def between(is_member: np.ndarray, reach: float = 1.0) -> Line:
+        members, costs = _drawn(rows.y, rows.costs * is_member, _LOCAL_ROWS, random)
+        costs /= np.bincount(is_positive := rows.y[members] > 0, costs)[1 * is_positive]
+        costs *= len(members) / 2
+        return rows.part(members, costs).line(max_columns, _LOCAL_STEPS, reach)
+
+    # Sets that leave the first line nothing to say may still leave a threshold something.
+    yield between(np.ones(len(rows.y), dtype=bool), reach=0.5)
+    if rows.order == 1 and rows.extents.any() and len(rows.scales) > _WIDE:
+        return  # a box takes its toll on every column of a sum, so rules do better without
+    yield from _differences(rows)
+    clusters = [_clusters(rows.centres, rows.y == sign, random) for sign in (1, -1)]
+    for first, second in product(*clusters):
+        yield between(first | second)
+
+
+def _differences(rows: StandardRows) -> Iterator[Line]:
+    """Of the most correlated columns, as colours are of magnitudes."""
+    X, p = rows.centres, len(rows.scales)
+    if p > _WIDE:
+        return
+    correlations = np.triu(X.T * rows.costs @ X / rows.costs.sum(), 1).round(6)
+    strongest = np.argsort(-abs(correlations), axis=None, kind="stable")
+    for place in strongest[: min(2 * p, _MOST_DIFFERENCES)]:
+        if _CORRELATED < abs(correlation := correlations.flat[place]) < 1:
+            w = np.zeros(p)
+            w[list(divmod(place, p))] = 1, -np.sign(correlation)
+            yield Line(w, np.zeros(p))
+
+
+def _clusters(X: Floats, is_member: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+    """A mask for each cluster of the members, by Lloyd's algorithm."""
+    members = X[is_member]
+    count = np.clip(len(members) // _LEAST_IN_A_CLUSTER, 1, _MOST_CLUSTERS)
+    centres = members[random.choice(len(members), count, replace=False)]
+    for _ in range(10):
+        nearest = (members @ centres.T - np.vecdot(centres, centres) / 2).round(9).argmax(axis=1)
+        belongs = nearest == np.unique(nearest)[:, None]
+        centres = belongs @ members / belongs.sum(axis=1, keepdims=True)
+    masks = np.zeros((len(belongs), len(X)), dtype=bool)
+    masks[:, is_member] = belongs
+    return list(masks)
+
+
+def _drawn(
+    y: Floats, costs: Floats, size: int, random: np.random.Generator
+) -> tuple[Indices, Floats]:
+    """Up to ``size`` rows of positive cost, half from each class, with costs that stand for all."""
+    rows, scaled = [], []
+    for sign in (1, -1):
+        members = np.flatnonzero((y == sign) & (costs > 0))
+        rows.append(random.permutation(members)[: size // 2])
+        scaled.append(costs[rows[-1]] * costs[members].sum() / costs[rows[-1]].sum())
+    return np.concatenate(rows), np.concatenate(scaled)
+
+
+def _shortened(line: Line, rows: StandardRows) -> Proposal:
+    """With a weight of 1 for one column, and short decimals or zeros for the others."""
+    w, weights = line.w, np.zeros(len(line.w))
+    spread = np.std(rows.centres[:: 1 + len(rows.y) // 500] @ w)
+    slack = _ROUNDING * max(spread, 1e-3 * abs(w).max())
+    if not len(used := np.flatnonzero(abs(w) > slack / np.sqrt(len(w)))):
+        return Proposal(weights, 0.0, 0.0, 0.0)
+    chief = used[0] if len(used) == 2 else abs(w).round(9).argmax()
+    unit, scales = w[chief] / rows.scales[chief], rows.scales[used]
+    exact, slacks = w[used] / scales / unit, slack / np.sqrt(len(used)) / scales / abs(unit)
+    weights[used], weights[chief] = shortest(exact - 2 * slacks, exact + 2 * slacks), 1
+    pivot = rows.means[used] + scales * line.pivot[used]
+    return Proposal(weights, float(weights[used] @ pivot), 1 / unit, slack / abs(unit))
