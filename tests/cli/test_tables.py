@@ -78,7 +78,7 @@ def test_the_summary_names_the_callers_columns_or_the_rules(run):
 
 @pytest.mark.parametrize(("scheme", "each"), [("ovo", "pair of classes"), ("ovr", "class")])
 def test_rules_of_several_classes_say_what_bounds_them(run, scheme, each):
-    table = pd.read_csv(CLINIC)[["age"]].assign(noise=np.arange(120) % 7)
+    table = pd.read_csv(CLINIC)[["age"]].assign(noise=lambda rows: rows.index % 7)
     table.assign(third=pd.qcut(table.age, 3, False)).to_csv("bare.csv", header=False, index=False)
     flags = f"--no-header --label last --rules 2 --multi-class {scheme} --out m.json"
     out = run(f"fit bare.csv {flags}").out
