@@ -152,6 +152,7 @@ def generalization_error(model: Any, w_true: Any, *, eps: float = 0, norm: str =
     ----------
     model : Solution, fitted binary linear classifier, or array-like of shape (p,)
     w_true : array-like of shape (p,)
+        It points to the side of the model's positive class, whose label is the later in sort order.
     eps : float
         How far an adversary may move the new row once it is labelled. The result is then the
         adversarial error: one minus ``rmm.robust_accuracy`` on endless rows.
@@ -171,7 +172,7 @@ def generalization_error(model: Any, w_true: Any, *, eps: float = 0, norm: str =
     0.4781
     """
     eps, ball = check_size(eps, "eps"), NORMS[check_choice(norm, "norm", tuple(NORMS))]
-    w, b = check_hyperplane(model, "model")
+    w, b = check_hyperplane(_boundary_of(model) if hasattr(model, "fit") else model, "model")
     truth = direction(check_through_origin(w_true, "w_true", len(w)))
     if not truth.any():
         raise ValueError("w_true is zero, so it labels nothing. Pass the true boundary's normal.")
@@ -181,6 +182,19 @@ def generalization_error(model: Any, w_true: Any, *, eps: float = 0, norm: str =
     # Unlike arccos, this keeps its digits at small angles.
     angle = 2 * np.arctan2(np.linalg.norm(unit - truth), np.linalg.norm(unit + truth))
     return gaussian_error(angle, b / float(unit @ w), eps * ball.dual(unit[None])[0])
+
+
+def _boundary_of(estimator: Any) -> tuple[Floats, float]:
+    """The weights and the intercept by which it predicts, so with any threshold."""
+    from ._certify.model import read_model
+
+    fitted = read_model(estimator)
+    if fitted.n_classes > 2 or not fitted.chain.is_linear:
+        raise ValueError(
+            "The closed form needs a linear model of two classes. For this one, draw test rows "
+            "and use rmm.robust_accuracy."
+        )
+    return fitted.weights[0], fitted.intercepts[0]
 
 
 def _max_margin(data: Dataset) -> Solution:

@@ -112,3 +112,17 @@ def test_generalization_error_keeps_small_angles():
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_generalization_error_follows_a_threshold_and_refuses_curves():
+    data, X = (
+        make_perturbed(0, n=200, p=4, seed=0),
+        np.random.default_rng(1).normal(size=(10**5, 4)),
+    )
+    model = rmm.RMClassifier(eps=0.1, threshold=2).fit(data.X, data.y)
+    sampled = 1 - model.score(X, np.sign(X @ data.w_true))
+    assert generalization_error(model, data.w_true) == pytest.approx(sampled, abs=0.005)
+    assert sampled > 0.1
+    curves = rmm.RMClassifier(features=rmm.features.Ramps(2)).fit(data.X, data.y)
+    with pytest.raises(ValueError, match="linear model of two classes"):
+        generalization_error(curves, data.w_true)
