@@ -94,6 +94,8 @@ def poison(
     """
     robust, steps = check_flag(robust, "robust"), check_count(steps, "steps")
     table, y, eps, _ = admit(X, y, eps)
+    if (n_classes := len(set(check_labels(y, table.shape[0]).tolist()))) > 2:
+        raise ValueError(f"poison takes two classes, but y has {n_classes}. Keep two of them.")
     rows = _dense(table.values, "X")
     sets = as_set(eps, None)._about(rows).sets
     if not sets.is_round:
@@ -175,8 +177,12 @@ def _search(
     if not solution.w.any():  # a constant classifier has no derivative
         return moves
     most_errors, in_w, in_b = target.damage(solution.w, solution.b)
-    problem = replace(posed.problem, rows=ArrayRows(rows))
-    answer: Solution | None = solution
+    # Pushing every row at the boundary can flatten the classifier, which no gradient shows.
+    inward = -radii * np.outer(signs, direction(solution.w))
+    answer = _solve(posed, replace(posed.problem, rows=ArrayRows(rows + inward)), solution)
+    if answer is not None and (errors := target.damage(answer.w, answer.b)[0]) > most_errors:
+        most_errors, worst_moves = errors, inward
+    problem, answer = replace(posed.problem, rows=ArrayRows(rows)), solution
     for step in tqdm(range(steps), desc="poison", disable=not progress):
         if answer is solution:
             length = radii / (1 + step / _STEPS_TO_HALVE)

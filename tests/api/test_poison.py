@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import scale
 from support import sweep
 
 import rmm
@@ -207,3 +209,17 @@ def test_what_poison_cannot_take_is_named(change, error, message):
     good = {"X": np.eye(2), "y": [1, -1], "eps": 0.1, "X_test": np.eye(2), "y_test": [1, -1]}
     with pytest.raises(error, match=message):
         rmm.poison(**good | change)
+
+
+@pytest.mark.filterwarnings("ignore::rmm.ConstantClassifierWarning")
+def test_it_is_no_weaker_than_pushing_every_row_at_the_boundary():
+    X, y = load_wine(return_X_y=True)
+    X, signs, options = scale(X[y > 0]), 2 * y[y > 0] - 3, {"C": 1, "fit_intercept": True}
+    X, y, X_test, y_test = X[::2], signs[::2], X[1::2], signs[1::2]
+    w = rmm.solve_rm(X, y, 1, **options).w
+    pushed = X - np.outer(y, w / np.linalg.norm(w))
+    poisoned = rmm.poison(X, y, 1, X_test, y_test, robust=True, **options)
+    simple, ours = (
+        rmm.solve_rm(Z, y, 1, **options).score(X_test, y_test) for Z in (pushed, poisoned)
+    )
+    assert ours <= simple < 0.7
