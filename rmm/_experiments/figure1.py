@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from scipy.special import stdtrit
 from tqdm import tqdm
 
 from .. import theory
@@ -287,7 +288,8 @@ def _verdict(record: Record) -> str:
     difference, se = record["rm_minus_max_margin_error"], record["rm_minus_max_margin_se"]
     if se is None:
         return "not comparable on one trial"
-    figures = f"({difference:+.3f} +/- {_BAND * se:.3f})"
-    if abs(difference) <= max(_BAND * se, 1e-6):  # equal radii give one direction, but for rounding
+    band = se * stdtrit(round(record["trials"] * record["rm_exists"]) - 1, 0.975)  # Student's t
+    figures = f"({difference:+.3f} +/- {band:.3f})"
+    if abs(difference) <= max(band, 1e-6):  # equal radii give one direction, but for rounding
         return f"not clearly different {figures}"
     return f"lower, as the paper claims {figures}" if difference < 0 else f"higher {figures}"

@@ -104,6 +104,8 @@ def plot_tradeoff(
 
 def _curves(models: Any) -> dict[str, Mapping[Any, Any]]:
     """The models of each curve, by its legend text, which is empty for a plain dict."""
+    if isinstance(models, list):
+        raise TypeError("models is a list. Pass a dict from each point's label to its model.")
     named = by_name(models, "models", type(models).__name__)
     if not any(isinstance(value, Mapping) for value in named.values()):
         return {"": models if isinstance(models, Mapping) else named}
