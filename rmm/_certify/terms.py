@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from .spelling import BY_LABEL, Spelling
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_DRAWN = 5  # columns of a sum
 
 
 def terms(model: Any) -> pd.DataFrame:
@@ -73,13 +76,18 @@ def terms(model: Any) -> pd.DataFrame:
 
 
 def term_table(fitted: FittedModel, most: int | None = None) -> pd.DataFrame:
-    """As ``terms``, with at most so many rules for each score."""
+    """As ``terms``. A plot asks for the ``most`` important rules, and gets long sums by number."""
     import pandas as pd
 
     basis, spelling, lines = fitted.chain.basis, Spelling(fitted), []
     columns = formulas(fitted, spelling if isinstance(basis, RuleBasis) else None)
     if isinstance(basis, RuleBasis) and basis.sums:
         columns += transformed(columns, basis.sums, spelling, clipped=True)
+    if most is not None:
+        long = [at for at, column in enumerate(columns) if len(column.sources) > _MOST_DRAWN]
+        for number, at in enumerate(long, 1):
+            text = f"[sum {number}, of {len(columns[at].sources)} columns]"
+            columns[at] = replace(columns[at], text=text)
     for name, w, b in zip(fitted.row_names(), fitted.weights, fitted.intercepts, strict=True):
         intercept = {"term": "intercept", "weight": b}
         if isinstance(basis, RuleBasis):

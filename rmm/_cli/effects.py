@@ -68,7 +68,7 @@ def _save_pictures(model: Any, data: TrainingFile, count: int | None, paths: Seq
     if count is None:
         labels = [label.get_text() for label in axes[0].get_yticklabels()]
         lines = max((label.count("\n") for label in labels), default=0)
-        figure.set_size_inches(9, 1.5 + (0.35 + 0.12 * lines) * len(labels))
+        figure.set_size_inches(9, 1.5 + (0.35 + 0.15 * lines) * len(labels))
     else:
         rows, columns = -(-len(axes) // _PANELS_IN_A_ROW), min(len(axes), _PANELS_IN_A_ROW)
         figure.set_size_inches(max(1 + 2.6 * columns, 5), 0.9 + 2.1 * rows)

@@ -24,6 +24,7 @@ from .missing import Fill
 from .transforms import Names, Transform
 
 _PIECE = 2**20  # cells
+_NO_SHARE = 2.0**-100  # below this, a share only marks that a direction has the column
 _SPARSE_FROM = 32  # times the caller's columns; with fewer, solvers do better on a dense copy
 
 
@@ -323,9 +324,11 @@ class Chain:
     def contributions(self, X: Matrix, w: Floats) -> Floats:
         """What each of the caller's columns adds to a score, apart from its intercept: (n, p).
 
-        A term that depends on several columns is shared equally among them.
+        A term that depends on several columns is shared equally among them, but the columns of
+        a direction count as one, and divide that share by their sizes in the sum.
         """
         parts, uses = self._terms(X, w)
+        uses = uses * (uses > _NO_SHARE)
         return (parts / np.maximum(uses.sum(axis=1), 1)) @ uses
 
     def columns_used(self, X: Matrix, w: Floats) -> Indices:
@@ -333,13 +336,13 @@ class Chain:
         return np.flatnonzero(self._terms(X, w)[1].sum(axis=0))
 
     def _terms(self, X: Matrix, w: Floats) -> tuple[Floats, Any]:
-        """As ``Basis.terms``, but with a 1 for each of the caller's columns that a term uses."""
+        """As ``Basis.terms``, but on the caller's columns, each of which counts at most 1."""
         parts, uses = self.basis.terms(dense(self.apply(X)), w)
         for count in reversed(range(len(self.transforms))):
             uses = uses @ self.transforms[count].dependence(self.head(count).n_columns)
         if self.encoding is not None:
             uses = uses @ self.encoding.dependence(self.n_features)
-        return parts, (uses != 0).astype(np.float64)
+        return parts, uses.astype(np.float64).minimum(1)
 
 
 def dense(X: Matrix) -> Floats:

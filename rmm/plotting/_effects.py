@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from typing import Any
 
@@ -22,7 +23,6 @@ _COLUMNS = 4
 _MOST_TICKS = 300  # rows marked under each curve
 _MOST_IN_LEGEND = 12
 _LINE = 70  # characters, at which a rule is wrapped
-_MOST_LINES = 4  # of a rule, whose sums may have hundreds of columns
 _SKEWED = 30  # an axis is logarithmic if its largest value is this many times its median
 
 
@@ -34,7 +34,8 @@ def plot_effects(
     Each function gives the ``contribution`` of ``rmm.explain``, so the score is their sum plus the
     intercept. All panels have one scale. With more than two classes there is a curve for each
     class, or for each pair. After ``Linear`` and ``Ramps``, the features are those that ``Linear``
-    makes. For ``Rules``, one panel shows the weights of the most important rules.
+    makes. For ``Rules``, one panel shows the weights of the most important rules. A sum of more
+    than five columns stands there as a number, and ``rmm.terms`` spells it out.
 
     Parameters
     ----------
@@ -113,7 +114,7 @@ def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.nda
     table, left_out = table[:most], int(sum(map(np.count_nonzero, fitted.weights))) - most
     labels = [plain(_wrapped(text)) for text in table["term"]]
     lines = max((label.count("\n") for label in labels), default=0)
-    ax = (figure or new_figure((9, 1 + (0.3 + 0.12 * lines) * len(table)))).subplots()
+    ax = (figure or new_figure((9, 1 + (0.3 + 0.15 * lines) * len(table)))).subplots()
     colours = [CLASSES[int(weight > 0)].color for weight in table["weight"]]
     ax.barh(range(len(table)), table["weight"], color=colours)
     ax.set_yticks(range(len(table)), labels, fontsize="small")
@@ -127,9 +128,14 @@ def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.nda
 
 
 def _wrapped(rule: str) -> str:
-    return textwrap.fill(
-        rule, _LINE, break_long_words=False, break_on_hyphens=False, max_lines=_MOST_LINES
-    )
+    """Lines break between conditions."""
+    lines: list[str] = []
+    for condition in re.split(" (?=and )", rule):
+        if lines and len(lines[-1] + condition) < _LINE:
+            lines[-1] += " " + condition
+        else:
+            lines += textwrap.wrap(condition, _LINE, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(lines)
 
 
 def _draw_categories(ax: Axes, effect: Effect, labels: list[str]) -> None:

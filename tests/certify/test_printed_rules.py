@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from support import drawn
 
@@ -94,9 +95,9 @@ def test_pandas_evaluates_the_rules_to_the_scores(seed):
     assert_prints_itself(model, new)
 
 
-def with_rules(model, rules):
+def with_rules(model, rules, *sums):
     """The fitted model, with these rules in place of its own."""
-    fitted, basis = model._fitted(), RuleBasis.of(rules)
+    fitted, basis = model._fitted(), RuleBasis.of(rules, *sums)
     chain = replace(fitted.chain, basis=basis)
     return replace(fitted, chain=chain, weights=np.ones((1, len(rules))))
 
@@ -123,6 +124,44 @@ def test_no_condition_is_implied_and_none_that_counts_is_lost(seed):
         assert_array_equal(clauses.all(axis=0), holds)
         for at in range(len(clauses)):
             assert np.delete(clauses, at, axis=0).all(axis=0).sum() > holds.sum(), term
+
+
+def test_directions_are_printed_drawn_and_explained_in_the_callers_columns():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (300, 7)), columns=list("ugrizjk"))
+    model = rmm.RMClassifier(features=Rules(1)).fit(X, X.u > 2)
+    directions = np.array([[1, -1.2, 0, 0, 0, 0, 0], [0.5] * 7])
+    rules = [[(7, 1, 0.5), (2, -1, 2.0)], [(0, 1, 2.0), (1, -1, 1.0), (7, 1, 0.5)], [(8, 1, 9.0)]]
+    fitted = with_rules(model, rules, directions)
+    assert rmm.terms(fitted).term[:2].tolist() == [
+        "u - 1.2 * g > 0.5 and r <= 2",
+        "u > 2 and g <= 1",
+    ]
+    (ax,) = rmm.plotting.plot_effects(fitted, figure=Figure())
+    assert ax.get_yticklabels()[2].get_text() == "[sum 1, of 7 columns] > 9"
+
+    # The row meets the first rule alone, and its sum is 3 - 2.4, which is 0.1 above the cut.
+    row, bars = pd.DataFrame([[3.0, 2, 1, 1, 1, 1, 1]], columns=X.columns), np.zeros((1, 7))
+    bars[0, :2] = 0.05, 0.1
+    fitted = replace(fitted, intercepts=np.array([-0.5]))
+    table = rmm.explain(fitted, row, bars, norm="linf")[:4]
+    assert_allclose(table.contribution, [3 / 5.4 / 2, 2.4 / 5.4 / 2, 1 / 2, 0])
+    assert_array_equal(table.at_risk, [0, 1, 0, 0])
+    assert_allclose(table.bar_needed, [np.nan, 0.05 / 0.12, np.nan, np.nan], rtol=1e-5)
+    needed = rmm.explain(fitted, row, bars, norm="l2").bar_needed["g"]
+    assert needed == pytest.approx(np.sqrt(0.1**2 - 0.05**2) / 0.12, rel=1e-5)
+
+
+def test_a_sum_takes_categories_and_the_logarithms_of_any_numbers():
+    X = pd.DataFrame(product([-1, 0, 0.5, 3, np.nan], [-1, 2, np.nan], "ab"), columns=list("ugc"))
+    model = rmm.RMClassifier(features=Rules(1), categorical_features=["c"], missing="indicator")
+    model.fit(X, X.u > 0)
+    directions = np.array([[1, -1.0, 0, 0, 0, 0], [1, 0, 1, 1, -1, 2]])
+    rules = [[(at, side, cut)] for at in (6, 7) for side in (1, -1) for cut in (-1.0, 0.5)]
+    fitted = with_rules(model, rules, directions, np.array([0, 1]))
+    fitted = replace(fitted, weights=2.0 ** np.arange(8)[None])
+    with np.errstate(all="ignore"):
+        printed = scores_by_pandas(fitted, X)[:, 0]
+    assert_allclose(printed, fitted.scores(X.assign(c=X.c == "b").to_numpy(float))[:, 1])
 
 
 def test_gaps_and_categories_read_as_one_would_write_them():

@@ -60,7 +60,7 @@ class Basis(ABC):
     @abstractmethod
     def terms(self, X: Floats, w: Floats) -> tuple[Floats, Any]:
         """The t parts of the weighted sum, shape (n, t); and a sparse matrix of shape (t, p) that
-        is non-zero where a part depends on a column."""
+        is non-zero where a part depends on a column: 1, or the column's share of a direction."""
 
 
 class TrainableBasis(Basis):

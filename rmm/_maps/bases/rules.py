@@ -148,7 +148,10 @@ class RuleBasis(Basis):
 
         sources = eye_array(X.shape[1], format="csr")
         if self.directions is not None:
-            sources = vstack([sources, csr_array(abs(self.directions))])
+            inputs = X if self.logged is None else self.sums[0].apply(X)
+            sizes = abs(self.directions) * abs(np.nan_to_num(inputs, neginf=0)).mean(axis=0)
+            sizes += _TINY * (self.directions != 0)
+            sources = vstack([sources, csr_array(sizes / (sizes.sum(axis=1)[:, None] + _TINY**2))])
         cells = np.repeat(np.arange(len(w)), self.counts), self.columns
         uses = csr_array((np.ones(len(self.columns)), cells), shape=(len(w), sources.shape[0]))
         return self.values(X, w) * w[w != 0], uses[np.flatnonzero(w)] @ sources

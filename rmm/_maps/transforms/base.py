@@ -35,7 +35,7 @@ class Transform(ABC):
         return names
 
     def dependence(self, p: int) -> Any:
-        """A sparse matrix of shape (width, p): non-zero where a new column uses an old one."""
+        """A sparse matrix of shape (width, p): 1 where a new column uses an old one."""
         from scipy.sparse import eye_array
 
         return eye_array(p, format="csr")

@@ -41,7 +41,7 @@ class LinearTransform(Transform):
     def dependence(self, p: int) -> Any:
         from scipy.sparse import csr_array
 
-        return csr_array(abs(self.matrix))
+        return csr_array(self.matrix != 0, dtype=np.float64)
 
     def folded(self, weights: Floats) -> Floats:
         return weights @ self.matrix
