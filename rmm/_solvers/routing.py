@@ -213,14 +213,15 @@ def _follow(table: tuple[Line, ...], problem: Problem) -> Iterator[Route]:
 
 def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Route]:
     """An algorithm that can stall gets a share of the cost of the cheapest one after it."""
-    can_stall = (ASCENT, NEWTON, LAGRANGIAN) if problem.rows.sparse else (ASCENT, NEWTON)
     for route in planned:
+        is_sparse = problem.rows.sparse and not route.on_dense_copy
+        can_stall = (ASCENT, NEWTON, LAGRANGIAN) if is_sparse else (ASCENT, NEWTON)
         if route.algorithm in can_stall and (later := list(planned)):
             cost = min(costs.estimate(other.algorithm, problem) for other in later)
             yield route._replace(allowance=costs.PATIENCE * cost)
             yield from _with_allowances(iter(later), problem)
             # On large sparse X, those may all have run out of memory.
-            if problem.rows.sparse and not route.on_dense_copy and route.algorithm != LAGRANGIAN:
+            if is_sparse and route.algorithm != LAGRANGIAN:
                 yield route._replace(why="none after it finished, so it now has no allowance")
         else:
             yield route

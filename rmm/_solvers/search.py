@@ -55,6 +55,8 @@ class Search:
                 continue
             if self._follow(route, start) or self.budget.exhausted:
                 return
+            if self._primal is not None and self.has_classifier:  # the next need not begin afresh
+                start = Candidate(self._primal.w, np.zeros(self.problem.shape[0]))
 
     def _follow(self, route: Route, start: Candidate | None) -> bool:
         """Whether one of a route's candidates decides the problem."""
