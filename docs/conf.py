@@ -17,7 +17,7 @@ import rmm
 
 # The sidebar. The build warns of a page in docs/ that is not listed here.
 CONTENTS = {
-    "Begin": ["getting-started"],
+    "Begin": ["start-from-the-paper", "getting-started"],
     "State the uncertainty": ["tables", "sets"],
     "Fit": ["features", "fitting"],
     "Decide and report": ["decisions", "command-line", "when-does-it-help"],

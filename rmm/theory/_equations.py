@@ -1,4 +1,4 @@
-"""The equations of the limit, in the notation of docs/theory.md. Each gives θ and the margin."""
+"""The equations of docs/reference/limit-equations.md. Each gives θ and the margin."""
 
 from __future__ import annotations
 

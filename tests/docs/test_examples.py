@@ -1,6 +1,9 @@
-"""The code in the manual runs, and the links in it lead somewhere."""
+"""The code in the manual prints what the manual shows, and the links in it lead somewhere."""
 
 import re
+import shlex
+from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -8,18 +11,44 @@ import pytest
 from matplotlib import pyplot
 
 import rmm
+from rmm._cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+DECIMAL = re.compile(r"(-?\d+\.\d+(?:e[-+]\d+)?)")
+
+
+def agrees(printed, shown):
+    """Whether the texts differ only in spacing, and by up to 1 in the last digit of a decimal."""
+    if shown.endswith("...\n"):  # only the first lines are shown
+        shown = shown.removesuffix("...\n")
+        printed = "\n".join(printed.splitlines()[: shown.count("\n")])
+    ours, theirs = (DECIMAL.split(" ".join(text.split())) for text in (printed, shown))
+    return ours[::2] == theirs[::2] and all(
+        abs(a - b) <= Decimal(1).scaleb(min(a.as_tuple().exponent, b.as_tuple().exponent))
+        for a, b in zip(map(Decimal, ours[1::2]), map(Decimal, theirs[1::2]), strict=True)
+    )
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, new_process):
+def run(tmp_path, monkeypatch, capsys, new_process):
+    """Run a page. A `text` block shows what the code before it prints, or its last command."""
+
     def run_examples(page):
         names = {}
-        for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
-            exec(block, names)
-        assert names, "the page has no example"
+        blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+        for (language, code), (next_language, shown) in pairwise([*blocks, ("", "")]):
+            if language == "python":
+                exec(code, names)
+                printed = capsys.readouterr().out
+            elif (language, next_language) == ("sh", "text"):
+                for command in code.replace("\\\n", "").splitlines():
+                    assert main(shlex.split(command, comments=True)[1:]) == 0
+                    printed = capsys.readouterr().out
+            else:
+                continue
+            if next_language == "text":
+                assert agrees(printed, shown), f"{page}\n{code}\nprints\n{printed}"
         return names
 
     monkeypatch.chdir(tmp_path)
@@ -27,7 +56,41 @@ def run(tmp_path, monkeypatch, new_process):
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", ["reference/input", "fitting", "modelling", "sets"])
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        ("optimal   0.126 -0.0\n3 rows\n", True),
+        ("optimal 0.127 0.0\n3 rows\n", False),
+        ("optimal -0.125 0.0\n3 rows\n", False),
+        ("invalid 0.125 0.0\n3 rows\n", False),
+        ("optimal 0.125 0.0\n4 rows\n", False),
+        ("optimal 0.125 0.0\n", False),
+    ],
+)
+def test_only_last_digits_may_differ(printed, expected):
+    assert agrees(printed, "optimal 0.125 0.0\n3 rows\n") == expected
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "../README",
+        "start-from-the-paper",
+        "getting-started",
+        "tables",
+        "fitting",
+        "modelling",
+        "theory",
+        "adversarial-training",
+        "trade-off",
+        "reference/estimators",
+    ],
+)
+def test_the_examples_print_what_is_shown(run, page):
+    assert run(f"docs/{page}.md")
+
+
+@pytest.mark.parametrize("page", ["reference/input", "sets"])
 def test_the_examples_of_solving_are_proved(run, page):
     assert run(f"docs/{page}.md")["solution"].status == "optimal"
 
@@ -37,38 +100,11 @@ def test_the_examples_of_estimators_are_proved(run, page):
     assert run(f"docs/{page}.md")["model"].status_ == "optimal"
 
 
-def test_the_readme_goes_from_a_table_to_verdicts(run, capsys):
-    assert run("README.md")["model"].status_ == "optimal"
-    printed = capsys.readouterr().out
-    assert re.search(r"`mean \w+` (>|<=) \d", printed)
-    assert "safe" in printed
-
-
-def test_getting_started_ends_with_a_model_that_beats_the_constant(run):
-    names = run("docs/getting-started.md")
-    assert round((names["y_test"] == "benign").mean(), 2) == 0.63
-    assert names["clean"] >= names["certified"] > 0.8
-    assert 0 < len(names["doubtful"]) < 40
-
-
-def test_the_tuning_examples_choose_a_robust_model(run):
-    names = run("docs/fitting.md")
-    assert names["model"].eps_scale_ > 0
-    assert names["search"].best_params_["eps_scale"] == 1
-
-
 def test_the_decisions_examples_find_the_rare_class_and_a_bar_to_shrink(run):
     names = run("docs/decisions.md")
     assert names["report"].certified_f1["member"] > 0.4
     assert (names["y_new"][names["sure_members"].index] == "member").mean() > 0.5
     assert names["why"].bar_needed.min() < 1
-
-
-def test_the_trade_off_page_draws_both_curves_and_poisons_both_learners(run, capsys):
-    assert len(run("docs/trade-off.md")["ax"].lines) == 2
-    lines = capsys.readouterr().out.splitlines()
-    max_margin, rm = (np.array(re.findall(r"\d\.\d+", line), dtype=float) for line in lines)
-    assert max_margin[0] > rm[0] and (rm[1:] > max_margin[1:] + 0.1).all()
 
 
 def test_the_contributors_set_works_as_a_custom_one_does(run):

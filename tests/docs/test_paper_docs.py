@@ -1,10 +1,7 @@
-"""The pages on the paper name real tests, and their examples run."""
+"""The pages on the paper name real tests, and give the figures that the theory does."""
 
 import re
 from pathlib import Path
-
-import pytest
-from matplotlib import pyplot
 
 from rmm import theory
 
@@ -12,29 +9,13 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_test_that_the_map_names_exists():
-    page = (ROOT / "docs/paper.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/paper-map.md").read_text(encoding="utf-8")
     named = re.findall(r"`(test_\w+\.py)::(\w+)`", page)
     assert len(named) > 15
     for file, name in named:
         assert f"def {name}(" in next((ROOT / "tests").rglob(file)).read_text(encoding="utf-8"), (
             name
         )
-
-
-def test_adversarial_training_examples_run():
-    page = (ROOT / "docs/adversarial-training.md").read_text(encoding="utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    pyplot.close(names["ax"].figure)
-    assert names["path"].steps[-1] == 1000
-
-
-@pytest.mark.parametrize("name", ["theory", "modelling"])
-def test_the_examples_hold_their_own_assertions(name):
-    page = (ROOT / f"docs/{name}.md").read_text(encoding="utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert "assert" in code
-    exec(code, {})
 
 
 def test_rm_starts_to_win_at_the_shifts_that_the_table_gives():
