@@ -76,7 +76,7 @@ def test_only_last_digits_may_differ(printed, expected):
     [
         "../README",
         "start-from-the-paper",
-        "getting-started",
+        pytest.param("getting-started", marks=pytest.mark.slow),
         "tables",
         "fitting",
         "modelling",
