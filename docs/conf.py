@@ -47,6 +47,7 @@ smartquotes = False  # a "quoted" option must stay as Python reads it
 
 # Notebooks show their stored outputs. A widget needs a kernel, so its scripts are not fetched.
 nb_execution_mode = "off"
+nb_merge_streams = True
 nb_ipywidgets_js = {}
 nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
 
