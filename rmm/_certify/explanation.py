@@ -60,7 +60,7 @@ def explain(
 
         ``contribution`` sums to ``decision_function``; with more than two classes, to the lead of
         the prediction over its closest rival. A term on several columns is shared equally. A
-        weighted sum in a rule counts as one column, and splits its share by |weight × value|.
+        weighted sum in a rule counts as one column, and splits its share by ``|weight × value|``.
 
         ``at_risk`` is what that column's error alone can take from the prediction's lead. It may
         be infinite, where a cell is unbounded.
