@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 
-from .._data.cells import is_number, loose
+from .._data.cells import is_number
 from .._data.header import ABOVE, BELOW, BOTH, Bar
 from .._data.typed import TypedTable
 from .._files.text import log
@@ -97,21 +97,17 @@ def _dropped(table: TypedTable, args: Namespace, pairs: list[Pair]) -> set[int]:
 
 
 def _by_suffixes(table: TypedTable, suffixes: list[str]) -> list[Pair]:
-    by_column: dict[int, Pair] = {}
-    for suffix in sorted(suffixes, key=len):  # the longest has the last word
-        ending = loose(f"x{suffix}")[1:]
-        pairs = {
-            column: Pair(column, table.find(name[: -len(ending)].rstrip(" _")))
-            for column, name in enumerate(table.names or ())
-            if ending and loose(name).endswith(ending)
-        }
-        if all(pair.feature is None for pair in pairs.values()):
+    """Each is the pattern '*=*SUFFIX', whose suffix may also be a word of its own."""
+    pairs: list[Pair] = []
+    for suffix in suffixes:
+        found = pair_columns(table, "*", f"*{suffix}") + pair_columns(table, "*", f"*_{suffix}")
+        if not found:
             raise ValueError(
                 f"--error-suffix {suffix}: {table.name} has no pair of columns named like "
                 f"'flux' and {'flux' + suffix!r}. For other namings, see --errors."
             )
-        by_column |= pairs
-    return list(by_column.values())
+        pairs += found
+    return pairs
 
 
 def _by_pattern(table: TypedTable, statement: str, flag: str) -> list[Pair]:

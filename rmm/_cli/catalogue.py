@@ -4,25 +4,19 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._data.typed import TypedTable
 from .._files.output_table import TYPED_ENDINGS, TypedCells, copied, copied_texts, write_catalogue
 from .._files.text import log
 from .._files.writing import csv_line, write_atomically
 from .columns import many_columns
 from .inputs import FileRows
-from .output import check_endings
 
-
-def check_catalogue(args: Namespace) -> None:
-    if args.out is not None:
-        check_endings("--out", [args.out], (".csv", *TYPED_ENDINGS), args.file, args.model)
+CATALOGUES = (".csv", *TYPED_ENDINGS)
 
 
 def chosen_copies(args: Namespace, data: FileRows) -> list[int]:
@@ -36,20 +30,14 @@ def chosen_copies(args: Namespace, data: FileRows) -> list[int]:
     return copies
 
 
-@dataclass(frozen=True)
 class Catalogue:
-    file: TypedTable
-    copies: dict[str, int]  # columns of the file, by their titles
-    results: dict[str, np.ma.MaskedArray]
-
-    @staticmethod
-    def of(data: FileRows, copies: list[int], results: dict[str, np.ndarray]) -> Catalogue:
+    def __init__(self, data: FileRows, copies: list[int], results: dict[str, np.ndarray]) -> None:
         """The results are those of the rows that were kept."""
-        names = data.file.names
+        self.file, names = data.file, data.file.names
         titles = [names[column] if names else f"column_{column + 1}" for column in copies]
         _require_distinct(titles)
-        spread = {name: _with_gaps(values, data.kept, name) for name, values in results.items()}
-        return Catalogue(data.file, dict(zip(titles, copies, strict=True)), spread)
+        self.copies = dict(zip(titles, copies, strict=True))
+        self.results = {name: _with_gaps(cells, data.kept, name) for name, cells in results.items()}
 
     def lists(self) -> dict[str, list[Any]]:
         return {name: column.tolist() for name, column in self.results.items()}

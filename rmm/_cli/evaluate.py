@@ -19,14 +19,14 @@ from .._certify.verdicts import certified_multiples
 from .._files.writing import write_atomically
 from .._store import load_model
 from .._support.types import Floats, Indices, Matrix
-from .catalogue import Catalogue, check_catalogue, chosen_copies
+from .catalogue import CATALOGUES, Catalogue, chosen_copies
 from .folds import folds_of
 from .inputs import RADIUS_FLAGS, FileRows
 from .new_file import read_to_certify
 from .output import (
     PICTURES,
-    check_distinct,
-    check_endings,
+    blank_figure,
+    check_outputs,
     print_fields,
     print_json,
     print_table,
@@ -70,7 +70,7 @@ def run(args: Namespace) -> None:
         columns = _verdicts(args, data, folds, scores, noisy)
         if (groups := data.roles.groups) is not None and data.file.key(groups) not in columns:
             copies = list(dict.fromkeys([*copies, groups]))
-        Catalogue.of(data, copies, columns).write(args.out)
+        Catalogue(data, copies, columns).write(args.out)
     if args.curve:
         _save_curves(args, fitted, data)
     if args.json:
@@ -80,11 +80,8 @@ def run(args: Namespace) -> None:
 
 
 def _check_flags(args: Namespace) -> None:
-    check_endings("--curve", args.curve, (".csv", *PICTURES), args.file, args.model)
-    check_catalogue(args)
-    if args.out:
-        check_distinct(args.out, *args.curve)
-    elif args.copy:
+    check_outputs(args, [args.file, args.model], curve=(".csv", *PICTURES), out=CATALOGUES)
+    if args.copy and not args.out:
         raise ValueError("--copy belongs to --out. Add that, or leave it out.")
     if args.jobs and not args.cv:
         raise ValueError("--jobs belongs to --cv. Add that, or leave it out.")
@@ -234,11 +231,9 @@ def _class_table(result: dict[str, Any]) -> list[list[str]]:
 
 def _save_curves(args: Namespace, fitted: FittedModel, data: FileRows) -> None:
     """The table is read off the plot, so the two cannot differ."""
-    from matplotlib.figure import Figure
-
     from ..plotting import plot_certified_accuracy
 
-    figure = Figure(layout="constrained")
+    figure = blank_figure()
     sets = data.sets(args.norm, fitted.norm)
     sizes = None if sets is None else np.arange(301) * max(3.0, *args.at) / 300
     named = {Path(args.model).stem: fitted}

@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from . import values
-from .output import PICTURES, check_endings
+from .output import PICTURES, check_outputs
 
 EXAMPLES = {
     "demo": "  rmm demo --out demo.png",
@@ -55,7 +55,7 @@ def add_commands(command: Callable[[str, str, str, str], ArgumentParser]) -> Non
 def run(args: Namespace) -> None:
     out = Path(args.out)
     if args.command == "demo":
-        check_endings("--out", [args.out], PICTURES)
+        check_outputs(args, [], out=PICTURES)
         import_module("rmm._experiments.demo").run(out, warm=args.warm)
         return
     if out.exists() and not out.is_dir():

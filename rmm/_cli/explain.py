@@ -13,7 +13,8 @@ from .inputs import FileRows
 from .new_file import read_to_certify
 from .output import (
     PICTURES,
-    check_endings,
+    blank_figure,
+    check_outputs,
     print_fields,
     print_json,
     print_table,
@@ -23,7 +24,7 @@ from .output import (
 
 
 def run(args: Namespace) -> None:
-    check_endings("--plot", args.plot, PICTURES, args.file, args.model)
+    check_outputs(args, [args.file, args.model], plot=PICTURES)
     model = load_model(args.model)
     fitted = read_model(model)
     fills = fitted.gaps_are_ranges  # a missing cell is itself an interval
@@ -33,7 +34,9 @@ def run(args: Namespace) -> None:
     if found.fitted.header.names is None:  # the library would count the columns from 0
         found.table.index = [*map(data.features.title, range(len(found.values))), "intercept"]
     if args.plot:
-        _save_plots(found, args.plot)
+        from ..plotting._explanation import draw_explanation
+
+        save_picture(draw_explanation(found, blank_figure().subplots()).figure, *args.plot)
     lines = found.table.rename_axis("column").reset_index().to_dict("records")
     for line in lines:
         if math.isnan(line["bar_needed"]):
@@ -73,14 +76,3 @@ def _print(found: Explanation, lines: list[dict[str, Any]], row: int) -> None:
             [shown(line["column"]), f"{line['contribution']:.4g}", f"{line['at_risk']:.4g}", needed]
         )
     print_table(rows)
-
-
-def _save_plots(found: Explanation, paths: list[str]) -> None:
-    from matplotlib.figure import Figure
-
-    from ..plotting._explanation import draw_explanation
-
-    figure = Figure(layout="constrained")
-    draw_explanation(found, figure.subplots())
-    for path in paths:
-        save_picture(figure, path)

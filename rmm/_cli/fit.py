@@ -10,23 +10,13 @@ from .._store import save_model
 from .._support.text import listed
 from .effects import print_learned, what_it_learned
 from .inputs import RADIUS_FLAGS, FileRows
-from .output import (
-    PICTURES,
-    check_distinct,
-    check_endings,
-    check_output,
-    print_fields,
-    print_json,
-    shown,
-)
+from .output import PICTURES, check_outputs, print_fields, print_json, shown
 from .settings import IF_GIVEN, build_estimator, check_flags, eps_is_a_setting, is_tuned
 from .training_file import TrainingFile, read_training_file
 
 
 def run(args: Namespace) -> None:
-    check_output(args.out, args.file)
-    check_distinct(args.out, *args.effects)
-    check_endings("--effects", args.effects, PICTURES, args.file)
+    check_outputs(args, [args.file], out=(), effects=PICTURES)
     check_flags(args)
     training = read_training_file(args)
     data = training.rows

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -43,8 +44,7 @@ class FileRows:
 
     @property
     def schema(self) -> Schema:
-        assert self.header.schema is not None
-        return self.header.schema
+        return self.header.table_schema
 
     @property
     def features(self) -> TypedTable:
@@ -134,14 +134,8 @@ def open_file(args: Namespace, expected: Expected) -> TypedTable:
     """The header is sought by the names that the model expects, and by those in the flags."""
     if is_box(args) and args.norm not in (None, "linf"):
         raise ValueError("--clip, --errors-below and --errors-above make a box. Leave out --norm.")
-    specs = [
-        args.label,
-        args.eps_column,
-        args.groups,
-        *args.features,
-        *args.drop,
-        *getattr(args, "copy", ()),
-    ]
+    lists = args.features, args.drop, getattr(args, "copy", ())
+    specs = chain((args.label, args.eps_column, args.groups), *lists)
     typed = [part for spec in specs if spec for part in (spec, *spec.split(","))]
     dialect = Dialect(**{field.name: getattr(args, field.name) for field in fields(Dialect)})
     file = open_table(args.file, dialect, expected._replace(typed=[*typed, *expected.typed]))
@@ -168,18 +162,10 @@ def read_rows(file: TypedTable, args: Namespace, roles: Roles, header: Header) -
         if is_missing(text) or text in roles.na_values.get(roles.groups, ()):
             X.faults.setdefault(row, Fault(roles.groups, "the group is missing"))
     if not args.keep_nines:
-        refuse_nines(file, header, X.values, roles.features)
+        refuse_nines(file, rows.schema, X.values, roles.features)
     if X.has_bars or (roles.radius is None and roles.radii_apart is None):
         return rows
     return replace(rows, eps=_radii_without_a_name(rows))
-
-
-def label_cells(file: TypedTable, roles: Roles) -> Any:
-    """Only marks that name this column count: a 0 that is missing in a feature may be a class."""
-    if roles.label is None:
-        return roles.labels_apart
-    missing = roles.na_values.get(roles.label, ())
-    return ["" if cell in missing else cell for cell in file.texts(roles.label)]
 
 
 def _radii_without_a_name(rows: FileRows) -> Any:

@@ -13,15 +13,15 @@ from .._data.cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_num
 from .._data.typed import Fault, TypedTable
 from .._files.text import log
 from .._support.text import listed
+from .roles import Roles
 
 _MAX_CLASSES = 1000  # each is a solve of its own
 _CODE = re.compile(r"0\d+")  # 007 is a name, whose zeros must survive
 
 
-def new_labels(
-    table: TypedTable, cells: Any, column: int | None, faults: dict[int, Fault], exact: bool
-) -> np.ndarray:
+def new_labels(roles: Roles, faults: dict[int, Fault], exact: bool) -> np.ndarray:
     """Labels to train on: numbers if those of all the faultless rows are, else text."""
+    cells, column = roles.label_cells(), roles.label
     if isinstance(cells, np.ndarray) and cells.dtype.kind != "U":
         for row in np.flatnonzero(~np.isfinite(cells)).tolist():
             faults.setdefault(row, Fault(None, f"the label is {cells[row]}"))
@@ -42,7 +42,7 @@ def new_labels(
     if numeric and all(isinstance(value, int | None) for value in values.values()):
         return np.array([values.get(cell) or 0 for cell in cells])
     if not exact:
-        _check_spelling(table, cells, column, faults)
+        _check_spelling(roles, cells, faults)
     return np.array(cells)
 
 
@@ -56,18 +56,15 @@ def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
     return lambda text: by_text.get(text, by_value.get(_value(text)))
 
 
-def known_labels(
-    table: TypedTable, cells: Any, column: int | None, classes: np.ndarray, faults: dict[int, Fault]
-) -> np.ndarray:
+def known_labels(roles: Roles, classes: np.ndarray, faults: dict[int, Fault]) -> np.ndarray:
     """Labels to score against, each as one of a model's classes."""
-    texts, find = _texts(cells), class_finder(classes)
+    texts, find = _texts(roles.label_cells()), class_finder(classes)
     found = {text: find(text) for text in set(texts)}
     shown = listed(map(repr, classes.tolist()))
     for row, text in enumerate(texts):
         if found[text] is None:
-            faults.setdefault(
-                row, Fault(column, f"{text!r} is not among the model's classes ({shown})")
-            )
+            reason = f"{text!r} is not among the model's classes ({shown})"
+            faults.setdefault(row, Fault(roles.label, reason))
     return classes[[found[text] or 0 for text in texts]]
 
 
@@ -123,16 +120,14 @@ def _spelling(text: str) -> str:
     return loose(text).strip("\"'").rstrip(".") or text
 
 
-def _check_spelling(
-    table: TypedTable, cells: list[str], column: int | None, faults: dict[int, Fault]
-) -> None:
+def _check_spelling(roles: Roles, cells: list[str], faults: dict[int, Fault]) -> None:
     counts = Counter(cell for row, cell in enumerate(cells) if row not in faults)
     usual: dict[Any, str] = {}
     for cell, _ in counts.most_common():
         number = _number(cell)
         twin = usual.setdefault(_spelling(cell) if number is None else number, cell)
         if twin != cell:
-            where = table.place(cells.index(cell), column)
+            table, where = roles.file, roles.file.place(cells.index(cell), roles.label)
             raise ValueError(
                 f"{table.name}, {where}: the label {cell!r} is nearly {twin!r}, of "
                 f"{table.place(cells.index(twin))}. Spell them alike, or pass --exact-labels if "

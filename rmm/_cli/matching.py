@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from .._data.alignment import check_unmoved
 from .._data.cells import loose
@@ -14,16 +14,7 @@ from .._files.text import log
 from .._table.errors import TableError
 from .._table.reading import find_features
 from .columns import absent
-from .roles import (
-    Roles,
-    choose_features,
-    choose_groups,
-    choose_label,
-    choose_na_values,
-    choose_uncertainty,
-)
-
-Locate = Callable[[str | int | None], int | None]  # from a layout's column to this file's
+from .roles import Roles
 
 
 def match_roles(
@@ -35,16 +26,17 @@ def match_roles(
     looks_for_radii: bool,
 ) -> Roles:
     """The parts that a model expects. What the flags say goes before what it remembers."""
-    assert header.schema is not None
+    p = header.table_schema.n_features
     if not args.features:
-        _reuse_comment_header(table, layout, header.schema.n_features)
-    roles, p = Roles(), header.schema.n_features
+        _reuse_comment_header(table, layout, p)
+    roles = Roles(table, args, (layout.eps_array or "eps") if looks_for_radii else None)
     by_name = bool(table.names and header.names)
     if not header.same_names:  # as a Solution's ``predict`` allows
         by_name = any(map(table.has, header.names or ()))
     unlabelled = not labelled and args.label is None and _lacks_label(table, args, layout, p)
 
     def locate(key: str | int | None) -> int | None:
+        """From a column of the training file to this file's."""
         if isinstance(key, str):
             return table.find(key)
         if key is None or (table.first_index is None) != (layout.first_index is None):
@@ -55,22 +47,21 @@ def match_roles(
             return None if key == layout.label else key - 1 - (key > layout.label)
         return None
 
-    if args.label is None and table.first_index is None:
-        roles.label = locate(layout.label)
-    if roles.label is None and (labelled or args.label):
+    label = locate(layout.label) if args.label is None and table.first_index is None else None
+    if label is not None:
+        roles.choose_label(f"@{label + 1}")
+    elif labelled or args.label:
         if args.label is None and isinstance(layout.label, str) and table.names:
             raise ValueError(f"{absent(table, layout.label)} Name the labels with --label.")
-        choose_label(table, roles, args.label or layout.label_array)
-    if args.command == "evaluate":
+        roles.choose_label(args.label or layout.label_array)
+    if args.command == "evaluate" and args.groups is None:
         roles.groups = locate(layout.groups)
-        choose_groups(table, roles, args.groups)
-    choose_uncertainty(table, roles, args, (layout.eps_array or "eps") if looks_for_radii else None)
     if args.features or (args.drop and not by_name):
-        roles.features = choose_features(table, roles, args.features, args.drop)
+        roles.choose_features(args.features, args.drop)
     elif by_name:
         roles.features = _by_name(table, header)
     else:
-        roles.features = _by_position(table, roles, header, layout, locate)
+        _choose_by_position(roles, header, [*map(locate, layout.features or ())])
     if len(roles.features) != p:
         raise ValueError(
             f"{table.name} has {len(roles.features)} columns that could be features, but the model "
@@ -78,7 +69,6 @@ def match_roles(
         )
     if looks_for_radii:
         roles.radius = locate(layout.radius)
-    choose_na_values(table, roles, args)
     for key, mark in layout.na_values:
         if (column := locate(key)) is not None:
             roles.na_values.setdefault(column, []).append(mark)
@@ -133,24 +123,22 @@ def _by_name(table: TypedTable, header: Header) -> Sequence[int]:
         ) from None
 
 
-def _by_position(
-    table: TypedTable, roles: Roles, header: Header, layout: FileLayout, locate: Locate
-) -> Sequence[int]:
-    assert header.schema is not None
-    p = header.schema.n_features
-    if not header.names:
-        check_unmoved([name for name in table.names or () if name.isdecimal()], None)
+def _choose_by_position(roles: Roles, header: Header, as_trained: list[int | None]) -> None:
+    """``as_trained`` is where this file has each feature, if it is laid out as training's was."""
+    table, p = roles.file, header.table_schema.n_features
+    columns = [column for column in as_trained if column is not None]
     if header.names:
         has = "other names" if table.names else "no names"
         log.warning(f"{table.name} has {has}, so its columns are taken in the model's order.")
-    elif layout.features:
-        columns = [column for key in layout.features if (column := locate(key)) is not None]
-        if len(columns) == p and roles.label not in columns:
-            return columns
-    if table.first_index is not None and table.width > p:
+    else:
+        check_unmoved([name for name in table.names or () if name.isdecimal()], None)
+    if len(columns) == p and roles.label not in columns:
+        roles.features = columns
+    elif table.first_index is not None and table.width > p:
         log.warning(
             f"{table.name}: features past {table.title(p - 1)} have no weight in the model, and "
             "are ignored."
         )
-        return range(p)
-    return choose_features(table, roles)
+        roles.features = range(p)
+    else:
+        roles.choose_features()

@@ -18,7 +18,7 @@ from .._model.sets import Set
 from .._table.inputs import own_eps
 from .._table.stating import review_bars
 from .bars import chosen_bars, gives_bars
-from .inputs import RADIUS_FLAGS, FileRows, label_cells, open_file, read_rows
+from .inputs import RADIUS_FLAGS, FileRows, open_file, read_rows
 from .labels import known_labels
 from .matching import match_roles
 from .roles import gives_uncertainty
@@ -38,9 +38,8 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
     looks_for_radii = not gives_uncertainty(args) and (
         default_eps is None or finds_radii(header, layout)
     )
-    roles = match_roles(
-        file, args, replace(header, schema=schema), layout, labelled, looks_for_radii
-    )
+    header = replace(header, schema=schema)
+    roles = match_roles(file, args, header, layout, labelled, looks_for_radii)
 
     def key(column: int | None) -> Any:
         if column in roles.features:
@@ -52,8 +51,8 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
     if gives_uncertainty(args):
         bars = chosen_bars(file, args, roles.pairs, roles.features, schema.categories)
         if gives_bars(args):
-            bars += _bars_of_the_others(fitted, layout, {bar.feature for bar in bars})
-        schema = replace(schema, bars=bars, radius=roles.radius_name(file))
+            bars += _bars_of_the_others(fitted, schema, layout, {bar.feature for bar in bars})
+        schema = replace(schema, bars=bars, radius=roles.radius_name)
         review_bars(replace(header, schema=schema))
     args.keep_nines |= layout.keep_nines
     rows = read_rows(file, args, roles, replace(header, schema=schema))
@@ -66,8 +65,7 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
     if isinstance(rows.eps, Set) and args.clip:
         raise ValueError(f"The model's own set cannot be clipped anew. Add {RADIUS_FLAGS}.")
     if labelled:
-        cells, faults = label_cells(file, roles), rows.X.faults
-        rows = replace(rows, y=known_labels(file, cells, roles.label, fitted.classes, faults))
+        rows = replace(rows, y=known_labels(roles, fitted.classes, rows.X.faults))
     rows = rows.usable(args, "fit the model with --missing range")
     if args.scale != 1 and not rows.is_uncertain:
         raise ValueError(f"--scale has no bars or radii to multiply. Pass {RADIUS_FLAGS}.")
@@ -77,11 +75,10 @@ def read_new_file(args: Namespace, model: Any, *, labelled: bool) -> FileRows:
 
 
 def _bars_of_the_others(
-    fitted: FittedModel, layout: FileLayout, named: set[int]
+    fitted: FittedModel, schema: Schema, layout: FileLayout, named: set[int]
 ) -> tuple[Bar, ...]:
     """A flag overrides only the features that it names. The others keep what the model states."""
-    p = fitted.chain.n_features
-    schema = fitted.header.schema or Schema(n_features=p)
+    p = schema.n_features
     others = [at for at in range(p) if at not in named and at not in schema.categories]
     if not others or not (states_errors(fitted) or finds_radii(fitted.header, layout)):
         return ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._data.header import Header
+from .._data.header import Schema
 from .._data.typed import TypedTable
 from .._support.types import Floats, Matrix
 from .._table.values import marks_of, read_column
@@ -15,10 +15,8 @@ _FAR = 5  # times the range of the column's other values
 _FEWEST_OTHERS = 3
 
 
-def refuse_nines(file: TypedTable, header: Header, X: Matrix, features: Sequence[int]) -> None:
+def refuse_nines(file: TypedTable, schema: Schema, X: Matrix, features: Sequence[int]) -> None:
     """In the features, which X holds, and in their columns of bars."""
-    schema = header.schema
-    assert schema is not None
     if not isinstance(X, np.ndarray):
         return
     extremes = np.fmin.reduce(X, axis=0).tolist(), np.fmax.reduce(X, axis=0).tolist()

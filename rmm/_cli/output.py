@@ -4,11 +4,12 @@ import io
 import json
 import math
 import os
+from argparse import Namespace
 from collections.abc import Iterable, Sequence
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from .._files.writing import check_writable, write_atomically
 from .._support.text import text_of
 
 PICTURES = (".png", ".pdf", ".svg")
@@ -39,40 +40,38 @@ def shown(label: Any) -> str:
     return text if text.isprintable() else repr(text)
 
 
-def check_output(path: str, *inputs: str) -> None:
-    """Before the work starts: the path can be written, and is none of the inputs."""
-    from .._files.writing import check_writable
+def check_outputs(args: Namespace, inputs: Sequence[str], **endings: Sequence[str]) -> None:
+    """Before the work starts: each file to write can be written, and would replace no other.
 
-    if path == "-":
-        raise ValueError("Only input can be -. Name a file to write.")
-    check_writable(path)
-    for source in inputs:
-        if os.path.isfile(path) and os.path.isfile(source) and os.path.samefile(path, source):
-            raise ValueError(f"Writing {path} would overwrite an input. Choose another name.")
+    Each keyword is a flag, with the endings that choose its format, if it has several.
+    """
+    sources, taken = list(filter(os.path.isfile, inputs)), set()
+    for flag, allowed in endings.items():
+        given = getattr(args, flag)
+        for path in [given] if isinstance(given, str) else given or ():
+            if path == "-":
+                raise ValueError("Only input can be -. Name a file to write.")
+            check_writable(path)
+            if os.path.isfile(path) and any(map(Path(path).samefile, sources)):
+                raise ValueError(f"Writing {path} would overwrite an input. Choose another name.")
+            if (place := os.path.normcase(os.path.realpath(path))) in taken:
+                raise ValueError(f"Two outputs would be written to {path}. Give each its own name.")
+            if allowed and Path(path).suffix.lower() not in allowed:
+                raise ValueError(f"--{flag} {path}: the name must end in {', '.join(allowed)}.")
+            taken.add(place)
 
 
-def check_distinct(*outputs: str) -> None:
-    """No output would replace another."""
-    for first, second in combinations(outputs, 2):
-        if os.path.normcase(os.path.realpath(first)) == os.path.normcase(os.path.realpath(second)):
-            raise ValueError(f"Two outputs would be written to {second}. Give each its own name.")
+def blank_figure(size: tuple[float, float] | None = None) -> Any:
+    """A figure outside pyplot, so it needs no display."""
+    from matplotlib.figure import Figure
+
+    return Figure(size, layout="constrained")
 
 
-def check_endings(flag: str, paths: Sequence[str], endings: tuple[str, ...], *inputs: str) -> None:
-    """As ``check_output``, for files whose ending chooses their format."""
-    check_distinct(*paths)
+def save_picture(figure: Any, *paths: str) -> None:
     for path in paths:
-        check_output(path, *inputs)
-        if Path(path).suffix.lower() not in endings:
-            raise ValueError(f"{flag} {path}: the name must end in {', '.join(endings)}.")
-
-
-def save_picture(figure: Any, path: str) -> None:
-    from .._files.writing import write_atomically
-
-    content = io.BytesIO()
-    figure.savefig(content, format=Path(path).suffix.lower()[1:], dpi=150)
-    write_atomically(path, content.getvalue())
+        figure.savefig(content := io.BytesIO(), format=Path(path).suffix.lower()[1:], dpi=150)
+        write_atomically(path, content.getvalue())
 
 
 def _plain(value: Any) -> Any:

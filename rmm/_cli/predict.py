@@ -14,15 +14,15 @@ from .._certify.verdict_table import certify
 from .._files.text import log
 from .._store import load_model
 from .._support.text import text_of
-from .catalogue import Catalogue, check_catalogue, chosen_copies
+from .catalogue import CATALOGUES, Catalogue, chosen_copies
 from .flags import NORMS
 from .inputs import RADIUS_FLAGS, FileRows
 from .new_file import read_new_file, read_to_certify
-from .output import print_json
+from .output import check_outputs, print_json
 
 
 def run(args: Namespace) -> None:
-    check_catalogue(args)
+    check_outputs(args, [args.file, args.model], out=CATALOGUES)
     if args.draws and not args.flip:
         raise ValueError("--draws belongs to --flip. Add that, or leave it out.")
     model = load_model(args.model)
@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     else:
         data = read_new_file(args, model, labelled=False)
     copies = chosen_copies(args, data)
-    catalogue = Catalogue.of(data, copies, _results(args, fitted, data))
+    catalogue = Catalogue(data, copies, _results(args, fitted, data))
     if args.out:
         catalogue.write(args.out)
     if args.json:

@@ -4,110 +4,95 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from .._data.typed import TypedTable
 from .._files.text import log
 from .._support.text import listed
-from .._table.pairing import Pair
 from .bars import find_pairs, gives_bars
 from .columns import many_columns, one_column
 
 _SURELY_A_COUNT = 5  # rows
 
 
-@dataclass
+def gives_uncertainty(args: Namespace) -> bool:
+    return args.eps is not None or args.eps_column is not None or gives_bars(args)
+
+
 class Roles:
     """Columns by position from 0. An NPZ or LIBSVM file keeps labels and radii apart from them."""
 
     features: Sequence[int] = ()
     label: int | None = None
-    radius: int | None = None
-    groups: int | None = None
-    pairs: list[Pair] = field(default_factory=list)
     labels_apart: Any = None
-    radii_apart: Any = None
-    eps_array: str | None = None  # the name of the latter
-    na_values: dict[int | None, list[str]] = field(default_factory=dict)  # None: features and bars
 
-    def radius_name(self, table: TypedTable) -> str | None:
-        return table.key(self.radius) if self.radius is not None and table.names else None
+    def __init__(self, file: TypedTable, args: Namespace, usual_array: str | None) -> None:
+        """What the flags alone settle. If they state no radii, ``usual_array`` may hold them."""
+        if (args.eps is not None) + bool(args.eps_column) + gives_bars(args) > 1:
+            raise ValueError("--eps, --eps-column and error bars are not allowed with each other.")
+        self.file, self.pairs = file, find_pairs(file, args)
+        self.groups = None if args.groups is None else one_column(file, args.groups, "--groups")
+        array = args.eps_column or (None if gives_uncertainty(args) else usual_array)
+        self.radii_apart: Any = array and file.own_radii(array)
+        self.eps_array = None if self.radii_apart is None else array
+        is_column = args.eps_column and self.radii_apart is None
+        self.radius = one_column(file, args.eps_column, "--eps-column") if is_column else None
+        self.na_values: dict[int | None, list[str]] = {}  # under None, of all features and bars
+        for spec in args.na_values:
+            where, _, values = spec.rpartition("=")
+            for column in many_columns(file, [where], "--na-values") if where else [None]:
+                self.na_values.setdefault(column, []).extend(map(str.strip, values.split(",")))
 
+    @property
+    def radius_name(self) -> str | None:
+        return self.file.key(self.radius) if self.radius is not None and self.file.names else None
 
-def gives_uncertainty(args: Namespace) -> bool:
-    return args.eps is not None or args.eps_column is not None or gives_bars(args)
+    def choose_label(self, spec: str | None) -> None:
+        file, self.labels_apart = self.file, self.file.own_labels(spec)
+        if self.labels_apart is not None:
+            return
+        if spec is None:
+            choices = listed(map(repr, file.names)) if file.names else "first, last or a position"
+            raise ValueError(f"Say which column of {file.name} is the --label: {choices}.")
+        self.label = one_column(file, spec, "--label")
+        for flag, column in (("--groups", self.groups), ("--eps-column", self.radius)):
+            if column == self.label:
+                raise ValueError(f"{flag} and --label are the same column. Change one.")
 
+    def label_cells(self) -> Any:
+        """Only marks that name this column count: a feature's missing 0 may be a class."""
+        if self.label is None:
+            return self.labels_apart
+        missing = self.na_values.get(self.label, ())
+        return ["" if cell in missing else cell for cell in self.file.texts(self.label)]
 
-def choose_label(table: TypedTable, roles: Roles, spec: str | None) -> None:
-    roles.labels_apart = table.own_labels(spec)
-    if roles.labels_apart is not None:
-        return
-    if spec is None:
-        choices = listed(map(repr, table.names)) if table.names else "first, last or a position"
-        raise ValueError(f"Say which column of {table.name} is the --label: {choices}.")
-    roles.label = one_column(table, spec, "--label")
-
-
-def choose_groups(table: TypedTable, roles: Roles, spec: str | None) -> None:
-    if spec is not None:
-        roles.groups = one_column(table, spec, "--groups")
-        if roles.groups == roles.label:
-            raise ValueError("--groups and --label are the same column. Change one.")
-
-
-def choose_uncertainty(table: TypedTable, roles: Roles, args: Namespace, usual: str | None) -> None:
-    """The bars, or the column or array of radii. ``usual`` names the array if no flag does."""
-    if (args.eps is not None) + bool(args.eps_column) + gives_bars(args) > 1:
-        raise ValueError("--eps, --eps-column and error bars are not allowed with each other.")
-    roles.pairs = find_pairs(table, args)
-    key = args.eps_column or (None if gives_uncertainty(args) else usual)
-    roles.radii_apart = key and table.own_radii(key)
-    if roles.radii_apart is not None:
-        roles.eps_array = key
-    elif args.eps_column:
-        roles.radius = one_column(table, args.eps_column, "--eps-column")
-        if roles.radius == roles.label:
-            raise ValueError("--eps-column and --label are the same column. Change one.")
-
-
-def choose_features(
-    table: TypedTable, roles: Roles, wanted: Sequence[str] = (), drop: Sequence[str] = ()
-) -> Sequence[int]:
-    """The ``wanted`` columns, or else all that have no other part."""
-    taken = {roles.label, roles.radius, roles.groups, *(pair.bar for pair in roles.pairs)} - {None}
-    taken |= set(many_columns(table, drop, "--drop"))
-    columns = many_columns(table, wanted, "--features") if wanted else range(table.width)
-    orphans = {pair.bar for pair in roles.pairs if pair.feature is None}
-    saved_index = set(table.saved_index)
-    for column, name in enumerate(() if wanted else table.names or ()):
-        if column not in taken and name.startswith("Unnamed: "):
-            log.warning(f"{table.name}: left out column {column + 1}, which has no name.")
-            taken.add(column)
-        elif column not in taken and (column in saved_index or _counts_rows(table, column, name)):
-            log.warning(
-                f"{table.name}: left out {name!r}, a saved row index. To use it, list it in "
-                "--features."
-            )
-            taken.add(column)
-        elif column in orphans:
-            log.warning(f"{table.name}: left out {name!r}, an error bar without a feature.")
-    features = [column for column in columns if column not in taken] if taken else columns
-    if not features:
-        raise ValueError(f"{table.name} has no column left to be a feature.")
-    return features
+    def choose_features(self, wanted: Sequence[str] = (), drop: Sequence[str] = ()) -> None:
+        """The ``wanted`` columns, or else all that have no other part."""
+        file, taken = self.file, {self.label, self.radius, self.groups} - {None}
+        taken |= {*many_columns(file, drop, "--drop"), *(pair.bar for pair in self.pairs)}
+        columns = many_columns(file, wanted, "--features") if wanted else range(file.width)
+        orphans = {pair.bar for pair in self.pairs if pair.feature is None}
+        saved_index = set(file.saved_index)
+        for column, name in enumerate(() if wanted else file.names or ()):
+            if column not in taken and name.startswith("Unnamed: "):
+                log.warning(f"{file.name}: left out column {column + 1}, which has no name.")
+                taken.add(column)
+            elif column not in taken and (column in saved_index or _counts_rows(file, column)):
+                log.warning(
+                    f"{file.name}: left out {name!r}, a saved row index. To use it, list it in "
+                    "--features."
+                )
+                taken.add(column)
+            elif column in orphans:
+                log.warning(f"{file.name}: left out {name!r}, an error bar without a feature.")
+        self.features = [column for column in columns if column not in taken] if taken else columns
+        if not self.features:
+            raise ValueError(f"{file.name} has no column left to be a feature.")
 
 
-def choose_na_values(table: TypedTable, roles: Roles, args: Namespace) -> None:
-    for spec in args.na_values:
-        where, _, values = spec.rpartition("=")
-        for column in many_columns(table, [where], "--na-values") if where else [None]:
-            roles.na_values.setdefault(column, []).extend(map(str.strip, values.split(",")))
-
-
-def _counts_rows(table: TypedTable, column: int, name: str) -> bool:
+def _counts_rows(table: TypedTable, column: int) -> bool:
     """As the column does that pandas' ``reset_index`` adds."""
-    if name not in ("index", "level_0") or table.n_rows < _SURELY_A_COUNT:
+    if table.key(column) not in ("index", "level_0") or table.n_rows < _SURELY_A_COUNT:
         return False
     counts = [str(row) for row in range(table.n_rows + 1)]
     return table.texts(column) in (counts[:-1], counts[1:])

@@ -11,13 +11,13 @@ from .._model.solution import Solution
 from .._store import load_model, save_model
 from .labels import class_finder
 from .new_file import read_to_certify
-from .output import check_output, print_fields, print_json, shown
+from .output import check_outputs, print_fields, print_json, shown
 
 _PROVISO = "provided that the model was neither fitted nor tuned on this file"
 
 
 def run(args: Namespace) -> None:
-    check_output(args.out, args.file)
+    check_outputs(args, [args.file], out=())
     model = load_model(args.model)
     own = _own_class(args, model)
     label = model.classes_.tolist()[own]

@@ -16,16 +16,9 @@ from .._table.stating import Statement, errors_of, header_for, review_bars
 from .advice import refuse_columns_without_numbers, warn_of_bars_as_features, warn_of_identifiers
 from .bars import chosen_bars
 from .columns import among
-from .inputs import FileRows, label_cells, open_file, read_rows
+from .inputs import FileRows, open_file, read_rows
 from .labels import new_labels, review_classes
-from .roles import (
-    Roles,
-    choose_features,
-    choose_groups,
-    choose_label,
-    choose_na_values,
-    choose_uncertainty,
-)
+from .roles import Roles
 
 
 class TrainingFile(NamedTuple):
@@ -36,12 +29,10 @@ class TrainingFile(NamedTuple):
 
 
 def read_training_file(args: Namespace) -> TrainingFile:
-    file, roles = open_file(args, Expected()), Roles()
-    choose_label(file, roles, args.label)
-    choose_groups(file, roles, args.groups)
-    choose_uncertainty(file, roles, args, "eps")
-    roles.features = choose_features(file, roles, args.features, args.drop)
-    choose_na_values(file, roles, args)
+    file = open_file(args, Expected())
+    roles = Roles(file, args, "eps")
+    roles.choose_label(args.label)
+    roles.choose_features(args.features, args.drop)
     columns, stated = _statement(file, args, roles)
     header = header_for(Selection(file, columns, None), stated)
     warn_of_bars_as_features(file, roles.features, args)
@@ -55,7 +46,7 @@ def read_training_file(args: Namespace) -> TrainingFile:
         # Such a row is usually a note, whose text must not become a class.
         for row in np.flatnonzero(np.isnan(X).all(axis=1)).tolist():
             faults.setdefault(row, Fault(None, "every feature is missing"))
-    y = new_labels(file, label_cells(file, roles), roles.label, faults, args.exact_labels)
+    y = new_labels(roles, faults, args.exact_labels)
     box = " --norm linf" if rows.X.has_bars or np.any(rows.eps) else ""
     rows = replace(rows, y=y).usable(args, f"pass --missing range{box}")
     args.table_for_messages = rows.features
@@ -72,7 +63,7 @@ def _statement(file: TypedTable, args: Namespace, roles: Roles) -> tuple[Sequenc
     schema = Schema(
         n_features=len(features),
         bars=chosen_bars(file, args, roles.pairs, features, categorical),
-        radius=roles.radius_name(file),
+        radius=roles.radius_name,
     )
     names = tuple(file.key(column) for column in features) if file.names else None
     review_bars(header := Header(names, schema=schema))

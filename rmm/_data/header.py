@@ -92,6 +92,12 @@ class Header:
         return Header(X.names, units)
 
     @property
+    def table_schema(self) -> Schema:
+        """The schema, where the header is known to have one."""
+        assert self.schema is not None
+        return self.schema
+
+    @property
     def states_errors(self) -> bool:
         """Whether the model finds each row's error bars in its table."""
         return self.schema is not None and (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from .._data.validation import check_count
 from .._maps import RuleBasis
 from ._axes import axis_label, new_figure, plain, usual
 from ._style import CLASSES
+
+FigureOfSize = Callable[[tuple[float, float]], Figure]  # in inches
 
 _COLUMNS = 4
 _MOST_TICKS = 300  # rows marked under each curve
@@ -63,14 +66,17 @@ def plot_effects(
     ['feature 0', 'feature 1']
     """
     most = check_count(max_features, "max_features")
-    fitted = read_model(model)
+    return draw_effects(read_model(model), X, most, lambda size: figure or new_figure(size))
+
+
+def draw_effects(fitted: FittedModel, X: Any, most: int, figure_of: FigureOfSize) -> np.ndarray:
     if isinstance(fitted.chain.basis, RuleBasis):
-        return _plot_rules(fitted, most, figure)
+        return _plot_rules(fitted, most, figure_of)
     shown = effects(fitted, X, most)
     labels = fitted.row_names()
     columns = min(_COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
-    figure = figure or new_figure((1 + 2.6 * columns, 0.7 + 2.1 * rows))
+    figure = figure_of((max(1 + 2.6 * columns, 5), 0.9 + 2.1 * rows))
     axes = figure.subplots(rows, columns, squeeze=False).ravel()
     for ax, effect in zip(axes, shown, strict=False):
         (_draw if effect.levels is None else _draw_categories)(ax, effect, labels)
@@ -105,7 +111,7 @@ def _left_out(count: int, noun: str) -> str:
     return f"{count:,} more {noun}{'s' * (count > 1)} not shown"
 
 
-def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.ndarray:
+def _plot_rules(fitted: FittedModel, most: int, figure_of: FigureOfSize) -> np.ndarray:
     """With several scores, they take turns, so that each shows its best."""
     table, scores = term_table(fitted, most).query("term != 'intercept'"), fitted.row_names()
     if "score" in table:
@@ -114,7 +120,7 @@ def _plot_rules(fitted: FittedModel, most: int, figure: Figure | None) -> np.nda
     table, left_out = table[:most], int(sum(map(np.count_nonzero, fitted.weights))) - most
     labels = [plain(_wrapped(text)) for text in table["term"]]
     lines = max((label.count("\n") for label in labels), default=0)
-    ax = (figure or new_figure((9, 1 + (0.3 + 0.15 * lines) * len(table)))).subplots()
+    ax = figure_of((9, 1.5 + (0.35 + 0.15 * lines) * len(table))).subplots()
     colours = [CLASSES[int(weight > 0)].color for weight in table["weight"]]
     ax.barh(range(len(table)), table["weight"], color=colours)
     ax.set_yticks(range(len(table)), labels, fontsize="small")
