@@ -3,23 +3,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from .._files.formats import FORMATS
 from .._model.methods import METHODS
 from . import values
 
 NORMS = ("l2", "linf", "l1")
-FORMATS = (
-    "csv",
-    "xlsx",
-    "parquet",
-    "fits",
-    "votable",
-    "ipac",
-    "ecsv",
-    "mrt",
-    "arff",
-    "libsvm",
-    "npz",
-)
 
 
 def add_list(group: Any, flag: str, metavar: str, about: str) -> None:

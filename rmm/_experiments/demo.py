@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 from .._api.solve import solve_max_margin, solve_rm
 from .._api.verify import verify
@@ -34,10 +35,8 @@ def run(out: Path, warm: bool = False) -> None:
         f"radius, drawn here at random from 0 to {_LARGEST_RADIUS:g}.\n",
         flush=True,
     )
-    rm, max_margin = (
-        solve_rm(X, y, eps, fit_intercept=True),
-        solve_max_margin(X, y, fit_intercept=True),
-    )
+    rm = solve_rm(X, y, eps, fit_intercept=True)
+    max_margin = solve_max_margin(X, y, fit_intercept=True)
     _report_answers(rm, max_margin, X, y, eps)
     _report_times(X, y, eps, warm)
     write_picture(out, partial(draw, {"RM": rm, "max-margin": max_margin}, X, y, eps))
@@ -45,8 +44,6 @@ def run(out: Path, warm: bool = False) -> None:
 
 
 def _load() -> tuple[Floats, np.ndarray, Floats]:
-    from sklearn.datasets import load_digits
-
     X, y = load_digits(return_X_y=True)
     pair = np.isin(y, _DIGITS)
     return X[pair], y[pair], np.random.default_rng(0).uniform(0, _LARGEST_RADIUS, pair.sum())
@@ -109,12 +106,8 @@ def _report_times(X: Floats, y: np.ndarray, eps: Floats, warm: bool) -> None:
 
 
 def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    answer, times = call(), []
-    for _ in range(_REPEATS):
-        start = perf_counter()
-        call()
-        times.append(perf_counter() - start)
-    return min(times), answer
+    answer = call()
+    return min(timeit.repeat(call, repeat=_REPEATS, number=1)), answer
 
 
 def _hand_written(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -16,7 +17,7 @@ from tqdm import tqdm
 
 from .. import theory
 from .._api.solve import solve_max_margin, solve_rm
-from .._data.validation import check_choice, check_count
+from .._data.validation import check_choice
 from .._support.errors import InfeasibleError, SolverError
 from .._support.seed import check_seed
 from .._support.types import Floats
@@ -50,7 +51,7 @@ _PAPER_SHAPE = (100, 40)
 _BAND = 2  # standard errors
 _PILOT_DRAWS = 9  # enough for a median that only sets the range of an axis
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # a line of figure1.csv, in which NaN is a figure that does not exist
 
 
 class _Design(NamedTuple):
@@ -92,7 +93,6 @@ def run(
     progress: bool = False,
 ) -> list[Path]:
     """Write the picture and figure1.csv into the folder ``out``, and print the findings."""
-    trials = check_count(trials, "trials")
     design = _Design(n, p, fraction, C if C is None or np.isfinite(C) else None)
     settings = _settings(n, p, [check_choice(move, "moves", MOVES) for move in moves])
     # Every eps and move sees the same clean draws, so that the curves differ by those alone.
@@ -101,12 +101,12 @@ def run(
     errors = np.array(
         [_trial(design, settings, trial_seed) for trial_seed in tqdm(seeds, disable=not progress)]
     )
-    records = [
+    table = pd.DataFrame(
         _summarise(move, eps, errors[:, at]) | _theory(design, move, eps)
         for at, (move, eps) in enumerate(settings)
-    ]
-    written = write_results(out / f"figure1.{format}", partial(_draw, records, design), records)
-    print(_findings(records))
+    )
+    written = write_results(out / f"figure1.{format}", partial(_draw, table, design), table)
+    print(_findings(table))
     return written
 
 
@@ -158,19 +158,17 @@ def _summarise(move: str, eps: float, errors: Floats) -> Record:
     exists, separable = ~np.isnan(errors.T[:2])
     record: Record = {"move": move, "eps": eps, "trials": len(errors)}
     record |= {"rm_exists": exists.mean(), "max_margin_exists": separable.mean()}
-    samples = dict(zip(_CURVES, errors[exists].T, strict=True))
+    samples = dict(pd.DataFrame(errors[exists], columns=list(_CURVES)).items())
     samples["rm_minus_max_margin"] = samples["rm"] - samples["max_margin"]
-    samples["max_margin_all"] = errors[separable, 1]
+    samples["max_margin_all"] = pd.Series(errors[separable, 1])
     for name, sample in samples.items():
-        size = np.isfinite(sample).sum()
-        record[f"{name}_error"] = np.nanmean(sample) if size else None
-        record[f"{name}_se"] = np.nanstd(sample, ddof=1) / np.sqrt(size) if size > 1 else None
+        record |= {f"{name}_error": sample.mean(), f"{name}_se": sample.sem()}
     return record
 
 
 def _theory(design: _Design, move: str, eps: float) -> Record:
-    """Each error and capacity in the high-dimensional limit; None where there is none to give."""
-    errors, capacities = dict.fromkeys(_CURVES), dict.fromkeys(("rm", "max_margin"))
+    """Each error and capacity in the high-dimensional limit; NaN where there is none to give."""
+    errors, capacities = dict.fromkeys(_CURVES, np.nan), {"rm": np.nan, "max_margin": np.nan}
     errors["undone"] = _limit(design)
     errors["dropped"] = _limit(design._replace(n=int((design.shares == 0).sum())))
     if (outward := _MOVES[move].outward) is not None:
@@ -188,25 +186,24 @@ def _theory(design: _Design, move: str, eps: float) -> Record:
 
 
 @cache
-def _limit(design: _Design, radius: float = 0, shift: float = 0) -> float | None:
+def _limit(design: _Design, radius: float = 0, shift: float = 0) -> float:
     n, p, shares, Cp = design.n, design.p, design.shares, design.C and design.C * design.p
     try:
         return theory.limit(n / p, radius * shares, shifts=shift * shares, Cp=Cp).error
     except (ValueError, SolverError):
-        return None
+        return np.nan
 
 
-def _draw(records: list[Record], design: _Design) -> Figure:
-    moves = list(dict.fromkeys(record["move"] for record in records))
+def _draw(table: pd.DataFrame, design: _Design) -> Figure:
+    moves = table.groupby("move", sort=False)
     heights = [4, 0.9, 1.5] if design.C is None else [4]  # a soft margin always exists
     figure = new_figure(1.3 + 0.55 * sum(heights))
     axes = figure.subplots(
         len(heights), len(moves), sharex="col", sharey="row", height_ratios=heights, squeeze=False
     )
-    for move, column in zip(moves, axes.T, strict=True):
-        points = [record for record in records if record["move"] == move]
-        fine = np.linspace(0, points[-1]["eps"], 33)
-        lines = [{"eps": eps} | _theory(design, move, eps) for eps in fine]
+    for (move, points), column in zip(moves, axes.T, strict=True):
+        fine = np.linspace(0, points.eps.max(), 33)
+        lines = pd.DataFrame({"eps": eps} | _theory(design, move, eps) for eps in fine)
         _draw_errors(column[0], points, lines)
         if design.C is None:
             _draw_existence(column[1], column[2], points, lines, design.n / design.p)
@@ -219,7 +216,7 @@ def _draw(records: list[Record], design: _Design) -> Figure:
     figure.align_ylabels()
     handles = [Line2D([], [], label=label, **style._asdict()) for label, style in _CURVES.values()]
     figure.legend(handles=handles, loc="outside lower center", ncols=len(_CURVES))
-    trials = f"{records[0]['trials']:,} trials"
+    trials = f"{table.trials[0]:,} trials"
     margin = f"C = {design.C:g}" if design.C else "hard margin"
     figure.suptitle(
         f"n = {design.n:,}, p = {design.p:,}, {margin}. "
@@ -230,54 +227,45 @@ def _draw(records: list[Record], design: _Design) -> Figure:
     return figure
 
 
-def _draw_errors(ax: Axes, points: list[Record], lines: list[Record]) -> None:
+def _draw_errors(ax: Axes, points: pd.DataFrame, lines: pd.DataFrame) -> None:
     for name, (_, style) in reversed(_CURVES.items()):  # so that RM is drawn on top
-        mean, se = (_column(points, f"{name}_{part}") for part in ("error", "se"))
-        if points[0]["trials"] > 1:
-            mean[np.isnan(se)] = np.nan  # a lone survivor, with no bar, would look exact
-        grid, fine = _column(points, "eps"), _column(lines, "eps")
-        ax.errorbar(grid, mean, _BAND * se, fmt=style.marker, color=style.color, linewidth=0.6)
-        ax.plot(fine, _column(lines, f"{name}_theory"), style.linestyle, color=style.color, lw=0.9)
+        mean, band = points[f"{name}_error"], _BAND * points[f"{name}_se"]
+        mean = mean.mask(band.isna() & (points.trials > 1))  # a lone survivor would look exact
+        ax.errorbar(points.eps, mean, band, fmt=style.marker, color=style.color, linewidth=0.6)
+        ax.plot(lines.eps, lines[f"{name}_theory"], style.linestyle, color=style.color, lw=0.9)
 
 
 def _draw_existence(
-    shares: Axes, phases: Axes, points: list[Record], lines: list[Record], ratio: float
+    shares: Axes, phases: Axes, points: pd.DataFrame, lines: pd.DataFrame, ratio: float
 ) -> None:
     """The share of trials that have a classifier, and the n/p up to which the limit has one."""
-    grid, fine = _column(points, "eps"), _column(lines, "eps")
     for name, style in (("max_margin", MAX_MARGIN), ("rm", RM)):
-        shares.plot(grid, 100 * _column(points, f"{name}_exists"), style.marker, color=style.color)
-        most = _column(lines, f"{name}_capacity").clip(max=1e3 * ratio)
-        phases.plot(fine, most, style.linestyle, color=style.color)
+        shares.plot(points.eps, 100 * points[f"{name}_exists"], style.marker, color=style.color)
+        most = lines[f"{name}_capacity"].clip(upper=1e3 * ratio)
+        phases.plot(lines.eps, most, style.linestyle, color=style.color)
     shares.set_ylim(-12, 112)
-    phases.fill_between(fine, most, color=RM.color, alpha=0.13, linewidth=0)
+    phases.fill_between(lines.eps, most, color=RM.color, alpha=0.13, linewidth=0)
     phases.axhline(ratio, color="black", linewidth=0.5)
-    note, color = (
-        ("not known", REFERENCE.color) if np.isnan(most).all() else ("RM exists", RM.color)
-    )
-    phases.text(0.08, 0.07, note, color=color, transform=phases.transAxes)
+    note, style = ("not known", REFERENCE) if most.isna().all() else ("RM exists", RM)
+    phases.text(0.08, 0.07, note, color=style.color, transform=phases.transAxes)
     phases.set(yscale="log", ylim=(ratio / 5, ratio * 20))
     phases.set_yticks([ratio, 10 * ratio], [f"{ratio:.3g}", f"{10 * ratio:.3g}"])
     phases.minorticks_off()
 
 
-def _column(records: list[Record], name: str) -> Floats:
-    return np.array([record[name] for record in records], dtype=np.float64)  # None becomes NaN
-
-
-def _findings(records: list[Record]) -> str:
+def _findings(table: pd.DataFrame) -> str:
     names = list(reversed(_CURVES))
     lines = [
-        f"Generalisation error over {records[0]['trials']} trials, at the largest eps for which RM "
+        f"Generalisation error over {table.trials[0]} trials, at the largest eps for which RM "
         "exists in half of them:",
         f"{'move':8}{'eps':>6}{'RM exists':>11}{'class mean':>12}{'dropped':>9}{'undone':>8}"
         f"{'max-margin':>12}{'RM':>7}   RM against max-margin",
     ]
-    largest = {record["move"]: record for record in records if record["rm_exists"] >= 0.5}
+    largest = {row["move"]: row for row in table[table.rm_exists >= 0.5].to_dict("records")}
     for move, row in largest.items():
         errors = (row[f"{name}_error"] for name in names)
         cells = "".join(
-            ("-" if error is None else f"{error:.3f}").rjust(width)
+            ("-" if np.isnan(error) else f"{error:.3f}").rjust(width)
             for error, width in zip(errors, (12, 9, 8, 12, 7), strict=True)
         )
         lines.append(f"{move:8}{row['eps']:6g}{row['rm_exists']:11.0%}{cells}   {_verdict(row)}")
@@ -286,7 +274,7 @@ def _findings(records: list[Record]) -> str:
 
 def _verdict(record: Record) -> str:
     difference, se = record["rm_minus_max_margin_error"], record["rm_minus_max_margin_se"]
-    if se is None:
+    if np.isnan(se):
         return "not comparable on one trial"
     band = se * stdtrit(round(record["trials"] * record["rm_exists"]) - 1, 0.975)  # Student's t
     figures = f"({difference:+.3f} +/- {band:.3f})"

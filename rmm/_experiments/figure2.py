@@ -1,17 +1,16 @@
 """The paper's Figure 2: gradient descent nears RM, and not max-margin, over 10¹³ steps."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from .._api.solve import solve_max_margin, solve_rm
-from .._data.validation import check_count
 from .._descent import DescentPath, gradient_flow
 from .._model.hyperplane import direction
 from .._support.types import Floats
@@ -48,11 +47,11 @@ def run(
     progress: bool = False,
 ) -> list[Path]:
     """Write the picture and figure2.csv into the folder ``out``, and print the findings."""
-    seeds = range(seed, seed + check_count(trials, "trials"))
+    seeds = range(seed, seed + trials)
     out.mkdir(parents=True, exist_ok=True)
     draws = [_descend(n, p, own) for own in tqdm(seeds, disable=not progress)]
-    records = [record for draw in draws for record in _records(draw)]
-    written = write_results(out / f"figure2.{format}", partial(_draw, draws, n, p), records)
+    table = pd.concat(map(_table, draws))
+    written = write_results(out / f"figure2.{format}", partial(_draw, draws, n, p), table)
     print(_findings(draws))
     return written
 
@@ -67,17 +66,17 @@ def _descend(n: int, p: int, seed: int) -> _Draw:
     return _Draw(seed, path, path.distance_to(rm), path.distance_to(max_margin), apart)
 
 
-def _records(draw: _Draw) -> Iterator[dict[str, Any]]:
-    for k, step in enumerate(draw.path.steps):
-        yield {
-            "step": step,
-            "part": "integrated" if draw.path.integrated[k] else "literal",
-            "distance_to_rm": draw.to_rm[k],
-            "distance_to_max_margin": draw.to_max_margin[k],
-            "loss": draw.path.losses[k],
-            "weight_norm": np.linalg.norm(draw.path.weights[k]),
-            "seed": draw.seed,
-        }
+def _table(draw: _Draw) -> pd.DataFrame:
+    columns = {
+        "step": draw.path.steps,
+        "part": np.where(draw.path.integrated, "integrated", "literal"),
+        "distance_to_rm": draw.to_rm,
+        "distance_to_max_margin": draw.to_max_margin,
+        "loss": draw.path.losses,
+        "weight_norm": np.linalg.norm(draw.path.weights, axis=1),
+        "seed": draw.seed,
+    }
+    return pd.DataFrame(columns)
 
 
 def _draw(draws: list[_Draw], n: int, p: int) -> Figure:

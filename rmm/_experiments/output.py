@@ -1,10 +1,9 @@
 """How the experiments write their pictures and numbers."""
 
-import csv
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
@@ -35,14 +34,8 @@ def write_picture(path: Path, draw: Callable[[], Figure]) -> None:
         draw().savefig(path)
 
 
-def write_results(
-    picture: Path, draw: Callable[[], Figure], records: Sequence[Mapping[str, Any]]
-) -> list[Path]:
-    """Write the picture, and its numbers as CSV beside it. None becomes an empty cell."""
+def write_results(picture: Path, draw: Callable[[], Figure], table: pd.DataFrame) -> list[Path]:
+    """Write the picture, and its numbers as CSV beside it."""
     write_picture(picture, draw)
-    table = picture.with_suffix(".csv")
-    with table.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(records[0]))
-        writer.writeheader()
-        writer.writerows(records)
-    return [picture, table]
+    table.to_csv(numbers := picture.with_suffix(".csv"), index=False)
+    return [picture, numbers]

@@ -36,8 +36,7 @@ def learn_header(X: Any, stated: Statement, *, needs_bars: bool) -> Header:
     """What a model is to know of its training table. On Dask, categories cost a pass."""
     table = _columns_of(X)
     header = header_for(table, stated, needs_bars=needs_bars)
-    schema = header.schema
-    assert schema is not None
+    schema = header.table_schema
     features, categories = find_features(table, header), {}
     for at in schema.categories:
         column, title = features[at], table.title(features[at])
@@ -155,7 +154,8 @@ def _check_eps_fits(rows: Measurements, eps: Any, header: Header) -> None:
 def _read(given: Admitted, header: Header, **how: bool) -> Admitted:
     """X as numbers. The other data come too, since Dask frames are read together."""
     X = given.X
-    may_have_limits = is_dask_frame(X) and not how["training"] and _has_text(X)
+    has_text = is_dask_frame(X) and X.ndim == 2 and any(dtype.kind in "OU" for dtype in X.dtypes)
+    may_have_limits = has_text and not how["training"]
     is_plain = header.schema is None and not may_have_limits
     if isinstance(X, LabelledArray) or (is_plain and is_dask(X)):
         X, *others = in_one_graph(*given)
@@ -191,7 +191,7 @@ def _read_lazily(
         is_radii = getattr(rows, name).ndim == 1
         lazy[name] = cells[:, start] if is_radii else cells[:, start : start + p]
         start += 1 if is_radii else p
-    has_bar_columns = bool(header.schema and header.schema.bar_columns)
+    has_bar_columns = bool(header.table_schema.bar_columns)
     may_have_blanks = "below" in lazy and has_bar_columns and not how["training"]
     values = cells[:, :p] if lazy else cells
     rows = replace(rows, values=values, index=None, may_have_blanks=may_have_blanks, **lazy)
@@ -222,10 +222,6 @@ def _side_by_side(
     parts = (getattr(rows, name) for name in fields)
     blocks = [np.zeros(rows.shape) if part is None else part for part in parts]
     return np.column_stack([rows.values, *blocks]).astype(np.float64, copy=False)
-
-
-def _has_text(frame: Any) -> bool:
-    return frame.ndim == 2 and any(dtype.kind in "OU" for dtype in frame.dtypes)
 
 
 def _columns_of(X: Any) -> TypedTable:

@@ -65,7 +65,7 @@ class Measurements(LabelledArray):
 def find_features(table: TypedTable, header: Header) -> Sequence[int]:
     """The columns that are the model's features: by name if both have names, else in order."""
     if not (table.names and header.names):
-        if table.width != (p := _schema(header).n_features):
+        if table.width != (p := header.table_schema.n_features):
             raise ValueError(  # in the words that scikit-learn's checks look for
                 f"X has {table.width} features, but rmm is expecting {p} features as input. Pass "
                 "the columns that the model was fitted on, in that order."
@@ -94,11 +94,11 @@ def measure(
     A cell that cannot be used does not stop the reading: it is among the result's faults. A blank
     bar is NaN, and is a fault only in ``training`` a model that allows no missing cell.
     """
-    schema = _schema(header)
+    schema = header.table_schema
     features = find_features(table, header) if features is None else features
     bar_columns = _find_bars(table, schema) if bars else {}
     X, bar_cells, qualifiers = read_values(table, schema, features, bar_columns)
-    faults = dict(table.faults)
+    faults, may_be_blank = dict(table.faults), not training or header.allows_missing
     _blame_cells(table, X, features, header.allows_missing, faults)
     scale, units = feature_factors(table, header, features), None
     if (scale != 1).any():
@@ -111,8 +111,7 @@ def measure(
         if at in qualifiers:  # a limit, or a cell with a bar of its own, needs no other
             cells = np.where(qualifiers[at].is_stated & np.isnan(cells), 0.0, cells)
         is_empty = len(cells) > 0 and bool(np.isnan(cells).all())
-        may_be_blank = not training or header.allows_missing or is_empty
-        _blame_cells(table, cells[:, None], [column], may_be_blank, faults, allowed="infinite")
+        _blame_cells(table, cells[:, None], [column], may_be_blank or is_empty, faults, "infinite")
         if is_empty and not (is_sparse(X) or np.isnan(X[:, at]).all()):
             warn(f"{table.name}: no values in {name!r}, so {_WITHOUT_BARS[training]}.")
         units = schema.bar_unit(name), header.unit(at) or None
@@ -121,12 +120,10 @@ def measure(
 
     below = above = None
     if bars and schema.radius is not None:
-        below = _radii(
-            table, header, features, bar_columns[schema.radius], bar_cells[schema.radius]
-        )
-        may_be_blank = not training or header.allows_missing
-        _blame_cells(table, below[:, None], [bar_columns[schema.radius]], may_be_blank, faults)
-        blame_radii(np.nan_to_num(below, posinf=np.inf), bar_columns[schema.radius], faults)
+        column = bar_columns[schema.radius]
+        below = _radii(table, header, features, column, bar_cells[schema.radius])
+        _blame_cells(table, below[:, None], [column], may_be_blank, faults)
+        blame_radii(np.nan_to_num(below, posinf=np.inf), column, faults)
     in_cells = any(said.has_bars for said in qualifiers.values())
     is_shared = not (in_cells or schema.varies_by_row)
     if bars and (schema.bars or in_cells):
@@ -153,11 +150,6 @@ def blame_radii(radii: Floats, column: int | None, faults: dict[int, Fault]) -> 
     """``radii`` has a row for each of the table's."""
     for spot in np.argwhere(~((radii >= 0) & (radii < np.inf))):
         faults.setdefault(int(spot[0]), Fault(column, f"{radii[tuple(spot)]:g} cannot be a radius"))
-
-
-def _schema(header: Header) -> Schema:
-    assert header.schema is not None
-    return header.schema
 
 
 def _named(table: TypedTable, names: Sequence[str]) -> dict[str, int]:
@@ -188,7 +180,7 @@ def _radii(
     table: TypedTable, header: Header, features: Sequence[int], column: int, cells: Floats
 ) -> Floats:
     """Radii in the unit that the model's numbers share, or else in the one they had in training."""
-    schema = _schema(header)
+    schema = header.table_schema
     numeric = [at for at in range(len(features)) if at not in schema.categories] or [0]
     trained_in, ours = schema.bar_unit(schema.radius or ""), set(map(header.unit, numeric))
     wanted = trained_in if len(ours) > 1 else header.unit(numeric[0]) or None

@@ -35,7 +35,7 @@ class Statement(NamedTuple):
 
 
 def header_for(table: TypedTable, stated: Statement, *, needs_bars: bool = True) -> Header:
-    """Every column that is no bar is a feature. The categories are left for ``with_categories``.
+    """Every column that is no bar is a feature. The categories are left for ``learn_header``.
 
     Without ``needs_bars``, the table may lack the columns that ``errors`` names as bars.
     """
@@ -116,12 +116,11 @@ def errors_of(header: Header) -> Any:
         both = sides.get(BOTH, set())
         pair = tuple(largest(both | sides.get(side, set())) for side in (BELOW, ABOVE))
         errors[feature] = pair[0] if sides.keys() == {BOTH} else pair
-    return errors or (header.schema and header.schema.radius)
+    return errors or header.table_schema.radius
 
 
 def review_bars(header: Header) -> None:
     """Refuse a bar on a category, and a bar that has one side only."""
-    assert header.schema is not None
     by_feature = _by_feature(header)
     for has, lacks in ((BELOW, ABOVE), (ABOVE, BELOW)):
         if alone := [repr(key) for key, sides in by_feature.items() if set(sides) == {has}]:
@@ -129,8 +128,8 @@ def review_bars(header: Header) -> None:
                 f"There is no bar {lacks} for {', '.join(alone)}, but there is one {has}. State "
                 "that side too, as the constant 0 if the value cannot move that way."
             )
-    for bar in header.schema.bars:
-        if bar.feature in header.schema.categories:
+    for bar in header.table_schema.bars:
+        if bar.feature in header.table_schema.categories:
             key = header.names[bar.feature] if header.names else bar.feature
             raise ValueError(
                 f"The categorical column {key!r} is given an error bar, but a category is exact. "
@@ -147,9 +146,7 @@ def fixed_size(text: str) -> tuple[float, bool] | None:
 def _by_feature(header: Header) -> dict[Any, dict[str, set[Any]]]:
     """For each feature's name or position, and each side, its bars as ``errors`` spells them."""
     sources: dict[Any, dict[str, set[Any]]] = {}
-    for bar in header.schema.bars if header.schema else ():
-        if bar.in_cell:
-            continue
+    for bar in header.table_schema.bars:
         sides = sources.setdefault(header.names[bar.feature] if header.names else bar.feature, {})
         size = f"{bar.size}".removesuffix(".0") + "%" if bar.is_percent else bar.size
         sides.setdefault(bar.side, set()).add(size if bar.column is None else bar.column)

@@ -35,6 +35,7 @@ _TEXT = {
     "libsvm": (looks_like_libsvm, "libsvm.LibsvmTable"),
     "csv": (lambda lines: True, "delimited.open_delimited"),
 }
+FORMATS = sorted(_BINARY | _TEXT)
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook of the old kind, or one with a password",
     b"\x89HDF": "an HDF5 file",
