@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
+from .._files.text import log
 from .._support.errors import InfeasibleError, RMWarning, SolverError
 from .output import print_json
 from .parser import build_parser
@@ -18,8 +19,6 @@ from .wording import worded
 
 BAD_INPUT, INFEASIBLE, SOLVER_FAILED = 2, 3, 4
 INTERRUPTED, PIPE_CLOSED = 130, 141  # 128 + SIGINT and SIGPIPE, as a shell reports them
-
-log = logging.getLogger("rmm")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -86,9 +85,6 @@ def _notes_on_stderr(args: Namespace) -> Iterator[None]:
         said.add(record.msg)
         return len(said) > count
 
-    def show(message: Warning | str, *_: Any, **__: Any) -> None:
-        log.warning(message)
-
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("rmm: %(message)s"))
     handler.addFilter(is_new)
@@ -96,7 +92,7 @@ def _notes_on_stderr(args: Namespace) -> Iterator[None]:
     logging.getLogger("rmm.table").setLevel(logging.INFO)
     try:
         with warnings.catch_warnings(action="default", category=RMWarning):
-            warnings.showwarning = show
+            warnings.showwarning = lambda message, *_, **__: log.warning(message)
             # cvxpy's word on the demo's hand-written models, whose accuracy is measured anyway.
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
             yield

@@ -12,7 +12,7 @@ import numpy as np
 from .._data.cells import BOOLEANS, SPREADSHEET_ERROR, is_missing, loose, to_number
 from .._data.typed import Fault, TypedTable
 from .._files.text import log
-from .._support.text import listed
+from .._support.text import listed, text_of
 from .roles import Roles
 
 _MAX_CLASSES = 1000  # each is a solve of its own
@@ -27,7 +27,7 @@ def new_labels(roles: Roles, faults: dict[int, Fault], exact: bool) -> np.ndarra
             faults.setdefault(row, Fault(None, f"the label is {cells[row]}"))
         if not (cells[np.isfinite(cells)] % 1).any():
             return cells
-    cells = _texts(cells)
+    cells = list(map(text_of, cells))
     present = {cell for row, cell in enumerate(cells) if row not in faults}
     values = {cell: _number(cell) for cell in present}
     missing = {c for c in present if not c or (not exact and SPREADSHEET_ERROR.fullmatch(c))}
@@ -48,7 +48,7 @@ def new_labels(roles: Roles, faults: dict[int, Fault], exact: bool) -> np.ndarra
 
 def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
     """From a label as it is written to its place in ``classes``."""
-    by_text = {text: at for at, text in enumerate(_texts(classes))}
+    by_text = {text: at for at, text in enumerate(map(text_of, classes))}
     by_value: dict[Any, int | None] = {}
     for text, at in by_text.items():
         value = _value(text)
@@ -58,7 +58,7 @@ def class_finder(classes: np.ndarray) -> Callable[[str], int | None]:
 
 def known_labels(roles: Roles, classes: np.ndarray, faults: dict[int, Fault]) -> np.ndarray:
     """Labels to score against, each as one of a model's classes."""
-    texts, find = _texts(roles.label_cells()), class_finder(classes)
+    texts, find = list(map(text_of, roles.label_cells())), class_finder(classes)
     found = {text: find(text) for text in set(texts)}
     shown = listed(map(repr, classes.tolist()))
     for row, text in enumerate(texts):
@@ -94,10 +94,6 @@ def review_classes(table: TypedTable, y: np.ndarray, rows: np.ndarray, header_kn
             log.warning(f"{where}: no other row has the label {label!r}.")
         elif isinstance(label, str) and label not in ("-", "NA") and is_missing(label):
             log.warning(f"{where}: the label {label!r} is taken as a class, not as missing.")
-
-
-def _texts(labels: Any) -> list[str]:
-    return [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in labels]
 
 
 def _number(text: str) -> int | float | None:

@@ -121,9 +121,7 @@ class ArrowFrame(Container):
         parts = [(dtype, column) for name, dtype in types.items() for column in self.columns(name)]
         table = ColumnTable(file, [column for _, column in parts], len(self.frame))
         index = (getattr(self.data.schema, "pandas_metadata", None) or {}).get("index_columns", [])
-        table.index_columns = [
-            name for name in index if isinstance(name, str)
-        ]  # a range is no column
+        table.index_columns = index  # their names; a plain range is a dict here, and no column
         table.categorical = [
             at
             for at, (dtype, _) in enumerate(parts)

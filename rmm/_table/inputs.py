@@ -153,7 +153,7 @@ def _check_eps_fits(rows: Measurements, eps: Any, header: Header) -> None:
 
 def _read(given: Admitted, header: Header, **how: bool) -> Admitted:
     """X as numbers. The other data come too, since Dask frames are read together."""
-    X = given.X
+    X: Any = given.X
     has_text = is_dask_frame(X) and X.ndim == 2 and any(dtype.kind in "OU" for dtype in X.dtypes)
     may_have_limits = has_text and not how["training"]
     is_plain = header.schema is None and not may_have_limits

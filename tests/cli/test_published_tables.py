@@ -40,6 +40,7 @@ def predict(run):
         (f"clean.csv {BARS}", "clean.csv --errors size=size_err"),
         (f"percent_bar.fits {BARS}", "percent_bar.fits"),
         (f"bar_pairs.fits {BARS}", "bar_pairs.fits"),
+        ("bar_pairs.fits --error-suffix _err", "bar_pairs.fits"),
         ("unnamed_bars.csv --errors flux=@2 --errors size=@4", "unnamed_bars.csv"),
         ("plus_minus.csv", "plus_minus.csv"),
         (f"clean.csv {BARS}", "units_row.csv"),
