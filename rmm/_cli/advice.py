@@ -1,7 +1,5 @@
 """Advice on a training file's columns, in the flags that act on it."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from argparse import Namespace

@@ -1,7 +1,5 @@
 """From the flags for error bars to the bars of a schema."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Collection, Iterator, Sequence
 

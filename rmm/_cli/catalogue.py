@@ -1,7 +1,5 @@
 """A line of results for each row of a file, beside the columns that are copied from it."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Iterator
 from itertools import pairwise

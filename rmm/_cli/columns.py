@@ -1,7 +1,5 @@
 """Find the columns that a flag means. Every answer is a position from 0."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """The models that judge a file's rows: the stored one, or under --cv a refit for each fold."""
 
-from __future__ import annotations
-
 import copy
 import sys
 from argparse import Namespace

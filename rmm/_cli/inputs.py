@@ -1,7 +1,5 @@
 """What reading any command's file comes to: its usable rows, their labels and their radii."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from dataclasses import dataclass, fields, replace
 from itertools import chain

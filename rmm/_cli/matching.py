@@ -1,7 +1,5 @@
 """Find in a later file the columns that a model was trained on."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Read a file for a stored model, as its training file was read."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Give each column of a file its part, from the flags."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Read the file of ``rmm fit``: the table to fit, the settings that describe it, and its layout."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The command line's words for the library's messages: flags for keywords, and lines for rows."""
 
-from __future__ import annotations
-
 import shlex
 from typing import Any
 

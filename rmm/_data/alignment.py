@@ -1,7 +1,5 @@
 """Arrays are matched by position, so refuse those whose labels show that this would be wrong."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Read an array of any shape: NumPy's, SciPy's, Dask's, xarray's, or a quantity with a unit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -3,8 +3,6 @@
 astropy compares TNULL with the scaled value, and reads undefined logicals and blank integers as 0.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

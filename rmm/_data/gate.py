@@ -4,8 +4,6 @@ What comes out is plain arrays in X's units. Masked cells are NaN there, and who
 values refuses or handles those.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Whatever the caller passed, as numbers with their labels. Nothing on Dask is computed."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Turn what callers pass into checked arrays, or say what is wrong and how to mend it."""
 
-from __future__ import annotations
-
 from numbers import Integral, Real
 from typing import Any
 

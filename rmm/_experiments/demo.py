@@ -1,7 +1,5 @@
 """RM beside max-margin on handwritten digits: the answers, their proofs, the time, a picture."""
 
-from __future__ import annotations
-
 import timeit
 from collections.abc import Callable
 from functools import partial

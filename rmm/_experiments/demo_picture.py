@@ -1,7 +1,5 @@
 """The demo's picture: both boundaries, and some digits that only max-margin can be fooled on."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from string import ascii_uppercase
 

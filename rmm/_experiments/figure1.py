@@ -1,7 +1,5 @@
 """The paper's Figure 1: generalisation error against eps, for each way of moving the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path

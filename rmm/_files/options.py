@@ -1,7 +1,5 @@
 """What is known of a file before it is read."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple

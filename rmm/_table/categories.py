@@ -1,7 +1,5 @@
 """Columns of categories, as each cell's place among the categories that training saw."""
 
-from __future__ import annotations
-
 import logging
 import math
 import re

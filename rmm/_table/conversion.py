@@ -3,8 +3,6 @@
 A column that declares no unit has the one that it had in training.
 """
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Sequence

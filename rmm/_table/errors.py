@@ -1,7 +1,5 @@
 """What is wrong with a table, as data. Python raises these, and the command line rewords them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Note where pandas would not read the training table as the model does, for the printed rules."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From what the caller passed to rows and sets, in memory or on Dask."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

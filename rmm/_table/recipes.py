@@ -3,8 +3,6 @@
 Pickles and model files still have those, and are brought up to date here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

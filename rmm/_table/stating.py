@@ -1,7 +1,5 @@
 """Make a header from a table and an estimator's settings, and ``errors`` from a header."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral

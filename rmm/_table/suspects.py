@@ -1,7 +1,5 @@
 """Features that are probably something else: error bars, or numbers that name the rows."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Put moved features back among the other columns of the caller's table."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

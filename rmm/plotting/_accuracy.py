@@ -1,7 +1,5 @@
 """Certified accuracy against the size of the attack."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

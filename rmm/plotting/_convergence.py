@@ -1,7 +1,5 @@
 """How a solve closes its gap, and how the direction of descent nears some fixed classifiers."""
 
-from __future__ import annotations
-
 from itertools import cycle
 from typing import Any
 

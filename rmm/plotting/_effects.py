@@ -1,7 +1,5 @@
 """What a model learned: one function of each feature."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Callable

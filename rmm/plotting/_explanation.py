@@ -1,7 +1,5 @@
 """One row's score, column by column."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

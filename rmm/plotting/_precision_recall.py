@@ -1,7 +1,5 @@
 """Precision against recall, over all thresholds."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Clean against certified accuracy, for many models."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import product
 from typing import Any
