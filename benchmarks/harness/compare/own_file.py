@@ -53,6 +53,7 @@ def _read_as_rmm_fit(path: Path, flags: Sequence[str]) -> tuple[Any, np.ndarray,
     reader = argparse.ArgumentParser(usage="%(prog)s --file FILE [options]")
     add_input(reader)
     reader.set_defaults(categorical=[], missing=None, exact_labels=False, norm=None, command="fit")
+    reader.set_defaults(groups=None)
     rows = read_training_file(reader.parse_args([*flags, "--", str(path)])).rows
     eps = rows.X.below if rows.eps is None else rows.eps
     is_box = rows.X.above is not None or rows.schema.clip
