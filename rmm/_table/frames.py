@@ -14,13 +14,11 @@ def frame_columns(X: Any, header: Header) -> tuple[FrameColumn, ...]:
     """Those of a DataFrame, or of an array as ``DataFrame(X)`` holds it. Others have no record."""
     import pandas as pd
 
-    if not (isinstance(X, np.ndarray) or is_a(X, "pandas", "DataFrame")):
+    if not (is_a(X, "pandas", "DataFrame") or (isinstance(X, np.ndarray) and _fits_a_frame(X))):
         return ()
     frame, schema, columns = pd.DataFrame(X, copy=False), header.schema, []
     places = {label_text(label): place for place, label in enumerate(frame.columns)}
     for at, name in enumerate(header.names or places):
-        if name not in places:  # an element of an array's vector field
-            continue
         label, cells = frame.columns[places[name]], frame.iloc[:, places[name]]
         label = int(label) if pd.api.types.is_integer(label) else str(label)
         if schema and at in schema.categories:
@@ -30,6 +28,11 @@ def frame_columns(X: Any, header: Header) -> tuple[FrameColumn, ...]:
         if kind != "plain" or label != (name if header.names else at):
             columns.append(FrameColumn(at, label, kind))
     return tuple(columns)
+
+
+def _fits_a_frame(X: np.ndarray) -> bool:
+    """pandas takes no records that are masked, or that have a vector in a field."""
+    return not any(np.ma.isMaskedArray(X) or X.dtype[name].shape for name in X.dtype.names or ())
 
 
 def _kind_of_numbers(dtype: Any) -> Any:

@@ -240,3 +240,12 @@ def test_the_rules_of_an_older_release_print_alike(name):
     pickled = pickle.loads((RELEASED / f"{name}.pickle").read_bytes())
     for model in (pickled, rmm.load_model(RELEASED / f"{name}.json")):
         assert_prints_itself(model, clinic)
+
+
+@pytest.mark.parametrize(("library", "shape"), [(np, (2,)), (np.ma, ())])
+def test_rules_are_fitted_on_records_that_pandas_cannot_hold(library, shape):
+    X, y = library.zeros(8, [("flux", float), ("other", float, shape)]), [0] * 4 + [1] * 4
+    X["flux"] = np.linspace(0.5, 4, 8)
+    model = rmm.RMClassifier(C=10, features=Rules()).fit(X, y)
+    assert model.predict(X).tolist() == y
+    assert rmm.terms(model).term.str.contains("flux").any()
