@@ -10,6 +10,7 @@ from harness.commands import dispatch
 
 SUBCOMMANDS = {
     "held-out": "clean and certified accuracy, beside gradient boosting under attack",
+    "noise": "accuracy and flips under Gaussian errors, beside gradient boosting",
     "svm": "RM against an equally tuned linear SVM, in nested cross-validation",
     "calibration": "how well the logistic model's probabilities match frequencies",
     "decisions": "finding a rare class, and how often a threshold's guarantee holds",

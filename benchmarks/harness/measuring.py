@@ -6,11 +6,21 @@ import ctypes
 import gc
 import threading
 import time
+import tracemalloc
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+
+def traced_bytes(call: Callable[[], object]) -> int:
+    """The most that Python and NumPy hold at once during the call."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def seconds_of(call: Callable[[], object], repeats: int = 1) -> float:

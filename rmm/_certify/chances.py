@@ -17,7 +17,7 @@ from .._maps.chain import dense
 from .._maps.cures import RAMPS
 from .._model.sets import Box, Set
 from .._model.sets.euclidean import Euclidean
-from .._model.sets.unknown import PartlyKnown, closed_and_sides
+from .._model.sets.unknown import PartlyKnown, bars_of, closed_and_sides
 from .._support.errors import UnmappableError
 from .._support.kinds import is_dask
 from .._support.types import Floats, Indices, Matrix
@@ -74,7 +74,9 @@ class _Simulation:
 
     def __call__(self, fitted: FittedModel, X: Matrix, stated: Set) -> Chances:
         chain, scores = fitted.chain, fitted.scores(X)
-        if fitted.n_classes == 2 and has_ratios(fitted, stated):  # a sparse X stays sparse
+        is_endless = isinstance(stated, Box) and np.isinf(stated._sizes["below"]).any()
+        if fitted.n_classes == 2 and has_ratios(fitted, stated) and not is_endless:
+            # A sparse X stays sparse here.
             axes, radii = (sets := stated._about(X).sets).axes, sets.radii
             deviations = radii * axes.reach(Euclidean(), fitted.weights[0])
             return self._kept(_of_a_line(winners(scores), scores[:, 1], scores[:, 1], deviations))
@@ -96,7 +98,7 @@ class _Simulation:
         self, fitted: FittedModel, X: Floats, stated: Set, scores: Floats, columns: Indices
     ) -> Chances:
         chain, predicted = fitted.chain, winners(scores)
-        stated = chain.complete(_with_blanks_for_endless_bars(stated), X)
+        stated = chain.complete(_with_blanks_for_endless_bars(stated, X), X)
         closed, sides = closed_and_sides(stated)
         is_exact = np.isnan(X)
         if chain.encoding is not None:
@@ -184,8 +186,10 @@ def _of_a_line(predicted: Indices, low: Floats, high: Floats, deviations: Floats
     return Chances(predicted, flip, flip, ndtr(ratios), ndtr(-ratios[:, ::-1]))
 
 
-def _with_blanks_for_endless_bars(stated: Set) -> Set:
+def _with_blanks_for_endless_bars(stated: Set, X: Floats) -> Set:
     """An infinite bar is no standard deviation. Like a blank one, it leaves its side open."""
     closed, sides = closed_and_sides(stated)
-    sizes = {name: np.where(np.isinf(bars), np.nan, bars) for name, bars in closed._sizes.items()}
+    sizes = {
+        name: np.where(np.isinf(bars), np.nan, bars) for name, bars in bars_of(closed, X).items()
+    }
     return PartlyKnown(closed._resized(sizes), sides) if closed._scale else stated

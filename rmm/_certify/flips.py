@@ -98,6 +98,7 @@ def _flip_table(model: Any, X: Any, eps: Any, *, norm: Any, scale: float, draws:
         _, rows, index, stated, _ = read_inputs(
             model, X, travelling_index(X), eps, norm, scale=scale
         )
+        model.check_width(rows)
     if is_dask_frame(X) and partitions_suffice(X, eps):
         like = table(Flips(labels[:0], NO_NUMBERS, NO_NUMBERS), empty_partition(X).index)
         alone = partial(_flip_table, model, norm=norm, scale=scale, draws=draws)

@@ -11,7 +11,8 @@ from .._data.alignment import check_row_order
 from .._data.arrays import row_index
 from .._data.containers import container_of
 from .._data.gate import label_column
-from .._rows.dask_order import check_same_order
+from .._rows.dask_order import PERSIST
+from .._rows.dask_steps import reordering_steps
 from .._support.kinds import is_a, is_dask_frame
 from .._support.messages import Cell, Message, Option
 from .._support.types import Indices
@@ -25,10 +26,10 @@ def read_groups(X: Any, groups: Any) -> Any:
                 f"groups is {groups!r}, but X is no pandas table with such a column. Pass each "
                 "row's group as an array, and leave it out of X."
             )
-        return X[groups]
-    if groups is not None:
-        check_row_order(row_index(groups), row_index(X), "groups")
-        check_same_order(groups, X, "groups")
+        groups = X[groups]
+    if groups is not None and (reordering_steps(X) or reordering_steps(groups)):
+        raise ValueError(f"Dask may put X and groups in different orders. {PERSIST}")
+    check_row_order(row_index(groups), row_index(X), "groups")
     return groups
 
 
@@ -69,14 +70,14 @@ def group_codes(groups: Any, n: int) -> Indices | None:
     return np.asarray(codes, dtype=np.intp)
 
 
-def splitter(cv: Any, groups: Indices | None, *, shuffle: bool = False) -> Any:
+def splitter(cv: Any, groups: Any, *, shuffle: bool = False) -> Any:
     """scikit-learn's splitter. A number of folds is stratified, and keeps any groups whole."""
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
     cv = 5 if cv is None else cv
     if not isinstance(cv, Integral):
         return check_cv(cv)
-    if groups is not None and (count := groups.max() + 1) < cv:
+    if groups is not None and (count := len(np.unique(groups))) < int(cv):
         fault = f"{cv} folds need at least {cv} groups, but there are {count}. Lower "
         raise ValueError(Message(fault, Option("cv"), "."))
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 from tqdm import tqdm
 
-from .._certify.groups import group_codes, splitter
+from .._certify.groups import splitter
 from .._data.alignment import check_row_order
 from .._data.arrays import row_index
 from .._data.validation import as_text, check_flag, check_positive
@@ -193,8 +193,7 @@ class RMClassifierCV(BaseRM):
         self._check_whole(data)
         labels = as_text(data.y)
         check_row_order(row_index(groups), row_index(X), "groups")
-        folds = splitter(self.cv, group_codes(groups, len(labels)))
-        splits = list(folds.split(data.X, labels, groups))
+        splits = list(splitter(self.cv, groups).split(data.X, labels, groups))
         splits = [tuple(np.arange(len(labels))[rows] for rows in split) for split in splits]
         _check_splits(splits, data)
 

@@ -5,11 +5,12 @@ import accuracy
 import numpy as np
 import pandas as pd
 import pytest
-from harness.accuracy import calibration, held_out, studies
+from harness.accuracy import calibration, held_out, noise, studies
 from harness.accuracy.box_attack import survives
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import rmm
 
@@ -66,6 +67,20 @@ def test_the_script_reports_draws_and_says_what_it_skips(study, tmp_path, monkey
     assert boosting[1] < boosting[0]
     assert "Skipped mnist: mnist.npz is not in" in printed.err
     assert imread(picture).std() > 0
+
+
+def test_noise_agrees_with_predictions_on_moved_rows(study, tmp_path, monkeypatch):
+    study = replace(study, X=np.nan_to_num(study.X, nan=0.5), below=0.05, above=0.05, clip=None)
+    monkeypatch.setattr(noise, "STUDIES", dict.fromkeys(noise.NAMES, lambda folder: study))
+    accuracy.main(["noise", "--data", str(tmp_path), "--out", str(tmp_path)])
+    shown = pd.read_csv(tmp_path / "noise.csv").set_index("Model").loc["Boosting"].iloc[0]
+    ((train, test),) = study.splits
+    model = HistGradientBoostingClassifier(random_state=0).fit(study.X[train], study.y[train])
+    moved = study.X[test] + np.random.default_rng(0).normal(0, 0.05, (500, len(test), 3))
+    said = model.predict(moved.reshape(-1, 3)).reshape(500, -1)
+    flips = said != model.predict(study.X[test])
+    expected = [100 * (said == study.y[test]).mean(), 100 * flips.mean()]
+    assert_allclose(shown[["Noisy", "Flips"]].astype(float), expected, atol=0.6)
 
 
 def test_calibration_error():

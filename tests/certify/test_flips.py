@@ -102,6 +102,12 @@ def test_a_line_is_exact_far_into_the_tail(eps):
     assert 0 < expected[expected > 0].min() < 1e-20
 
 
+def test_an_endless_bar_matters_only_if_the_model_reads_its_column():
+    box = Box([[1.0, np.inf]])
+    flips = [rmm.flip_probability([1.0, w], [[2.0, 0.0]], box).flip[0] for w in (0, 0.01)]
+    assert flips == pytest.approx([normal.sf(2), 1])
+
+
 def test_a_row_on_the_boundary_flips_half_the_time_unless_it_is_exact():
     assert rmm.flip_probability([1.0], [[0.0], [0.0]], [1.0, 0.0]).flip.tolist() == [0.5, 0]
 

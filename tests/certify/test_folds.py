@@ -1,5 +1,6 @@
 """No row is judged by a model that saw it or its group, and grouped intervals cover."""
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -167,6 +168,19 @@ def test_copies_of_rows_add_nothing_to_a_grouped_interval():
     copies = pd.DataFrame(X.repeat(10, axis=0)).assign(id=np.arange(1200) // 10)
     grouped = rmm.robust_report([1.0, 1, 0], copies, Y.repeat(10), 0.2, groups="id")
     assert_allclose(grouped.drop(columns="rows"), once.drop(columns="rows"), atol=0.015)
+
+
+def test_groups_come_from_a_dask_frame_unless_it_may_be_reordered():
+    table = TABLE[["a", "b", "c"]].assign(id=GROUPS)
+    lazy, expected = (
+        dd.from_pandas(table, 3),
+        rmm.robust_report([1.0, 1, 0], X, Y, 0.2, groups=GROUPS),
+    )
+    for rows, groups in ((lazy, "id"), (lazy.drop(columns="id"), lazy.id)):
+        report = rmm.robust_report([1.0, 1, 0], rows, Y, 0.2, groups=groups)
+        pd.testing.assert_frame_equal(report, expected)
+    with pytest.raises(ValueError, match="Persist"):
+        rmm.robust_report([1.0, 1, 0], lazy.shuffle("id"), Y, 0.2, groups="id")
 
 
 def patients(random, share, shift, spread, n_groups=100):

@@ -9,7 +9,6 @@ With --baseline no yardstick runs, and the exit status is 1 if a row takes over 
 from __future__ import annotations
 
 import argparse
-import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -23,7 +22,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import rmm
 from harness import public_data
 from harness.commands import add_baseline_option, add_data_option, count
-from harness.measuring import seconds_of
+from harness.measuring import seconds_of, traced_bytes
 from harness.public_data import Data
 from harness.race import MOST_OVER_BASELINE
 from harness.report import Table, duration, figure, progress, size
@@ -41,15 +40,6 @@ class Race(NamedTuple):
     ours: Callable[[], Any]
     yardstick: str
     theirs: Callable[[], Any]
-
-
-def traced_bytes(call: Callable[[], Any]) -> int:
-    """The most that Python and NumPy hold at once. This call is the warm-up too."""
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 def shortened(data: Data, toy: bool) -> Data:

@@ -22,8 +22,9 @@ import numpy as np
 import rmm
 from harness import public_data, workloads
 from harness.commands import add_data_option, skip_if_missing
-from harness.measuring import seconds_of
-from harness.report import Table, duration, figure, progress
+from harness.measuring import seconds_of, traced_bytes
+from harness.report import Table, duration, figure, progress, size
+from harness.speed.growth import MOST_GROWTH
 from rmm.features import Ramps, Rules
 from rmm.sets import Box
 
@@ -145,9 +146,30 @@ def rules_memory(folder: Path | None, toy: bool) -> Iterator[Ratio]:
     )
 
 
+def flips(folder: Path | None, toy: bool) -> Iterator[Ratio]:
+    """The catalogue has fewer than 100,000 quasars, so some come twice."""
+    quasars, (n, draws) = public_data.quasars(folder), (200, 10) if toy else (100_000, 1000)
+    assert quasars.below is not None
+    seen = slice(None, None, 200 if toy else 2)
+    model = rmm.RMClassifier(features=Rules(), norm="linf")
+    model.fit(quasars.X[seen], quasars.y[seen], eps=quasars.below[seen])
+    X, bars = (np.resize(table, (n, table.shape[1])) for table in (quasars.X, quasars.below))
+    whole = partial(rmm.flip_probability, model, X, bars, draws=draws)
+    fewer_rows = partial(rmm.flip_probability, model, X[::10], bars[::10], draws=draws)
+    fewer_rows()  # which compiles the certificates
+    work, ours = "flip_probability, rules, 100,000 quasars", seconds(whole)
+    predicts = seconds(lambda: [model.predict(X).size for _ in range(draws)])
+    yield Ratio(work, ours, "1,000 calls of predict", predicts, 0.5)
+    peak = traced_bytes(whole)
+    for name, call in (("rows", fewer_rows), ("draws", partial(whole, draws=draws // 10))):
+        yardstick = f"a tenth of the {name}"
+        yield Ratio(work, ours, yardstick, seconds(call), MOST_GROWTH)
+        yield Ratio("Its memory", peak, yardstick, traced_bytes(call), MOST_GROWTH, size)
+
+
 CASES = {
     case.__name__.replace("_", "-"): case
-    for case in (warm_start, path, time_limit, sparse_text, explain, classes, rules_memory)
+    for case in (warm_start, path, time_limit, sparse_text, explain, classes, rules_memory, flips)
 }
 
 
