@@ -20,7 +20,7 @@ CONTENTS = {
     "Begin": ["start-from-the-paper", "getting-started"],
     "State the uncertainty": ["tables", "sets"],
     "Fit": ["features", "fitting"],
-    "Decide and report": ["decisions", "command-line", "when-does-it-help"],
+    "Decide and report": ["decisions", "random-errors", "out-of-fold", "command-line", "when-does-it-help"],
     "The paper": ["paper", "trade-off", "theory", "adversarial-training", "mathematics"],
     "The solvers": ["solvers", "modelling", "benchmarks", "performance"],
     "Notebooks": ["../notebooks/*"],
