@@ -94,9 +94,10 @@ def _flips(box: BlackBox, draws: Draws, is_quiet: bool, X: Matrix, stated: Set) 
     for rows in blocks(n, rows_at_once(p, draws), is_quiet):
         points = dense(X[rows])
         is_exact = np.isnan(points) | np.isin(np.arange(p), list(box.categories))
-        noise, zeros = Noise.of(points, stated[rows], is_exact, np.arange(p)), np.zeros(len(points))
-        counts, can_move = zeros.copy(), noise.chance_beyond(zeros)
-        for owners, moved in noise.beyond(zeros, np.flatnonzero(can_move), draws):
+        noise = Noise.of(points, stated[rows], is_exact, np.arange(p))
+        counts, uncertified = np.zeros(len(points)), np.zeros((len(points), 2))
+        can_move = noise.chance_beyond(uncertified)
+        for owners, moved in noise.beyond(uncertified, np.flatnonzero(can_move), draws):
             np.add.at(counts, owners[box.predict(moved) != predicted[rows][owners]], 1.0)
         flip[rows], flip_high[rows] = draws.estimate(counts, can_move)
     return Flips(predicted, flip, flip_high)

@@ -12,11 +12,12 @@ import numpy as np
 from scipy.special import ndtr
 from tqdm import tqdm
 
-from .._maps import Identity
+from .._maps import Identity, RampBasis
 from .._maps.chain import dense
 from .._maps.cures import RAMPS
 from .._model.sets import Box, Set
 from .._model.sets.euclidean import Euclidean
+from .._model.sets.spelling import Bars
 from .._model.sets.unknown import PartlyKnown, bars_of, closed_and_sides
 from .._support.errors import UnmappableError
 from .._support.kinds import is_dask
@@ -108,17 +109,17 @@ class _Simulation:
         if fitted.gaps_are_ranges:
             is_open |= np.isnan(X).any(axis=1)
         # Where a row may lie after its errors are drawn: anywhere in the cells that are unknown.
-        clip = noise.clip and tuple(end[0] for end in noise.clip)
-        unknown = PartlyKnown(Box(0.0, clip=clip), np.broadcast_to(sides, X.shape))
+        unknown = PartlyKnown(Box(0.0, clip=noise.clip), np.broadcast_to(sides, X.shape))
         w = _weights_of_a_line(fitted)
         is_drawn = np.ones(len(X), bool) if w is None else ~noise.is_gaussian
 
-        # A box holds more of the draws than a ball of the same bars does.
-        if noise.axes is None:
-            stated = PartlyKnown(Box(noise.below, noise.above, clip=clip), sides)
-        multiples = np.full(len(X), np.inf)
+        multiples = np.full((len(X), 2), np.inf)
         if len(rows := np.flatnonzero(is_drawn)):
-            multiples[rows] = certified_multiples(fitted, X[rows], stated[rows]).multiple
+            for at, shape in enumerate(_shapes(fitted, noise, stated, sides)):
+                certified = (
+                    None if shape is None else certified_multiples(fitted, X[rows], shape[rows])
+                )
+                multiples[rows, at] = 0 if certified is None else certified.multiple
         try:
             surely, possibly = self._counts(fitted, noise, unknown, is_open, multiples, predicted)
         except UnmappableError:
@@ -150,7 +151,7 @@ class _Simulation:
         n, k = len(predicted), fitted.n_classes
         surely, in_doubt, tried = np.zeros((n, k)), np.zeros((n, k)), np.zeros(n)
         for are_open in (False, True):
-            rows = np.flatnonzero((is_open == are_open) & (multiples < np.inf))
+            rows = np.flatnonzero((is_open == are_open) & (multiples < np.inf).all(axis=1))
             for owners, moved in noise.beyond(multiples, rows, self.draws):
                 np.add.at(tried, owners, 1.0)
                 if fitted.chain.transforms:  # at zero and below, a logarithm is at its limit
@@ -165,6 +166,22 @@ class _Simulation:
                 np.add.at(surely.reshape(-1), owners * k + classes, 1.0)
         surely[np.arange(n), predicted] += self.draws.size - tried
         return surely, surely + in_doubt
+
+
+def _shapes(
+    fitted: FittedModel, noise: Noise, stated: Set, sides: np.ndarray
+) -> tuple[Set | None, Set | None]:
+    """The box and the ellipsoid of the errors, or None for one that is not worth certifying.
+
+    A box holds more draws than the ellipsoid within it. But the ellipsoid can grow further, if the
+    model adds columns up and was trained against such sets.
+    """
+    if noise.axes is not None:
+        return None, stated
+    box = PartlyKnown(Box(noise.below, noise.above, clip=noise.clip), sides)
+    if fitted.norm != "l2" or isinstance(fitted.chain.basis, RampBasis):  # slow under ellipsoids
+        return box, None
+    return box, PartlyKnown(Bars(np.maximum(noise.below, noise.above), Euclidean()), sides)
 
 
 def _weights_of_a_line(fitted: FittedModel) -> Floats | None:

@@ -94,17 +94,18 @@ class Noise:
         return np.hypot.reduce(abs(parts if self.axes is None else self.axes.pull(parts)), axis=1)
 
     def chance_beyond(self, multiples: Floats) -> Floats:
-        """At least the chance that a row leaves so many times its box, or its ellipsoid."""
-        if self.axes is not None:
-            return np.asarray(chdtrc(len(self.columns), multiples**2))
+        """At least the chance that a row leaves its box and its ellipsoid, as ``beyond`` has it."""
         n_moving = np.count_nonzero((self.below + self.above)[:, self.columns], axis=1)
-        return np.asarray(bdtrc(0, n_moving, erfc(multiples / np.sqrt(2))))
+        n_normals = np.maximum(n_moving, 1) if self.axes is None else len(self.columns)
+        of_box = bdtrc(0, n_moving, erfc(multiples[:, 0] / np.sqrt(2)))
+        return np.asarray(np.minimum(of_box, chdtrc(n_normals, multiples[:, 1] ** 2)))
 
     def beyond(
         self, multiples: Floats, rows: Indices, draws: Draws
     ) -> Iterator[tuple[Indices, Floats]]:
-        """In batches, the draws of these rows that leave so many times the box or the ellipsoid.
+        """In batches, the draws of these rows that leave both the box and the ellipsoid.
 
+        ``multiples``, of shape (n, 2), says how many times larger than the errors those two are.
         Each batch is the row of each draw, in rising order, and the moved rows.
 
         New normal numbers for every row would cost more than predicting them. So the rows share a
@@ -126,10 +127,13 @@ class Noise:
             pool = np.zeros((step + count, p))
             pool[:, self.columns] = random.standard_normal((len(pool), q))
             signs = np.where(random.random((2**_SIGN_BITS, p)) < 0.5, -1.0, 1.0)
-            lengths = np.linalg.norm(pool, np.inf if self.axes is None else 2, axis=1)
-            runs, size = sliding_window_view(lengths, count), max(CELLS // (count * width), 1)
+            lengths = np.column_stack(
+                [np.linalg.norm(pool, order, axis=1) for order in (np.inf, 2)]
+            )
+            runs = sliding_window_view(np.asfortranarray(lengths), count, axis=0)
+            size = max(CELLS // (count * width), 1)
             for batch in (slice(at, at + size) for at in range(0, len(rows), size)):
-                is_beyond = runs[starts[batch]] >= multiples[rows[batch], None]
+                is_beyond = (runs[starts[batch]] >= multiples[rows[batch], :, None]).all(axis=1)
                 counts = np.count_nonzero(is_beyond, axis=1)
                 if counts.any():
                     shifts = starts[batch] - count * np.arange(len(counts))

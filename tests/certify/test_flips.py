@@ -1,12 +1,15 @@
 """``flip_probability`` against closed forms, and against simulations that only call ``predict``."""
 
 import tracemalloc
+from types import SimpleNamespace
 
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import norm as normal
@@ -48,15 +51,16 @@ SETS = {
 }
 MODELS = {
     "line": (rmm.RMClassifier(threshold=0.3), Y2),
-    "rules": (rmm.RMClassifier(features=Rules(12), eps=0.1, norm="linf"), Y2),
+    "rules": (rmm.RMClassifier(features=Rules(12), eps=0.1), Y2),
     "pairs": (rmm.RMClassifier(multi_class="ovo"), Y3),
     "pipeline": (make_pipeline(StandardScaler(), LogisticRegression()), Y3),
 }
 MORE_MODELS = {
     "ramps": (rmm.RMClassifier(features=[Log([0]), Ramps(4)]), Y3),
     "rules of sums": (rmm.RMClassifier(features=[Linear([[1, 1, 0], [1, 0, -1]]), Rules(8)]), Y3),
-    "default rules": (rmm.RMClassifier(features=Rules(), eps=0.1), Y2),
+    "default rules": (rmm.RMClassifier(features=Rules(), eps=0.1, norm="linf"), Y2),
     "line of sums": (rmm.RMClassifier(features=Linear([[1, 1, 0], [1, 0, -1]])), Y2),
+    "rules of logarithms": (rmm.RMClassifier(features=[Log(), Rules(8)], eps=0.1), Y2),
     "wrapped": (FixedThresholdClassifier(LogisticRegression(), threshold=0.8), Y2),
     "rest": (LogisticRegression(), Y3),
     "votes": (SVC(kernel="linear"), Y3),
@@ -127,6 +131,27 @@ def test_flip_high_holds_at_its_confidence(model, confidence):
     assert (table.flip_high >= normal.sf(rows[:, 0])).mean() >= confidence
     assert table.flip.mean() == pytest.approx(normal.sf(rows).mean(), abs=0.002)
     assert (table.flip_high - table.flip).max() < 0.07
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.sampled_from(list(SETS)), st.floats(0.1, 3))
+def test_certificates_save_draws_and_change_no_count(curved_models, seed, kind, scale):
+    """Behind ``predict`` alone, a model gets the same draws, and each one is predicted."""
+    model, options = curved_models[seed % len(curved_models)], {"draws": 150, "random_state": seed}
+    ours, theirs = (
+        rmm.flip_probability(judged, ROWS, SETS[kind][0], scale=scale, **options)
+        for judged in (model, SimpleNamespace(predict=model.predict))
+    )
+    assert_array_equal(ours.flip, theirs.flip)
+    assert (ours.flip_high <= theirs.flip_high).all()
+
+
+@pytest.fixture(scope="module")
+def curved_models():
+    return [
+        rmm.RMClassifier(features=features, eps=0.05, norm=norm).fit(X, Y3)
+        for features, norm in ((None, "l2"), (Ramps(3), "linf"), (Rules(4), "l2"))
+    ]
 
 
 def test_a_certificate_bounds_what_no_draw_could():
