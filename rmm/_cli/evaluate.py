@@ -67,7 +67,7 @@ def run(args: Namespace) -> None:
     if noisy is not None:
         result["noisy"] = _under_noise(args, folds, noisy)
     if args.out:
-        columns = _verdicts(args, data, folds, scores, noisy)
+        columns = _verdicts(args, folds, scores, noisy, certifies=bool(result["certified"]))
         if (groups := data.roles.groups) is not None and data.file.key(groups) not in columns:
             copies = list(dict.fromkeys([*copies, groups]))
         Catalogue(data, copies, columns).write(args.out)
@@ -160,19 +160,19 @@ def _under_noise(args: Namespace, folds: Folds, noisy: Chances) -> dict[str, Any
 
 
 def _verdicts(
-    args: Namespace, data: FileRows, folds: Folds, scores: Floats | None, noisy: Chances | None
+    args: Namespace, folds: Folds, scores: Floats | None, noisy: Chances | None, certifies: bool
 ) -> dict[str, np.ndarray]:
     """The columns of --out, under the names that ``rmm predict`` gives them."""
     predicted, multiple = folds.gather(certified_multiples)
     columns = {
         "label": folds.classes[folds.truth],
         "prediction": folds.classes[predicted],
-        "certified_multiple": multiple if data.is_uncertain else None,
+        "certified_multiple": multiple if certifies else None,
         "score": scores,
         "flip": noisy and noisy.flip,
         "flip_high": noisy and noisy.flip_high,
         "fold": folds.fold if args.cv else None,
-        "safe": multiple > 1 if data.is_uncertain else None,
+        "safe": multiple > 1 if certifies else None,
     }
     return {name: values for name, values in columns.items() if values is not None}
 

@@ -68,7 +68,8 @@ def _on_the_features(model: Any, data: FileRows) -> tuple[Any, Any]:
     names, categorical = data.header.names, list(data.schema.categories)
     table: Any = MatrixTable(None, list(names) if names else None, data.X.values)
     if categorical:
-        table = pd.DataFrame(data.X.values, columns=names)
+        titles = names or [str(data.file.key(column)) for column in data.roles.features]
+        table = pd.DataFrame(data.X.values, columns=titles)
         for at in categorical:
             table.isetitem(at, np.array(data.features.cells(at).tolist(), dtype=object))
     marks = {at: list(marks) for at in categorical if (marks := marks_of(data.schema, at))}

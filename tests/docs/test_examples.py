@@ -78,6 +78,8 @@ def test_only_last_digits_may_differ(printed, expected):
         "start-from-the-paper",
         pytest.param("getting-started", marks=pytest.mark.slow),
         "tables",
+        "random-errors",
+        "out-of-fold",
         "fitting",
         "modelling",
         "theory",
