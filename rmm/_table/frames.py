@@ -17,14 +17,16 @@ def frame_columns(X: Any, header: Header) -> tuple[FrameColumn, ...]:
     if not (is_a(X, "pandas", "DataFrame") or (isinstance(X, np.ndarray) and _fits_a_frame(X))):
         return ()
     frame, schema, columns = pd.DataFrame(X, copy=False), header.schema, []
-    places = {label_text(label): place for place, label in enumerate(frame.columns)}
+    labels, dtypes = frame.columns.tolist(), frame.dtypes.tolist()
+    places = {label_text(label): place for place, label in enumerate(labels)}
     for at, name in enumerate(header.names or places):
-        label, cells = frame.columns[places[name]], frame.iloc[:, places[name]]
+        label = labels[place := places[name]]
         label = int(label) if pd.api.types.is_integer(label) else str(label)
         if schema and at in schema.categories:
-            kind = _kind_of_categories(cells, [*schema.categories[at], *marks_of(schema, at)])
+            known = [*schema.categories[at], *marks_of(schema, at)]
+            kind = _kind_of_categories(frame.iloc[:, place], known)
         else:
-            kind = _kind_of_numbers(cells.dtype)
+            kind = _kind_of_numbers(dtypes[place])
         if kind != "plain" or label != (name if header.names else at):
             columns.append(FrameColumn(at, label, kind))
     return tuple(columns)
@@ -48,4 +50,4 @@ def _kind_of_numbers(dtype: Any) -> Any:
 def _kind_of_categories(cells: Any, known: list[Any]) -> Any:
     if cells.dtype.kind in "biuf":
         return "plain" if isinstance(cells.dtype, np.dtype) else "other"
-    return "plain" if set(cells.dropna()) <= set(known) else "text"
+    return "plain" if set(cells.dropna().unique()) <= set(known) else "text"

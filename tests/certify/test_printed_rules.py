@@ -224,6 +224,12 @@ def test_columns_without_text_for_names(labels):
     assert_prints_itself(rmm.RMClassifier(features=Rules(4)).fit(X, y), X)
 
 
+def test_a_masked_structured_array():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (200, 2)), columns=["a", "b"])
+    model = rmm.RMClassifier(features=Rules(4))
+    assert_prints_itself(model.fit(np.ma.array(X.to_records(index=False)), X.a * X.b > 0), X)
+
+
 def test_a_name_that_pandas_cannot_spell_is_a_string_and_gets_a_warning():
     X = pd.DataFrame({"two\nlines": np.arange(40.0)})
     model = rmm.RMClassifier(features=Rules(1)).fit(X, np.arange(40) > 19)
