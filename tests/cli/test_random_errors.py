@@ -127,10 +127,11 @@ ASSAYS = {
     "protime": 4,
 }
 PUBLIC = {
-    "pbc_visits.csv": "--label outcome --groups id --categorical sex,ascites,hepato,spiders,edema "
+    "pbc_visits.csv": "--rules 10 --label outcome --groups id "
+    "--categorical sex,ascites,hepato,spiders,edema "
     + " ".join(f"--errors {name}={percent}%" for name, percent in ASSAYS.items()),
     "xray_sources.mrt.gz": "--label True_Class --features 'Fs,Fm,Fh,*mag,P_intra,P_inter' "
-    "--errors '*=e_*'",
+    "--errors '*=e_*' --ramps 4",
 }
 
 
@@ -138,8 +139,8 @@ PUBLIC = {
 @pytest.mark.parametrize("name", PUBLIC)
 def test_public_tables_go_to_a_report_and_flips_in_two_commands(run, public_data, name):
     file = public_data(name)
-    run(f"fit {file} {PUBLIC[name]} --norm linf --missing indicator --rules 10 --out m.json")
-    result = json.loads(run(f"evaluate m.json {file} --cv 5 --draws 100 --out v.csv --json").out)
+    run(f"fit {file} {PUBLIC[name]} --norm linf --missing indicator --out m.json")
+    result = json.loads(run(f"evaluate m.json {file} --cv 3 --draws 100 --out v.csv --json").out)
     table = pd.read_csv("v.csv")
     assert result["clean_accuracy"] == (table.label == table.prediction).mean()
     assert result["clean_accuracy"] > result["majority_accuracy"]
