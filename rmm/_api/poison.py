@@ -229,7 +229,7 @@ def derivative(
 ) -> tuple[Floats, Floats]:
     """The derivatives of a function of the solution, given its gradient in w and in b.
 
-    They come from differentiating eq. (20) and the tight constraints, as docs/mathematics.md
+    They come from differentiating eq. (20) and the tight constraints, as docs/reference/proofs.md
     shows. The first is in X, with shape (n, p). The second, with shape (n,), is in an extra
     multiplier for each row.
     """

@@ -56,8 +56,8 @@ class Solution:
     classes : ndarray of shape (2,)
         The negative and the positive label.
     norm : str
-        The shape of the perturbation sets: "l2", "linf", "l1", another order such as "l3", or
-        "custom".
+        The shape of the perturbation sets: "l2", "linf", "l1", another order such as "l3",
+        "budget" or "custom".
     objective : float
         ‖w‖ under the hard margin, the primal value under the soft one.
     alpha : ndarray of shape (n,)

@@ -250,13 +250,6 @@ def documented_commands(containing):
     return [line.removeprefix("rmm ") for line in block.replace("\\\n", "").splitlines()]
 
 
-def test_the_documented_example_runs(run):
-    for line in documented_commands("catalogue.csv"):
-        streams = run(line.replace("tests/fixtures/catalogue.csv", "stars.csv"))
-        assert streams.err == ""
-    assert "certified at 3x" in streams.out
-
-
 @pytest.mark.slow
 def test_the_documented_command_fits_kepler(run, public_data):
     file = shlex.quote(str(public_data("kepler_koi.csv")))
