@@ -38,7 +38,23 @@ def map_rows(
     import dask.array as da
 
     X = X.rechunk({1: -1})
-    on_block = partial(_on_block, job, like, finite, [table.ndim for table in tables])
+    are_vectors = [table.ndim == 1 for table in tables]
+
+    def on_block(block: Any, *parts: Any, block_info: Any = None) -> tuple[np.ndarray, ...]:
+        if block.shape[0] == 0:
+            return _fields(like)
+        first_row = block_info[0]["array-location"][0][0] if block_info else 0
+        block, is_placed = unmasked(block), not np.isnan(first_row)
+        shaped = (v.reshape(-1) if flat else v for v, flat in zip(parts, are_vectors, strict=True))
+        if finite:
+            name = "X" if is_placed else f"Block {block_info[0]['chunk-location'][0]} of X"
+            check_finite(block, name, first_row if is_placed else 0)
+        try:
+            return _fields(job(block, *map(unmasked, shaped)))
+        except ValueError as error:
+            start = f"row {first_row}" if is_placed else "the start of a block"
+            raise ValueError(Message(f"Counting rows from {start}: ", error)) from None
+
     if in_one_task:
         # Each array has axes of its own. As a ``delayed`` they would be optimised apart, and no
         # longer share their source.
@@ -91,33 +107,6 @@ def cut_like(table: Any, X: Matrix) -> Any:
     table = with_known_rows(table) if is_dask(table) else da.from_array(table, chunks=-1)
     table = table[:, None] if table.ndim == 1 else table
     return table.rechunk(((1,) if len(table) == 1 else X.chunks[0], table.shape[1]))
-
-
-def _on_block(
-    job: Callable[..., Any],
-    like: Any,
-    finite: bool,
-    ndims: list[int],
-    block: Any,
-    *tables: Any,
-    block_info: Any = None,
-) -> tuple[np.ndarray, ...]:
-    if block.shape[0] == 0:
-        return _fields(like)
-    first_row = block_info[0]["array-location"][0][0] if block_info else 0
-    block, is_placed = unmasked(block), not np.isnan(first_row)
-    parts = [
-        unmasked(table.reshape(-1) if ndim == 1 else table)
-        for table, ndim in zip(tables, ndims, strict=True)
-    ]
-    if finite:
-        name = "X" if is_placed else f"Block {block_info[0]['chunk-location'][0]} of X"
-        check_finite(block, name, first_row if is_placed else 0)
-    try:
-        return _fields(job(block, *parts))
-    except ValueError as error:
-        start = f"row {first_row}" if is_placed else "the start of a block"
-        raise ValueError(Message(f"Counting rows from {start}: ", error)) from None
 
 
 def _fields(result: Any) -> tuple[np.ndarray, ...]:

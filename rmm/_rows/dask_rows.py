@@ -19,7 +19,7 @@ from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
 from .dask_order import check_fingerprint, fingerprint, floats, is_pinned
 from .dask_vectors import Slice, travelling
-from .rows import Rows, join, merge_squares, sample_ids, squares_in
+from .rows import Rows, join, merge_each, sample_ids, squares_in
 
 T = TypeVar("T")
 
@@ -203,7 +203,7 @@ def _take(ids: Indices, data: Floats, first_row: int) -> Floats:
 
 def _survey(ids: Indices, data: Floats, first_row: int) -> Any:
     try:
-        return squares_in(data, first_row), data[ids[ids < len(data)]], [fingerprint(data)]
+        return squares_in(data, first_row), data[ids[ids < len(data)]], fingerprint(data)[None]
     except ValueError as error:  # returned, so that the first bad row wins whichever block is first
         return error
 
@@ -212,9 +212,4 @@ def _merge_surveys(parts: list[Any]) -> Any:
     for part in parts:
         if isinstance(part, ValueError):
             return part
-    squares, samples, marks = zip(*parts, strict=True)
-    return (
-        merge_squares(list(squares)),
-        join(list(samples)),
-        [mark for part in marks for mark in part],
-    )
+    return merge_each(merge_each(sum, max), join, join)(parts)

@@ -88,7 +88,13 @@ def frame_of(build: Callable[[Any, Any], Any], results: Any, X: Any, index: Any)
         starts = np.cumsum([0, *lengths]).tolist()
         labels, empty_index = [pd.RangeIndex(*span) for span in pairwise(starts)], pd.RangeIndex(0)
         divisions = (*starts[:-1], starts[-1] - 1) if all(lengths) else None
-    partition = partial(_partition, build, type(results), empty_index)
+    record = type(results)
+
+    def partition(labels: Any, *fields: Any) -> Any:
+        if labels is not None:
+            labels = pd.Index(labels, dtype=empty_index.dtype, name=empty_index.name)
+        return build(record(*fields), labels)
+
     columns = zip(labels, *map(_blocks, results), strict=True)
     like = partition(empty_index, *map(empty_block, results))
     return dd.from_delayed([dask.delayed(partition)(*part) for part in columns], like, divisions)
@@ -97,14 +103,6 @@ def frame_of(build: Callable[[Any, Any], Any], results: Any, X: Any, index: Any)
 def _blocks(array: Any) -> Any:
     """Not optimised, so that arrays which share a source still do."""
     return array.to_delayed(optimize_graph=False).ravel()
-
-
-def _partition(build: Any, record: type, empty_index: Any, labels: Any, *fields: Any) -> Any:
-    import pandas as pd
-
-    if labels is not None:
-        labels = pd.Index(labels, dtype=empty_index.dtype, name=empty_index.name)
-    return build(record(*fields), labels)
 
 
 def _on_partition(job: Callable[..., Any], like: Any, partition: Any, *others: Any) -> Any:

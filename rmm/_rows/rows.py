@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -56,7 +56,7 @@ class Rows(ABC):
 
     def columns(self, ids: Indices) -> Rows:
         """A copy of these columns, held in memory."""
-        return ArrayRows(self.fold(partial(_columns, ids=ids), join))
+        return ArrayRows(self.fold(lambda block, _: _columns(block, ids), join))
 
     @abstractmethod
     def whole(self) -> Matrix:
@@ -68,7 +68,7 @@ class Rows(ABC):
 
     def survey(self) -> None:
         """Check that every entry is finite, and of a size whose square is too."""
-        self._accept_size(*self.fold(squares_in, merge_squares))
+        self._accept_size(*self.fold(squares_in, merge_each(sum, max)))
 
     @property
     def size(self) -> float:
@@ -96,7 +96,7 @@ class Rows(ABC):
 
     def _surveyed(self) -> tuple[float, float]:
         if self._norms is None:
-            self._keep_norms(*self.fold(squares_in, merge_squares))
+            self._keep_norms(*self.fold(squares_in, merge_each(sum, max)))
         assert self._norms is not None
         return self._norms
 
@@ -125,20 +125,24 @@ class Rows(ABC):
         return last[1]
 
     def _product(self, w: Floats) -> Floats:
-        return self.fold(partial(_dot, w=w), join)
+        return self.fold(lambda block, _: block @ w, join)
 
     def dot_and(
         self, w: Floats, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any
     ) -> tuple[Floats, T]:
         """X·w and, in the same pass, a fold of ``task(block, first_row, block·w, *slices)``."""
-        both = partial(_dot_and, w=w, task=task)
-        product, result = self.fold(both, partial(_merge_both, merge=merge), *vectors)
+
+        def both(block: Matrix, first_row: int, *slices: Any) -> tuple[Floats, T]:
+            product = block @ w
+            return product, task(block, first_row, product, *slices)
+
+        product, result = self.fold(both, merge_each(join, merge), *vectors)
         self._last_dot = w.tobytes(), product
         return product, result
 
     def weighted_sum(self, weights: Floats) -> Floats:
         """Xᵀ·weights for weights of shape (n,), or its transpose for several, of shape (n, k)."""
-        return self.fold(_weighted_sum, add, weights)
+        return self.fold(lambda block, _, part: part.T @ block, sum, weights)
 
 
 class ArrayRows(Rows):
@@ -159,17 +163,14 @@ class ArrayRows(Rows):
     def _product(self, w: Floats) -> Floats:
         return self._X.dot(w) if self._ready else super()._product(w)
 
-    def _blocks(self) -> Iterator[tuple[Matrix, int]]:
-        step = max(16, _BLOCK // self.shape[1])
-        for start in range(0, self.shape[0], step):
-            yield self._X[start : start + step].astype(np.float64), start
-
     def fold(self, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any) -> T:
         if self._ready:
             return task(self._X, 0, *vectors)
         parts: list[T] = []
-        for block, start in self._blocks():
-            parts.append(task(block, start, *(v[start : start + len(block)] for v in vectors)))
+        step = max(16, _BLOCK // self.shape[1])
+        for start in range(0, self.shape[0], step):
+            block = self._X[start : start + step].astype(np.float64)
+            parts.append(task(block, start, *(v[start : start + step] for v in vectors)))
             if len(parts) == 64:  # p × p sums must not pile up
                 parts = [merge(parts)]
         return merge(parts)
@@ -222,40 +223,15 @@ def squares_in(block: Matrix, first_row: int) -> tuple[float, float]:
     return sum(parts), max(parts)
 
 
-def merge_squares(parts: list[tuple[float, float]]) -> tuple[float, float]:
-    return sum(part[0] for part in parts), max(part[1] for part in parts)
-
-
 def join(parts: list[Any]) -> Any:
     """Merge the blocks' results by putting them end to end."""
     return np.concatenate(parts)
 
 
-def add(parts: list[Any]) -> Any:
-    """Merge the blocks' results, arrays or tuples of them, by adding."""
-    if isinstance(parts[0], tuple):
-        return tuple(sum(terms) for terms in zip(*parts, strict=True))
-    return sum(parts)
+def merge_each(*merges: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
+    """Merge the blocks' results, which are tuples, with one function for each entry."""
+    return lambda parts: tuple(merge([part[i] for part in parts]) for i, merge in enumerate(merges))
 
 
-def _columns(block: Matrix, first_row: int, ids: Indices) -> Matrix:
+def _columns(block: Matrix, ids: Indices) -> Matrix:
     return block[:, ids] if is_sparse(block) else block.take(ids, axis=1)
-
-
-def _dot(block: Matrix, first_row: int, w: Floats) -> Floats:
-    return block @ w
-
-
-def _weighted_sum(block: Matrix, first_row: int, weights: Floats) -> Floats:
-    return weights.T @ block
-
-
-def _dot_and(
-    block: Matrix, first_row: int, *vectors: Any, w: Floats, task: Callable[..., T]
-) -> tuple[Floats, T]:
-    product = block @ w
-    return product, task(block, first_row, product, *vectors)
-
-
-def _merge_both(parts: list[tuple[Floats, T]], merge: Callable[[list[T]], T]) -> tuple[Floats, T]:
-    return join([part[0] for part in parts]), merge([part[1] for part in parts])

@@ -14,7 +14,6 @@ from support import separable, sweep
 
 import rmm
 from rmm._model.posing import pose
-from rmm._rows.rows import add
 
 N, FEATURES = 600, ["a", "b", "c"]
 X, Y, EPS = separable(N, 3)
@@ -146,7 +145,7 @@ def test_on_a_cluster(recwarn):
         values = np.arange(2e6)
         ones = da.ones((len(values), 1), chunks=(1_500_000, 1))
         rows = pose(ones, values > 1, 0).problem.rows
-        assert rows.fold(lambda block, first, own: own[0] + own @ block[:, 0], add, values) == (
+        assert rows.fold(lambda block, first, own: own[0] + own @ block[:, 0], sum, values) == (
             values.sum() + 1_500_000
         )
     assert not [w for w in recwarn if "large graph" in str(w.message)]

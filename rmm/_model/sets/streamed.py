@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +49,13 @@ def map_sets(
     if sizes and not in_one_task:
         X = with_known_rows(X)
         sizes = {name: in_blocks(values, name, X, p) for name, values in sizes.items()}
-    with_sets = partial(_with_sets, job, shared, tuple(sizes))
+    names = tuple(sizes)
+
+    def with_sets(block: Matrix, *parts: Any) -> Result:
+        """The first parts are the sizes of these names, and the rest are the job's."""
+        its_sets = shared._resized(dict(zip(names, parts, strict=False)))
+        return job(block, its_sets, *parts[len(names) :])
+
     return map_rows(
         with_sets, X, *sizes.values(), *tables, like=like, finite=finite, in_one_task=in_one_task
     )
@@ -170,11 +175,3 @@ def _sizes_by_row(stated: Set) -> dict[str, Any]:
     """The radii or bars that differ from row to row. A vector always does."""
     sizes = stated._sizes.items()
     return {name: v for name, v in sizes if v.ndim == 1 or v.shape[:1] not in ((), (1,))}
-
-
-def _with_sets(
-    job: Callable[..., Result], shared: Set, names: tuple[str, ...], block: Matrix, *tables: Any
-) -> Result:
-    """The first tables are the sizes of these names, and the rest are the job's."""
-    stated = shared._resized(dict(zip(names, tables, strict=False)))
-    return job(block, stated, *tables[len(names) :])

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._model.problem import Problem
-from ..._rows.rows import add
+from ..._rows.rows import merge_each
 from ..._support.budget import Budget
 from ..._support.kinds import is_sparse
 from ..._support.types import Floats, Indices, Matrix
@@ -89,7 +89,7 @@ class Implicit(Curvature):
         self._signed_radii = problem.sets.radii * problem.signs
         self._cost = 2 * costs.of_pass(problem) + costs.CALL / 2  # of one product
         self._extra = self._less = np.zeros(len(move) + 1)
-        first, second = problem.rows.fold(_moments, add, weights)
+        first, second = problem.rows.fold(_moments, merge_each(sum, sum), weights)
         total = float(weights.sum())
         squares = np.maximum(second - centre * (2 * first - total * centre), 1e-12 * second)
         self.diagonal = np.append(squares, total)

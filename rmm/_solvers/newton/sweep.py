@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..._model.problem import Problem
-from ..._rows.rows import Rows, add, join
+from ..._rows.rows import Rows, join, merge_each
 from ..._support.kinds import is_sparse
 from ..._support.types import Floats, Indices, Matrix
 from ..reductions.scaling import centre_of
@@ -88,18 +87,35 @@ def sweep(
     product: Floats | None = None,
 ) -> tuple[Floats, Floats, Sums]:
     """X·w, unless it is given; each row's reach; and the sums."""
-    rows, sets, bars = problem.rows, problem.sets, bars_of(problem)
-    task = partial(_in_block, point=point, tangent=tangent, derivatives=derivatives)
+    rows, sets, all_bars = problem.rows, problem.sets, bars_of(problem)
+    per_cell, shared_bars = not sets.shared, all_bars.whole() if sets.shared else None
+
+    def in_block(block: Matrix, first_row: int, product: Floats, *slices: Any) -> tuple:
+        signs, costs, radii, bars = slices if per_cell else (*slices, shared_bars)
+        sizes = bars @ tangent.size if per_cell else np.array([tangent.size])
+        slopes, curvatures = derivatives(signs * (product + point.offset) - radii * sizes)
+        ids = np.flatnonzero(curvatures > 0)
+        weights, signed_radii = costs[ids] * curvatures[ids], radii[ids] * signs[ids]
+        linear = sizes[ids] if per_cell else (bars[0] * tangent.move) @ point.w
+        short = signs[ids] - (product[ids] + point.offset) + signed_radii * linear
+        gram = gram_of(block, ids, weights, signed_radii, bars, tangent.move, point.centre, short)
+
+        alpha = costs * slopes
+        signed = alpha * signs
+        extent = (alpha * radii) @ bars if per_cell else (alpha @ radii) * bars[0]
+        total, imbalance = float(alpha.sum()), float(signed.sum())
+        correlation = signed @ block - imbalance * point.centre
+        return sizes, correlation, extent, total, imbalance, gram[:-1, :-1], gram[-1, :-1]
+
+    merge = merge_each(join, *[sum] * len(Sums._fields))
     vectors: list[Any] = [problem.signs, problem.costs, sets.radii]
-    if sets.shared:
-        task = partial(task, bars=bars.whole())
-    else:
-        vectors.append(bars if bars.streamed else bars.whole())
+    if per_cell:
+        vectors.append(all_bars if all_bars.streamed else all_bars.whole())
     if product is None or rows.streamed:
-        product, (reach, sums) = rows.dot_and(point.w, task, _merge, *vectors)
+        product, (sizes, *sums) = rows.dot_and(point.w, in_block, merge, *vectors)
     else:
-        reach, sums = rows.fold(task, _merge, product, *vectors)
-    return product, sets.radii * (tangent.size if sets.shared else reach), Sums(*sums)
+        sizes, *sums = rows.fold(in_block, merge, product, *vectors)
+    return product, sets.radii * (sizes if per_cell else tangent.size), Sums(*sums)
 
 
 def gram_of(
@@ -131,37 +147,3 @@ def gram_of(
         lifted *= np.sqrt(weights[span])[:, None]
         gram += lifted.T @ lifted
     return gram
-
-
-def _in_block(
-    block: Matrix,
-    first_row: int,
-    product: Floats,
-    signs: Floats,
-    costs: Floats,
-    radii: Floats,
-    bars: Floats,
-    *,
-    point: Point,
-    tangent: Tangent,
-    derivatives: Derivatives,
-) -> tuple[Floats, tuple]:
-    per_cell = np.ndim(tangent.size) > 0
-    sizes = bars @ tangent.size if per_cell else np.array([tangent.size])
-    slopes, curvatures = derivatives(signs * (product + point.offset) - radii * sizes)
-    ids = np.flatnonzero(curvatures > 0)
-    weights, signed_radii = costs[ids] * curvatures[ids], radii[ids] * signs[ids]
-    linear = sizes[ids] if per_cell else (bars[0] * tangent.move) @ point.w
-    short = signs[ids] - (product[ids] + point.offset) + signed_radii * linear
-    gram = gram_of(block, ids, weights, signed_radii, bars, tangent.move, point.centre, short)
-    alpha = costs * slopes
-    signed = alpha * signs
-    extent = (alpha * radii) @ bars if per_cell else (alpha @ radii) * bars[0]
-    imbalance = float(signed.sum())
-    correlation = signed @ block - imbalance * point.centre
-    total = float(alpha.sum())
-    return sizes, Sums(correlation, extent, total, imbalance, gram[:-1, :-1], gram[-1, :-1])
-
-
-def _merge(parts: list[tuple[Floats, tuple]]) -> tuple[Floats, tuple]:
-    return join([part[0] for part in parts]), add([part[1] for part in parts])

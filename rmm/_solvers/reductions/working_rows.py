@@ -13,7 +13,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -97,7 +96,7 @@ def _feed(
         (w, b), cutoff = _at_unit_margin(core), np.inf
         if problem.rows.streamed:  # blocks send only rows that the sample says may be among them
             cutoff = np.quantile(sample.margins(w, b), min(1, 1.5 * count / n))
-        if (lowest := lowest_rows(problem, w, b, count, 1.0, max(cutoff, 1.0))) is None:
+        if (lowest := lowest_rows(problem, w, b, count, max(cutoff, 1.0))) is None:
             return
         before = budget.used
         core.absorb(lowest[1], ids[lowest[0]], budget)
@@ -218,42 +217,26 @@ def smallest(values: Floats, count: int, below: float = np.inf) -> Indices:
 
 
 def lowest_rows(
-    problem: Problem, w: Floats, b: float, count: int, level: float, cutoff: float
+    problem: Problem, w: Floats, b: float, count: int, cutoff: float
 ) -> tuple[Indices, Problem] | None:
-    """Up to ``count`` rows of least margin, below ``cutoff``; None if none is below ``level``."""
+    """Up to ``count`` rows of least margin, below ``cutoff``; None if none is below 1."""
     if not problem.rows.streamed:
         margins = problem.margins(w, b)
-        if not (violated := int(np.count_nonzero(margins < level))):
+        if not (violated := int(np.count_nonzero(margins < 1))):
             return None
         ids = smallest(margins, min(count, 8 * violated + 4 * len(w)), cutoff)
         return ids, problem.part(ids)
-    task = partial(_in_block, b=b, length=float(np.linalg.norm(w)), count=count, cutoff=cutoff)
-    _, (ids, margins, block) = problem.rows.dot_and(
-        w, task, partial(_merge, count=count), problem.signs, problem.sets.radii
-    )
-    return (ids, problem.part(ids, block)) if margins.min(initial=np.inf) < level else None
 
+    def in_block(block: Matrix, first: int, product: Floats, y: Floats, radii: Floats) -> _Lowest:
+        margins = y * (product + b) - radii * np.linalg.norm(w)
+        ids = smallest(margins, count, cutoff)
+        return ids + first, margins[ids], block[ids]
 
-def _in_block(
-    block: Matrix,
-    first_row: int,
-    product: Floats,
-    signs: Floats,
-    radii: Floats,
-    *,
-    b: float,
-    length: float,
-    count: int,
-    cutoff: float,
-) -> _Lowest:
-    margins = signs * (product + b) - radii * length
-    ids = smallest(margins, count, cutoff)
-    return ids + first_row, margins[ids], block[ids]
+    def merge(parts: list[_Lowest]) -> _Lowest:
+        ids, margins, block = map(np.concatenate, zip(*parts, strict=True))
+        kept = slice(None) if len(ids) <= count else smallest(margins, count)
+        return ids[kept], margins[kept], block[kept]
 
-
-def _merge(parts: list[_Lowest], count: int) -> _Lowest:
-    ids, margins, block = (np.concatenate(column) for column in zip(*parts, strict=True))
-    if len(ids) <= count:
-        return ids, margins, block
-    keep = smallest(margins, count)
-    return ids[keep], margins[keep], block[keep]
+    vectors = problem.signs, problem.sets.radii
+    _, (ids, margins, block) = problem.rows.dot_and(w, in_block, merge, *vectors)
+    return (ids, problem.part(ids, block)) if margins.min(initial=np.inf) < 1 else None

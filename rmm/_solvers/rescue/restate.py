@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -94,12 +93,12 @@ def _penalty(problem: Problem, best: Verdict | None, factors: Floats) -> Penalty
 def moved(rows: Rows, centre: Floats, factors: Floats) -> Rows:
     """(X − centre) ⊙ factors. In sparse X, only a column without zeros may have a centre."""
     if rows.streamed:
-        return _MovedRows(rows, partial(_move, centre, factors))
+        return _MovedRows(rows, lambda block: (block - centre) * factors)
     if not rows.sparse:
-        return ArrayRows(_move(centre, factors, rows.whole()))
+        return ArrayRows((rows.whole() - centre) * factors)
     X = rows.whole().copy()
     X.sum_duplicates()
-    X.data = _move(centre[X.indices], factors[X.indices], X.data)
+    X.data = (X.data - centre[X.indices]) * factors[X.indices]
     return ArrayRows(X)
 
 
@@ -111,7 +110,8 @@ class _MovedRows(Rows):
         self.shape, self.capacity = rows.shape, rows.capacity
 
     def fold(self, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any) -> T:
-        return self._rows.fold(partial(_on_moved, task, self._move), merge, *vectors)
+        move = self._move  # so that the task does not carry these rows to the workers
+        return self._rows.fold(lambda block, *rest: task(move(block), *rest), merge, *vectors)
 
     def take(self, ids: Indices) -> Matrix:
         return self._move(self._rows.take(ids))
@@ -125,13 +125,3 @@ class _MovedRows(Rows):
 
     def whole(self) -> Matrix:
         return self._move(self._rows.whole())
-
-
-def _move(centre: Floats, factors: Floats, block: Matrix) -> Matrix:
-    return (block - centre) * factors
-
-
-def _on_moved(
-    task: Callable[..., T], move: Callable[[Matrix], Matrix], block: Matrix, *rest: Any
-) -> T:
-    return task(move(block), *rest)
