@@ -20,7 +20,7 @@ from ._version import __version__
 
 if _TYPE_CHECKING:
     from . import datasets, features, plotting, sets, theory
-    from ._api.existence import max_eps_scale
+    from ._api.existence.limit import max_eps_scale
     from ._api.model import Model, build_problem
     from ._api.path import solve_path
     from ._api.poison import poison
@@ -72,7 +72,7 @@ _LAZY = {
         "robust_loss",
     ),
     "_estimator": ("RMClassifier", "RMClassifierCV", "robust_scorer"),
-    "_api.existence": ("max_eps_scale",),
+    "_api.existence.limit": ("max_eps_scale",),
     "_store": ("load_model", "save_model"),
     "_api.path": ("solve_path",),
     "_api.poison": ("poison",),

@@ -12,8 +12,7 @@ from .._model.posing import PosedProblem
 from .._model.problem import Problem
 from .._model.solution import Solution
 from .._rows.dask_order import computed
-from .._solvers.dispatch import decide
-from .._solvers.search import Search
+from .._solvers.dispatch import solved
 from .._support.budget import Budget
 from .._support.errors import ConstantClassifierWarning
 from .._support.messages import Message, Option
@@ -147,5 +146,5 @@ def _gains(problem: Problem, budget: Budget) -> bool:
         trial = fitted(problem, _SHORT / size * step, 1e-6)
         if trial is not None and trial.nominal < level:
             return True
-    best = decide(Search(problem, "auto", None, 1e-6, budget, any_gap=False))
+    best = solved(problem, 1e-6, budget)
     return best is not None and best.primal is not None and best.primal.nominal < level

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._certificate.fitting import fitted
 from .._model.problem import Problem
-from .._solvers.dispatch import decide
-from .._solvers.search import Search
+from .._solvers.dispatch import solved
+from .._solvers.reductions.starts import with_class_costs
 from .._support.budget import Budget
 from .._support.messages import Message, Option
 from .._support.types import Indices
@@ -41,7 +41,7 @@ def _exists(problem: Problem, sample: Indices, budget: Budget) -> bool | None:
     """Either answer is proved: by a classifier of all the rows, or by a sample that has none."""
     size = len(sample)
     for _ in range(_MOST_ROUNDS):
-        verdict = decide(Search(problem.part(sample), "auto", None, _TOL, budget, any_gap=False))
+        verdict = solved(problem.part(sample), _TOL, budget)
         if verdict is not None and verdict.infeasible:
             return False
         if verdict is None or verdict.w is None:
@@ -53,14 +53,8 @@ def _exists(problem: Problem, sample: Indices, budget: Budget) -> bool | None:
 
 
 def _predicts_both(problem: Problem, sample: Indices, budget: Budget) -> bool | None:
-    """The sampled rows of each class share the cost of the whole class."""
-    part = problem.part(sample)
-    costs = np.array(part.costs)
-    for sign in (1, -1):
-        in_class = part.signs == sign
-        costs[in_class] *= problem.costs[problem.signs == sign].sum() / costs[in_class].sum()
-    part = replace(part, loss=part.loss.with_costs(costs))
-    verdict = decide(Search(part, "auto", None, _TOL, budget, any_gap=False))
+    part = with_class_costs(problem.part(sample), problem)
+    verdict = solved(part, _TOL, budget)
     if verdict is None or verdict.w is None or not verdict.settled:
         return None
     positive = part.rows.dot(verdict.w) + verdict.b > 0

@@ -14,6 +14,7 @@ from .._data.scores import linear_scores
 from .._model.posing import PosedProblem, pose
 from .._model.problem import Problem
 from .._model.solution import Settings, Solution
+from .._rows.blocks import map_cells
 from .._solvers.conic.backends import Backend, resolve_backend
 from .._solvers.conic.builder import Builder, require_model_memory
 from .._solvers.routing import Route
@@ -165,7 +166,7 @@ class Model:
         """Labels of shape (m,): the positive class where the decision value is above 0."""
         classes = np.array([-1, 1]) if self._classes is None else self._classes
         side = (self.decision_function(X) > 0).astype(np.intp)
-        return side.map_blocks(classes.take, meta=classes[:0]) if is_dask(side) else classes[side]
+        return map_cells(classes.take, side, classes.dtype)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_last"}

@@ -12,14 +12,13 @@ from .._data.validation import LARGEST, check_count, check_flag, is_real
 from .._model.posing import PosedProblem, pose
 from .._model.solution import Solution
 from .._model.streamable import check_method
-from .._solvers.dispatch import exists
+from .._solvers.dispatch import exists, settled
 from .._support.budget import Budget
 from .._support.errors import InaccurateWarning, InfeasibleError, RMWarning, SolverError, warn
 from .._support.messages import Message
 from .._support.text import listed
 from .existence.growth import Growth
 from .existence.limit import bracket
-from .existence.trials import settled
 from .solve import budget_of, solve_posed, solve_rm, start_of
 
 T = TypeVar("T")

@@ -19,7 +19,7 @@ from .._model.sets import as_set
 from .._model.solution import Solution
 from .._support.errors import InfeasibleError
 from .._support.public import public
-from .._support.types import Floats, Indices
+from .._support.types import Floats
 
 
 @public()
@@ -146,44 +146,26 @@ def certificate_of(verdict: Verdict) -> Certificate:
 def verdict_on(answer: Solution | InfeasibleError, posed: PosedProblem) -> Verdict:
     """The answer's own numbers, as they stand, before the check that every status comes from."""
     problem, tol = posed.problem, posed.settings.tol
-    multipliers = np.concatenate([[], *answer.constraint_multipliers])
+
+    def dual(problem: Problem, rows: Any, weights: Any, w: Floats | None = None) -> Dual:
+        """On the problem's own rows; weight on any other row counts for nothing."""
+        present, moves = posed.caller_rows(np.arange(problem.shape[0])), answer._moves
+        _, ids, given = np.intersect1d(present, rows, return_indices=True)
+        if moves is not None and len(moves) != 1:
+            moves = moves[given] if len(moves) == len(rows) else None
+        by_constraint = answer.constraint_multipliers
+        multipliers = np.concatenate(by_constraint) if by_constraint else None
+        return dual_of(problem, ids, np.asarray(weights)[given], w, moves, multipliers)
+
     if isinstance(answer, InfeasibleError):
-        proof = (
-            np.asarray(answer.rows),
-            np.asarray(answer.weights),
-            None,
-            answer._moves,
-            multipliers,
-        )
         # Every set holds its own row, so a certificate for the rows alone holds for any eps.
         if answer.cause == "data":
-            verdict = Verdict(None, _dual(posed, posed.with_eps_times(0).problem, *proof), tol)
-            if verdict.infeasible:
+            exact = posed.with_eps_times(0).problem
+            if (verdict := Verdict(None, dual(exact, answer.rows, answer.weights), tol)).infeasible:
                 return verdict
-        return Verdict(None, _dual(posed, problem, *proof), tol)
+        return Verdict(None, dual(problem, answer.rows, answer.weights), tol)
 
     w, b, rows = np.array(answer.w), answer.b, np.flatnonzero(answer.alpha > 0)
     allowed = np.isfinite(w @ w + b) and np.array_equal(w, problem.penalty.allowed(w))
     primal = Primal(problem, w, b) if allowed and (problem.fit_intercept or not b) else None
-    weights, against = answer.alpha[rows], w if allowed else None
-    dual = _dual(posed, problem, rows, weights, against, answer._moves, multipliers)
-    return Verdict(primal, dual, tol)
-
-
-def _dual(
-    posed: PosedProblem,
-    problem: Problem,
-    rows: Indices,
-    weights: Floats,
-    w: Floats | None,
-    moves: Floats | None,
-    multipliers: Floats,
-) -> Dual:
-    """The dual on the problem's own rows; weight on any other row counts for nothing."""
-    present = posed.caller_rows(np.arange(problem.shape[0]))
-    _, ids, given = np.intersect1d(present, rows, return_indices=True)
-    if moves is not None and len(moves) != 1:
-        moves = moves[given] if len(moves) == len(rows) else None
-    return dual_of(
-        problem, ids, weights[given], w, moves, multipliers if len(multipliers) else None
-    )
+    return Verdict(primal, dual(problem, rows, answer.alpha[rows], w if allowed else None), tol)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -32,25 +33,18 @@ def dual_of(
     """For any problem. The ``multipliers`` are those of its constraints, if it has any."""
     if problem.constraints is None:
         return Dual(problem, ids, weights, w, moves)
-    return ConstrainedDual(problem, ids, weights, w, moves, multipliers)
+    return ConstrainedDual(problem, ids, weights, w, moves, multipliers=multipliers)
 
 
 class ConstrainedDual(Dual):
     multipliers: Floats
 
-    def __init__(
-        self,
-        problem: Problem,
-        ids: Indices,
-        weights: Floats,
-        w: Floats | None,
-        moves: Floats | None,
-        multipliers: Floats | None,
-    ) -> None:
+    def __init__(self, problem: Problem, *proof: Any, multipliers: Floats | None) -> None:
+        """``proof`` is what ``Dual`` takes after the problem."""
         assert problem.constraints is not None
         self._constraints = problem.constraints
         self.given_multipliers = self.multipliers = problem.constraints.allowed(multipliers)
-        super().__init__(problem, ids, weights, w, moves)
+        super().__init__(problem, *proof)
 
     def _feasible(self, weights: Floats) -> Floats:
         """The terms of y·α − a·λ balance once those of the heavier sign are scaled down."""

@@ -17,7 +17,7 @@ from .._model.problem import Problem
 from .._rows.rows import ArrayRows
 from .._support.types import ROUNDOFF, Floats, Indices, greatest, least, length_of, sum_error
 from .cancel import SummedMoves, best_moves
-from .candidate import spread
+from .candidate import Candidate, spread
 from .compensated import ColumnSums, column_sums
 
 # In an infeasibility certificate, an offset counts toward the rounding allowance only up to this
@@ -111,6 +111,11 @@ class Dual:
     def moves_to_state(self) -> Floats | None:
         """``moves``, if a proof cannot do without them."""
         return self.moves if self.sets.needs_moves else None
+
+    def as_candidate(self) -> Candidate:
+        """The proof, to be judged again beside another classifier or on another problem."""
+        n = self.problem.shape[0]
+        return Candidate.on_rows(self.ids, self.weights, self.moves_to_state, n, self.multipliers)
 
     @cached_property
     def nominal(self) -> Residual:

@@ -69,7 +69,7 @@ def _dual(problem: Problem, primal: Primal | None, candidate: Candidate, ids: In
     if (constraints := problem.constraints) is None:
         weights = feasible(problem, ids, candidate.alpha[ids])
     else:
-        raw = ConstrainedDual(problem, ids, candidate.alpha[ids], None, None, candidate.multipliers)
+        raw = ConstrainedDual(problem, ids, candidate.alpha[ids], multipliers=candidate.multipliers)
         weights, multipliers = raw.weights, raw.multipliers
         support = float(constraints.support(multipliers).sum())
     if problem.loss.hard and (gain := float(np.add.reduce(weights)) - support) > 0:

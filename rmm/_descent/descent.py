@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,7 @@ from tqdm import tqdm
 
 from .._data.validation import check_count, check_flag
 from .._model.hyperplane import check_through_origin
-from .._support.errors import ConstantClassifierWarning, SolverError
+from .._support.errors import ConstantClassifierWarning, SolverError, warn
 from .._support.kinds import is_sparse
 from .._support.types import Floats
 from . import kernels
@@ -97,11 +96,10 @@ def gradient_descent(
     steps = checkpoints(n_steps, n_checkpoints, objective.rows.shape[1])
     start, step = prepare(objective, w0, step_size, normalize)
     if objective.is_least_at_zero():
-        warnings.warn(
+        warn(
             "The robust loss is least at w = 0, so descent can only hover around it, and its "
             "direction means nothing. Shrink eps, or centre X: there is no intercept.",
             ConstantClassifierWarning,
-            stacklevel=2,
         )
     weights, losses = iterate(objective, start, step, steps, normalize=normalize, progress=progress)
     return DescentPath(

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import svds
 
 from .._data.validation import check_positive
-from .._support.errors import RMWarning
+from .._support.errors import warn
 from .._support.kinds import is_sparse
 from .._support.types import Floats, Matrix
 from .losses import EXPONENTIAL
@@ -48,11 +47,9 @@ def choose_step(objective: Objective, w0: Floats, step_size: Any, normalize: boo
     if size == np.inf:
         raise ValueError("step_size is inf. Pass a finite step, or None for the default.")
     if bound is not None and size >= bound.size:
-        warnings.warn(
+        warn(
             f"step_size={size:.3g} is not below {bound.name}, {bound.size:.3g}, so descent may "
-            "diverge. Pass a smaller step, or None for the default.",
-            RMWarning,
-            stacklevel=4,
+            "diverge. Pass a smaller step, or None for the default."
         )
     return Step(size, bound is not None and size < bound.size)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -80,14 +79,6 @@ class Penalty:
     def in_units_of(self, unit: float) -> Penalty:
         """unit² × R(w/unit): the penalty once X is divided by ``unit``."""
         return replace(self, lasso=self.lasso * unit) if self.lasso else self
-
-
-def check_l1_ratio(l1_ratio: Any) -> float:
-    if isinstance(l1_ratio, bool) or not isinstance(l1_ratio, (float, Real)):
-        raise TypeError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
-    if not 0 <= float(l1_ratio) <= 1:
-        raise ValueError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio}.")
-    return float(l1_ratio)
 
 
 def check_monotonic_cst(given: Any, p: int, names: Any) -> Floats | None:

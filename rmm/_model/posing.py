@@ -14,6 +14,7 @@ from .._data.validation import (
     check_choice,
     check_flag,
     check_positive,
+    check_size,
     check_weights,
     encode_labels,
 )
@@ -24,7 +25,7 @@ from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix, repeated
 from .constraints import check_constraints, listed_constraints
 from .losses import LOSSES, HardMargin, MarginLoss
-from .penalty import Penalty, check_l1_ratio, check_monotonic_cst
+from .penalty import Penalty, check_monotonic_cst
 from .problem import Problem
 from .sets import CentredSets, Set, Uncertainty, as_set, chosen
 from .sets.streamed import in_step_with, surveyed_on_dask
@@ -108,7 +109,7 @@ def pose_placed(
         tol=tol,
         header=header,
         loss=check_choice(loss, "loss", tuple(LOSSES)),
-        l1_ratio=check_l1_ratio(l1_ratio),
+        l1_ratio=check_size(l1_ratio, "l1_ratio", 1),
         monotonic_cst=check_monotonic_cst(monotonic_cst, p, header.names),
         constraints=listed_constraints(constraints),
     )

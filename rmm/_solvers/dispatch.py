@@ -10,6 +10,7 @@ from .._certificate.judge import judge
 from .._certificate.verdict import Verdict
 from .._model.problem import Problem
 from .._support.budget import Budget
+from .._support.errors import SolverError
 from .infeasibility import obvious
 from .phase_one import phase_one
 from .rescue import Rescue
@@ -43,3 +44,18 @@ def exists(
     """A verdict on existence alone: any classifier with a positive margin will do."""
     verdict = decide(Search(problem, method, backend, 1e-6, budget, any_gap=True))
     return None if verdict and verdict.primal and verdict.primal.is_noise else verdict
+
+
+def settled(problem: Problem) -> Verdict:
+    """A classifier, or a proof that there is none."""
+    verdict = exists(problem, Budget())
+    if verdict is None or (verdict.w is None and not verdict.infeasible):
+        raise SolverError(
+            "Could not settle whether the data are separable. Standardise the columns of X."
+        )
+    return verdict
+
+
+def solved(problem: Problem, tol: float, budget: Budget) -> Verdict | None:
+    """The best verdict that the default routes reach."""
+    return decide(Search(problem, "auto", None, tol, budget, any_gap=False))

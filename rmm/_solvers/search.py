@@ -91,7 +91,11 @@ class Search:
     def _candidates(
         self, route: Route, start: Candidate | None
     ) -> Generator[Candidate, None, None]:
-        problem = densified(self.problem) if route.on_dense_copy else self.problem
+        problem, (n, p) = self.problem, self.problem.shape
+        if route.on_dense_copy:
+            cure = Message("Use ", Option("method", "socp"), ".")
+            require_memory(8.0 * n * p, f"A dense copy of {n:,} × {p:,} data", cure)
+            problem = replace(problem, rows=ArrayRows(problem.rows.dense()))
         if route.backend is None:
             yield from MODULES[route.algorithm].candidates(problem, self.tol, self.budget, start)
         else:
@@ -162,19 +166,9 @@ class Search:
         return best
 
     def _with_best_dual(self, primal: Primal) -> Verdict:
-        if self._dual is not None:
-            return _with_weights(self._dual, primal)
         nothing = Candidate(None, np.zeros(self.problem.shape[0]))
-        return judge_weights(self.problem, primal, nothing, self.tol)
-
-
-def densified(problem: Problem) -> Problem:
-    if not problem.rows.sparse:
-        return problem
-    n, p = problem.shape
-    cure = Message("Use ", Option("method", "socp"), ".")
-    require_memory(8.0 * n * p, f"A dense copy of {n:,} × {p:,} data", cure)
-    return replace(problem, rows=ArrayRows(problem.rows.dense()))
+        proof = nothing if self._dual is None else self._dual.dual.as_candidate()
+        return judge_weights(self.problem, primal, proof, self.tol)
 
 
 def _no_worse_than_constant(verdict: Verdict) -> Verdict:
@@ -188,12 +182,5 @@ def _no_worse_than_constant(verdict: Verdict) -> Verdict:
         return verdict
     if objective <= (zero := constant(problem)).nominal * (1 + _TIE):
         return verdict
-    better = _with_weights(verdict, zero)
+    better = judge_weights(problem, zero, verdict.dual.as_candidate(), verdict.tol)
     return better if better.settled else verdict
-
-
-def _with_weights(verdict: Verdict, primal: Primal) -> Verdict:
-    """Another classifier, with this verdict's proof."""
-    dual, n = verdict.dual, verdict.dual.problem.shape[0]
-    proof = Candidate.on_rows(dual.ids, dual.weights, dual.moves_to_state, n, dual.multipliers)
-    return judge_weights(dual.problem, primal, proof, verdict.tol)

@@ -9,12 +9,11 @@ import numpy as np
 from ..._certificate.verdict import Verdict
 from ..._model.posing import pose
 from ..._model.problem import Problem
-from ..._solvers.dispatch import exists
+from ..._solvers.dispatch import exists, settled
 from ..._support.budget import Budget
 from ..._support.errors import InaccurateWarning, warn
 from ..._support.types import Floats
 from .growth import Growth
-from .trials import settled
 
 _MOST_TRIALS = 200
 

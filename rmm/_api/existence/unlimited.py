@@ -10,8 +10,8 @@ from ..._model.penalty import Penalty
 from ..._model.problem import Problem
 from ..._model.sets import NORMS, Uncertainty
 from ..._rows.rows import ArrayRows
+from ..._solvers.dispatch import settled
 from ..._support.types import Floats, Matrix
-from .trials import settled
 
 _ZERO = 1e-10  # of a unit-sized row or singular value: smaller ones are rounding error
 

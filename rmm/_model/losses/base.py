@@ -82,14 +82,6 @@ class SoftLoss(MarginLoss):
     def dual_value(shares: Floats) -> Floats:
         """g of each s = α/C."""
 
-    @staticmethod
-    @abstractmethod
-    def margin_at(shares: Floats, rest: Floats) -> tuple[Floats, Floats]:
-        """g′ and −g″ of each s: the margin at which −ℓ′ = s, and how fast that falls with s.
-
-        ``rest`` is 1 − s, which the caller may know more accurately.
-        """
-
     def objective(self, penalty: Penalty, w: Floats, margins: Floats) -> float:
         return penalty.value(w) + float((self.costs * self.value(margins)).sum())
 
@@ -115,6 +107,14 @@ class SmoothLoss(SoftLoss):
     @abstractmethod
     def curvatures(margins: Floats) -> Floats:
         """ℓ″ of each margin."""
+
+    @staticmethod
+    @abstractmethod
+    def margin_at(shares: Floats, rest: Floats) -> tuple[Floats, Floats]:
+        """g′ and −g″ of each s: the margin at which −ℓ′ = s, and how fast that falls with s.
+
+        ``rest`` is 1 − s, which the caller may know more accurately.
+        """
 
     def best_intercept(self, margins: Floats, signs: Floats) -> float:
         """The root of the loss's slope in b."""

@@ -21,10 +21,6 @@ class Hinge(SoftLoss):
     def dual_value(shares: Floats) -> Floats:
         return shares
 
-    @staticmethod
-    def margin_at(shares: Floats, rest: Floats) -> tuple[Floats, Floats]:
-        return np.ones(len(shares)), np.zeros(len(shares))
-
     def best_intercept(self, margins: Floats, signs: Floats) -> float:
         """Far left the slope is −(the positive class's cost), and each row's kink adds its cost."""
         costs, kinks = self.costs, signs * (1 - margins)

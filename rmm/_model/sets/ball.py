@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from fractions import Fraction
 from itertools import count
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ..._data.validation import check_real
 from ..._support.public import public
 from ..._support.types import Floats, Matrix
 from .base import Set, own_radius
@@ -85,9 +85,7 @@ class Ball(Set):
     """
 
     def __init__(self, radius: Any, order: float = 2) -> None:
-        if isinstance(order, bool) or not isinstance(order, Real):
-            raise TypeError(f"order must be a number from 1 to inf, not {order!r}.")
-        if not float(order) >= 1:
+        if not check_real(order, "order", "a number from 1 to inf") >= 1:
             raise ValueError(f"order must be a number from 1 to inf, not {order}.")
         named = [norm for norm in NORMS.values() if norm.order == order]
         norm = named[0] if named else Power(float(order))

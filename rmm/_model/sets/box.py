@@ -20,7 +20,7 @@ from ..._support.public import public
 from ..._support.types import Floats, Indices, Matrix
 from .base import Set, own_table
 from .maximum import Maximum
-from .region import CentredSets, Region, lowest_in_box
+from .region import CentredSets, Region
 from .uncertainty import Uncertainty
 
 
@@ -156,9 +156,6 @@ class _Intervals(Region):
         if self._multiples is not None:
             below, above = below * self._multiples[:, None], above * self._multiples[:, None]
         return np.maximum(X - below, low), np.minimum(X + above, high)
-
-    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        return lowest_in_box(self, slopes, target)
 
     def take(self, rows: Indices) -> Region:
         multiples = None if self._multiples is None else self._multiples[rows]

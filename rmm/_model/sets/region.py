@@ -42,13 +42,16 @@ class Region(ABC):
             sizes[endless] = np.nan_to_num(abs(self.points[endless]), posinf=0)
         return sizes
 
-    @abstractmethod
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         """The allowed rows, in the caller's units, at which a function is least, or nearly.
 
         ``slopes`` has shape (p,) or (n, p). ``target`` is where the function is least within
         ``bounds``, if it is not linear.
         """
+        low, high = self.bounds
+        if target is None:
+            return np.where(slopes > 0, low, np.where(slopes < 0, high, self.points))
+        return np.clip(target, low, high)
 
     def least(self, w: Floats) -> Floats:
         """A lower bound on x·w over each row's set: shape (n,)."""
@@ -123,7 +126,7 @@ class CentredSets(Region):
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
         if self.is_box:
-            return lowest_in_box(self, slopes, target)
+            return super().lowest(slopes, target)
         if target is None or self.bars is None:
             return self.points - self.sets.steps(self.sets.worst_moves(slopes))
         extents, steps = self.sets.extents(), np.clip(target, *self.bounds) - self.points
@@ -167,10 +170,3 @@ def spans_in_box(low: Floats, high: Floats, matrix: Floats) -> tuple[Floats, Flo
     rising, falling = csr_array(np.maximum(matrix, 0)), csr_array(np.minimum(matrix, 0))
     low, high = np.ascontiguousarray(low.T), np.ascontiguousarray(high.T)
     return (rising @ low + falling @ high).T, (rising @ high + falling @ low).T
-
-
-def lowest_in_box(region: Region, slopes: Floats, target: Floats | None) -> Floats:
-    low, high = region.bounds
-    if target is None:
-        return np.where(slopes > 0, low, np.where(slopes < 0, high, region.points))
-    return np.clip(target, low, high)

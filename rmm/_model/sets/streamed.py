@@ -15,7 +15,7 @@ from ..._support.kinds import is_dask
 from ..._support.types import Floats, Indices, Matrix
 from .axes import CellBars, LazyBars
 from .base import Set, shaped
-from .region import CentredSets, Region, lowest_in_box
+from .region import CentredSets, Region
 from .uncertainty import Uncertainty
 
 
@@ -146,9 +146,6 @@ class _Shifted(Region):
     def bounds(self) -> tuple[Floats, Floats]:
         centres, sets = self._placed.centres, self._placed.sets
         return centres - sets.extents(), centres + sets.extents()
-
-    def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        return lowest_in_box(self, slopes, target)
 
     def take(self, rows: Indices) -> Region:
         return _Shifted(self.points[rows], self._placed.take(rows))

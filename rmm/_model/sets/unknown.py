@@ -11,7 +11,7 @@ import numpy as np
 from ..._data.labelled import LabelledArray
 from ..._support.types import Floats, Indices, Matrix
 from .base import Set, shaped
-from .region import CentredSets, Region, least_in_box, lowest_in_box
+from .region import CentredSets, Region, least_in_box
 
 OPEN_BELOW, OPEN_ABOVE, OPEN = 1, 2, 3  # the sides of a cell on which no bar bounds it
 
@@ -136,7 +136,7 @@ class Loosened(Region):
         return Loosened(self.source.take(rows), (below, above), (low, high), self._one_of)
 
     def lowest(self, slopes: Floats, target: Floats | None = None) -> Floats:
-        alone = lowest_in_box(self, slopes, target)
+        alone = super().lowest(slopes, target)
         far = self.points + np.sign(alone) * _FAR * (1 + abs(self.points))
         alone = np.where(np.isinf(alone), far, alone)
         for group in self._one_of:

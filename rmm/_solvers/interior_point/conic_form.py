@@ -18,7 +18,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._model.losses import SoftLoss
+from ..._model.losses import SmoothLoss
 from ..._model.problem import Problem
 from ..._support.types import Floats
 from .equalities import Equalities
@@ -125,7 +125,7 @@ class ConicForm:
     def linearise(self, x: Floats, z: Floats) -> None:
         """Model a smooth loss about these multipliers. Its η then start again from zero."""
         loss = self._loss
-        if loss.smooth and isinstance(loss, SoftLoss):
+        if isinstance(loss, SmoothLoss):
             alpha = z[self._heads]
             rest = z[self._slacks] if self._has_slacks else loss.costs - alpha
             self.h[self._heads], fall = loss.margin_at(alpha / loss.costs, rest / loss.costs)

@@ -29,10 +29,13 @@ def sample_of(problem: Problem, count: int = 0) -> tuple[Indices, Problem]:
         sample = problem.part(ids, block)
     else:  # features that are worked out as they are read stay so
         sample = problem.subset(ids := sample_ids(problem.signs, count))
-    if problem.loss.hard:
-        return ids, sample
+    return ids, sample if problem.loss.hard else with_class_costs(sample, problem)
+
+
+def with_class_costs(sample: Problem, problem: Problem) -> Problem:
+    """The sampled rows of each class share the cost that the whole class has in the problem."""
     costs = np.array(sample.costs)
     for side in (1, -1):
         if (here := sample.signs == side).any():
             costs[here] *= problem.costs.compress(problem.signs == side).sum() / costs[here].sum()
-    return ids, replace(sample, loss=sample.loss.with_costs(costs))
+    return replace(sample, loss=sample.loss.with_costs(costs))

@@ -60,10 +60,9 @@ def restated(problem: Problem, best: Verdict | None, solve: Solve) -> Iterator[C
         if problem.constraints is not None:
             easier = replace(easier, constraints=problem.constraints.on_moved(centre, used))
         if (verdict := solve(easier, any_gap)) is not None:
-            dual, w = verdict.dual, None if verdict.w is None else verdict.w * used
             # Neither multipliers nor moves depend on the columns' units.
-            proof = dual.ids, dual.weights, dual.moves_to_state, n, dual.multipliers
-            yield replace(Candidate.on_rows(*proof), w=w)
+            w = None if verdict.w is None else verdict.w * used
+            yield replace(verdict.dual.as_candidate(), w=w)
 
 
 def _largest_sizes_needed(best: Verdict, sizes: Floats) -> Floats:
