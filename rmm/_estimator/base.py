@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, ClassVar
@@ -53,24 +53,23 @@ def _is_logistic(model: BaseRM) -> bool:
     return True
 
 
-class BaseRM(ClassifierMixin, BaseEstimator):
-    """A linear model needs only ``classes_``, ``coef_``, ``intercept_`` and ``n_features_in_``."""
+@dataclass(kw_only=True, eq=False, repr=False)
+class SharedParameters:
+    """The constructor's parameters that both estimators have. ``RMClassifier`` describes them.
 
-    # Under metadata routing, eps reaches fit with no call to set_fit_request.
-    __metadata_request__fit: ClassVar = {"eps": True}
+    A default also stands in for a parameter that a pickle of an earlier release lacks.
+    """
 
-    eps: Any
-    norm: str
-    fit_intercept: bool
-    standardize: bool
-    class_weight: Any
-    method: str
-    backend: Any
-    tol: float
-    max_iter: int | None
-    time_limit: float | None
-
-    # Pickles of earlier releases lack these settings.
+    eps: Any = 0.0
+    norm: str = "l2"
+    fit_intercept: bool = True
+    standardize: bool = False
+    class_weight: Any = None
+    method: str = "auto"
+    backend: Any = None
+    tol: float = 1e-6
+    max_iter: int | None = None
+    time_limit: float | None = None
     loss: str = "hinge"
     l1_ratio: float = 0.0
     monotonic_cst: Any = None
@@ -85,6 +84,13 @@ class BaseRM(ClassifierMixin, BaseEstimator):
     clip: Any = None
     na_values: Any = None
     constraints: Any = None
+
+
+class BaseRM(SharedParameters, ClassifierMixin, BaseEstimator):
+    """A linear model needs only ``classes_``, ``coef_``, ``intercept_`` and ``n_features_in_``."""
+
+    # Under metadata routing, eps reaches fit with no call to set_fit_request.
+    __metadata_request__fit: ClassVar = {"eps": True}
 
     _model: FittedModel | None = None  # read it through ``_fitted``
     _set_norm: str | None = None  # that of the set in training, if ``norm`` does not say it

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from .._support.public import public
@@ -11,6 +12,7 @@ from .training import check_scale
 
 
 @public()
+@dataclass(eq=False, repr=False)
 class RMClassifier(BaseRM):
     """A classifier whose margin holds for every row anywhere within its error bars.
 
@@ -114,62 +116,9 @@ class RMClassifier(BaseRM):
     ['optimal']
     """
 
-    def __init__(
-        self,
-        C: float | None = 1.0,
-        *,
-        eps: Any = 0.0,
-        eps_scale: float = 1.0,
-        norm: str = "l2",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        class_weight: Any = None,
-        method: str = "auto",
-        backend: Any = None,
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        loss: str = "hinge",
-        l1_ratio: float = 0.0,
-        monotonic_cst: Any = None,
-        features: Any = None,
-        multi_class: str = "auto",
-        missing: str = "error",
-        n_jobs: int | None = None,
-        progress: bool = False,
-        threshold: float = 0.0,
-        errors: Any = None,
-        categorical_features: Any = None,
-        clip: Any = None,
-        na_values: Any = None,
-        constraints: Any = None,
-    ) -> None:
-        self.C = C
-        self.eps = eps
-        self.eps_scale = eps_scale
-        self.norm = norm
-        self.fit_intercept = fit_intercept
-        self.standardize = standardize
-        self.class_weight = class_weight
-        self.method = method
-        self.backend = backend
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
-        self.loss = loss
-        self.l1_ratio = l1_ratio
-        self.monotonic_cst = monotonic_cst
-        self.features = features
-        self.multi_class = multi_class
-        self.missing = missing
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.threshold = threshold
-        self.errors = errors
-        self.categorical_features = categorical_features
-        self.clip = clip
-        self.na_values = na_values
-        self.constraints = constraints
+    C: float | None = 1.0
+    _: KW_ONLY
+    eps_scale: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None) -> Self:
         """Solve for the weights, and certify them. If that fails, an earlier fit stays whole.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any, ClassVar, Self
@@ -35,6 +36,7 @@ _NOT_SHARED = {"C", "eps", "eps_scale", "n_jobs", "progress", "threshold"}
 
 
 @public()
+@dataclass(kw_only=True, eq=False, repr=False)
 class RMClassifierCV(BaseRM):
     """``RMClassifier`` with C and ``eps_scale`` chosen by cross-validation, then refitted.
 
@@ -95,66 +97,10 @@ class RMClassifierCV(BaseRM):
 
     __metadata_request__fit: ClassVar = {"eps": True, "groups": True}
 
-    def __init__(
-        self,
-        *,
-        Cs: Any = (0.01, 0.1, 1.0, 10.0, 100.0),
-        eps_scales: Any = (0.0, 0.25, 0.5, 1.0, 2.0),
-        scoring: Any = "certified",
-        cv: Any = 5,
-        n_jobs: int | None = None,
-        progress: bool = False,
-        eps: Any = 0.0,
-        norm: str = "l2",
-        fit_intercept: bool = True,
-        standardize: bool = False,
-        class_weight: Any = None,
-        method: str = "auto",
-        backend: Any = None,
-        tol: float = 1e-6,
-        max_iter: int | None = None,
-        time_limit: float | None = None,
-        loss: str = "hinge",
-        l1_ratio: float = 0.0,
-        monotonic_cst: Any = None,
-        features: Any = None,
-        multi_class: str = "auto",
-        missing: str = "error",
-        threshold: float = 0.0,
-        errors: Any = None,
-        categorical_features: Any = None,
-        clip: Any = None,
-        na_values: Any = None,
-        constraints: Any = None,
-    ) -> None:
-        self.Cs = Cs
-        self.eps_scales = eps_scales
-        self.scoring = scoring
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.eps = eps
-        self.norm = norm
-        self.fit_intercept = fit_intercept
-        self.standardize = standardize
-        self.class_weight = class_weight
-        self.method = method
-        self.backend = backend
-        self.tol = tol
-        self.max_iter = max_iter
-        self.time_limit = time_limit
-        self.loss = loss
-        self.l1_ratio = l1_ratio
-        self.monotonic_cst = monotonic_cst
-        self.features = features
-        self.multi_class = multi_class
-        self.missing = missing
-        self.threshold = threshold
-        self.errors = errors
-        self.categorical_features = categorical_features
-        self.clip = clip
-        self.na_values = na_values
-        self.constraints = constraints
+    Cs: Any = (0.01, 0.1, 1.0, 10.0, 100.0)
+    eps_scales: Any = (0.0, 0.25, 0.5, 1.0, 2.0)
+    scoring: Any = "certified"
+    cv: Any = 5
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, eps: Any = None, groups: Any = None
