@@ -14,7 +14,7 @@ from .._data.validation import (
     check_choice,
     check_flag,
     check_positive,
-    check_size,
+    check_real,
     check_weights,
     encode_labels,
 )
@@ -109,7 +109,7 @@ def pose_placed(
         tol=tol,
         header=header,
         loss=check_choice(loss, "loss", tuple(LOSSES)),
-        l1_ratio=check_size(l1_ratio, "l1_ratio", 1),
+        l1_ratio=_check_l1_ratio(l1_ratio),
         monotonic_cst=check_monotonic_cst(monotonic_cst, p, header.names),
         constraints=listed_constraints(constraints),
     )
@@ -133,6 +133,12 @@ def _surveyed(placed: CentredSets, signs: Floats, kept: Indices | None) -> tuple
     rows = X if isinstance(X, Rows) else ArrayRows(X)
     rows.survey()
     return rows, sets
+
+
+def _check_l1_ratio(l1_ratio: Any) -> float:
+    if not 0 <= check_real(l1_ratio, "l1_ratio", "a number from 0 to 1") <= 1:
+        raise ValueError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio}.")
+    return float(l1_ratio)
 
 
 def _check_cost(C: Any) -> float | None:
