@@ -91,9 +91,11 @@ class DaskRows(Rows):
         """A vector may also be rows that were made, and cut into subsets, together with these."""
         spans = [(block.start, block.stop) for block in self._blocks]
         held = iter(travelling([v for v in vectors if not isinstance(v, DaskRows)], spans))
-        slices = [v._as_slices() if isinstance(v, DaskRows) else next(held) for v in vectors]
-        jobs = [(block, partial(_call, task)) for block in self._blocks]
-        return self._pass(jobs, merge, slices).compute()
+        slices = [
+            list(map(_as_slice, v._blocks)) if isinstance(v, DaskRows) else next(held)
+            for v in vectors
+        ]
+        return self._pass([(block, task) for block in self._blocks], merge, slices).compute()
 
     def weighted_sum(self, weights: Floats) -> Floats:
         """Asking again for the last weights costs no pass."""
@@ -155,9 +157,6 @@ class DaskRows(Rows):
             (block, part - block.start) for block, part in zip(self._blocks, parts, strict=True)
         ]
 
-    def _as_slices(self) -> list[Task]:
-        return [Task(None, partial(_as_slice, block), TaskRef(block.key)) for block in self._blocks]
-
     def _pass(
         self, jobs: list[tuple[_Block, Any]], merge: Callable[..., Any], slices: Sequence[Any] = ()
     ) -> Delayed:
@@ -185,16 +184,12 @@ def _read(block: _Block, data: Any) -> Floats:
     return data if block.chosen is None else data[block.chosen]
 
 
-def _as_slice(block: _Block, data: Any) -> Slice:
-    return Slice(_read(block, data))
+def _as_slice(block: _Block) -> Task:
+    return Task(None, lambda data: Slice(_read(block, data)), TaskRef(block.key))
 
 
 def _on_block(job: Callable[..., T], block: _Block, data: Any, *slices: Slice) -> T:
-    return job(_read(block, data), block.start, *slices)
-
-
-def _call(task: Callable[..., T], data: Floats, first_row: int, *slices: Slice) -> T:
-    return task(data, first_row, *(part.get() for part in slices))
+    return job(_read(block, data), block.start, *(part.get() for part in slices))
 
 
 def _take(ids: Indices, data: Floats, first_row: int) -> Floats:

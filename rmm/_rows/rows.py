@@ -142,7 +142,8 @@ class Rows(ABC):
 
     def weighted_sum(self, weights: Floats) -> Floats:
         """Xᵀ·weights for weights of shape (n,), or its transpose for several, of shape (n, k)."""
-        return self.fold(lambda block, _, part: part.T @ block, sum, weights)
+        total: Any = self.fold(lambda block, _, part: part.T @ block, sum, weights)
+        return total
 
 
 class ArrayRows(Rows):

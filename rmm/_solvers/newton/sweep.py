@@ -88,10 +88,10 @@ def sweep(
 ) -> tuple[Floats, Floats, Sums]:
     """X·w, unless it is given; each row's reach; and the sums."""
     rows, sets, all_bars = problem.rows, problem.sets, bars_of(problem)
-    per_cell, shared_bars = not sets.shared, all_bars.whole() if sets.shared else None
+    per_cell, shared_bars = not sets.shared, [all_bars.whole()] if sets.shared else []
 
     def in_block(block: Matrix, first_row: int, product: Floats, *slices: Any) -> tuple:
-        signs, costs, radii, bars = slices if per_cell else (*slices, shared_bars)
+        signs, costs, radii, bars = *slices, *shared_bars
         sizes = bars @ tangent.size if per_cell else np.array([tangent.size])
         slopes, curvatures = derivatives(signs * (product + point.offset) - radii * sizes)
         ids = np.flatnonzero(curvatures > 0)
