@@ -47,16 +47,13 @@ def _propose(
     problem: Problem, tol: float, budget: Budget, method: str, backend: Backend
 ) -> Iterator[Candidate]:
     scaled = Scaled.of(problem)
+    socp = _hard if problem.loss.hard else _soft
     propose = {"socp": socp, "fixed_norm": fixed_norm, "bisection": bisection}[method]
     yield from map(scaled.restore, propose(scaled.problem, tol, budget, backend))
 
 
-def socp(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Iterator[Candidate]:
-    """Program (6), or its soft margin, as one second-order cone program."""
-    return (_hard if problem.loss.hard else _soft)(problem, tol, budget, backend)
-
-
 def _hard(problem: Problem, tol: float, budget: Budget, backend: Backend) -> Iterator[Candidate]:
+    """Program (6) as one second-order cone program."""
     builder = Builder(problem)
     yield from attempts(builder, builder.direct(), backend, tol, budget)
     if not budget.exhausted:
@@ -124,46 +121,22 @@ def bisection(
     """
     builder, trial, slack = Builder(problem), cp.Parameter(nonneg=True), cp.Variable()
     model = cp.Problem(cp.Maximize(slack), builder.constraints(trial, at_least=1 + slack))
-    bracket = _Bracket(problem, tol)
-    if not problem.sets.is_zero:
-        # Lemma 1: the max-margin classifier bounds t* below and, if it stays feasible, above.
-        baseline = fixed_norm(problem.with_eps_times(0), tol, budget, backend)
-        if (first := next(baseline, None)) is not None:
-            bracket.narrow(first)
-            yield bracket.best
-    stalls = 0
-    while stalls < _MOST_STALLS and not budget.exhausted:
-        trial.value = bracket.next_trial(stalls)
-        before = bracket.width
-        if run(model, backend, tol * 0.03**stalls, budget):
-            bracket.narrow(builder.candidate())
-        yield bracket.best  # even if unchanged, so that every SOCP is a row of the history
-        stalls += not bracket.width < before / 2
 
-
-class _Bracket:
-    """Proved bounds on t*, with the w behind the upper one and the α behind the lower."""
-
-    def __init__(self, problem: Problem, tol: float) -> None:
-        self._problem, self._tol = problem, tol
-        self._lower, self._upper = 0.0, np.inf
-        self.best = Candidate(None, np.zeros(problem.shape[0]))
-
-    @property
-    def width(self) -> float:
-        return self._upper - self._lower
-
-    def narrow(self, candidate: Candidate) -> None:
-        lower, upper, _ = (verdict := judge(self._problem, candidate, self._tol)).bounds
-        lower = np.inf if verdict.infeasible else lower
-        if lower > self._lower:
-            self._lower, self.best = lower, replace(candidate, w=self.best.w)
-        if upper < self._upper:
-            self._upper, self.best = upper, replace(self.best, w=candidate.w)
-
-    def next_trial(self, stalls: int) -> float:
-        """The geometric midpoint, or a doubling while there is no upper bound."""
-        lower = min(self._lower, 1e8) or min(1.0, self._upper)
-        return float(
-            np.sqrt(lower * self._upper) if self._upper < np.inf else lower * 2 ** (stalls + 1)
-        )
+    # Lemma 1: the max-margin classifier bounds t* below and, if it stays feasible, above.
+    baseline = fixed_norm(problem.with_eps_times(0), tol, budget, backend)
+    candidate = None if problem.sets.is_zero else next(baseline, None)
+    lower, upper, stalls = 0.0, np.inf, -1  # the baseline need not narrow the bracket
+    while True:
+        width = upper - lower
+        if candidate is not None:
+            yield candidate
+            bounds = judge(problem, candidate, tol).bounds
+            lower, upper = max(lower, bounds.lower), min(upper, bounds.upper)
+        stalls += stalls < 0 or not upper - lower < width / 2
+        if stalls == _MOST_STALLS or budget.exhausted:
+            return
+        # The geometric midpoint, or a doubling while there is no upper bound.
+        low = min(lower, 1e8) or min(1.0, upper)
+        trial.value = np.sqrt(low * upper) if upper < np.inf else low * 2 ** (stalls + 1)
+        is_solved = run(model, backend, tol * 0.03**stalls, budget)
+        candidate = builder.candidate() if is_solved else None
