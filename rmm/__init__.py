@@ -36,14 +36,11 @@ if _TYPE_CHECKING:
     from ._certify.terms import terms
     from ._certify.threshold import choose_threshold
     from ._certify.verdict_table import certify
-    from ._descent import (
-        DescentPath,
-        Loss,
-        gradient_descent,
-        gradient_flow,
-        robust_gradient,
-        robust_loss,
-    )
+    from ._descent.descent import gradient_descent
+    from ._descent.flow import gradient_flow
+    from ._descent.losses import Loss
+    from ._descent.objective import robust_gradient, robust_loss
+    from ._descent.path import DescentPath
     from ._estimator import RMClassifier, RMClassifierCV, robust_scorer
     from ._solvers.conic.backends import Backend
     from ._store import load_model, save_model
@@ -63,14 +60,11 @@ _LAZY = {
     "_certify.report": ("robust_report",),
     "_certify.terms": ("terms",),
     "_certify.threshold": ("choose_threshold",),
-    "_descent": (
-        "DescentPath",
-        "Loss",
-        "gradient_descent",
-        "gradient_flow",
-        "robust_gradient",
-        "robust_loss",
-    ),
+    "_descent.descent": ("gradient_descent",),
+    "_descent.flow": ("gradient_flow",),
+    "_descent.losses": ("Loss",),
+    "_descent.objective": ("robust_gradient", "robust_loss"),
+    "_descent.path": ("DescentPath",),
     "_estimator": ("RMClassifier", "RMClassifierCV", "robust_scorer"),
     "_api.existence.limit": ("max_eps_scale",),
     "_store": ("load_model", "save_model"),

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from .._api.solve import solve_max_margin, solve_rm
-from .._descent import DescentPath, gradient_flow
+from .._descent.flow import gradient_flow
+from .._descent.path import DescentPath
 from .._model.hyperplane import direction
 from .._support.types import Floats
 from ..datasets import make_random_radii

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -142,8 +142,7 @@ class Rows(ABC):
 
     def weighted_sum(self, weights: Floats) -> Floats:
         """Xᵀ·weights for weights of shape (n,), or its transpose for several, of shape (n, k)."""
-        total: Any = self.fold(lambda block, _, part: part.T @ block, sum, weights)
-        return total
+        return self.fold(lambda block, _, part: part.T @ block, partial(reduce, np.add), weights)
 
 
 class ArrayRows(Rows):

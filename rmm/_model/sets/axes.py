@@ -54,9 +54,9 @@ class Axes(ABC):
     def rescaled(self, factors: Floats) -> Axes:
         """The axes once each feature is multiplied by its positive factor."""
 
-    @abstractmethod
     def columns(self, ids: Indices) -> Axes:
-        """The axes with only these features kept."""
+        """The axes with only these features kept. It is asked only of bars."""
+        raise NotImplementedError
 
     @property
     @abstractmethod
@@ -99,7 +99,9 @@ class Axes(ABC):
 
 class _Diagonal(Axes):
     diagonal = True
-    bars: Floats  # broadcasts to (m, p)
+
+    def __init__(self, bars: Floats) -> None:
+        self.bars = bars  # broadcasts to (m, p)
 
     def pull(self, w: Floats) -> Floats:
         return self.bars * w
@@ -113,6 +115,12 @@ class _Diagonal(Axes):
     def least_moves(self, weights: Floats, target: Floats) -> Floats:
         capacity = weights.sum() * self.bars[0] if self.shared else weights @ self.bars
         return (target / np.where(capacity > 0, capacity, np.inf))[None]
+
+    def take(self, rows: Any) -> Axes:
+        return self if self.shared else type(self)(self.bars[rows])
+
+    def rescaled(self, factors: Floats) -> Axes:
+        return type(self)(self.bars * factors)
 
     def widths(self, norm: Norm, p: int) -> Floats:
         return self.bars * norm.axis_reach(p)
@@ -138,12 +146,6 @@ class SharedBars(_Diagonal):
     def __init__(self, bars: Floats | None = None) -> None:
         self.bars = np.ones((1, 1)) if bars is None else bars.reshape(1, -1)
         self.stretches = bars is not None
-
-    def take(self, rows: Any) -> Axes:
-        return self
-
-    def rescaled(self, factors: Floats) -> Axes:
-        return SharedBars(self.bars * factors)
 
     def columns(self, ids: Indices) -> Axes:
         return self if self.bars.size == 1 else SharedBars(self.bars[:, ids])
@@ -184,9 +186,6 @@ class CellBars(_Diagonal):
         increasing, places = np.unique(rows, return_inverse=True)
         return CellBars(self.rows.take(increasing)[places])
 
-    def rescaled(self, factors: Floats) -> Axes:
-        return CellBars(self.bars * factors)
-
     def columns(self, ids: Indices) -> Axes:
         return CellBars(self.rows.columns(ids))
 
@@ -219,18 +218,6 @@ class LazyBars(_Diagonal):
     """One bar a cell, as a Dask array. Posing makes ``CellBars`` of them, in step with X's rows."""
 
     shared = is_zero = False
-
-    def __init__(self, bars: Any) -> None:
-        self.bars = bars
-
-    def take(self, rows: Any) -> Axes:
-        return LazyBars(self.bars[rows])
-
-    def rescaled(self, factors: Floats) -> Axes:
-        return LazyBars(self.bars * factors)
-
-    def columns(self, ids: Indices) -> Axes:
-        return LazyBars(self.bars[:, ids])
 
 
 class Factors(Axes):
@@ -278,9 +265,6 @@ class Factors(Axes):
 
     def rescaled(self, factors: Floats) -> Axes:
         return Factors(self._maps * factors)
-
-    def columns(self, ids: Indices) -> Axes:
-        return Factors(self._maps[:, :, ids])
 
     @property
     def is_zero(self) -> bool:
@@ -339,10 +323,6 @@ class Leading(Axes):
 
     def rescaled(self, factors: Floats) -> Axes:
         return Leading(self._inner.rescaled(factors[: self._q]), self._q, self._p)
-
-    def columns(self, ids: Indices) -> Axes:
-        maps = self._inner.factors(self._q)
-        return Factors(maps[:, :, np.minimum(ids, self._q - 1)] * (ids < self._q))
 
     @property
     def is_zero(self) -> bool:

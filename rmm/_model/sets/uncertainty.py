@@ -167,9 +167,8 @@ class Uncertainty:
         return self._with(self.radii, self.axes.rescaled(factors))
 
     def columns(self, ids: Indices) -> Uncertainty:
-        """The sets as weights that are zero outside these features see them."""
-        axes = self.axes if self.norm.symmetric else Factors(self.axes.factors(self.n_features))
-        return replace(self, axes=axes.columns(ids), n_features=len(ids))
+        """Boxes or ℓ2 bars, as weights that are zero outside these features see them."""
+        return replace(self, axes=self.axes.columns(ids), n_features=len(ids))
 
     def padded(self, p: int) -> Uncertainty:
         """The sets once exact features follow these, up to p in all."""
