@@ -13,11 +13,11 @@ from scipy.sparse import csr_array
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 
-from harness.claims import put_to_test
+from harness.claims import arguments, put_to_test
 from harness.exact_sets import Stated
 from harness.oracle import Linear, Task, refutations
 from harness.proofs import exact as exact_proofs
-from harness.random_problems import draw
+from harness.random_problems import CONSTRAINED_FROM, draw
 from support import sweep
 
 import rmm
@@ -357,3 +357,9 @@ def test_either_answer_on_existence_agrees_with_cvxpy(order, fit_intercept):
             with pytest.raises(rmm.InfeasibleError) as caught:
                 rmm.solve_rm(X, y, eps, **options)
             assert rmm.verify(caught.value, X, y, eps)
+
+
+def test_bisection_ends_by_itself_once_its_bounds_have_crossed():
+    (X, y, eps), options = arguments(draw(CONSTRAINED_FROM + 230).task, as_csr=False)
+    with pytest.raises(rmm.SolverError, match="Column 3 of X is too large"):
+        rmm.solve_rm(X, y, eps, **options, method="bisection", max_iter=5000)

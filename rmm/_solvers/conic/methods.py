@@ -122,21 +122,18 @@ def bisection(
     builder, trial, slack = Builder(problem), cp.Parameter(nonneg=True), cp.Variable()
     model = cp.Problem(cp.Maximize(slack), builder.constraints(trial, at_least=1 + slack))
 
+    lower, upper, stalls = 0.0, np.inf, 0
     # Lemma 1: the max-margin classifier bounds t* below and, if it stays feasible, above.
     baseline = fixed_norm(problem.with_eps_times(0), tol, budget, backend)
-    candidate = None if problem.sets.is_zero else next(baseline, None)
-    lower, upper, stalls = 0.0, np.inf, -1  # the baseline need not narrow the bracket
-    while True:
-        width = upper - lower
-        if candidate is not None:
-            yield candidate
+    if not problem.sets.is_zero and (first := next(baseline, None)) is not None:
+        yield first
+        lower, upper, _ = judge(problem, first, tol).bounds
+    while stalls < _MOST_STALLS and not budget.exhausted:
+        # The geometric midpoint, or a doubling while there is no upper bound.
+        low, width = min(lower, 1e8) or min(1.0, upper), upper - lower
+        trial.value = np.sqrt(low * upper) if upper < np.inf else low * 2 ** (stalls + 1)
+        if run(model, backend, tol * 0.03**stalls, budget):
+            yield (candidate := builder.candidate())
             bounds = judge(problem, candidate, tol).bounds
             lower, upper = max(lower, bounds.lower), min(upper, bounds.upper)
-        stalls += stalls < 0 or not upper - lower < width / 2
-        if stalls == _MOST_STALLS or budget.exhausted:
-            return
-        # The geometric midpoint, or a doubling while there is no upper bound.
-        low = min(lower, 1e8) or min(1.0, upper)
-        trial.value = np.sqrt(low * upper) if upper < np.inf else low * 2 ** (stalls + 1)
-        is_solved = run(model, backend, tol * 0.03**stalls, budget)
-        candidate = builder.candidate() if is_solved else None
+        stalls += not 0 < upper - lower < width / 2  # bounds that meet or cross are no progress
