@@ -89,6 +89,12 @@ def quasars(folder: Path | None) -> Data:
     return Data(_floats(table[names]), table["z"].to_numpy() > DISTANT_REDSHIFT, bars, bars)
 
 
+def skyserver(folder: Path | None) -> Data:
+    """The SDSS objects that have all five magnitudes. The label says whether one is a galaxy."""
+    table = pd.read_csv(find(folder, "sdss_skyserver.csv")).dropna(subset=[*QUASAR_BANDS])
+    return Data(_floats(table[[*QUASAR_BANDS]]), table["class"].to_numpy(str) == "GALAXY")
+
+
 def sms(folder: Path | None, *, counts: bool = False) -> Data:
     """Text messages, ham or spam, as sparse TF-IDF rows of unit length, or as counts of words."""
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer

@@ -41,12 +41,14 @@ def test_the_attack_finds_the_worst_corner_of_a_linear_model():
 
 def test_boosting_is_attacked_in_the_boxes_that_ours_is_certified_in(study):
     ((train, test),) = study.splits
-    model = study.model("linear").fit(study.X[train], study.X[train, 0] > 0.5, eps=study.box(train))
+    model = study.model("linear").fit(
+        study.X[train], study.X[train, 0] > 0.5, eps=study.sets(train)
+    )
     low, high = study.ends(train, test)
     said = model.predict(study.X[test])
     corners = [np.where(upper, high, low) for upper in product([False, True], repeat=3)]
     holds = np.all([model.predict(corner) == said for corner in corners], axis=0)
-    assert_array_equal(rmm.certified_radius(model, study.X[test], study.box(test)) > 1, holds)
+    assert_array_equal(rmm.certified_radius(model, study.X[test], study.sets(test)) > 1, holds)
     assert not holds.all()
 
 
@@ -60,7 +62,8 @@ def test_the_script_reports_draws_and_says_what_it_skips(study, tmp_path, monkey
     printed = capsys.readouterr()
     band = printed.out.splitlines()[2]
     linear, additive, rules, boosting = (
-        [float(share) for share in cell.split("/")] for cell in band.split("|")[4:8]
+        [float(share) for share in cell.split("/")]
+        for cell in np.take(band.split("|"), [4, 5, 7, 8])
     )
     assert linear[0] < 75 < additive[1] < additive[0]
     assert 75 < rules[1] <= rules[2] < rules[0]

@@ -33,7 +33,7 @@ def held_out(study: Study, model: Any) -> np.ndarray:
     """Each held-out row's probability of the second class, split after split."""
     chances = []
     for train, test in study.splits:
-        model.fit(study.X[train], study.y[train], eps=study.box(train))
+        model.fit(study.X[train], study.y[train], eps=study.sets(train))
         chances.append(model.predict_proba(study.X[test])[:, 1])
     return np.concatenate(chances)
 

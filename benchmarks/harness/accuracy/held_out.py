@@ -25,10 +25,17 @@ from harness.commands import add_data_option, skip_if_missing
 from harness.measuring import seconds_of
 from harness.report import Row, Table, progress
 
-HEADINGS = {"linear": "Linear", "additive": "Ramps", "rules": "Rules", "boosting": "Boosting"}
+HEADINGS = {
+    "linear": "Linear",
+    "additive": "Ramps",
+    "columns": "Rules, no sums",
+    "rules": "Rules",
+    "boosting": "Boosting",
+}
 COLOURS = {
     "linear": pictures.SKY,
     "additive": pictures.GREEN,
+    "columns": pictures.ORANGE,
     "rules": pictures.BLUE,
     "boosting": pictures.PINK,
 }
@@ -48,11 +55,11 @@ def ours(
     model = study.model(kind).set_params(n_jobs=jobs)
     with warnings.catch_warnings(action="ignore", category=rmm.ConstantClassifierWarning):
         seconds = seconds_of(
-            lambda: model.fit(study.X[train], study.y[train], eps=study.box(train))
+            lambda: model.fit(study.X[train], study.y[train], eps=study.sets(train))
         )
-    X, y, box = study.X[test], study.y[test], study.box(test)
-    attacked = model.score(rmm.attack(model, X, y, box), y) if kind == "rules" else np.nan
-    return Accuracy(model.score(X, y), rmm.robust_accuracy(model, X, y, box), attacked, seconds)
+    X, y, sets = study.X[test], study.y[test], study.sets(test)
+    attacked = model.score(rmm.attack(model, X, y, sets), y) if kind == "rules" else np.nan
+    return Accuracy(model.score(X, y), rmm.robust_accuracy(model, X, y, sets), attacked, seconds)
 
 
 def boosting(study: Study, train: np.ndarray, test: np.ndarray) -> Accuracy:
@@ -116,12 +123,12 @@ def draw(results: dict[str, dict[str, Accuracy]]) -> Figure:
             ax.barh(height, 100 * robust, 0.19, color=COLOURS[kind])
     ax.set_yticks(range(len(results)), list(results))
     ax.set(xlim=(0, 100), ylim=(len(results) - 0.5, -0.5), axisbelow=True)
-    ax.set_xlabel("held-out accuracy, % (pale: with no perturbation)")
+    ax.set_xlabel("certified held-out accuracy, % (pale: with no perturbation)")
     ax.grid(axis="x", color="0.9")
     ax.spines[["top", "right"]].set_visible(False)
-    words = ["linear, certified", "ramps, certified", "rules, certified", "boosting, attacked"]
+    words = [*list(HEADINGS.values())[:-1], "Boosting, attacked"]
     handles = [Line2D([], [], color=colour, linewidth=7) for colour in COLOURS.values()]
-    figure.legend(handles, words, loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(handles, words, loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 

@@ -26,7 +26,10 @@ TOY_ROWS = 150
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Each cell may lie from ``X - below`` to ``X + above``, within ``clip``. NaN is missing."""
+    """Each cell may lie from ``X - below`` to ``X + above``, within ``clip``. NaN is missing.
+
+    Under the norm "l2", ``below`` is the radius of a ball, or holds the axes of each ellipsoid.
+    """
 
     title: str
     uncertainty: str
@@ -40,6 +43,7 @@ class Study:
     mix: np.ndarray | None = None  # makes the features of every model but the linear one
     kinds: Sequence[str] = ("linear", "additive", "rules", "boosting")
     rules: Rules = field(default_factory=Rules)
+    norm: str = "linf"
 
     @property
     def held_out(self) -> np.ndarray:
@@ -50,9 +54,9 @@ class Study:
         train, test = (rows[:: max(1, len(rows) // TOY_ROWS)] for rows in self.splits[0])
         return replace(self, splits=[(train, test)])
 
-    def box(self, rows: np.ndarray) -> Box:
+    def sets(self, rows: np.ndarray) -> Any:
         below, above = (bars[rows] if np.ndim(bars) else bars for bars in (self.below, self.above))
-        return Box(below, above, clip=self.clip)
+        return Box(below, above, clip=self.clip) if self.norm == "linf" else below
 
     def ends(self, train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The held-out rows' boxes, worked out without rmm."""
@@ -65,12 +69,14 @@ class Study:
 
     def model(self, kind: str) -> Any:
         options: dict[str, Any] = {"multi_class": "ovo", "standardize": self.standardize}
+        options["norm"] = self.norm
         if kind != "linear":
+            bases = {"additive": Ramps(N_RAMPS), "columns": Rules(max_columns=1)}
             first = [] if self.mix is None else [Linear(self.mix)]
-            options["features"] = [*first, self.rules if kind == "rules" else Ramps(N_RAMPS)]
+            options["features"] = [*first, bases.get(kind, self.rules)]
         if np.isnan(self.X).any():
             options["missing"] = "range"
-        if kind == "rules" or len(self.y) > TUNED_UP_TO:
+        if kind in ("rules", "columns") or len(self.y) > TUNED_UP_TO:
             return rmm.RMClassifier(**options)
         return rmm.RMClassifierCV(cv=_folds(), **options)
 
@@ -103,6 +109,35 @@ def cod_rna(folder: Path | None) -> Study:
     X, y = np.vstack([train.X, test.X]), np.concatenate([train.y, test.y])
     splits = _first(len(train.y), len(y))
     return Study("cod-rna", "ℓ∞ 0.025", X, y, splits, 0.025, 0.025, standardize=False)
+
+
+def halved(title: str, uncertainty: str, X: np.ndarray, y: np.ndarray, size: Any) -> Study:
+    """Under ℓ2. The even rows train, and the odd rows test."""
+    splits = [(np.arange(0, len(y), 2), np.arange(1, len(y), 2))]
+    return Study(title, uncertainty, X, y, splits, size, size, **_ROUND)
+
+
+def magnitudes(folder: Path | None) -> Study:
+    """Every third quasar. No model is given the colours."""
+    data = public_data.quasars(folder)
+    assert data.below is not None
+    return halved("Quasars, magnitudes", "ellipsoids", data.X[::3], data.y[::3], data.below[::3])
+
+
+def galaxies(folder: Path | None) -> Study:
+    data = public_data.skyserver(folder)
+    return halved("SkyServer galaxies", "ℓ2 0.03", data.X, data.y, 0.03)
+
+
+def odd_digits(folder: Path | None) -> Study:
+    data = public_data.digits()
+    study = halved("Digits, odd against even", "ℓ2 0.3", data.X, data.y % 2, 0.3)
+    return replace(study, standardize=False)
+
+
+def halved_cod_rna(folder: Path | None) -> Study:
+    data = public_data.cod_rna(folder)
+    return replace(halved("cod-rna", "ℓ2 0.025", data.X, data.y, 0.025), standardize=False)
 
 
 def small_tables(folder: Path | None) -> list[Study]:
@@ -145,6 +180,7 @@ def diabetes_with_gaps(folder: Path | None) -> Study:
 
 
 _KEPLER, _DIGITS = partial(kepler, classes=2), partial(mnist, digits=range(10))
+_ROUND: dict[str, Any] = {"norm": "l2", "kinds": ("linear", "columns", "rules")}
 _EXACT = {"uncertainty": "none", "below": 0.0, "above": 0.0, "kinds": ("rules", "boosting")}
 
 # Several studies under one name make one line, of their means.
@@ -168,6 +204,12 @@ STUDIES: dict[str, Callable[[Path | None], Study | list[Study]]] = {
     "mnist-1-5": partial(mnist, digits=(1, 5), radius=0.3),
     "mnist-2-6": partial(mnist, digits=(2, 6), radius=0.3),
     "mnist": changed(partial(_DIGITS, radius=0.3), kinds=("rules", "boosting")),
+    "magnitudes": magnitudes,
+    "magnitudes-boxes": changed(magnitudes, uncertainty="boxes", norm="linf"),
+    "galaxies": galaxies,
+    "digits": odd_digits,
+    "cod-rna-l2": halved_cod_rna,
+    "mnist-3-8": changed(partial(mnist, digits=(3, 8), radius=1), uncertainty="ℓ2 1", **_ROUND),
 }
 
 

@@ -48,10 +48,15 @@ def shortened(data: Data, toy: bool) -> Data:
     return Data(data.X[rows], data.y[rows], None if data.below is None else data.below[rows])
 
 
+def without_sums() -> Rules:
+    """Rules on single columns, which are all that release 0.3 has."""
+    return Rules(max_columns=1) if hasattr(Rules, "max_columns") else Rules()
+
+
 def races_of_rules(folder: Path | None, toy: bool) -> Iterator[Race]:
     images = shortened(public_data.mnist(folder, (2, 6)), toy)
     rna = shortened(public_data.cod_rna(folder), toy)
-    rules, trees = rmm.RMClassifier(features=Rules()), HistGradientBoostingClassifier()
+    rules, trees = rmm.RMClassifier(features=without_sums()), HistGradientBoostingClassifier()
     for name, data, box in (
         ("MNIST 2 against 6", images, Box(0.3, clip=(0, 1))),
         ("cod-rna", rna, Box(0.025)),
@@ -77,6 +82,18 @@ def races_of_rules(folder: Path | None, toy: bool) -> Iterator[Race]:
     )
 
 
+def races_of_directions(folder: Path | None, toy: bool) -> Iterator[Race]:
+    """The default rules. They are new, so no baseline is a match for them."""
+    quasars = shortened(public_data.quasars(folder), toy)
+    X, y, bars = quasars.X, quasars.y, quasars.below
+    for name, norm in (("boxes", "linf"), ("ellipsoids", "l2")):
+        models = [
+            rmm.RMClassifier(features=rules, norm=norm) for rules in (Rules(), without_sums())
+        ]
+        ours, plain = (partial(model.fit, X, y, eps=bars) for model in models)
+        yield Race(f"Fit rules with sums, quasars in {name}", ours, "max_columns=1", plain)
+
+
 def races_of_radii(folder: Path | None, toy: bool) -> Iterator[Race]:
     quasars = shortened(public_data.quasars(folder), toy)
     images = shortened(public_data.mnist(folder, (2, 4, 6), "test"), toy)
@@ -84,7 +101,7 @@ def races_of_radii(folder: Path | None, toy: bool) -> Iterator[Race]:
     cases: list[tuple[str, Any, dict[str, Any], Any]] = [
         ("ramps", quasars, {"features": [Log(), Ramps(16)]}, bars),
         ("ramps in a ball", quasars, {"features": Ramps(16)}, Ball(0.05)),
-        ("rules", quasars, {"features": Rules()}, bars),
+        ("rules", quasars, {"features": without_sums()}, bars),
         ("clipped boxes", images, {"multi_class": "ovr"}, clipped),
         ("pairs of classes", images, {"multi_class": "ovo"}, Box(0.1)),
     ]
@@ -119,13 +136,19 @@ def races_of_descent(folder: Path | None, toy: bool) -> Iterator[Race]:
     yield Race("gradient_flow, 1e13 steps", flow, "those steps of descent", descend)
 
 
-GROUPS = {"rules": races_of_rules, "radii": races_of_radii, "descent": races_of_descent}
+GROUPS = {
+    "rules": races_of_rules,
+    "directions": races_of_directions,
+    "radii": races_of_radii,
+    "descent": races_of_descent,
+}
 
 
 def chosen_races(args: argparse.Namespace) -> Iterator[Race]:
     """One at a time, since a race may use the model that the one before it fitted."""
     for name in args.only:
-        yield from GROUPS[name](args.data, args.toy)
+        if name != "directions" or args.baseline is None:
+            yield from GROUPS[name](args.data, args.toy)
 
 
 def time_ours(race: Race, repeats: int) -> tuple[float, int]:
