@@ -20,6 +20,8 @@ from .surroundings import Surroundings
 from .verdicts import checked, on_rows
 
 _STEPS = 100  # of the random search, on the rows that neither a proof nor an attack has settled
+_BLURS = np.geomspace(0.25, 0.02, 16)  # of the steps of descent, as shares of a row's set
+_DESCENDING = 1000  # rows at once
 _FEW_RIVALS = 10  # with more, a slope for each row is quicker than a call for each rival
 
 
@@ -92,6 +94,21 @@ def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Fl
         for points in chain.basis.attacks(region, leads.weights[rival], leads.intercepts[rival]):
             offer(rows, points)
 
+    def descend(rows: Indices, rival: int) -> None:
+        """Frank and Wolfe's method: each step goes towards the edge, and so stays in the set."""
+        region, points = chain.region(X[rows], stated[rows]), chain.filled(X[rows])
+        for step, blur in enumerate(_BLURS):
+            slopes = chain.basis.soft_slopes(
+                region, chain.apply(points), leads.weights[rival], blur
+            )
+            if slopes is None:
+                return
+            edge = region.lowest(slopes)
+            edge = np.where(np.isinf(edge), points, edge)
+            points = edge + step / (step + 2) * (points - edge)
+            offer(rows, edge)
+            offer(rows, points)
+
     first = least.argmin(axis=1)
     takes_slopes = isinstance(chain.basis, Identity) and stated._norm.has_formula
     if takes_slopes and len(leads.rivals) > _FEW_RIVALS:
@@ -102,6 +119,9 @@ def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Fl
     for rival in np.flatnonzero((least[lowest > 0] <= 0).any(axis=0)).tolist():
         if len(rows := np.flatnonzero((least[:, rival] <= 0) & (lowest > 0) & (first != rival))):
             attack_lead(rows, rival)
+        rows = np.flatnonzero((least[:, rival] <= 0) & (lowest > 0) & stated._norm.has_formula)
+        for start in range(0, len(rows), _DESCENDING):
+            descend(rows[start : start + _DESCENDING], rival)
     # Every row gets the same draws, so its result does not depend on the others.
     random = np.random.default_rng(0)
     for _ in range(_STEPS):

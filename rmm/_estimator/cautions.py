@@ -9,7 +9,7 @@ import numpy as np
 
 from .._data.validation import LARGEST
 from .._maps.chain import dense
-from .._maps.choices import Linear, check_maps
+from .._maps.choices import Linear, Rules, check_maps
 from .._maps.cures import RULES
 from .._model.sets import Ellipsoid
 from .._rows.dask_order import computed
@@ -53,6 +53,8 @@ def hard_margin_cure(model: Any, data: TrainingSet, design: Design) -> str:
 def _ignored_correlations(model: Any, data: TrainingSet) -> Iterator[RMWarning]:
     maps = check_maps(model.features)
     if not maps or isinstance(maps[0], Linear) or not isinstance(data.eps, Ellipsoid):
+        return
+    if isinstance(maps[0], Rules) and maps[0].max_columns != 1:  # its sums use them
         return
     if not data.eps._about(data.X).sets.axes.diagonal:
         yield RMWarning(

@@ -407,7 +407,7 @@ def test_models_on_public_data(public_data, tmp_path):
     for name in ("mnist.npz", "cod-rna.zip", "sdss_quasars.tab.gz"):
         folder = public_data(name).parent
     rows = run_subcommand(speed, "models", tmp_path, "--data", str(folder), "--repeats", "1")
-    assert len(rows) == 12
+    assert len(rows) == 14
     assert all(float(row["seconds"]) > 0 < float(row["yardstick_seconds"]) for row in rows)
 
 

@@ -57,6 +57,11 @@ class Basis(ABC):
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
         """Allowed rows, in the caller's units, where the weighted sum may be least, or below −b."""
 
+    def soft_slopes(self, region: Region, X: Floats, w: Floats, blur: float) -> Floats | None:
+        """The gradient of the weighted sum at the rows X, once its steps are blurred by a share of
+        each row's set: shape (n, p). None if ``attacks`` leaves nothing to gain from it."""
+        return None
+
     @abstractmethod
     def terms(self, X: Floats, w: Floats) -> tuple[Floats, Any]:
         """The t parts of the weighted sum, shape (n, t); and a sparse matrix of shape (t, p) that

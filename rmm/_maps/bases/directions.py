@@ -12,6 +12,8 @@ from ..._support.types import Floats, Indices
 from ..transforms import LinearTransform, LogTransform, Transform
 from .padded import PaddedRegion
 
+_CELLS, _LEAST_ROWS = 2**17, 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Directions:
@@ -24,9 +26,9 @@ class Directions:
         first = () if self.logged is None else (LogTransform(self.logged),)
         return *first, LinearTransform(self.matrix)
 
-    def inputs(self, region: Region) -> Region:
-        """The region in the columns that are summed."""
-        return region if self.logged is None else LogTransform(self.logged).carry(region)
+    def blocks(self, n: int) -> list[Indices]:
+        """Rows to be taken together, so that their sums stay in the cache."""
+        return np.array_split(np.arange(n), 1 + n // (_LEAST_ROWS + _CELLS // len(self.matrix)))
 
     def apply(self, X: Floats) -> Floats:
         """The sums, shape (n, k)."""
@@ -36,7 +38,7 @@ class Directions:
     def bounds(self, region: Region | PaddedRegion) -> tuple[Floats, Floats]:
         """The least and the greatest value of each sum over each row's set, shape (n, k)."""
         exact = region.exact if isinstance(region, PaddedRegion) else region
-        inputs, magnitudes = self.inputs(exact), abs(self.matrix).T
+        inputs, magnitudes = summands(exact, self.logged), abs(self.matrix).T
         with np.errstate(invalid="ignore"):
             low, high = inputs.spans(self.matrix)
             if isinstance(region, PaddedRegion):
@@ -47,3 +49,8 @@ class Directions:
             low, high = np.where(is_exact, sums, low), np.where(is_exact, sums, high)
         # A sum of opposite infinities is NaN, and may be anything.
         return np.fmax(low, -np.inf), np.fmin(high, np.inf)
+
+
+def summands(region: Region, logged: Indices | None) -> Region:
+    """The region in the columns that are summed."""
+    return region if logged is None else LogTransform(logged).carry(region)

@@ -137,11 +137,34 @@ class RuleBasis(Basis):
         return _SMALL * np.min([self._run(first_flips, regions, w, b) for w, b in sums], axis=0)
 
     def attacks(self, region: Region, w: Floats, b: float) -> Iterator[Floats]:
-        rules, (X, _, low, high), used = self._in_use([region.points, region], w)
-        moves, p = lowest_points(X, low, high, rules, b), region.points.shape[1]
+        """Only the columns go to their targets, since the sums cannot all move as they please."""
+        rules, (X, _, low, high), columns = self._in_use([region.points, region], w)
         target = region.points.copy()
-        target[:, used[used < p]] = moves[:, rules.used[used < p]]
+        target[:, columns] = lowest_points(X, low, high, rules, b)[:, rules.used[: len(columns)]]
         yield region.lowest(region.points - target, target)
+
+    def soft_slopes(self, region: Region, X: Floats, w: Floats, blur: float) -> Floats | None:
+        """Each condition becomes a logistic curve, and each rule the product of its curves."""
+        from scipy.sparse import eye_array
+        from scipy.special import expit, log_expit
+
+        if (matrix := self.take(w != 0).directions) is None and region.is_box:
+            return None
+        rules, (at, _, low, high), columns = self._in_use([X, region], w)
+        read, slopes = rules.used[rules.places], np.zeros(X.shape)
+        with np.errstate(all="ignore"):  # an interval may have no length, or no end
+            paces = rules.sides / (blur * (high - low))[:, read]
+            depths = np.nan_to_num((at[:, read] - rules.cuts) * paces)
+            values = np.exp(np.add.reduceat(log_expit(depths), rules.starts[:-1], axis=1))
+            pulls = np.repeat(values * rules.weights, np.diff(rules.starts), axis=1)
+            pulls = np.nan_to_num(pulls * expit(-depths) * paces, posinf=0, neginf=0)
+        pulls = pulls @ eye_array(len(rules.used), format="csr")[rules.places]
+        if matrix is not None:
+            slopes = pulls[:, len(columns) :] @ matrix
+        if matrix is not None and self.logged is not None:
+            slopes[:, self.logged] /= np.where(X > 0, X, np.inf)[:, self.logged]
+        slopes[:, columns] += pulls[:, : len(columns)]
+        return slopes
 
     def terms(self, X: Floats, w: Floats) -> tuple[Floats, Any]:
         from scipy.sparse import csr_array, eye_array, vstack
@@ -161,6 +184,11 @@ class RuleBasis(Basis):
         return np.r_[0, np.cumsum(self.counts)]
 
     def _run(self, kernel: Any, places: Sequence[Place], w: Floats, *rest: float) -> np.ndarray:
+        n = len(places[0] if isinstance(places[0], np.ndarray) else places[0].points)
+        matrix = self.take(w != 0).directions
+        if matrix is not None and len(blocks := Directions(matrix).blocks(n)) > 1:
+            parts = ([_take(place, rows) for place in places] for rows in blocks)
+            return np.concatenate([self._run(kernel, part, w, *rest) for part in parts])
         rules, ends, _ = self._in_use(places, w)
         work = len(places) * operations(len(ends[0]), rules)
         return interpreted_if_brief(kernel, work)(*ends, rules, *rest)
@@ -171,27 +199,25 @@ class RuleBasis(Basis):
         """The rules that have a weight; each place's low and high ends; and the columns in use."""
         rules = self.take(w != 0)
         used, spots = np.unique(rules.columns, return_inverse=True)
-        ends = [end for place in places for end in rules._ends(place, used)]
-        read = used if rules.directions is None else np.arange(len(used))
+        columns = used if rules.directions is None else used[: -len(rules.directions)]
+        ends = [plain(end) for place in places for end in rules._ends(place, columns)]
+        read = (used if rules.directions is None else np.arange(len(used))).astype(np.intp)
         conditions = spots, rules.sides.astype(np.intp), rules.cuts.astype(np.float64)
-        return (
-            WeightedRules(read.astype(np.intp), rules._starts, *conditions, w[w != 0]),
-            ends,
-            used,
-        )
+        return WeightedRules(read, rules._starts, *conditions, w[w != 0]), ends, columns
 
-    def _ends(self, place: Place, used: Indices) -> list[Floats]:
-        """If there are sums, they follow the columns in use. Otherwise no column is copied."""
+    def _ends(self, place: Place, columns: Indices) -> Sequence[Floats]:
+        """Those of these columns and then of the sums. With no sums, no column need be copied."""
         if self.directions is None:
-            return [
-                plain(end)
-                for end in ((place, place) if isinstance(place, np.ndarray) else place.bounds)
-            ]
-        sums, columns = Directions(self.directions, self.logged), used[: -len(self.directions)]
+            return (place, place) if isinstance(place, np.ndarray) else place.bounds
+        sums = Directions(self.directions, self.logged)
         if isinstance(place, np.ndarray):
             return 2 * [plain(np.hstack([place[:, columns], sums.apply(place)]))]
         ends = zip(place.bounds, sums.bounds(place), strict=True)
-        return [plain(np.hstack([of_columns[:, columns], of_sums])) for of_columns, of_sums in ends]
+        return [np.hstack([of_columns[:, columns], of_sums]) for of_columns, of_sums in ends]
+
+
+def _take(place: Place, rows: Indices) -> Place:
+    return place[rows] if isinstance(place, np.ndarray) else place.take(rows)
 
 
 def plain(X: Floats) -> Floats:

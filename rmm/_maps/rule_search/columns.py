@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._model.sets import Region
 from ..._support.types import Floats, Indices
-from ..bases.directions import Directions
+from ..bases.directions import Directions, summands
 from ..bases.rules import RuleBasis, plain
 from .ensemble import SearchSettings
 from .kernels import Bins, binned
 from .proposals import Proposal, propose
 from .thresholds import choose_cuts, cut_near
 
-_CUT_ROWS = 2000  # from which the cuts of a sum are chosen
+_MOST_REPEATS = 12  # of each sum in the pool
+_CUTS, _CUT_ROWS = 120, 1500  # of a sum, and the rows from which they are chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,54 +40,45 @@ class Columns:
         return Columns(Bins(by_row, by_column, y, n_cuts, signs, pool, fit_intercept), list(cuts))
 
     def with_sums(
-        self, region: Region, costs: Floats, settings: SearchSettings, seed: int
+        self, region: Region, settings: SearchSettings, costs: Floats, seed: int
     ) -> Columns:
-        """They are fitted to the rows of positive cost alone, so the others can judge them."""
-        own, y, logged, p = self.bins, self.bins.y, settings.logged, len(self.cuts)
+        """The sums are fitted to the rows of positive cost alone, so the others can judge them."""
+        own, y, p = self.bins, self.bins.y.astype(np.intp), len(self.cuts)
         if len(np.unique(y[costs > 0])) < 2:
             return self
-        inputs, random = (
-            Directions(np.zeros((0, p)), logged).inputs(region),
-            np.random.default_rng(seed),
-        )
-        proposals = propose(inputs, y.astype(np.float64), costs, settings, random)
+        inputs = summands(region, settings.logged)
+        proposals = propose(inputs, y, costs, settings, np.random.default_rng(seed))
         line = LineRules.of(proposals[0], region, y, settings)
-        proposals = [proposal for proposal in proposals if np.count_nonzero(proposal.weights) > 1]
-        if not proposals:
+        if not (proposals := [new for new in proposals if np.count_nonzero(new.weights) > 1]):
             return replace(self, line=line)
-        matrix = np.array([proposal.weights for proposal in proposals])
-        directions, some = Directions(matrix, logged), np.flatnonzero(costs)
-        some, (low, high) = some[:: 1 + len(some) // _CUT_ROWS], directions.bounds(region)
-        ends = np.vstack([low[some], high[some]])
-        cuts = choose_cuts(
-            directions.apply(region.points[some]),
-            (low[some], high[some]),
-            y[some],
-            slice(None),
-            200,
-        )
+        directions = Directions(np.array([new.weights for new in proposals]), settings.logged)
+        some = np.flatnonzero(costs)[:: 1 + np.count_nonzero(costs) // _CUT_ROWS]
+        points, ends = directions.apply(region.points[some]), directions.bounds(region.take(some))
+        # On rows that a line separates, no quantile need fall in the gap. So its own cut is added.
         boundaries = [
-            cut_near(each.boundary, each.slack, column)
-            for each, column in zip(proposals, ends.T, strict=True)
+            cut_near(new.boundary, new.slack, column)
+            for new, column in zip(proposals, np.vstack(ends).T, strict=True)
         ]
-        cuts = np.sort(np.column_stack([cuts, boundaries]))
-        sums = Columns.of(
-            binned(plain(low), plain(high), cuts),
-            y,
-            cuts,
-            np.sign(matrix @ own.signs),
-            own.fit_intercept,
-        ).bins
+        cuts = np.sort(np.c_[choose_cuts(points, ends, y[some], slice(None), _CUTS), boundaries])
+
+        def bins_of(rows: Indices) -> np.ndarray:
+            low, high = directions.bounds(region.take(rows))
+            return binned(plain(low), plain(high), cuts)
+
+        with ThreadPoolExecutor(2) as threads:
+            bins = np.concatenate(list(threads.map(bins_of, directions.blocks(len(y)))))
+        signs = np.sign(directions.matrix @ own.signs)
+        sums = Columns.of(bins, y, cuts, signs, own.fit_intercept).bins
         # Among many columns, the sums are drawn more often, or they would seldom be tried.
-        pool = np.r_[own.pool, np.tile(p + sums.pool, max(1, p // (4 * len(matrix))))]
-        bins = own._replace(
+        repeats = np.clip(p // len(proposals), 1, _MOST_REPEATS)
+        joined = own._replace(
             by_row=np.concatenate([own.by_row, sums.by_row], axis=1),
             by_column=np.concatenate([own.by_column, sums.by_column]),
             n_cuts=np.r_[own.n_cuts, sums.n_cuts],
-            signs=np.r_[own.signs, sums.signs],
-            pool=pool,
+            signs=np.r_[own.signs, signs],
+            pool=np.r_[own.pool, np.tile(p + sums.pool, repeats)],
         )
-        return Columns(bins, [*self.cuts, *cuts], matrix, logged, line)
+        return Columns(joined, [*self.cuts, *cuts], directions.matrix, settings.logged, line)
 
     def as_basis(self, rules: np.ndarray) -> RuleBasis:
         """Of two conditions on one side of a column, only the stricter is kept."""
@@ -105,7 +98,7 @@ class LineRules:
 
     basis: RuleBasis
     votes: Indices
-    errs: np.ndarray  # (n,): whether a row's set reaches the wrong side of the boundary
+    errors: np.ndarray  # (n,): whether a row's set reaches the wrong side of the boundary
 
     @staticmethod
     def of(
@@ -120,8 +113,8 @@ class LineRules:
             cut_near(line.boundary + score * line.margin, line.slack, np.r_[low, high])
             for score in (0, 1, -1)
         ]
-        errs = np.where(y * side > 0, low <= cuts[0], high > cuts[0])
-        if errs[y > 0].all() or errs[y < 0].all():
+        errors = np.where(y * side > 0, low <= cuts[0], high > cuts[0])
+        if errors[y > 0].all() or errors[y < 0].all():
             return None
         is_logged = settings.logged is not None and used[0] in settings.logged
         column = used[0] if len(used) == 1 and not is_logged else len(line.weights)
@@ -135,4 +128,4 @@ class LineRules:
         steps = steps[: settings.max_rules]
         rules = [[(column, vote * side, cut)] for vote, cut in steps]
         votes = np.array([vote for vote, _ in steps])
-        return LineRules(RuleBasis.of(rules, sums.matrix, sums.logged), votes, errs)
+        return LineRules(RuleBasis.of(rules, sums.matrix, sums.logged), votes, errors)

@@ -15,7 +15,7 @@ from .kernels import KNEE, WIDTH, Bins, Objective, grow, refit, sweep
 EPOCHS = 3  # of coordinate descent in a round. The weights only guide the search.
 CHARGE = 3.0  # in the penalty, for each unit of a rule's weight: the slope of so many rows' hinge
 COLUMN_SHARE, MOST_COLUMNS = 0.7, 100  # tried for each condition
-SUMS_TRIED = 7  # besides
+SUMS_TRIED = 12  # besides
 _MANY_ROWS = 15_000
 _WHOLE = 2.0**23  # float32 adds whole numbers exactly, in any order, up to twice this
 
@@ -81,7 +81,7 @@ class Ensemble:
         return np.where(depth < WIDTH, depth**2 / (2 * WIDTH), depth - WIDTH / 2)
 
     @property
-    def errs(self) -> np.ndarray:
+    def errors(self) -> np.ndarray:
         """Whether each row's worst-case score is on the wrong side."""
         return self._bins.y * self._scores <= 0
 

@@ -33,7 +33,7 @@ class StandardRows:
 
     centres: Floats  # (n, p)
     extents: Floats  # (n, p): half of each cell's interval
-    y: Floats  # (n,): ±1
+    y: Indices  # (n,): ±1
     costs: Floats  # (n,)
     signs: Floats  # (p,), as in ``monotonic_cst``
     means: Floats  # (p,)
@@ -43,7 +43,7 @@ class StandardRows:
 
     @staticmethod
     def of(
-        region: Region, y: Floats, costs: Floats, signs: Floats, left_out: Indices
+        region: Region, y: Indices, costs: Floats, signs: Floats, left_out: Indices
     ) -> StandardRows:
         """An interval with no end is cut off, well past the values of its column."""
         points = np.where(np.isfinite(region.points), region.points, np.nan)

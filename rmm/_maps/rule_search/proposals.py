@@ -14,13 +14,14 @@ from .ensemble import SearchSettings
 from .lines import Line, StandardRows
 from .thresholds import shortest
 
-_CELLS, _MOST_ROWS, _LEAST_ROWS = 4_000_000, 10_000, 2000  # of the sample that lines are fitted to
+_CELLS, _MOST_ROWS, _LEAST_ROWS = 8_000_000, 10_000, 2000  # of the sample that lines are fitted to
 _STEPS, _LOCAL_STEPS = 100, 30  # for the line of that whole sample, and for each of the others
-_LOCAL_ROWS = 600  # for each of the others
+_LOCAL_ROWS = 2000  # for each of the others
 _MOST_CLUSTERS, _LEAST_IN_A_CLUSTER = 6, 40  # of each class
 _ROUNDING = 0.05  # of a sum's standard deviation: what shortening its weights may change
 _CORRELATED, _MOST_DIFFERENCES = 0.5, 30
-_WIDE = 100  # columns
+_NARROW, _WIDE = 20, 100  # columns
+_MOST_RANDOM, _ROWS_FOR_EACH = 60, 60  # directions drawn at random
 
 
 class Proposal(NamedTuple):
@@ -34,7 +35,7 @@ class Proposal(NamedTuple):
 
 def propose(
     region: Region,
-    y: Floats,
+    y: Indices,
     costs: Floats,
     settings: SearchSettings,
     random: np.random.Generator,
@@ -69,24 +70,36 @@ def _other_lines(
     yield between(np.ones(len(rows.y), dtype=bool), reach=0.5)
     if rows.order == 1 and rows.extents.any() and len(rows.scales) > _WIDE:
         return  # a box takes its toll on every column of a sum, so rules do better without
-    yield from _differences(rows)
-    clusters = [_clusters(rows.centres, rows.y == sign, random) for sign in (1, -1)]
+    X, p = rows.centres, len(rows.scales)
+    if p <= _WIDE:
+        covariance = X.T * rows.costs @ X / rows.costs.sum()
+        yield from _differences(covariance, rows.scales)
+    if p <= _NARROW:
+        # Colours vary far less than magnitudes do, and matter more. So the rows are whitened, as
+        # far as their errors allow.
+        noise = np.diag(np.median(rows.extents, axis=0) ** 2 + 1e-3)
+        whitening = np.linalg.inv(np.linalg.cholesky(covariance + noise))
+        X = X @ whitening.T
+        # With so few columns, random directions come near any that the lines miss.
+        count = min(_MOST_RANDOM, len(X) // _ROWS_FOR_EACH) if max_columns >= p else 0
+        for w in random.normal(size=(count, p)) @ whitening * np.isfinite(rows.scales):
+            yield Line(w, np.zeros(p))
+    clusters = [_clusters(X, rows.y == sign, random) for sign in (1, -1)]
     for first, second in product(*clusters):
         yield between(first | second)
 
 
-def _differences(rows: StandardRows) -> Iterator[Line]:
-    """Of the most correlated columns, as colours are of magnitudes."""
-    X, p = rows.centres, len(rows.scales)
-    if p > _WIDE:
-        return
-    correlations = np.triu(X.T * rows.costs @ X / rows.costs.sum(), 1).round(6)
+def _differences(covariance: Floats, scales: Floats) -> Iterator[Line]:
+    """Of the most correlated columns. Those of like scale are taken to be in one unit."""
+    correlations, p = np.triu(covariance, 1).round(6), len(scales)
     strongest = np.argsort(-abs(correlations), axis=None, kind="stable")
     for place in strongest[: min(2 * p, _MOST_DIFFERENCES)]:
         if _CORRELATED < abs(correlation := correlations.flat[place]) < 1:
-            w = np.zeros(p)
-            w[list(divmod(place, p))] = 1, -np.sign(correlation)
-            yield Line(w, np.zeros(p))
+            pair, w = list(divmod(place, p)), np.zeros(p)
+            ratio = scales[pair[1]] / scales[pair[0]]
+            for factor in (1, ratio) if 0.5 < ratio < 2 else (1,):
+                w[pair] = 1, -np.sign(correlation) * factor
+                yield Line(w.copy(), np.zeros(p))
 
 
 def _clusters(X: Floats, is_member: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
@@ -104,7 +117,7 @@ def _clusters(X: Floats, is_member: np.ndarray, random: np.random.Generator) -> 
 
 
 def _drawn(
-    y: Floats, costs: Floats, size: int, random: np.random.Generator
+    y: Indices, costs: Floats, size: int, random: np.random.Generator
 ) -> tuple[Indices, Floats]:
     """Up to ``size`` rows of positive cost, half from each class, with costs that stand for all."""
     rows, scaled = [], []

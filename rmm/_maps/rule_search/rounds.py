@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ from .ensemble import Ensemble, SearchSettings
 IN_A_ROUND = 25  # new rules for each vote, once the first few rounds have worked up to that
 LEAST_TRIED = 800  # rules; under a small max_rules, the later ones replace the earlier
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000  # one fold is held out at a time, until so many rows have been
-_LEAD = 0.5  # standard errors, by which rules must beat a line
+_LEAD = 0.5  # standard errors, by which a model must beat a simpler one on a small table
 _PATIENCE = 3  # rounds that are clearly worse than the best
 
 
@@ -75,51 +75,85 @@ def find_rules(
 ) -> tuple[RuleBasis, Indices, Floats]:
     """The rules, their votes, and rough weights for them. ``goes_on`` is asked after each round.
 
-    The rules are those of the last round whose held-out loss is within a standard error of the
-    least. Where one fold holds out enough rows, they are that fold's own. A line takes their place
-    unless they certify clearly more of the held-out rows.
+    Sums can overfit a small table. So there, a simpler model is returned unless it is clearly
+    wrong about more held-out rows: rules without sums, or a line.
     """
     random = np.random.default_rng(seed)
     rows = rows.merged(random)
     held, unit = rows.held_out(), rows.costs / rows.copies
-    all_costs = [*(rows.costs - unit * held)]
-    if len(held) > 1:
-        all_costs.append(rows.costs)
+    is_small = len(held) > 1
+    costs = [*(rows.costs - unit * held), *[rows.costs] * is_small]
+    seeds = [int(random.integers(2**63)) for _ in costs]
     plain = Columns.of(rows.bins, rows.y, cuts, settings.signs, settings.fit_intercept)
-    region, offers, runs = region.take(rows.ids) if settings.max_columns > 1 else region, [], []
-    for costs in all_costs:
-        seed = int(random.integers(2**63))
-        offers.append(
-            plain.with_sums(region, costs, settings, seed) if settings.max_columns > 1 else plain
-        )
-        runs.append(Ensemble(offers[-1].bins, costs, settings, seed))
-    least, worse = None, 0
-    for _ in _rounds(runs, settings):
-        losses = unit * np.array([run.losses for run in runs[: len(held)]])
-        if least is None or (held * (losses - least)).sum() < 0:
-            least = losses
-        excess = losses - least
-        worse = worse + 1 if (held * excess).sum() > np.sqrt((held * excess**2).sum()) else 0
-        if not worse:
-            rules, votes, weights = runs[-1].rules, runs[-1].votes, runs[-1].weights.copy()
-            errs = [run.errs for run in runs]
-        if worse == _PATIENCE or not goes_on():
-            break
-    if line := offers[-1].line:
-        by_lines = [
-            offer.line.errs if offer.line else own for offer, own in zip(offers, errs, strict=True)
-        ]
-        excess = unit * (1.0 * np.array(by_lines) - errs)[: len(held)]
-        if (held * excess).sum() <= _LEAD * np.sqrt((held * excess**2).sum()):
-            return line.basis, line.votes, np.zeros(0)
-    return offers[-1].as_basis(rules), votes, weights
+    offers = [[plain] * len(costs)]
+    if settings.max_columns > 1:
+        region = region.take(rows.ids)
+        sums = [plain.with_sums(region, settings, *run) for run in zip(costs, seeds, strict=True)]
+        offers = [sums, *offers] if is_small and region.is_box else [sums]
+    searches = [_Search(columns, costs, seeds, settings, held, unit) for columns in offers]
+    _run_rounds(searches, settings, goes_on)
+    best, lead = searches[0], _LEAD * is_small
+    if len(searches) > 1 and not best.is_worse(searches[1].errors, best.errors, lead):
+        best = searches[1]
+    if (lines := [columns.line for columns in offers[0]])[-1]:
+        errors = [line.errors if line else np.ones(len(unit)) for line in lines[: len(held)]]
+        if not best.is_worse(1.0 * np.array(errors), best.errors, lead):
+            return lines[-1].basis, lines[-1].votes, np.zeros(0)
+    return best.columns.as_basis(best.rules), best.votes, best.weights
 
 
-def _rounds(runs: list[Ensemble], settings: SearchSettings) -> Iterator[None]:
-    """Pause before the first round and after each. No result depends on the threads' timing."""
-    yield
+class _Search:
+    """A run for each held-out fold. If there are several, one more run has all the rows.
+
+    It keeps the last run's rules, as of the last round whose held-out loss was within a standard
+    error of the least.
+    """
+
+    def __init__(
+        self,
+        columns: list[Columns],
+        costs: list[Floats],
+        seeds: list[int],
+        settings: SearchSettings,
+        held: Floats,
+        unit: Floats,
+    ) -> None:
+        starts = zip(columns, costs, seeds, strict=True)
+        self.runs = [Ensemble(offer.bins, cost, settings, seed) for offer, cost, seed in starts]
+        self.columns, self._held, self._unit = columns[-1], held, unit
+        self._least, self.worse_rounds = np.full(held.shape, np.nan), 0
+        self.judge_round()
+
+    def judge_round(self) -> None:
+        folds, last = self.runs[: len(self._held)], self.runs[-1]
+        losses = np.array([run.losses for run in folds])
+        if not (self._held * self._unit * (losses - self._least)).sum() >= 0:
+            self._least = losses
+        self.worse_rounds = self.worse_rounds + 1 if self.is_worse(losses, self._least, 1) else 0
+        if not self.worse_rounds:
+            self.rules, self.votes, self.weights = last.rules, last.votes, last.weights.copy()
+            self.errors = 1.0 * np.array([run.errors for run in folds])
+
+    def is_worse(self, losses: Floats, others: Floats, standard_errors: float) -> bool:
+        """On the held-out rows. Both have shape (folds, n)."""
+        excess = self._unit * losses - self._unit * others
+        error = np.sqrt((self._held * excess**2).sum())
+        return (self._held * excess).sum() > standard_errors * error
+
+
+def _run_rounds(
+    searches: list[_Search], settings: SearchSettings, goes_on: Callable[[], bool]
+) -> None:
+    """No result depends on the threads' timing."""
+    if not goes_on():
+        return
     with ThreadPoolExecutor(2) as pool:
         for count in round_sizes(settings):
+            runs = [run for search in searches for run in search.runs]
             new = list(pool.map(operator.call, [job for run in runs for job in run.growers(count)]))
             list(pool.map(Ensemble.add, runs, [new[k : k + 2] for k in range(0, len(new), 2)]))
-            yield
+            for search in searches:
+                search.judge_round()
+            searches = [search for search in searches if search.worse_rounds < _PATIENCE]
+            if not (searches and goes_on()):
+                return

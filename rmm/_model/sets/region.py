@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -141,7 +142,7 @@ class CentredSets(Region):
         return np.einsum("ij,ij->i", self.points, w) - reach
 
     def spans(self, matrix: Floats) -> tuple[Floats, Floats]:
-        sums, reaches = self.points @ matrix.T, np.array([self.sets.reach(w) for w in matrix]).T
+        sums, reaches = self.points @ matrix.T, self.sets.reaches(matrix)
         return sums - reaches, sums + reaches
 
     def take(self, rows: Indices) -> CentredSets:
@@ -164,9 +165,13 @@ def least_in_box(low: Floats, high: Floats, w: Floats) -> Floats:
 
 
 def spans_in_box(low: Floats, high: Floats, matrix: Floats) -> tuple[Floats, Floats]:
-    """Sparse products leave out the zero weights, whose columns' ends may be infinite."""
+    """The least and the greatest of k weighted sums, (k, p), over each box: shape (n, k)."""
     from scipy.sparse import csr_array
 
-    rising, falling = csr_array(np.maximum(matrix, 0)), csr_array(np.minimum(matrix, 0))
-    low, high = np.ascontiguousarray(low.T), np.ascontiguousarray(high.T)
-    return (rising @ low + falling @ high).T, (rising @ high + falling @ low).T
+    used = matrix.any(axis=0)
+    ends = np.hstack([low[:, used], high[:, used]])
+    rising, falling = np.maximum(matrix.T[used], 0), np.minimum(matrix.T[used], 0)
+    products: Any = np.vstack([rising, falling]), np.vstack([falling, rising])
+    if not np.isfinite(ends).all():  # a sparse product never multiplies infinity by zero
+        products = [csr_array(product) for product in products]
+    return ends @ products[0], ends @ products[1]

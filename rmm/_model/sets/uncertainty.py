@@ -82,6 +82,13 @@ class Uncertainty:
         """h_i(w), the most that row i's move can change x_i·w: shape (n,)."""
         return self.radii * self.axes.reach(self.norm, w)
 
+    def reaches(self, matrix: Floats) -> Floats:
+        """The reach of each row of a matrix, (k, p): shape (n, k)."""
+        if isinstance(self.axes, CellBars) and self.norm.order in (2, np.inf):
+            q = 2 if self.norm.order == 2 else 1
+            return self.radii[:, None] * (self.axes.bars**q @ abs(matrix.T) ** q) ** (1 / q)
+        return self.radii[:, None] * np.array([self.axes.reach(self.norm, w) for w in matrix]).T
+
     @property
     def magnitudes(self) -> Uncertainty:
         """Sets in whose sums nothing cancels, and which therefore bound rounding errors."""
