@@ -270,7 +270,9 @@ def test_progress_is_shown_and_jobs_change_nothing(capsys):
     X, y = wavy(200, classes=3)
     fit(X, y == 0, progress=True)
     assert "Finding rules" in capsys.readouterr().err
-    pd.testing.assert_frame_equal(rmm.terms(fit(X, y)), rmm.terms(fit(X, y, n_jobs=2)))
+    # A new process would choose another algorithm, which may round a weight to zero.
+    alone, shared = (fit(X, y, method="interior_point", n_jobs=jobs) for jobs in (None, 2))
+    pd.testing.assert_frame_equal(rmm.terms(alone), rmm.terms(shared))
 
 
 def test_what_rules_cannot_take_is_refused_by_name():

@@ -89,7 +89,8 @@ class Columns:
                 if side == 0 or (column, -1) not in strictest:
                     strictest[column, 1 - 2 * side] = self.cuts[column][cut]
             conditions.append([(*key, cut) for key, cut in strictest.items()])
-        return RuleBasis.of(conditions, self.directions, self.logged)
+        basis = RuleBasis.of(conditions, self.directions, self.logged)
+        return basis.take(np.ones(len(rules), dtype=bool))  # which drops the unused sums
 
 
 @dataclass(frozen=True, eq=False)

@@ -118,7 +118,11 @@ class RuleTrainer(Trainer):
         # more. Against the rest, it also has a weight in every score.
         numbers = 2 * (3 * pending.max_depth + 4) + (0 if pairwise else n_problems)
         job = f"Holding up to {count:,} rules for {n_problems:,} scores"
-        require_memory(8.0 * numbers * count, job, Message(_FEWER_RULES, ", or merge classes."))
+        # A problem keeps a few dozen sums at most, unless they are of a few columns.
+        in_sums = 2 * min(count, 40 * n_problems) * len(self.cuts) * (pending.max_columns > 1)
+        require_memory(
+            8.0 * (numbers * count + in_sums), job, Message(_FEWER_RULES, ", or merge classes.")
+        )
 
     def pose(self, task: TwoClasses, learned: VotingRules) -> PosedProblem:
         """With the sign of each weight known, so is each row's worst case: the sets drop out."""
