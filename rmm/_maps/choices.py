@@ -19,6 +19,7 @@ from .._support.public import public
 from .._support.types import Floats
 from .bases import RampBasis
 from .chain import Chain, Map, Sample, dense
+from .rule_search.lines import can_be_summed
 from .rule_search.trainer import PendingRules
 from .transforms import LinearTransform, LogTransform, Names
 
@@ -159,9 +160,8 @@ class Rules(Map, BaseEstimator):
         p, most = chain.n_columns, self.max_columns
         if most == "auto":
             most = 2 if self.max_rules <= _READABLE else p
-        # A sum cannot take the logarithm of zero. A short one is to be read, and a category reads
-        # best as a condition of its own.
-        left_out = np.isinf(sample.region.points).any(axis=0) | (chain.zero_one & (most < p))
+        # A short sum is to be read, and a category reads best as a condition of its own.
+        left_out = ~can_be_summed(sample.region.points) | (chain.zero_one & (most < p))
         last = chain.transforms[chain.n_mixed :]
         logs = [step.columns for step in last if isinstance(step, LogTransform)]
         pending = PendingRules.of([], logged=np.unique(np.concatenate(logs)) if logs else None)

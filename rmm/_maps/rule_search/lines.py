@@ -18,6 +18,14 @@ from .kernels import KNEE, WIDTH
 _CORNER = 0.01  # |w| is rounded off below this size
 _ORDERS = np.geomspace(1, 8, 7)  # the last stands in for the largest entry, which is ℓ1's dual
 _PROBED_ROWS = 50
+_VAST, _RESOLVED = 1e50, 1e-9
+
+
+def can_be_summed(X: Floats) -> np.ndarray:
+    """Which columns neither overflow a sum, as the logarithm of 0 does, nor swamp its digits."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    sizes = np.maximum(-low, high)
+    return (sizes > 1 / _VAST) & (sizes < _VAST) & (high > low + _RESOLVED * sizes.clip(0, _VAST))
 
 
 class Line(NamedTuple):
@@ -46,13 +54,13 @@ class StandardRows:
         region: Region, y: Indices, costs: Floats, signs: Floats, left_out: Indices
     ) -> StandardRows:
         """An interval with no end is cut off, well past the values of its column."""
-        points = np.where(np.isfinite(region.points), region.points, np.nan)
-        least, most = (np.nan_to_num(end.reduce(points)) for end in (np.fmin, np.fmax))
+        least, most = region.points.min(axis=0), region.points.max(axis=0)
+        least[left_out] = most[left_out] = 0
         low, high = (end.clip(2 * least - most, 2 * most - least) for end in region.bounds)
         centres, extents, shares = (low + high) / 2, (high - low) / 2, costs / costs.sum()
         centres -= (means := shares @ centres)
         scales = np.sqrt(shares @ (centres**2 + extents**2))
-        scales[(least == most) | (scales == 0)] = scales[left_out] = np.inf
+        scales[(least == most) | (scales == 0)] = np.inf
         shape = _shape(region.take(np.arange(0, len(y), 1 + len(y) // _PROBED_ROWS)))
         standard = centres / scales, extents / scales
         return StandardRows(*standard, y, costs, signs, means, scales, *shape)

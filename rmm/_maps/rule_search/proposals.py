@@ -84,7 +84,8 @@ def _other_lines(
         count = min(_MOST_RANDOM, len(X) // _ROWS_FOR_EACH) if max_columns >= p else 0
         for w in random.normal(size=(count, p)) @ whitening * np.isfinite(rows.scales):
             yield Line(w, np.zeros(p))
-    clusters = [_clusters(X, rows.y == sign, random) for sign in (1, -1)]
+    most = _MOST_CLUSTERS if max_columns > 2 else 2  # pairs of columns soon repeat
+    clusters = [_clusters(X, rows.y == sign, most, random) for sign in (1, -1)]
     for first, second in product(*clusters):
         yield between(first | second)
 
@@ -102,10 +103,12 @@ def _differences(covariance: Floats, scales: Floats) -> Iterator[Line]:
                 yield Line(w.copy(), np.zeros(p))
 
 
-def _clusters(X: Floats, is_member: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+def _clusters(
+    X: Floats, is_member: np.ndarray, most: int, random: np.random.Generator
+) -> list[np.ndarray]:
     """A mask for each cluster of the members, by Lloyd's algorithm."""
     members = X[is_member]
-    count = np.clip(len(members) // _LEAST_IN_A_CLUSTER, 1, _MOST_CLUSTERS)
+    count = np.clip(len(members) // _LEAST_IN_A_CLUSTER, 1, most)
     centres = members[random.choice(len(members), count, replace=False)]
     for _ in range(10):
         nearest = (members @ centres.T - np.vecdot(centres, centres) / 2).round(9).argmax(axis=1)

@@ -19,6 +19,7 @@ IN_A_ROUND = 25  # new rules for each vote, once the first few rounds have worke
 LEAST_TRIED = 800  # rules; under a small max_rules, the later ones replace the earlier
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000  # one fold is held out at a time, until so many rows have been
 _LEAD = 0.5  # standard errors, by which a model must beat a simpler one on a small table
+_RIVAL_ROUNDS = 6  # after which only the better of two searches goes on
 _PATIENCE = 3  # rounds that are clearly worse than the best
 
 
@@ -73,7 +74,7 @@ def find_rules(
     seed: int,
     goes_on: Callable[[], bool],
 ) -> tuple[RuleBasis, Indices, Floats]:
-    """The rules, their votes, and rough weights for them. ``goes_on`` is asked after each round.
+    """The rules, their votes, and rough weights for them. ``goes_on`` is asked before each round.
 
     Sums can overfit a small table. So there, a simpler model is returned unless it is clearly
     wrong about more held-out rows: rules without sums, or a line.
@@ -91,13 +92,10 @@ def find_rules(
         sums = [plain.with_sums(region, settings, *run) for run in zip(costs, seeds, strict=True)]
         offers = [sums, *offers] if is_small and region.is_box else [sums]
     searches = [_Search(columns, costs, seeds, settings, held, unit) for columns in offers]
-    _run_rounds(searches, settings, goes_on)
-    best, lead = searches[0], _LEAD * is_small
-    if len(searches) > 1 and not best.is_worse(searches[1].errors, best.errors, lead):
-        best = searches[1]
+    best = _run_rounds(searches, settings, goes_on)
     if (lines := [columns.line for columns in offers[0]])[-1]:
         errors = [line.errors if line else np.ones(len(unit)) for line in lines[: len(held)]]
-        if not best.is_worse(1.0 * np.array(errors), best.errors, lead):
+        if not best.is_worse(1.0 * np.array(errors), best.errors, _LEAD * is_small):
             return lines[-1].basis, lines[-1].votes, np.zeros(0)
     return best.columns.as_basis(best.rules), best.votes, best.weights
 
@@ -143,17 +141,23 @@ class _Search:
 
 def _run_rounds(
     searches: list[_Search], settings: SearchSettings, goes_on: Callable[[], bool]
-) -> None:
-    """No result depends on the threads' timing."""
-    if not goes_on():
-        return
+) -> _Search:
+    """The better of one or two searches, once it has ended. No result depends on the threads."""
     with ThreadPoolExecutor(2) as pool:
-        for count in round_sizes(settings):
-            runs = [run for search in searches for run in search.runs]
+        for done, count in enumerate(round_sizes(settings)):
+            searches = [_better(searches)] if done == _RIVAL_ROUNDS else searches
+            going = [search for search in searches if search.worse_rounds < _PATIENCE]
+            if not (going and goes_on()):
+                break
+            runs = [run for search in going for run in search.runs]
             new = list(pool.map(operator.call, [job for run in runs for job in run.growers(count)]))
             list(pool.map(Ensemble.add, runs, [new[k : k + 2] for k in range(0, len(new), 2)]))
-            for search in searches:
+            for search in going:
                 search.judge_round()
-            searches = [search for search in searches if search.worse_rounds < _PATIENCE]
-            if not (searches and goes_on()):
-                return
+    return _better(searches)
+
+
+def _better(searches: list[_Search]) -> _Search:
+    """The last is the simpler, and wins a close contest."""
+    first, last = searches[0], searches[-1]
+    return first if first.is_worse(last.errors, first.errors, _LEAD) else last

@@ -163,15 +163,14 @@ class RuleTrainer(Trainer):
             left_out=self.pending.left_out,
         )
         seed = int(check_random_state(self.pending.random_state).randint(2**31 - 1))
-        total, is_quiet = len(round_sizes(settings)) + 1, not solver.progress
+        total, is_quiet = len(round_sizes(settings)), not solver.progress
         rounds, limit = itertools.count(), None
         with tqdm(desc="Finding rules", total=total, unit="round", disable=is_quiet) as bar:
 
             def goes_on() -> bool:
                 nonlocal limit
                 bar.update()
-                if (done := next(rounds)) < total - 1:
-                    limit = _limit_reached(solver.budget, done)
+                limit = _limit_reached(solver.budget, next(rounds))
                 return limit is None
 
             basis, votes, rough = find_rules(
