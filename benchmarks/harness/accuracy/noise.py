@@ -29,7 +29,7 @@ MODELS = "Rules", "Rules, trained without the bars", "Boosting"
 def fitted(study: Study, name: str, train: np.ndarray) -> Any:
     X, y = study.X[train], study.y[train]
     if name != "Boosting":
-        return study.model("rules").fit(X, y, eps=study.box(train) if name == "Rules" else 0.0)
+        return study.model("rules").fit(X, y, eps=study.sets(train) if name == "Rules" else 0.0)
     matrix = np.eye(X.shape[1]) if study.mix is None else study.mix
     mix = FunctionTransformer(lambda rows: rows @ matrix.T)
     return make_pipeline(mix, HistGradientBoostingClassifier(random_state=0)).fit(X, y)
@@ -37,7 +37,7 @@ def fitted(study: Study, name: str, train: np.ndarray) -> Any:
 
 def held_out(study: Study, name: str) -> Iterator[pd.DataFrame]:
     for train, test in study.splits:
-        judged = fitted(study, name, train), study.X[test], study.box(test)
+        judged = fitted(study, name, train), study.X[test], study.sets(test)
         flips = rmm.flip_probability(*judged)
         safe = False if name == "Boosting" else rmm.certify(*judged).safe
         yield flips.assign(right=flips.prediction == study.y[test], safe=safe)
