@@ -24,12 +24,12 @@ def decide(search: Search, start: Candidate | None = None) -> Verdict | None:
         for candidate in phase_one(problem):
             if search.offer(candidate, search.route):
                 return search.best()
-    # Text repeats itself under both labels, on which an ascent would only diverge slowly.
+    # Text data often hold one row under both labels, which coordinate ascent is slow to show.
     if problem.loss.hard and problem.rows.sparse:
         for candidate in obvious(problem):
             if (verdict := judge(problem, candidate, search.tol)).infeasible:
                 return verdict
-    # Solvers only flounder on columns that no float64 multipliers can cancel.
+    # Columns too large for a proof in float64 only stall the solvers, so rescale those first.
     at_floor = is_beyond_float64(problem) and Rescue(search).run() and search.is_at_floor
     if not at_floor and not search.is_decided:
         search.run(start)

@@ -34,14 +34,6 @@ _GRACE_SHARE, _LEAST_GRACE = 0.1, 1.0
 _to_parent: Connection  # set in the child. loky can hand a pipe only to a worker that is starting.
 
 
-class Request(NamedTuple):
-    """A job, and what is left of the caller's limits."""
-
-    job: Callable[[Budget], Iterator[Any]]
-    max_iter: int | None
-    deadline: float  # by ``time.time``, so that the child's own start counts; inf if there is none
-
-
 class Report(NamedTuple):
     """What the job has done since the last report."""
 
@@ -60,13 +52,13 @@ def in_child(job: Callable[[Budget], Iterator[T]], budget: Budget, cure: str) ->
         yield from job(budget)
         return
     seconds = float("inf") if budget.seconds_left is None else budget.seconds_left
-    request = Request(job, budget.iterations_left, time.time() + seconds)
-    stop_at = request.deadline + max(_LEAST_GRACE, _GRACE_SHARE * seconds)
+    deadline = time.time() + seconds  # on a clock that both share, so that the child's start counts
+    stop_at = deadline + max(_LEAST_GRACE, _GRACE_SHARE * seconds)
     from_child, to_parent = multiprocessing.Pipe(duplex=False)
     pool = ProcessPoolExecutor(1, initializer=_start, initargs=(to_parent, os.getpid()))
     try:
         with to_parent:  # once only the child holds this end, its death ends any read
-            outcome = pool.submit(_serve, request)
+            outcome = pool.submit(_serve, job, budget.iterations_left, deadline)
         for report in _reports(from_child, outcome, stop_at):
             budget.spend(report.iterations)
             for caution in report.cautions:
@@ -108,8 +100,8 @@ def _exit_with(parent: psutil.Process) -> None:
     os._exit(0)
 
 
-def _serve(request: Request) -> None:
-    budget = Budget(request.max_iter, request.deadline - time.time())
+def _serve(job: Callable[[Budget], Iterator[Any]], max_iter: int | None, deadline: float) -> None:
+    budget = Budget(max_iter, deadline - time.time())
     cautions: list[Any] = []
     warnings.showwarning = lambda message, *_, **__: cautions.append(message)
     reported = 0
@@ -121,7 +113,7 @@ def _serve(request: Request) -> None:
         cautions.clear()
 
     try:
-        for item in request.job(budget):
+        for item in job(budget):
             report(item)
     finally:
         report()

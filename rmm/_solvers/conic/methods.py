@@ -22,7 +22,7 @@ from .builder import Builder, model_entries, require_model_memory
 from .run import attempts, run
 
 # A back end cannot be interrupted, and aborts its process if memory runs out. From this many
-# entries on it runs for seconds, which is worth a child's start: one import of cvxpy.
+# entries upwards it runs for seconds, which is worth a child's start: one import of cvxpy.
 _LARGE = 400_000
 _CURE = "Use the native method where there is one, or the scs backend, or fewer rows or features."
 _MOST_ROUNDS = 6  # each lowers the ceiling by up to the back end's accuracy

@@ -100,7 +100,7 @@ def _by_rows(d: Floats, terms: list[tuple[Floats, Floats]], free: int) -> Solve:
 
     def solve(r: Floats) -> Floats:
         head = r * inverse_root
-        try:  # factorising anew each time beats SciPy's stored factors: see ``linalg``
+        try:  # NumPy keeps no LU factors, and ``linalg`` says why SciPy's are not used
             answer = np.linalg.solve(system, np.concatenate([V @ head, r[kept]]))
         except np.linalg.LinAlgError:
             return np.full_like(r, np.nan)  # which ends the run

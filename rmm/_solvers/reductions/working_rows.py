@@ -156,25 +156,21 @@ class _Band:
         self._merged = problem.costs * np.array([inside & ~positive, inside & positive])  # by class
         self.ids = np.empty(0, dtype=np.intp)
         self._blocks: list[Matrix] = []
-        self._sums: Floats | None = None
+        self._sums = np.zeros((2, problem.shape[1]))
 
     def add(self, ids: Indices) -> None:
         block = self._problem.rows.take(ids)
-        if self._sums is None:
-            self.inside[ids], self._merged[:, ids] = False, 0
-            self._sums = np.zeros((2, self._problem.shape[1]))
-            if self.inside.any():
-                self._sums = self._problem.rows.weighted_sum(self._merged.T)
-        else:
+        if self._blocks:
             self._sums = self._sums - self._merged[:, ids] @ block
-            self.inside[ids], self._merged[:, ids] = False, 0
+        self.inside[ids], self._merged[:, ids] = False, 0
+        if not self._blocks and self.inside.any():  # the one pass over X
+            self._sums = self._problem.rows.weighted_sum(self._merged.T)
         self.ids = np.concatenate([self.ids, ids])
         self._blocks.append(block)
 
     def solve(self, exact: Exact, start: Candidate) -> tuple[Candidate, float]:
         """The relaxation's answer, spread back over all rows, and its intercept."""
         problem, k = self._problem, len(self.ids)
-        assert self._sums is not None
         totals = self._merged.sum(axis=1)
         present = totals > 0
         shares = (self._merged if present.all() else self._merged[present]) / totals[present, None]

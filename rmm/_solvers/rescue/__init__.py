@@ -21,7 +21,7 @@ class Rescue:
 
     def __init__(self, search: Search) -> None:
         self._search, self._route = search, search.route
-        self._proved: list[bool] = []  # each of this round's problems, the closest first
+        self._proved: list[bool] = []  # whether each easier problem of this round was proved
 
     def run(self) -> bool:
         """Whether a problem with nearly the same optimum was solved and proved."""
