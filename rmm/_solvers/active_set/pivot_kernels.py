@@ -60,9 +60,29 @@ def _axpy(scale: float, x: Floats, y: Floats) -> None:
 
 
 @inner_kernel
+def _axpy4(c0: float, c1: float, c2: float, c3: float, Q: Floats, i: int, y: Floats) -> None:
+    q0, q1, q2, q3 = Q[i], Q[i + 1], Q[i + 2], Q[i + 3]
+    for j in range(len(y)):
+        y[j] += c0 * q0[j] + c1 * q1[j] + c2 * q2[j] + c3 * q3[j]
+
+
+@inner_kernel
+def _dot4(q0: Floats, q1: Floats, q2: Floats, q3: Floats, x: Floats) -> tuple[float, ...]:
+    c0 = c1 = c2 = c3 = 0.0
+    for j in range(len(x)):
+        c0 += q0[j] * x[j]
+        c1 += q1[j] * x[j]
+        c2 += q2[j] * x[j]
+        c3 += q3[j] * x[j]
+    return c0, c1, c2, c3
+
+
+@inner_kernel
 def _add_combination(Q: Floats, k: int, g: Floats, out: Floats) -> None:
     """out += Qᵀg."""
-    for i in range(k):
+    for i in range(0, k - 3, 4):
+        _axpy4(g[i], g[i + 1], g[i + 2], g[i + 3], Q, i, out)
+    for i in range(k - k % 4, k):
         _axpy(g[i], Q[i], out)
 
 
@@ -76,10 +96,17 @@ def _orthogonalise(Q: Floats, k: int, row: Floats, r: Floats) -> float:
         r[i] = 0.0
     whole = length = np.sqrt(_dot(x, x))
     for _ in range(3):  # again after any real cancellation, or errors in Q compound
-        for i in range(k):
-            share = _dot(Q[i], x)
-            _axpy(-share, Q[i], x)
-            r[i] += share
+        for i in range(0, k - 3, 4):
+            c0, c1, c2, c3 = _dot4(Q[i], Q[i + 1], Q[i + 2], Q[i + 3], x)
+            _axpy4(-c0, -c1, -c2, -c3, Q, i, x)
+            r[i] += c0
+            r[i + 1] += c1
+            r[i + 2] += c2
+            r[i + 3] += c3
+        for i in range(k - k % 4, k):
+            c0 = _dot(Q[i], x)
+            _axpy(-c0, Q[i], x)
+            r[i] += c0
         before, length = length, np.sqrt(_dot(x, x))
         if length > _KEPT * before or k == len(x):
             break
@@ -196,12 +223,15 @@ def _direction(Q: Floats, k: int, g: Floats, intercept: bool, b: float, u: Float
 
 @inner_kernel
 def _most_violated(batch: Batch, pool: Indices, u: Floats, margins: Floats) -> tuple[int, float]:
-    """The row of least margin, and that margin. All are written to ``margins``."""
-    worst, least = -1, np.inf
-    for i, row in enumerate(pool):
-        margins[i] = _dot(batch.A[row], u) - batch.eps[row]
-        if margins[i] < least:
-            worst, least = row, margins[i]
+    """The row of least margin, and that margin. All are written, in fours, to ``margins``."""
+    A, worst, least, last = batch.A, -1, np.inf, len(pool) - 1
+    for i in range(0, len(pool), 4):
+        rows = pool[i], pool[min(i + 1, last)], pool[min(i + 2, last)], pool[min(i + 3, last)]
+        products = _dot4(A[rows[0]], A[rows[1]], A[rows[2]], A[rows[3]], u)
+        for c in range(4):
+            margins[i + c] = margin = products[c] - batch.eps[rows[c]]
+            if margin < least:
+                worst, least = rows[c], margin
     return worst, least
 
 
@@ -316,7 +346,7 @@ def pivot(
     """
     batch, support = Batch(*held[0]), Support(*held[1])
     A, starters, record = batch.A, 1 + batch.intercept, margin
-    listed, margins, cutoff = np.empty(len(pool), np.intp), np.empty(len(pool)), slack
+    listed, margins, cutoff = np.empty(len(pool), np.intp), np.empty(len(pool) + 3), slack
     pivots = stalls = count = 0
     while True:
         if k < starters:
