@@ -116,7 +116,7 @@ def test_more_equal_rows_on_the_hinge_than_can_be_held(make):
 
 
 def test_any_chunking_and_a_frame():
-    expected = rmm.solve_rm(X, Y, BARS, C=1, norm="linf")
+    expected = rmm.solve_rm(X, Y, BARS, C=1, norm="linf", tol=1e-9)
     table = dd.from_pandas(pd.DataFrame(np.c_[X, BARS, Y], columns=list("abcdefABCDEFy")), 3)
     features, bars = table[list("abcdef")], table[list("ABCDEF")]
     for data in [
