@@ -157,6 +157,14 @@ def test_where_a_line_is_right_the_rules_are_not_behind_it(kind):
     assert rules > line - 0.01
 
 
+def test_a_line_is_found_though_each_column_alone_may_move_past_its_range():
+    rng = np.random.default_rng(0)
+    y = rng.random(600) < 0.5
+    X = 1.0 * (rng.random((600, 60)) < np.where(y, 0.7, 0.3)[:, None])
+    model = rmm.RMClassifier(features=Rules(60), norm="l1").fit(X[:200], y[:200], eps=3)
+    assert rmm.robust_accuracy(model, X[200:], y[200:], 3) > 0.95
+
+
 @pytest.mark.filterwarnings("ignore:Training never saw")
 def test_a_line_among_rules_may_weigh_categories():
     rng = np.random.default_rng(0)
@@ -183,6 +191,12 @@ def test_sums_keep_the_score_monotone(max_columns):
     for step in (0.02, 0.3, 2):
         for moved in (X.assign(u=X.u + step), X.assign(r=X.r - step)):
             assert (model.decision_function(moved) >= model.decision_function(X) - 1e-12).all()
+
+
+def test_a_column_that_would_overflow_or_swamp_a_sum_enters_none():
+    X, y = magnitudes(200)
+    X = X.assign(vast=1e200 * X.u, minute=1e-200 * X.g, clock=1e15 + X.g)
+    assert not sums_of(rmm.RMClassifier(features=Rules(5)).fit(X, y))[:, 3:].any()
 
 
 def test_exact_rows_are_certified_as_predicted_even_where_a_sum_ties_with_a_cut():

@@ -16,7 +16,7 @@ from ..._support.types import Floats, Indices
 from .kernels import KNEE, WIDTH
 
 _CORNER = 0.01  # |w| is rounded off below this size
-_ORDERS = np.geomspace(1, 8, 7)  # the last stands in for the largest entry, which is ℓ1's dual
+_ORDERS = np.geomspace(1, 32, 11)  # the last stands in for the largest entry, which is ℓ1's dual
 _PROBED_ROWS = 50
 _VAST, _RESOLVED = 1e50, 1e-9
 
@@ -53,15 +53,18 @@ class StandardRows:
     def of(
         region: Region, y: Indices, costs: Floats, signs: Floats, left_out: Indices
     ) -> StandardRows:
-        """An interval with no end is cut off, well past the values of its column."""
-        least, most = region.points.min(axis=0), region.points.max(axis=0)
-        least[left_out] = most[left_out] = 0
-        low, high = (end.clip(2 * least - most, 2 * most - least) for end in region.bounds)
+        """A bar that is far longer than its column's range and its other bars is cut short."""
+        probed = np.arange(0, len(y), 1 + len(y) // _PROBED_ROWS)
+        is_used = ~np.isin(np.arange(len(signs)), left_out)
+        X, low, high = (np.where(is_used, cells, 0.0) for cells in (region.points, *region.bounds))
+        ranges, typical = np.ptp(X, axis=0), np.median((high - low)[probed], axis=0)
+        longest = ranges + np.nan_to_num(typical, posinf=0)
+        low, high = np.maximum(low, X - longest), np.minimum(high, X + longest)
         centres, extents, shares = (low + high) / 2, (high - low) / 2, costs / costs.sum()
         centres -= (means := shares @ centres)
         scales = np.sqrt(shares @ (centres**2 + extents**2))
-        scales[(least == most) | (scales == 0)] = np.inf
-        shape = _shape(region.take(np.arange(0, len(y), 1 + len(y) // _PROBED_ROWS)))
+        scales[(ranges == 0) | (scales == 0)] = np.inf
+        shape = _shape(region.take(probed))
         standard = centres / scales, extents / scales
         return StandardRows(*standard, y, costs, signs, means, scales, *shape)
 
@@ -143,5 +146,7 @@ def _shape(region: Region) -> tuple[float, Floats | None]:
     typical = np.median(extents, axis=0)
     w = np.divide(1, typical, out=np.zeros(len(typical)), where=typical > 0)
     reaches = np.subtract(*region.spans(w[None])[::-1])[:, 0] / 2
-    misses = [np.median(abs(np.linalg.norm(extents * w, q, axis=1) - reaches)) for q in _ORDERS]
+    with np.errstate(over="ignore"):
+        norms = [np.linalg.norm(extents * w, q, axis=1) for q in _ORDERS]
+    misses = np.median(abs(norms - reaches), axis=1)
     return float(_ORDERS[np.argmin(misses)]), None

@@ -45,9 +45,11 @@ def propose(
     size = np.clip(_CELLS // len(signs), _LEAST_ROWS, _MOST_ROWS)
     sample, costs = _drawn(y, costs, size, random)
     rows = StandardRows.of(region.take(sample), y[sample], costs, signs, settings.left_out)
-    proposals = [_shortened(rows.line(max_columns, _STEPS), rows)]
+    # This line may become the whole model, so if it is long it keeps more digits.
+    rounding = _ROUNDING if max_columns == 2 else _ROUNDING / 5
+    proposals = [_shortened(rows.line(max_columns, _STEPS), rows, rounding)]
     for line in _other_lines(rows, max_columns, random):
-        weights = (proposal := _shortened(line, rows)).weights
+        weights = (proposal := _shortened(line, rows, _ROUNDING)).weights
         is_monotone = not (weights * signs).min() < 0 < (weights * signs).max()
         is_new = not any(np.array_equal(weights, earlier.weights) for earlier in proposals)
         if np.count_nonzero(weights) > 1 and is_monotone and is_new:
@@ -131,11 +133,11 @@ def _drawn(
     return np.concatenate(rows), np.concatenate(scaled)
 
 
-def _shortened(line: Line, rows: StandardRows) -> Proposal:
+def _shortened(line: Line, rows: StandardRows, rounding: float) -> Proposal:
     """With a weight of 1 for one column, and short decimals or zeros for the others."""
     w, weights = line.w, np.zeros(len(line.w))
     spread = np.std(rows.centres[:: 1 + len(rows.y) // 500] @ w)
-    slack = _ROUNDING * max(spread, 1e-3 * abs(w).max())
+    slack = rounding * max(spread, 1e-3 * abs(w).max())
     if not len(used := np.flatnonzero(abs(w) > slack / np.sqrt(len(w)))):
         return Proposal(weights, 0.0, 0.0, 0.0)
     chief = used[0] if len(used) == 2 else abs(w).round(9).argmax()

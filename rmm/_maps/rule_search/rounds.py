@@ -19,6 +19,7 @@ IN_A_ROUND = 25  # new rules for each vote, once the first few rounds have worke
 LEAST_TRIED = 800  # rules; under a small max_rules, the later ones replace the earlier
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000  # one fold is held out at a time, until so many rows have been
 _LEAD = 0.5  # standard errors, by which a model must beat a simpler one on a small table
+_ROWS_A_COLUMN = 100  # with fewer, a table is wide
 _RIVAL_ROUNDS = 6  # after which only the better of two searches goes on
 _PATIENCE = 3  # rounds that are clearly worse than the best
 
@@ -76,7 +77,7 @@ def find_rules(
 ) -> tuple[RuleBasis, Indices, Floats]:
     """The rules, their votes, and rough weights for them. ``goes_on`` is asked before each round.
 
-    Sums can overfit a small table. So there, a simpler model is returned unless it is clearly
+    Sums can overfit a small or wide table. So there, a simpler model is returned unless it is clearly
     wrong about more held-out rows: rules without sums, or a line.
     """
     random = np.random.default_rng(seed)
@@ -90,7 +91,8 @@ def find_rules(
     if settings.max_columns > 1:
         region = region.take(rows.ids)
         sums = [plain.with_sums(region, settings, *run) for run in zip(costs, seeds, strict=True)]
-        offers = [sums, *offers] if is_small and region.is_box else [sums]
+        may_overfit = is_small or len(unit) < _ROWS_A_COLUMN * len(cuts)
+        offers = [sums, *offers] if may_overfit else [sums]
     searches = [_Search(columns, costs, seeds, settings, held, unit) for columns in offers]
     best = _run_rounds(searches, settings, goes_on)
     if (lines := [columns.line for columns in offers[0]])[-1]:
