@@ -14,7 +14,7 @@ from ..bases.rules import RuleBasis, plain
 from .ensemble import SearchSettings
 from .kernels import Bins, binned
 from .proposals import Proposal, propose
-from .thresholds import choose_cuts, cut_near
+from .thresholds import choose_cuts, cut_near, off_the_grid
 
 _MOST_REPEATS = 12  # of each sum in the pool
 _CUTS, _CUT_ROWS = 120, 1500  # of a sum, and the rows from which they are chosen
@@ -59,7 +59,9 @@ class Columns:
             cut_near(new.boundary, new.slack, column)
             for new, column in zip(proposals, np.vstack(ends).T, strict=True)
         ]
-        cuts = np.sort(np.c_[choose_cuts(points, ends, y[some], slice(None), _CUTS), boundaries])
+        cuts = np.c_[choose_cuts(points, ends, y[some], slice(None), _CUTS), boundaries]
+        sizes = abs(directions.matrix) @ abs(region.points[some]).max(axis=0)
+        cuts = np.sort([*map(off_the_grid, cuts, points.T, sizes + 1e-9)])
 
         def bins_of(rows: Indices) -> np.ndarray:
             low, high = directions.bounds(region.take(rows))

@@ -49,6 +49,19 @@ def cut_near(value: float, slack: float, ends: Floats) -> float:
     return shortest(np.array([left]), np.array([right]))[0] if left < right else value
 
 
+def off_the_grid(cuts: Floats, sums: Floats, size: float) -> Floats:
+    """Sums of rounded data lie on a grid of decimals. A cut on that grid moves half a step up.
+
+    Otherwise the rounding of terms of this size, as by float32, would decide a row's side.
+    """
+    slack = _SAME_IN_FLOAT32 * size
+    for digits in range(int(-np.log10(20 * slack)) + 1):
+        if (abs(sums - sums.round(digits)) <= slack).all():
+            moved = (cuts.round(digits) + 0.5 / 10.0**digits).round(digits + 1)
+            return np.where(np.isclose(cuts, cuts.round(digits), 0, slack), moved, cuts)
+    return cuts
+
+
 def _column_cuts(by_class: list[Floats], most: int, same: float) -> Floats:
     """In every gap if there are few, and otherwise at quantiles in which each class has one say."""
     ends = np.unique(np.concatenate(by_class))
