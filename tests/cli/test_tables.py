@@ -74,6 +74,9 @@ def test_the_summary_names_the_callers_columns_or_the_rules(run):
     assert model.features.get_params() == Rules().get_params()
     assert [line["term"] for line in summary["terms"]] == rmm.terms(model).term.tolist()
     assert summary["terms"][0]["term"] in run(f"{TABLE} {BARS} --rules").out
+    run(f"{TABLE} {BARS} --rules 3 --max-columns 1 --seed 7")
+    expected = Rules(3, max_columns=1, random_state=7)
+    assert rmm.load_model("m.json").features.get_params() == expected.get_params()
 
 
 @pytest.mark.parametrize(("scheme", "each"), [("ovo", "pair of classes"), ("ovr", "class")])

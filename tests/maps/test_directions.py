@@ -201,6 +201,11 @@ def test_a_column_that_would_overflow_or_swamp_a_sum_enters_none():
     assert not sums_of(rmm.RMClassifier(features=Rules(5)).fit(X, y))[:, 3:].any()
 
 
+def test_tiny_units_lose_nothing():
+    X, y = magnitudes(300)
+    assert rmm.RMClassifier(features=Rules(10)).fit(1e-20 * X, y).score(1e-20 * X, y) > 0.9
+
+
 def test_exact_rows_are_certified_as_predicted_even_where_a_sum_ties_with_a_cut():
     X, y = magnitudes(300)
     model = rmm.RMClassifier(features=Rules(10)).fit(X, y)

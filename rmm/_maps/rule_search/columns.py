@@ -61,7 +61,7 @@ class Columns:
         ]
         cuts = np.c_[choose_cuts(points, ends, y[some], slice(None), _CUTS), boundaries]
         sizes = abs(directions.matrix) @ abs(region.points[some]).max(axis=0)
-        cuts = np.sort([*map(off_the_grid, cuts, points.T, sizes + 1e-9)])
+        cuts = np.sort([*map(off_the_grid, cuts, points.T, sizes + 1e-100)])
 
         def bins_of(rows: Indices) -> np.ndarray:
             low, high = directions.bounds(region.take(rows))

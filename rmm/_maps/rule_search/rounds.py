@@ -77,8 +77,8 @@ def find_rules(
 ) -> tuple[RuleBasis, Indices, Floats]:
     """The rules, their votes, and rough weights for them. ``goes_on`` is asked before each round.
 
-    Sums can overfit a small or wide table. So there, a simpler model is returned unless it is clearly
-    wrong about more held-out rows: rules without sums, or a line.
+    Sums can overfit a small or wide table. So there, a simpler model is returned unless it is
+    clearly wrong about more held-out rows: rules without sums, or a line.
     """
     random = np.random.default_rng(seed)
     rows = rows.merged(random)
