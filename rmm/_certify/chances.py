@@ -105,9 +105,7 @@ class _Simulation:
         if chain.encoding is not None:
             is_exact |= chain.encoding.is_zero_one[: X.shape[1]]
         noise = Noise.of(X, closed, is_exact, columns)
-        is_open = sides.any(axis=1) | chain.blank_rows(X)
-        if fitted.gaps_are_ranges:
-            is_open |= np.isnan(X).any(axis=1)
+        is_open = _is_open(fitted, X, sides)
         # Where a row may lie after its errors are drawn: anywhere in the cells that are unknown.
         unknown = PartlyKnown(Box(0.0, clip=noise.clip), np.broadcast_to(sides, X.shape))
         w = _weights_of_a_line(fitted)
@@ -166,6 +164,17 @@ class _Simulation:
                 np.add.at(surely.reshape(-1), owners * k + classes, 1.0)
         surely[np.arange(n), predicted] += self.draws.size - tried
         return surely, surely + in_doubt
+
+
+def count_open_rows(fitted: FittedModel, X: Floats, stated: Set) -> int:
+    """How many rows have a cell that is unknown, so that their chances are only bounds."""
+    stated = fitted.chain.complete(_with_blanks_for_endless_bars(stated, X), X)
+    return int(_is_open(fitted, X, closed_and_sides(stated)[1]).sum())
+
+
+def _is_open(fitted: FittedModel, X: Floats, sides: np.ndarray) -> np.ndarray:
+    has_range = np.isnan(X).any(axis=1) & fitted.gaps_are_ranges
+    return np.asarray(sides.any(axis=1) | fitted.chain.blank_rows(X) | has_range)
 
 
 def _shapes(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from .._data.alignment import check_row_order
 from .._data.arrays import row_index
 from .._data.containers import table_rows, typed_table
 from .._data.gate import label_column
-from .._data.validation import as_text, check_labels
+from .._data.validation import as_text, check_labels, check_real
 from .._rows import computed
 from .._support.kinds import is_dask
 from .._support.messages import Message, Option
 from .._support.types import Indices
+from .chances import chances
 from .groups import group_codes, read_groups, splitter, without_groups
 from .inputs import Inputs, check_multiple, is_shared, read_inputs, shape_of
+from .noise import Draws
 from .refitting import fit_clone, require_refittable, states_own_errors
 from .verdict_table import verdict_columns, verdict_table
 from .verdicts import certified_multiples
@@ -39,6 +42,7 @@ def cross_val_certify(
     scale: float = 1,
     n_jobs: int | None = None,
     norm: str | None = None,
+    draws: int = 0,
 ) -> Any:
     """``certify``'s table, with each row judged by a clone of the model that never saw it.
 
@@ -64,6 +68,8 @@ def cross_val_certify(
         As in ``robust_accuracy``. They apply to the verdicts, and not to training.
     n_jobs : int, optional
         How many folds are fitted at once; -1 means one for each core.
+    draws : int, default=0
+        If above 0, the table also has ``flip`` and ``flip_high``, as from ``flip_probability``.
 
     Returns
     -------
@@ -80,8 +86,13 @@ def cross_val_certify(
     [True, True, False, True, True, True, True, True]
     """
     how = {"norm": norm, "scale": scale, "cv": cv, "groups": groups, "n_jobs": n_jobs}
+    is_drawn = check_real(draws, "draws", "a whole number, such as 1000")
+    simulation = Draws.of(draws, confidence=0.95) if is_drawn else None
     folds = cross_validated(model, X, y, eps, **how)
     table = verdict_table(folds.classes, folds.verdict_columns(), row_index(X))
+    if simulation is not None:
+        noisy = folds.gather(partial(chances, draws=simulation))
+        table = table.assign(flip=noisy.flip, flip_high=noisy.flip_high)
     return table.assign(fold=folds.fold)
 
 

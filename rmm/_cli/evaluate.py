@@ -22,7 +22,7 @@ from .._support.types import Floats, Indices, Matrix
 from .catalogue import CATALOGUES, Catalogue, chosen_copies
 from .folds import folds_of
 from .inputs import RADIUS_FLAGS, FileRows
-from .new_file import read_to_certify
+from .new_file import read_to_certify, warn_of_open_rows
 from .output import (
     PICTURES,
     blank_figure,
@@ -61,6 +61,7 @@ def run(args: Namespace) -> None:
     fitted, copies = read_model(model), chosen_copies(args, data) if args.out else []
     folds, noisy = folds_of(args, model, data), None
     if args.draws:
+        warn_of_open_rows(folds.parts)
         noisy = folds.gather(partial(chances, draws=Draws.of(args.draws, _CONFIDENCE)))
     scores = folds.gather(_scores).score if len(folds.classes) == 2 else None
     result = _result(args, fitted, data, folds, scores)

@@ -1,17 +1,20 @@
 """Read a file for a stored model, as its training file was read."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._certify.chances import count_open_rows
 from .._certify.fitted import FittedModel
-from .._certify.inputs import states_errors, warn_of_bare_number
+from .._certify.inputs import Inputs, states_errors, warn_of_bare_number
 from .._certify.model import read_model
 from .._data.header import Bar, Header, Schema
 from .._data.typed import Fault
 from .._files.options import Expected, FileLayout
+from .._files.text import log
 from .._model.sets import Set
 from .._table.inputs import own_eps
 from .._table.stating import review_bars
@@ -113,3 +116,17 @@ def layout_of(model: Any) -> FileLayout:
 def finds_radii(header: Header, layout: FileLayout) -> bool:
     """Whether the model finds its radii or bars in each file."""
     return header.states_errors or layout.radius is not None or layout.eps_array is not None
+
+
+def warn_of_open_rows(parts: Sequence[Inputs]) -> None:
+    """Their flips are worst cases, and a few of them can outweigh all the others in a mean."""
+    if count := sum(
+        count_open_rows(part.fitted, part.X, part.sets)
+        for part in parts
+        if isinstance(part.X, np.ndarray)
+    ):
+        log.warning(
+            f"{count:,} of the rows have a cell that is unknown, such as a value with a blank bar. "
+            "A draw there counts as a flip unless it is certified over that cell, so their figures "
+            "are worst cases. Fill in those bars, or leave those rows out, to get estimates."
+        )

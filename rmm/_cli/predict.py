@@ -9,6 +9,7 @@ import numpy as np
 from .._certify.accuracy import certified_radius
 from .._certify.fitted import FittedModel
 from .._certify.flips import flip_probability
+from .._certify.inputs import read_inputs
 from .._certify.model import read_model
 from .._certify.verdict_table import certify
 from .._files.text import log
@@ -17,7 +18,7 @@ from .._support.text import text_of
 from .catalogue import CATALOGUES, Catalogue, chosen_copies
 from .flags import NORMS
 from .inputs import RADIUS_FLAGS, FileRows
-from .new_file import read_new_file, read_to_certify
+from .new_file import read_new_file, read_to_certify, warn_of_open_rows
 from .output import check_outputs, print_json
 
 
@@ -64,6 +65,7 @@ def _results(args: Namespace, fitted: FittedModel, data: FileRows) -> dict[str, 
     if args.probabilities:
         results |= _by_class("probability", fitted, fitted.probabilities(X.values))
     if args.flip:
+        warn_of_open_rows([read_inputs(fitted, X, None, sets, None)])
         flips = flip_probability(fitted, X, sets, draws=args.draws or 1000)
         results |= {name: flips[name].to_numpy() for name in ("flip", "flip_high")}
     if verdicts is not None:

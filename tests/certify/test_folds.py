@@ -222,3 +222,14 @@ def test_grouped_intervals_cover_though_groups_differ_widely_in_size(share, corr
     hits = random.binomial(sizes, normal.cdf(luck / np.sqrt(1 - correlation))).astype(float)
     low, high = grouped_interval(hits, sizes - hits, 0.95)
     assert ((low <= share) & (share <= high)).mean() >= 0.92
+
+
+def test_draws_add_the_flips_of_each_folds_model():
+    model, splits = rmm.RMClassifier(), list(KFold(3).split(X))
+    ours = rmm.cross_val_certify(model, X, Y, BARS, cv=splits, draws=10)
+    for train, test in splits:
+        fitted = clone(model).fit(X[train], Y[train], eps=BARS[train])
+        deviations = np.linalg.norm(BARS[test] * fitted.coef_, axis=1)
+        assert_allclose(
+            ours.flip[test], normal.sf(abs(fitted.decision_function(X[test])) / deviations)
+        )

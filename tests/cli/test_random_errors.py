@@ -146,3 +146,12 @@ def test_public_tables_go_to_a_report_and_flips_in_two_commands(run, public_data
     assert result["clean_accuracy"] > result["majority_accuracy"]
     assert table.flip[table.safe].max() > 0.1 > table.flip[table.safe].mean()
     assert "id" not in table or table.groupby("id").fold.nunique().max() == 1
+
+
+def test_rows_whose_flips_are_worst_cases_are_counted(run, visits):
+    run(f"{FIT} {BARS} --groups id")
+    assert "worst cases" not in run("predict m.json visits.csv --flip").err
+    visits.loc[:6, "e_a"] = np.nan
+    visits.to_csv("blank.csv", index=False)
+    for command in ("predict m.json blank.csv --flip", "evaluate m.json blank.csv --draws 10"):
+        assert "7 of the rows have a cell that is unknown" in run(command).err
