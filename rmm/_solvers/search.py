@@ -55,7 +55,9 @@ class Search:
                 continue
             if self._follow(route, start) or self.budget.exhausted:
                 return
-            if self._primal is not None and self.has_classifier:  # the next need not begin afresh
+            # The next need not begin afresh. But on sparse X an unfinished classifier has
+            # thousands of weights, and each would become a dense column.
+            if self._primal is not None and self.has_classifier and not self.problem.rows.sparse:
                 start = Candidate(self._primal.w, np.zeros(self.problem.shape[0]))
 
     def _follow(self, route: Route, start: Candidate | None) -> bool:
