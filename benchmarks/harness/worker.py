@@ -28,6 +28,8 @@ from harness.workloads import Instance
 
 MOST_REPEATS = 100
 WARM_UP_ROWS = 20
+# Seconds. The BLAS threads of the process that ran last spin on, and can stall a brief call.
+_SPINNING, _BRIEF = 0.1, 0.03
 _LIBRARIES = ("cvxpy", "numba", "psutil", "scipy.linalg", "sklearn.svm", "rehline")
 
 
@@ -121,6 +123,8 @@ class Worker:
         calls = min(MOST_REPEATS, int(budget / max(run.seconds, 1e-9)))
         if not run.returned or not calls:
             return run
+        if run.seconds < _BRIEF:
+            time.sleep(_SPINNING)
         again = self._ask(run.solver, run.tol, 10 * budget + 10, calls=calls)
         return replace(run, seconds=again.seconds, calls=calls) if again.returned else run
 
