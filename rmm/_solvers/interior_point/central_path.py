@@ -16,6 +16,7 @@ from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.memory import require_memory
 from ..._support.types import Floats
+from ..infeasibility import sharpened
 from ..reductions.scaling import Scaled
 from .cones import Scaling
 from .conic_form import ConicForm
@@ -28,6 +29,7 @@ _GOOD_ENOUGH = 1e3  # times the aim: a run that gets this far is not started aga
 _NO_BETTER = 1e-9  # nor is one with this gap, where rounding is what stops it and not a jam
 _PATIENCE = 6  # judged iterations without a better gap
 _SIGN_FROM = 1e-4  # the scaled duality from which the sign of a hard margin may show
+_CERTIFICATE_FROM = 1e-9  # and from which its multipliers may prove that there is none
 _FINISH_FROM = 1e-8  # the gap from which an iterate shows which rows lie on the margin
 _CONTRAST = 1e3  # the fall in duality over which a vanishing part is told from a small one
 _MOST_ITERATIONS = 200
@@ -96,14 +98,18 @@ def _attempt(form: ConicForm, room: float, best: _Best, budget: Budget) -> None:
     unjudged: deque[PrimalDual] = deque(maxlen=_PATIENCE)
     seen: list[tuple[float, Floats]] = []
     waited = 0
-    for point in iterates(form, room, budget):
+    for count, point in enumerate(iterates(form, room, budget)):
         x, z, duality = point
         seen.append((duality, form.balance(x, z)))
         near = duality < 3 * best.goal * form.objective_size(x)
         if not near and not (hard and duality < _SIGN_FROM):
             unjudged.append(point)
             continue
-        verdict, better = best.consider(form.candidate(x, z, _vanishing(seen)))
+        candidate = form.candidate(x, z, _vanishing(seen))
+        verdict, better = best.consider(candidate)
+        if hard and verdict.w is None and duality < _CERTIFICATE_FROM and count % 3 == 0:
+            for proof in sharpened(best.problem, candidate):
+                best.consider(proof)
         if best.gap <= best.goal:
             return
         waited = 0 if better and verdict.w is not None else waited + near
