@@ -14,7 +14,7 @@ from .._rows import in_step
 from .._support.kinds import is_sparse
 from .._support.memory import require_memory
 from .._support.types import Floats, Indices, Matrix
-from .fitted import FittedModel, rows_by_class, score_leads
+from .fitted import FittedModel, rows_by_class, score_leads, winners
 from .inputs import as_given, read_inputs
 from .surroundings import Surroundings
 from .verdicts import checked, on_rows
@@ -85,7 +85,7 @@ def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Fl
     best, lowest = np.array(chain.filled(X)), np.full(len(X), np.inf)
 
     def offer(rows: Indices, points: Floats) -> None:
-        margins = score_leads(fitted.scores(points), np.full(len(rows), label))
+        margins = _lead(fitted, points, label)
         lower = margins <= lowest[rows]
         best[rows[lower]], lowest[rows[lower]] = points[lower], margins[lower]
 
@@ -129,6 +129,13 @@ def _attack_class(fitted: FittedModel, X: Floats, label: int, stated: Set) -> Fl
             break
         offer(rows, _neighbours(chain.head(0).region(X[rows], stated[rows]), best[rows], random))
     return best
+
+
+def _lead(fitted: FittedModel, points: Floats, label: int) -> Floats:
+    """That of the class over its best rival. It is positive at a tie that the class still wins."""
+    scores = fitted.scores(points)
+    leads = score_leads(scores, np.full(len(points), label))
+    return np.where((leads == 0) & (winners(scores) == label), np.finfo(np.float64).tiny, leads)
 
 
 def _neighbours(region: Region, points: Floats, random: np.random.Generator) -> Floats:
