@@ -76,7 +76,7 @@ for _ in range(8):
 """
     first, second = (script(code, NUMBA_CACHE_DIR=str(tmp_path)).stdout for _ in range(2))
     assert first == second
-    assert first.split()[::2] == 3 * ["interior_point"] + 5 * ["active_set"]
+    assert first.split()[::2] == 2 * ["interior_point"] + 6 * ["active_set"]
 
 
 def test_the_answers_before_and_after_compiling_agree(new_process):
