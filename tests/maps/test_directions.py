@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import assume
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from support import any_features, drawn
@@ -65,15 +66,17 @@ def moves_within(kind, n, rng):
     st.integers(0, 10**6),
 )
 def test_no_allowed_move_changes_a_certified_row(kind, first, gaps, scheme, seed):
-    check_by_brute_force(kind, first, gaps, scheme, seed)
+    # A draw that kept no sum, or certified no row, is checked too. But it does not count.
+    assume(check_by_brute_force(kind, first, gaps, scheme, seed))
 
 
 @pytest.mark.slow
 def test_nor_does_a_move_in_a_custom_set():
-    check_by_brute_force("custom", [], False, (2, "ovr"), 0)
+    assert check_by_brute_force("custom", [], False, (2, "ovr"), 0)
 
 
 def check_by_brute_force(kind, first, gaps, scheme, seed):
+    """Returns whether the model has a sum, and some row was certified."""
     rng, n = np.random.default_rng(seed), 60
     train, labels = magnitudes(400, seed, scheme[0])
     rules, missing = Rules(20, 3, max_columns=3), "range" if gaps else "error"
@@ -89,12 +92,11 @@ def check_by_brute_force(kind, first, gaps, scheme, seed):
     said, safe = model.predict(X), rmm.certify(model, X, eps).safe.to_numpy()
     holds = (model.predict(points.reshape(-1, 3)).reshape(n, -1) == said[:, None]).all(axis=1)
     survives = model.predict(rmm.attack(model, X, said, eps)) == said
-    assert sums_of(model) is not None
     assert not (safe & ~(holds & survives)).any()
     assert_array_equal(rmm.certified_radius(model, X, eps) > 1, safe)
-    assert safe.any()
     # The attack is a heuristic, which the wide range of a gap can mislead.
     assert gaps or survives.mean() <= holds.mean() + 0.05
+    return sums_of(model) is not None and safe.any()
 
 
 @pytest.mark.parametrize(("norm", "dual"), [("l2", 2), ("linf", 1), ("l1", np.inf)])
