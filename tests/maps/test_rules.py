@@ -201,6 +201,7 @@ def test_the_objective_is_the_documented_one_and_is_least(loss, l1_ratio, fit_in
     assert not rmm.verify(model, X, y, Box(0.2))
 
 
+@pytest.mark.slow
 def test_the_rules_depend_on_the_seed_and_not_on_the_order_of_rows():
     X, y = wavy(500, 4)
     first, order = rmm.terms(fit(X, y, 0.02)), np.random.default_rng(0).permutation(500)
@@ -295,6 +296,7 @@ def test_scikit_learns_checks():
     check_estimator(rmm.RMClassifier(features=Rules(20)))
 
 
+@pytest.mark.slow
 def test_float32_and_float64_copies_of_a_table_meet_the_same_rules():
     X, y = wavy(2000)
     X = (10 * X).round(1)
