@@ -65,10 +65,10 @@ def path(folder: Path | None, toy: bool) -> Iterator[Ratio]:
         work = f"solve_path, 30 multiples, {name}"
         return Ratio(work, ours, "30 separate solves", seconds(separately), 0.7)
 
+    images, rows = public_data.mnist(folder, (3, 8)), slice(100 if toy else 3000)
     for make in (workloads.overlapping, workloads.separable):
         data = make(*((200, 5) if toy else (20_000, 100)))
         yield against_separate_solves(make.__name__, data.X, data.y, data.eps, C=data.C)
-    images, rows = public_data.mnist(folder, (3, 8)), slice(100 if toy else 3000)
     options = {"C": 1, "norm": "linf", "fit_intercept": True}
     yield against_separate_solves("MNIST", images.X[rows], images.y[rows], 0.1, **options)
 
