@@ -12,7 +12,7 @@ from .._data.validation import LARGEST, check_count, check_flag, is_real
 from .._model.posing import PosedProblem, pose
 from .._model.solution import Solution
 from .._model.streamable import check_method
-from .._solvers.dispatch import exists, settled
+from .._solvers.dispatch import exists
 from .._support.budget import Budget
 from .._support.errors import InaccurateWarning, InfeasibleError, RMWarning, SolverError, warn
 from .._support.messages import Message
@@ -56,9 +56,10 @@ def solve_path(X: Any, y: Any, eps: Any, scales: Any = 20, **options: Any) -> di
         The multiples of eps, or how many to space evenly from 0 to 1. If the hard margin has no
         classifier at 1, they are spaced up to 99% of the largest multiple that has one.
     **options
-        Those of ``solve_rm``. ``max_iter`` and ``time_limit`` limit each solve, and
-        ``progress=True`` shows a bar that counts the multiples. ``warm_start`` starts the first
-        solve, which is at the least multiple under the hard margin and else at the largest.
+        Those of ``solve_rm``. ``max_iter`` and ``time_limit`` limit each solve, and the
+        search for that largest multiple, without which the spacing runs to 1. ``progress=True``
+        shows a bar that counts the multiples. ``warm_start`` starts the first solve, which is at
+        the least multiple under the hard margin and else at the largest.
 
     Returns
     -------
@@ -90,7 +91,8 @@ def solve_path(X: Any, y: Any, eps: Any, scales: Any = 20, **options: Any) -> di
     is_quiet = not check_flag(options.pop("progress"), "progress")
     check_method(X, method, backend)
     posed = pose(X, y, eps, **options)
-    multiples = _listed(scales) if np.ndim(scales) else _evenly_spaced(posed, scales)
+    budget = budget_of(*limits)
+    multiples = _listed(scales) if np.ndim(scales) else _evenly_spaced(posed, scales, budget)
     cautions: dict[type[RMWarning], dict[float, Any]] = {}
 
     def solve(scale: float, earlier: Solution | None) -> Solution:
@@ -131,21 +133,28 @@ def _listed(scales: Any) -> list[float]:
     return sorted({float(value) + 0.0 for value in values})
 
 
-def _evenly_spaced(posed: PosedProblem, count: Any) -> list[float]:
+def _evenly_spaced(posed: PosedProblem, count: Any, budget: Budget) -> list[float]:
     if is_real(count) and not (count >= 2 and float(count).is_integer()):
         raise ValueError(
             f"scales={count} counts the multiples of eps, so it must be a whole number of at least "
             f"2. For that one multiple, pass scales=[{count}]."
         )
-    count, largest = check_count(count, "scales"), 1.0
-    if posed.problem.loss.hard:
-        at_one = exists(posed.problem, Budget())
-        if at_one is None or at_one.w is None:
-            growth = Growth.of(posed)
-            at_zero = settled(growth.at(growth.first))
-            limit = 0.0 if at_zero.infeasible else bracket(growth, at_zero, 1e-4, upper=1.0)[0]
-            largest = _SHORT_OF_LIMIT * limit
+    count = check_count(count, "scales")
+    largest = _largest_multiple(posed, budget) if posed.problem.loss.hard else 1.0
     return np.unique(np.linspace(0, largest, count)).tolist()
+
+
+def _largest_multiple(posed: PosedProblem, budget: Budget) -> float:
+    """Where the hard margin's path ends. If that is not settled, it is 1, and each solve tells."""
+    at_one = exists(posed.problem, budget)
+    if budget.exhausted or (at_one is not None and at_one.w is not None):
+        return 1.0
+    growth = Growth.of(posed)
+    at_zero = exists(growth.at(growth.first), budget)
+    if at_zero is None or at_zero.w is None:
+        return 0.0 if at_zero is not None and at_zero.infeasible else 1.0
+    limit = bracket(growth, at_zero, 1e-4, budget, upper=1.0)[0]
+    return 1.0 if budget.exhausted else _SHORT_OF_LIMIT * limit
 
 
 def _at_multiples(causes: dict[float, Any], path: dict[float, Solution]) -> Message:

@@ -132,6 +132,15 @@ def test_a_limit_is_for_each_solve():
     assert [(s.status, s.n_iter) for s in path.values()] == [("iteration_limit", 2)] * 3
 
 
+def test_limits_bound_the_search_for_the_largest_multiple():
+    X, y, bars = sample(0, n=3000, p=30, shift=1.5)
+    radii = 3 * rmm.max_eps_scale(X, y, bars[:, 0]) * bars[:, 0]
+    assert max(rmm.solve_path(X, y, radii, 3)) == pytest.approx(0.33, rel=1e-3)
+    with pytest.warns(rmm.RMWarning) as caught:
+        rmm.solve_path(X, y, radii, 3, time_limit=1e-9)
+    assert any("Left out of the path: 0.5" in str(warning.message) for warning in caught)
+
+
 @pytest.mark.parametrize("options", [{}, {"C": 1, "loss": "logistic"}])
 def test_each_solve_starts_from_the_last(options):
     X, y, bars = sample(0, n=3000, p=30, shift=1 if options else 1.5)

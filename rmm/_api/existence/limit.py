@@ -44,7 +44,7 @@ def max_eps_scale(
         return 0.0
     if growth.is_unlimited():
         return np.inf
-    lower, upper = bracket(growth, verdict, tol)
+    lower, upper = bracket(growth, verdict, tol, Budget())
     if upper > lower * (1 + tol):
         warn(
             f"The limit is proved only to lie between {lower:.10g} and {upper:.10g}, not to "
@@ -55,7 +55,7 @@ def max_eps_scale(
 
 
 def bracket(
-    growth: Growth, first: Verdict, tol: float, upper: float = np.inf
+    growth: Growth, first: Verdict, tol: float, budget: Budget, upper: float = np.inf
 ) -> tuple[float, float]:
     """A multiple that has a classifier and one that has none, within ``tol`` if rounding allows.
 
@@ -64,11 +64,11 @@ def bracket(
     lower, guess = _bounds(growth, first, growth.first)
     ceiling = upper  # the least multiple that is suspected, but perhaps not proved, to be too large
     for _ in range(_MOST_TRIALS):
-        if upper <= lower * (1 + tol):
+        if upper <= lower * (1 + tol) or budget.exhausted:
             break
         closing = min(guess, ceiling) <= lower * (1 + tol / 2)
         trial = lower * (1 + 0.99 * tol) if closing else _next_trial(lower, guess, ceiling)
-        outcome = exists(growth.at(trial), Budget())
+        outcome = exists(growth.at(trial), budget)
         if outcome is not None and outcome.w is not None:
             attained, guess = _bounds(growth, outcome, trial)
             lower = max(lower, trial, attained)
