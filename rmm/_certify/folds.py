@@ -13,7 +13,7 @@ from .._data.alignment import check_row_order
 from .._data.arrays import row_index
 from .._data.containers import table_rows, typed_table
 from .._data.gate import label_column
-from .._data.validation import as_text, check_labels, check_real
+from .._data.validation import as_text, check_labels
 from .._rows import computed
 from .._support.kinds import is_dask
 from .._support.messages import Message, Option
@@ -86,8 +86,7 @@ def cross_val_certify(
     [True, True, False, True, True, True, True, True]
     """
     how = {"norm": norm, "scale": scale, "cv": cv, "groups": groups, "n_jobs": n_jobs}
-    is_drawn = check_real(draws, "draws", "a whole number, such as 1000")
-    simulation = Draws.of(draws, confidence=0.95) if is_drawn else None
+    simulation = Draws.if_any(draws, confidence=0.95)
     folds = cross_validated(model, X, y, eps, **how)
     table = verdict_table(folds.classes, folds.verdict_columns(), row_index(X))
     if simulation is not None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import bdtrc, chdtrc, erfc
 
-from .._data.validation import check_count
+from .._data.validation import check_count, check_real
 from .._model.sets import Box, Set
 from .._model.sets.axes import Axes
 from .._support.seed import check_seed
@@ -37,6 +37,12 @@ class Draws(NamedTuple):
     def of(draws: Any, confidence: Any, random_state: Any = 0) -> Draws:
         seed = int(check_seed(random_state, "random_state").integers(2**63))
         return Draws(check_count(draws, "draws"), check_share(confidence, "confidence"), seed)
+
+    @staticmethod
+    def if_any(draws: Any, confidence: Any) -> Draws | None:
+        """For a call in which 0 draws means no simulation."""
+        is_drawn = check_real(draws, "draws", "a whole number, such as 1000")
+        return Draws.of(draws, confidence) if is_drawn else None
 
     def estimate(self, flips: Floats, at_most: Floats) -> tuple[Floats, Floats]:
         """From counts of flips, their chance and its upper bound. ``at_most`` is a proved one."""

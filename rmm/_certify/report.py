@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._data.validation import check_real
 from .._support.types import Indices
 from .chances import chances
 from .counts import counts_of, placement
@@ -77,8 +76,8 @@ def robust_report(
 
     confidence = check_share(confidence, "confidence")
     jobs: list[Any] = [placement]
-    if check_real(draws, "draws", "a whole number, such as 1000"):
-        jobs.append(partial(chances, draws=Draws.of(draws, confidence)))
+    if simulation := Draws.if_any(draws, confidence):
+        jobs.append(partial(chances, draws=simulation))
     if cv is None:
         fitted = read_model(model)
         name, groups = groups, read_groups(X, groups)
