@@ -166,6 +166,7 @@ class CellBars(_Diagonal):
     """One bar a cell. They are read as X is, so that boxes never need them whole."""
 
     shared = False
+    _last_reach: tuple[tuple[Norm, bytes], Floats] | None = None
 
     def __init__(self, bars: Floats | Rows) -> None:
         self.rows = bars if isinstance(bars, Rows) else ArrayRows(bars)
@@ -197,8 +198,12 @@ class CellBars(_Diagonal):
     def reach(self, norm: Norm, w: Floats) -> Floats:
         if norm.separable:
             return self.rows.dot(np.abs(w))
-        blocks = np.array_split(self.bars, 1 + self.bars.size // _IN_CACHE)
-        return np.concatenate([norm.dual(block * w) for block in blocks])
+        last, key = self._last_reach, (norm, w.tobytes())  # a proof asks again for the same w
+        if last is None or last[0] != key:
+            blocks = np.array_split(self.bars, 1 + self.bars.size // _IN_CACHE)
+            reach = np.concatenate([norm.dual(block * w) for block in blocks])
+            last = self._last_reach = key, reach
+        return last[1]
 
     def total_width(self, norm: Norm, p: int, weights: Floats) -> Floats:
         return self.rows.weighted_sum(weights) * norm.axis_reach(p)

@@ -91,7 +91,7 @@ class Curves(ABC):
             if change <= _STALE**2 * size and shift <= _STALE * weights.sum():
                 return known.hessian
         ids = np.flatnonzero(weights)
-        rows = self._table.take(ids, axis=0)
+        rows = self._table[ids]
         total = weights[ids] @ rows
         rows *= (np.sqrt(weights[ids]) / self._sizes[ids])[:, None]
         hessian = self._matrix(total, features) - self._gram(rows, w, features)
@@ -99,19 +99,15 @@ class Curves(ABC):
         return hessian
 
     def path(self, w: Floats, step: Floats, change: Floats) -> Path:
-        """The margins along a step, which changes the scores by ``change``."""
-        cross, square = self._table @ self._pair(w, step), self._table @ self._pair(step, step)
-        self._along = self._sizes, cross, square, self._delta
-        ends = np.array([self._sizes, cross, square])
-        ends = ends.repeat(len(change), axis=1) if self._sets.shared else ends
-        return partial(kernels.curved_path, ends, self._delta, self._radii, change)
+        """The margins along a step, which changes the scores by ``change``.
 
-    def arrive(self, length: float) -> None:
-        """Go this far along the last path."""
-        sizes, cross, square, delta = self._along
-        self._sizes = np.sqrt(
-            np.maximum(sizes**2 + length * (2 * cross + length * square), delta**2)
-        )
+        Evaluating the path at a length takes the sizes there.
+        """
+        ends = self._sizes, self._table @ self._pair(w, step), self._table @ self._pair(step, step)
+        starts = [end.repeat(len(change)) if self._sets.shared else end for end in ends]
+        reached = np.empty(len(change))
+        self._sizes = reached[: len(self._sizes)]
+        return partial(kernels.curved_path, *starts, self._delta, self._radii, change, reached)
 
     def moves(self, w: Floats, rounding: float) -> Floats | None:
         """The z_i that the gradients stand for, unless the judge can find them itself."""
@@ -128,7 +124,8 @@ class Curves(ABC):
 class _DiagonalCurves(Curves):
     def _tabulate(self, sets: Uncertainty) -> Floats:
         bars = sets.axes.as_rows(sets.norm, sets.n_features).whole()
-        return np.square(np.broadcast_to(bars, (len(bars), sets.n_features)))
+        # By columns, since products with many short rows are slow.
+        return np.square(np.broadcast_to(bars, (len(bars), sets.n_features)), order="F")
 
     def _pair(self, a: Floats, b: Floats) -> Floats:
         return a * b

@@ -203,21 +203,23 @@ def line_search(
 
 @kernel
 def curved_path(
-    ends: Floats,
+    sizes: Floats,
+    cross: Floats,
+    square: Floats,
     least: float,
     radii: Floats,
     change: Floats,
+    reached: Floats,
     length: float,
 ) -> tuple[Floats, Floats, Floats]:
     """A ``Path`` on which each reach is radii·√(sizes² + 2·length·cross + length²·square).
 
-    ``ends``, of shape (3, n), holds sizes, cross and square. No size falls below ``least``.
+    Each array has shape (n,). The sizes there, none below ``least``, are written to ``reached``.
     """
-    sizes, cross, square = ends[0], ends[1], ends[2]
     shift, rate, concavity = np.empty(len(radii)), np.empty(len(radii)), np.empty(len(radii))
     for i in range(len(radii)):
         growth = length * (2 * cross[i] + length * square[i])
-        size = np.sqrt(max(sizes[i] ** 2 + growth, least**2))
+        reached[i] = size = np.sqrt(max(sizes[i] ** 2 + growth, least**2))
         slope = (cross[i] + length * square[i]) / size
         shift[i] = length * change[i] - radii[i] * growth / (size + sizes[i])
         rate[i] = change[i] - radii[i] * slope

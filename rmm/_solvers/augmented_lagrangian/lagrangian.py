@@ -132,8 +132,7 @@ class CurvedLagrangian(Lagrangian):
     def _advance(self, step: Floats, slope: float, bend: float, longest: float) -> float:
         columns = self._columns
         path = self._curves.path(columns.w, columns.join(step), step @ columns.matrix)
-        self._curves.arrive(length := self._multipliers.follow(path, slope, bend, longest))
-        return length
+        return self._multipliers.follow(path, slope, bend, longest)
 
 
 def direction(

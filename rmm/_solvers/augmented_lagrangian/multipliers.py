@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
@@ -44,19 +43,25 @@ class Multipliers(ABC):
         return self.follow(lambda length: (length * change, change, level), slope, bend, longest)
 
     def follow(self, path: Path, slope: float, bend: float, longest: float) -> float:
-        """``advance``, along any path."""
-        path = lru_cache(maxsize=1)(path)  # the search usually ends where it last looked
-        first_gains = self.alpha * path(0.0)[1]
+        """``advance``, along any path. The path is last evaluated at the length returned."""
+        looked, (shift, rate, concavity) = 0.0, path(0.0)
+        first_gains = self.alpha * rate
+        first = self._first_length(rate, slope, bend + float(self.alpha @ concavity), longest)
 
         def derivatives(length: float) -> tuple[float, float]:
-            shift, rate, concavity = path(length)
+            nonlocal looked, shift
+            looked, (shift, rate, concavity) = length, path(length)
             alpha, curvatures = self.probe(shift)
             here = slope + length * bend + float((first_gains - alpha * rate).sum())
             return here, bend + float((curvatures * rate) @ rate + alpha @ concavity)
 
-        length = find_root(derivatives, -_FLAT * slope, furthest=longest)
-        self.move(path(length)[0])
+        length = find_root(derivatives, -_FLAT * slope, first or 1.0, longest)
+        self.move(shift if length == looked else path(length)[0])
         return length
+
+    def _first_length(self, change: Floats, slope: float, bend: float, longest: float) -> float:
+        """Where to look first along a path whose tangent is ``change``."""
+        return 1.0
 
     def update(self, factor: float) -> None:
         """Make the present α the anchor, and multiply the penalty parameter σ by ``factor``."""
@@ -120,9 +125,13 @@ class HingeMultipliers(Multipliers):
         )
 
     def advance(self, change: Floats, slope: float, bend: float, longest: float) -> float:
-        arrays = self._trial, self._sigma, self._caps, change
-        self._move(change, length := kernels.line_search(*arrays, slope, bend, longest))
+        self._move(change, length := self._first_length(change, slope, bend, longest))
         return length
+
+    def _first_length(self, change: Floats, slope: float, bend: float, longest: float) -> float:
+        """The best length along the tangent itself."""
+        arrays = self._trial, self._sigma, self._caps, change
+        return kernels.line_search(*arrays, slope, bend, longest)
 
     def update(self, factor: float) -> None:
         self._anchor, self._sigma = self.alpha, self._sigma * factor
