@@ -105,7 +105,7 @@ class Trials:
     def _score(self, model: RMClassifier, held: TrainingSet, shown: Any) -> Scores:
         """``shown`` is the held rows as the caller's scorer gets them."""
         X, y, weights = held.X, held.y, held.weights
-        fitted = model._fitted()
+        fitted = model._predictor()
         predicted, safe = verdicts(fitted, X, held.eps)
         right = fitted.classes[predicted] == y
         score = np.nan
@@ -121,5 +121,5 @@ class Trials:
 
 def _on_rows(answer: Answer, rows: Indices) -> Answer:
     alpha = answer.alpha[rows]
-    kept = np.flatnonzero(alpha)
+    kept = np.flatnonzero(alpha != 0)
     return replace(answer, rows=kept, multipliers=alpha[kept], n_rows=len(rows))
