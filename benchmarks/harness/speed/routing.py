@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numba.core import event
 from scipy import sparse
 
 import rmm
@@ -38,12 +39,14 @@ CLIFF = 7272  # rows of MNIST 4 against 9, after which the route once changed
 
 
 def timed(arguments: dict[str, Any], method: str, cap: float) -> dict[str, Any]:
-    """The best time of one method, and how it ended."""
+    """The best time of one method, and how it ended. A call that compiles does not count."""
     times: list[float] = []
     while sum(times) < (ONCE_FROM if len(times) < 2 else REPEAT_FOR):
         start = perf_counter()
-        ending = _solve(arguments, method, cap)
-        times.append(perf_counter() - start)
+        with event.install_recorder("numba:compile") as compilations:
+            ending = _solve(arguments, method, cap)
+        if not compilations.buffer:
+            times.append(perf_counter() - start)
         if ending["outcome"] == "refused":
             break
     return {"method": method, "seconds": min(times), **ending}
@@ -83,7 +86,7 @@ def _solve(arguments: dict[str, Any], method: str, cap: float) -> dict[str, Any]
 
 
 def warm_up() -> None:
-    """Compile the kernels and import cvxpy, so that no time includes either."""
+    """Load the kernels and import cvxpy, so that no time includes either."""
     X, y = np.random.default_rng(0).normal(size=(150, 70)), np.tile([1.0, -1.0], 75)
     for form in (X + y[:, None], X[:, :5] + 3 * y[:, None], sparse.csr_array(X * (X > 2))):
         for sets in grid.SETS:
