@@ -30,6 +30,7 @@ HARD_MARGIN = 3  # times as many for the two algorithms that lean on the bound Î
 FILL = 3.0  # the dense block in a sparse factor has this many rows for each âˆš(entries of X)
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
 SHORT_STEPS = 5  # times as many then, under the squared hinge
+FEW_ROWS = 300  # up to this, coordinate ascent under boxes ends before others' Python does
 FEW_COLUMNS = 130  # of sparse X, up to which dense steps on just those beat passes over all
 SMALL = 2000, 64  # rows and columns, up to which Python's own time outweighs the arithmetic
 

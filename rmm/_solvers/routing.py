@@ -65,6 +65,12 @@ def _is_short_lasso(problem: Problem) -> bool:
     return problem.penalty.lasso > 0 and costs.has_few_rows(problem)
 
 
+def _has_few_boxes(problem: Problem) -> bool:
+    """The augmented Lagrangian would then spend its time in Python, unless it is compiled."""
+    is_few = problem.sets.is_separable and problem.shape[0] <= costs.FEW_ROWS
+    return is_few and not costs.is_compiled(problem)
+
+
 def _is_short_square(problem: Problem) -> bool:
     is_square = problem.loss.dual_curvature > 0
     return is_square and problem.sets.is_round and costs.has_few_rows(problem)
@@ -96,6 +102,7 @@ DASK = (
 # Sparse X follows SPARSE, unless a dense copy is as quick to read. It then follows DENSE too, if a
 # copy is small enough and that is estimated cheaper than cvxpy; if not, after cvxpy has failed.
 SPARSE = (
+    Line("sparse X, boxes on few rows", _has_few_boxes, ASCENT, (LAGRANGIAN,)),
     Line("sparse X, boxes that leave few columns", costs.has_few_columns, LAGRANGIAN, (ASCENT,)),
     Line("sparse X, a smooth loss, boxes or ℓ1", _is_smooth_box_or_lasso, NEWTON, (LAGRANGIAN,)),
     Line("sparse X, boxes or ℓ1", _is_box_or_lasso, ASCENT, (LAGRANGIAN,)),
@@ -107,7 +114,9 @@ DENSE = (
     Line("linear constraints", lambda p: p.constraints is not None, None, (NEWTON, INTERIOR)),
     Line("the paper's problem", _is_hard, ACTIVE_SET, (INTERIOR,)),
     Line("another hard margin", _is_hard, None, (ASCENT, LAGRANGIAN, INTERIOR)),
+    Line("boxes on few rows", _has_few_boxes, ASCENT, (LAGRANGIAN, NEWTON, INTERIOR)),
     Line("boxes", lambda p: p.sets.is_separable, LAGRANGIAN, (NEWTON, INTERIOR)),
+    Line("an elastic net on few rows", _is_short_lasso, ASCENT, (LAGRANGIAN, NEWTON, INTERIOR)),
     Line("an ℓ1 penalty on few rows", _is_short_lasso, LAGRANGIAN, (NEWTON, INTERIOR)),
     Line("a small smooth problem", _is_small_and_smooth, LAGRANGIAN, (NEWTON, INTERIOR)),
     Line("a squared hinge on few rows", _is_short_square, None, (NEWTON, LAGRANGIAN, INTERIOR)),

@@ -102,7 +102,9 @@ def test_many_rows_from_cold_and_from_any_start(norm, size):
 def test_the_iteration_limit_is_kept(shape):
     X, y, radii = overlapping(*shape)
     with pytest.warns(rmm.InaccurateWarning):
-        solution = rmm.solve_rm(X, y, radii / 10, C=1, norm="linf", max_iter=5)
+        solution = rmm.solve_rm(
+            X, y, radii / 10, C=1, norm="linf", method="augmented_lagrangian", max_iter=5
+        )
     assert (solution.status, solution.n_iter) == ("iteration_limit", 5)
     assert solution.w.any()
 
