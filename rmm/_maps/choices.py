@@ -111,9 +111,9 @@ class Rules(Map, BaseEstimator):
         The most columns in one condition. 1 allows no sums. "auto" is 2 for up to 50 rules, which
         someone will read, and has no limit above that. After ``Log``, a sum is one of logarithms.
     random_state : int, RandomState or None, default=0
-        Seeds the search. The same integer gives the same rules, whatever the number of cores,
-        and whatever the BLAS and its threads. The weights agree as far as ``tol`` fixes them. The
-        search is compiled for the processor at hand, so another kind may find other rules.
+        Seeds the search. The same integer finds the same rules on any number of cores, and on
+        another processor or BLAS unless a rounding happens to fall the other way. The weights
+        agree as far as ``tol`` fixes them, so a rule of negligible weight may come or go.
 
     Examples
     --------

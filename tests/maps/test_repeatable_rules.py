@@ -1,4 +1,4 @@
-"""A seed gives the same rules, whichever BLAS does the products."""
+"""A seed gives the same rules, whichever BLAS and processor do the sums."""
 
 import os
 import platform
@@ -33,9 +33,10 @@ def test_with_another_number_of_threads():
 
 @pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the kernels named are x86's")
-def test_with_the_blas_of_an_older_processor():
+def test_with_the_code_of_an_older_processor(tmp_path):
     script = f"import runpy; print(runpy.run_path({__file__!r})['rules_found']())"
-    older = os.environ | {"OPENBLAS_CORETYPE": "Nehalem"}
+    older = os.environ | {"OPENBLAS_CORETYPE": "Nehalem", "NUMBA_CACHE_DIR": str(tmp_path)}
+    older |= {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     printed = subprocess.check_output([sys.executable, "-c", script], env=older, text=True)
     assert printed.strip() == str(rules_found())
 

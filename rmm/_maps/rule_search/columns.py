@@ -17,6 +17,7 @@ from .proposals import Proposal, propose
 from .thresholds import choose_cuts, cut_near, off_the_grid
 
 _MOST_REPEATS = 12  # of each sum in the pool
+_DIGITS = 13  # of a sum's terms, to which the search knows its ends
 _CUTS, _CUT_ROWS = 120, 1500  # of a sum, and the rows from which they are chosen
 
 
@@ -53,18 +54,26 @@ class Columns:
             return replace(self, line=line)
         directions = Directions(np.array([new.weights for new in proposals]), settings.logged)
         some = np.flatnonzero(costs)[:: 1 + np.count_nonzero(costs) // _CUT_ROWS]
-        points, ends = directions.apply(region.points[some]), directions.bounds(region.take(some))
+        sizes = abs(directions.matrix) @ abs(region.points[some]).max(axis=0) + 1e-100
+        factors = 10.0 ** (_DIGITS - np.ceil(np.log10(sizes)))
+
+        def ends_of(rows: Indices) -> tuple[Floats, Floats]:
+            """Rounded, so that ends which tie in decimals do so in any BLAS."""
+            with np.errstate(over="ignore"):
+                low, high = (np.rint(end * factors) for end in directions.bounds(region.take(rows)))
+            return low / factors, high / factors
+
+        points, ends = directions.apply(region.points[some]), ends_of(some)
         # On rows that a line separates, no quantile need fall in the gap. So its own cut is added.
         boundaries = [
             cut_near(new.boundary, new.slack, column)
             for new, column in zip(proposals, np.vstack(ends).T, strict=True)
         ]
         cuts = np.c_[choose_cuts(points, ends, y[some], slice(None), _CUTS), boundaries]
-        sizes = abs(directions.matrix) @ abs(region.points[some]).max(axis=0)
-        cuts = np.sort([*map(off_the_grid, cuts, points.T, sizes + 1e-100)])
+        cuts = np.sort([*map(off_the_grid, cuts, points.T, sizes)])
 
         def bins_of(rows: Indices) -> np.ndarray:
-            low, high = directions.bounds(region.take(rows))
+            low, high = ends_of(rows)
             return binned(plain(low), plain(high), cuts)
 
         with ThreadPoolExecutor(2) as threads:

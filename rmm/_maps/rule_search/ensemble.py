@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -68,6 +69,7 @@ class Ensemble:
         self._bins, self._costs, self._settings = bins, costs.astype(np.float32), settings
         self._random, n = np.random.default_rng(seed), len(costs)
         self._scores = np.zeros(n, dtype=np.float32)
+        self._scale = 2.0 ** (30 - max(math.frexp(costs.sum())[1], -64))
         # A rule that covers no row moves only the intercept.
         self.rules = np.full((1, settings.max_depth, 3), -1, dtype=np.int32)
         self.votes, self.weights = np.ones(1, dtype=np.intp), np.zeros(1)
@@ -98,7 +100,7 @@ class Ensemble:
         return NewRules(*grown, objective.scores)
 
     def _objective(self, scores: np.ndarray) -> Objective:
-        return Objective(scores, self._costs, *self._settings.penalty(len(self.rules)))
+        return Objective(scores, self._costs, *self._settings.penalty(len(self.rules)), self._scale)
 
     def add(self, by_vote: list[NewRules]) -> None:
         """Go to the mean of the two votes' models, refit, and drop the rules that do least."""

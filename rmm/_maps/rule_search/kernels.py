@@ -7,7 +7,8 @@ touches it. So the two bins of a cell are stored as a vote of +1 reads them on e
 −1 swaps them. A rule's *cover*, of shape (n,), is 1 for the rows where it counts.
 
 Weights are fitted under Huber's smoothing of the hinge, in single precision, with each row's cost
-in units of C.
+in units of C. The search magnifies a last bit into other rules, and the order of a vectorised sum
+depends on the processor. So sums over the rows are taken in whole numbers, or in double precision.
 
 numba compiles each NumPy function that a kernel calls, and ``max`` of an array alone takes it half
 a second. So the kernels call little besides ``np.empty``.
@@ -24,7 +25,7 @@ from ..._support.types import Floats, Indices
 
 KNEE, WIDTH = 1.5, 1.0  # the loss is zero above the knee, and quadratic for this far below it
 _OUTER_CURVATURE = 0.3  # stands in for none where the loss is linear, and so damps the steps
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ZERO, _ONE, _NONE = np.float32(0), np.float32(1), np.int32(0)
 # Each rule is grown on the rows with a multiplier, less half of them or this many. Leaving rows out
 # guards against noise where rows are few, and would only blur the cuts where they are many.
 MOST_LEFT_OUT, MOST_SAMPLED = 2000, 50_000
@@ -51,6 +52,7 @@ class Objective(NamedTuple):
     costs: np.ndarray  # (n,)
     ridge: float  # the penalty's curvature in one weight
     charge: float  # and its slope at zero
+    scale: float  # a power of two, times which the costs still sum within an int32
 
 
 @kernel
@@ -79,25 +81,24 @@ def refit(
 @kernel
 def _step(bins: Bins, cover: np.ndarray, vote: int, weight: float, objective: Objective) -> float:
     """A damped Newton step in one weight, which stays at zero or above, and in the intercept."""
-    scores, costs, ridge, charge = objective
-    y, slope, curvature, all_slope, all_curvature = bins.y, _ZERO, _ZERO, _ZERO, _ZERO
+    scores, costs, ridge, charge, scale = objective
+    y, slope, curvature, all_slope, all_curvature = bins.y, _NONE, _NONE, _NONE, _NONE
     for i in range(len(scores)):
-        depth = _depth(y[i], scores[i])
-        g = costs[i] * y[i] * min(max(depth, _ZERO), _ONE)
-        h = costs[i] * (_ONE if depth < 1 else np.float32(_OUTER_CURVATURE)) * np.float32(depth > 0)
-        all_slope += g
-        all_curvature += h
-        slope += g * np.float32(cover[i])
-        curvature += h * np.float32(cover[i])
-    hessian, total = float(curvature) / WIDTH, float(all_slope)
-    inverse = 1 / (float(all_curvature) / WIDTH + 1) if bins.fit_intercept else 0.0
-    gain = vote * (float(slope) - total * hessian * inverse) - charge - ridge * weight
+        depth, cost = _depth(y[i], scores[i]), costs[i] * np.float32(scale)
+        bend = (_ONE if depth < 1 else np.float32(_OUTER_CURVATURE)) if depth > 0 else _ZERO
+        g, h = np.int32(cost * y[i] * min(max(depth, _ZERO), _ONE)), np.int32(cost * bend)
+        all_slope, all_curvature = np.int32(all_slope + g), np.int32(all_curvature + h)
+        slope = np.int32(slope + (g if cover[i] else _NONE))
+        curvature = np.int32(curvature + (h if cover[i] else _NONE))
+    hessian, total = curvature / scale / WIDTH, all_slope / scale
+    inverse = 1 / (all_curvature / scale / WIDTH + 1) if bins.fit_intercept else 0.0
+    gain = vote * (slope / scale - total * hessian * inverse) - charge - ridge * weight
     newton_step = gain / (hessian * (1 - hessian * inverse) + ridge)
     change = max(min(newton_step, WIDTH / 2), -WIDTH / 2, -weight)
     shift = min(max((total - vote * change * hessian) * inverse, -WIDTH / 2), WIDTH / 2)
-    on_covered, on_all = np.float32(vote * change), np.float32(shift)
+    on_covered, on_others = np.float32(vote * change + shift), np.float32(shift)
     for i in range(len(scores)):
-        scores[i] += on_covered * np.float32(cover[i]) + on_all
+        scores[i] += on_covered if cover[i] else on_others
     return weight + change
 
 
@@ -203,8 +204,8 @@ def _draw_rows(
 
     ``gains``, (n,), receives what each row would gain a rule that covered it.
     """
-    scores, costs, _, _ = objective
-    total, active = _ZERO, _ZERO
+    scores, costs = objective.scores, objective.costs
+    total, active = 0.0, _ZERO
     for i in range(len(y)):
         gains[i] = costs[i] * min(max(_depth(y[i], scores[i]), _ZERO), _ONE)
         total += gains[i]
@@ -232,7 +233,7 @@ def _improve(
     objective: Objective,
 ) -> None:
     """Add the best condition while one helps. Then choose each again, given all the others."""
-    _, _, ridge, charge = objective
+    ridge, charge = objective.ridge, objective.charge
     depth, columns = len(rule), np.empty(len(bins.pool), dtype=np.intp)
     for j in range(len(columns)):
         columns[j] = bins.pool[j]

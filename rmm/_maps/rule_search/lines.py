@@ -111,7 +111,8 @@ class StandardRows:
             alpha = costs * slopes
             value = alpha @ (depths - slopes * WIDTH / 2) + w @ w / 2
             gradient = alpha * reaches ** (1 - q) @ pushes * by_column - alpha * y @ X + w
-            return value / total, np.append(gradient, -alpha @ y) / total
+            # Rounded, or the steps would magnify last bits that differ between processors.
+            return round(value / total, 8), np.round(np.append(gradient, -alpha @ y) / total, 7)
 
         signs = np.append(signs, 0)
         bounds = Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))

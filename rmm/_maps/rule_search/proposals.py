@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ..._model.sets import Region
 from ..._support.types import Floats, Indices
@@ -22,6 +25,7 @@ _ROUNDING = 0.05  # of a sum's standard deviation: what shortening its weights m
 _CORRELATED, _MOST_DIFFERENCES = 0.5, 30
 _NARROW, _WIDE = 20, 100  # columns
 _MOST_RANDOM, _ROWS_FOR_EACH = 60, 60  # directions drawn at random
+_BLAS_LOCK = threading.Lock()  # the limit is the process's, so overlapping ones would outlast both
 
 
 class Proposal(NamedTuple):
@@ -47,14 +51,22 @@ def propose(
     rows = StandardRows.of(region.take(sample), y[sample], costs, signs, settings.left_out)
     # This line may become the whole model, so if it is long it keeps more digits.
     rounding = _ROUNDING if max_columns == 2 else _ROUNDING / 5
-    proposals = [_shortened(rows.line(max_columns, _STEPS), rows, rounding)]
-    for line in _other_lines(rows, max_columns, random):
+    with _BLAS_LOCK, _blas().limit(limits=1):
+        first, *others = rows.line(max_columns, _STEPS), *_other_lines(rows, max_columns, random)
+    proposals = [_shortened(first, rows, rounding)]
+    for line in others:
         weights = (proposal := _shortened(line, rows, _ROUNDING)).weights
         is_monotone = not (weights * signs).min() < 0 < (weights * signs).max()
         is_new = not any(np.array_equal(weights, earlier.weights) for earlier in proposals)
         if np.count_nonzero(weights) > 1 and is_monotone and is_new:
             proposals.append(proposal)
     return proposals
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """NumPy and SciPy each have a BLAS. Called in turn, their threads fight for the cores."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _other_lines(
