@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -50,4 +51,6 @@ def assert_saved_again_whole(model, source, folder):
     again = reloaded(model, folder / "again.json")
     assert_same(again, rmm.load_model(source))
     if not isinstance(model, rmm.Solution):
-        assert repr(again.get_params()) == repr(model.get_params())
+        # SciPy's constraints print only their address.
+        new, old = (re.sub(r" at 0x\w+", "", repr(each.get_params())) for each in (again, model))
+        assert new == old
