@@ -78,18 +78,18 @@ def refit(
         w[r] = _step(bins, covers[r], votes[r], w[r], objective)
 
 
-@kernel
+@strict_kernel
 def _step(bins: Bins, cover: np.ndarray, vote: int, weight: float, objective: Objective) -> float:
     """A damped Newton step in one weight, which stays at zero or above, and in the intercept."""
     scores, costs, ridge, charge, scale = objective
     y, slope, curvature, all_slope, all_curvature = bins.y, _NONE, _NONE, _NONE, _NONE
     for i in range(len(scores)):
         depth, cost = _depth(y[i], scores[i]), costs[i] * np.float32(scale)
-        bend = (_ONE if depth < 1 else np.float32(_OUTER_CURVATURE)) if depth > 0 else _ZERO
+        bend = (_ONE if depth < 1 else np.float32(_OUTER_CURVATURE)) * np.float32(depth > 0)
         g, h = np.int32(cost * y[i] * min(max(depth, _ZERO), _ONE)), np.int32(cost * bend)
         all_slope, all_curvature = np.int32(all_slope + g), np.int32(all_curvature + h)
-        slope = np.int32(slope + (g if cover[i] else _NONE))
-        curvature = np.int32(curvature + (h if cover[i] else _NONE))
+        mask = -np.int32(cover[i])
+        slope, curvature = np.int32(slope + (g & mask)), np.int32(curvature + (h & mask))
     hessian, total = curvature / scale / WIDTH, all_slope / scale
     inverse = 1 / (all_curvature / scale / WIDTH + 1) if bins.fit_intercept else 0.0
     gain = vote * (slope / scale - total * hessian * inverse) - charge - ridge * weight
@@ -98,7 +98,8 @@ def _step(bins: Bins, cover: np.ndarray, vote: int, weight: float, objective: Ob
     shift = min(max((total - vote * change * hessian) * inverse, -WIDTH / 2), WIDTH / 2)
     on_covered, on_others = np.float32(vote * change + shift), np.float32(shift)
     for i in range(len(scores)):
-        scores[i] += on_covered if cover[i] else on_others
+        share = np.float32(cover[i])  # 0 or 1. A branch on it takes twice as long.
+        scores[i] += share * on_covered + (_ONE - share) * on_others
     return weight + change
 
 

@@ -104,10 +104,12 @@ class Curves(ABC):
         Evaluating the path at a length takes the sizes there.
         """
         ends = self._sizes, self._table @ self._pair(w, step), self._table @ self._pair(step, step)
-        starts = [end.repeat(len(change)) if self._sets.shared else end for end in ends]
+        sizes, cross, square = (e.repeat(len(change)) if self._sets.shared else e for e in ends)
         reached = np.empty(len(change))
         self._sizes = reached[: len(self._sizes)]
-        return partial(kernels.curved_path, *starts, self._delta, self._radii, change, reached)
+        return partial(
+            kernels.curved_path, sizes, cross, square, self._delta, self._radii, change, reached
+        )
 
     def moves(self, w: Floats, rounding: float) -> Floats | None:
         """The z_i that the gradients stand for, unless the judge can find them itself."""
