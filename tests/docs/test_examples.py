@@ -88,6 +88,7 @@ def test_only_last_digits_may_differ(printed, expected):
         "out-of-fold",
         "fitting",
         "modelling",
+        "solvers",
         "theory",
         "adversarial-training",
         "trade-off",
