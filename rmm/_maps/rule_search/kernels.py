@@ -96,10 +96,10 @@ def _step(bins: Bins, cover: np.ndarray, vote: int, weight: float, objective: Ob
     newton_step = gain / (hessian * (1 - hessian * inverse) + ridge)
     change = max(min(newton_step, WIDTH / 2), -WIDTH / 2, -weight)
     shift = min(max((total - vote * change * hessian) * inverse, -WIDTH / 2), WIDTH / 2)
-    on_covered, on_others = np.float32(vote * change + shift), np.float32(shift)
+    # Without the zero, the compiler chooses between the two in double precision, at half the speed.
+    on_covered, on_others = np.float32(vote * change + shift), np.float32(shift) + _ZERO
     for i in range(len(scores)):
-        share = np.float32(cover[i])  # 0 or 1. A branch on it takes twice as long.
-        scores[i] += share * on_covered + (_ONE - share) * on_others
+        scores[i] += on_covered if cover[i] else on_others
     return weight + change
 
 
