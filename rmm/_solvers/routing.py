@@ -227,7 +227,9 @@ def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Rou
         can_stall = (ASCENT, NEWTON, LAGRANGIAN) if is_sparse else (ASCENT, NEWTON)
         if route.algorithm in can_stall and (later := list(planned)):
             cost = min(costs.estimate(other.algorithm, problem) for other in later)
-            yield route._replace(allowance=costs.PATIENCE * cost)
+            # Where even its most columns are cheap, the augmented Lagrangian does better to finish.
+            is_cheap = route.algorithm == LAGRANGIAN and costs.estimate(LAGRANGIAN, problem) < cost
+            yield route if is_cheap else route._replace(allowance=costs.PATIENCE * cost)
             yield from _with_allowances(iter(later), problem)
             # On large sparse X, those may all have run out of memory.
             if is_sparse and route.algorithm != LAGRANGIAN:

@@ -117,6 +117,13 @@ def test_every_line_of_the_table_is_pinned():
     assert {line.kind for line in routing.DASK + routing.SPARSE + routing.DENSE} <= reasons
 
 
+@pytest.mark.parametrize(("shape", "is_limited"), [((30_000, 500), False), ((5574, 8713), True)])
+def test_the_augmented_lagrangian_finishes_where_even_its_most_columns_are_cheap(shape, is_limited):
+    routes = routing.routes(problem(shape, "none", HINGE | {"l1_ratio": 0.5}, "sparse"))
+    (allowance,) = (each.allowance for each in routes if each.algorithm == "augmented_lagrangian")
+    assert (allowance < np.inf) == is_limited
+
+
 def test_native_is_auto_without_cvxpy():
     assert route((5574, 8713), BOX, HINGE, "sparse", method="native") == "CA AL CA"
 
