@@ -152,7 +152,7 @@ def _shortened(line: Line, rows: StandardRows, rounding: float) -> Proposal:
     slack = rounding * max(spread, 1e-3 * abs(w).max())
     if not len(used := np.flatnonzero(abs(w) > slack / np.sqrt(len(w)))):
         return Proposal(weights, 0.0, 0.0, 0.0)
-    chief = used[0] if len(used) == 2 else abs(w).round(9).argmax()
+    chief = used[0] if len(used) == 2 else (abs(w) / abs(w).max()).round(9).argmax()
     unit, scales = w[chief] / rows.scales[chief], rows.scales[used]
     exact, slacks = w[used] / scales / unit, slack / np.sqrt(len(used)) / scales / abs(unit)
     weights[used], weights[chief] = shortest(exact - 2 * slacks, exact + 2 * slacks), 1
