@@ -108,6 +108,11 @@ class Dual:
         return self._plain[1].moves
 
     @property
+    def moved(self) -> float:
+        """The length of the terms that the moves add to u."""
+        return length_of(self._plain[1].gross)
+
+    @property
     def moves_to_state(self) -> Floats | None:
         """``moves``, if a proof cannot do without them."""
         return self.moves if self.sets.needs_moves else None
@@ -128,9 +133,9 @@ class Dual:
     @cached_property
     def rough(self) -> Residual:
         """The plain sums, under a bound that needs no further look at the rows."""
-        rows, summed, error = self.problem.rows, self._plain[1], sum_error(self._n_terms)
+        rows, error = self.problem.rows, sum_error(self._n_terms)
         terms = min(self.total * rows.longest, length_of(self.weights) * rows.size)
-        moved, imbalance = length_of(summed.gross), self._imbalance
+        moved, imbalance = self.moved, self._imbalance
         length = (error + imbalance) * (terms + moved) + self.sets.precision * moved
         return Residual(self.nominal.excess, 0.0, self.nominal.sizes, length, imbalance)
 

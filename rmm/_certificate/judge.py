@@ -87,8 +87,7 @@ def _zero_if_optimal(primal: Primal, dual: Dual, tol: float) -> Primal | None:
     """Prefer w = 0 exactly where it is certified and the candidate is no better."""
     problem, small = primal.problem, np.sqrt(tol) * 1e-3
     # A tiny C also makes w = 0 nearly optimal, but then u = w is not small beside its terms.
-    extent = float(np.linalg.norm(dual.sets.total_extent(dual.weights)))
-    terms = dual.total * problem.rows.longest + extent * np.sqrt(problem.shape[1])
+    terms = dual.total * problem.rows.longest + dual.moved
     if not primal.length or dual.nominal.length > small * terms:
         return None
     zero = constant(problem)  # its objective is infinite if it breaks a constraint

@@ -14,7 +14,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..._certificate.candidate import Candidate
-from ..._certificate.fitting import constant
 from ..._model.problem import Problem
 from ..._support.budget import Budget
 from ..._support.types import Floats
@@ -57,9 +56,10 @@ def candidates(
     alpha = None
     with np.errstate(all="ignore"):  # breakdown shows in the gap, and another algorithm follows
         if w is not None and start is not None:
-            margins, loss = _margins(problem, w), problem.loss
+            margins, loss = _with_intercept(problem, problem.margins(w)), problem.loss
             value = loss.objective(problem.penalty, w, margins)
-            if not loss.hard and not value < constant(problem).nominal:
+            at_zero = _with_intercept(problem, np.zeros(len(margins)))
+            if not loss.hard and not value < loss.objective(problem.penalty, 0 * w, at_zero):
                 w = None  # a start that is worse than none
             elif _same_costs(problem, start):
                 alpha = np.minimum(start.alpha, loss.most_alpha)
@@ -85,9 +85,8 @@ def _with_exact_zeros(problem: Problem, answer: Candidate) -> Iterator[Candidate
         yield replace(answer, w=swept)
 
 
-def _margins(problem: Problem, w: Floats) -> Floats:
-    """At the best intercept."""
-    margins = problem.margins(w)
+def _with_intercept(problem: Problem, margins: Floats) -> Floats:
+    """The margins, which are overwritten, at the best intercept."""
     if problem.fit_intercept:
         margins += problem.loss.best_intercept(margins, problem.signs) * problem.signs
     return margins
@@ -115,7 +114,7 @@ def _solve(
         gap = p * THINNING / n if ample else _SAMPLE_GAP
         w = _solve(sample_of(problem)[1], gap, gap, budget, None).w
         if ample and w is not None:
-            margins = _margins(problem, w)
+            margins = _with_intercept(problem, problem.margins(w))
             guess = Candidate(w, problem.costs * np.clip(0.5 + (1 - margins) / WARM_WIDTH, 0, 1))
             if answer := bands.finish_from(guess, margins, doubt):
                 return answer

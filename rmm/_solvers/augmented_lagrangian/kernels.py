@@ -109,37 +109,55 @@ def take_step(u: Floats, floor: Floats, step: Floats, length: float) -> None:
 
 
 @kernel
-def solve_free(hessian: Floats, gradient: Floats, free: np.ndarray, held: Floats) -> Floats:
-    """Minimise g·d + ½dᵀHd over the free entries, with the others as ``held``. For small H.
+def cholesky(matrix: Floats, ids: Indices) -> Floats:
+    """The lower triangle of the factor of matrix[ids, ids]. The rest is left unwritten.
 
-    H has the shape (k, k). g, the mask ``free``, and ``held`` have the shape (k,).
-    A pivot that rounding has all but cancelled is kept positive, so the result always descends.
+    A pivot that rounding has all but cancelled is kept positive, so a step always descends.
     """
-    ids, count = np.empty(len(free), dtype=np.uintp), 0
-    for j in range(len(free)):
-        ids[count] = j
-        count += free[j]
-    factor, x, step = np.empty((count, count)), np.empty(count), held.copy()
-    for i in range(count):
-        source, row = hessian[ids[i]], factor[i]
-        for j in range(i):
-            other, total = factor[j], source[ids[j]]
+    factor = np.empty((len(ids), len(ids)))
+    for j in range(len(ids)):  # by columns, so that no product waits for the one before it
+        source, other, scale = matrix[ids[j]], factor[j], 0.0
+        for i in range(j, len(ids)):
+            row, total = factor[i], source[ids[i]]
             for k in range(j):
                 total -= row[k] * other[k]
-            row[j] = total / other[j]
-        pivot, rest = source[ids[i]], -gradient[ids[i]]
-        for k in range(len(held)):
-            rest -= source[k] * held[k]
+            if i == j:
+                total = max(total, _LEAST_PIVOT * source[ids[j]])
+                scale = 1 / np.sqrt(total)
+            row[j] = total * scale
+    return factor
+
+
+@kernel
+def substitute(factor: Floats, vector: Floats) -> Floats:
+    """(LLᵀ)⁻¹ times a vector, for a lower factor L."""
+    x = np.empty(len(vector))
+    for i in range(len(x)):
+        row, rest = factor[i], vector[i]
         for k in range(i):
-            pivot -= row[k] * row[k]
             rest -= row[k] * x[k]
-        row[i] = np.sqrt(max(pivot, _LEAST_PIVOT * source[ids[i]]))
         x[i] = rest / row[i]
-    for i in range(count - 1, -1, -1):
+    for i in range(len(x) - 1, -1, -1):
         row = factor[i]
-        step[ids[i]] = value = x[i] / row[i]
+        x[i] = value = x[i] / row[i]
         for k in range(i):
             x[k] -= value * row[k]
+    return x
+
+
+@kernel
+def solve_free(hessian: Floats, gradient: Floats, free: np.ndarray, held: Floats) -> Floats:
+    """Minimise g·d + ½dᵀHd over the free entries, with the others as ``held``.
+
+    H has the shape (k, k). g, the mask ``free``, and ``held`` have the shape (k,).
+    """
+    ids, rest, count = np.empty(len(free), dtype=np.uintp), np.empty(len(free)), 0
+    for j in range(len(free)):
+        ids[count], rest[count] = j, -gradient[j] - _dot(hessian[j], held)
+        count += free[j]
+    x, step = substitute(cholesky(hessian, ids[:count]), rest[:count]), held.copy()
+    for i in range(count):
+        step[ids[i]] = x[i]
     return step
 
 

@@ -23,7 +23,8 @@ _SHARPER = 30.0  # the most that the reach's corner sharpens in one round
 _Solve = Callable[[np.ndarray, Floats], Floats]
 
 _SLOTS_A_ROW = 1.2  # beyond this, the system in the rows is the cheaper to factor
-_SMALL = 100  # slots, up to which plain loops beat the cost of calling LAPACK
+_FEW_SLOTS = 50  # up to this, it never is
+_SMALL = 300  # unknowns, up to which plain loops beat the cost of calling LAPACK
 
 
 class Lagrangian:
@@ -169,7 +170,7 @@ def direction(
 
 
 def _has_few_slots(B: Floats) -> bool:
-    return len(B) <= max(_SLOTS_A_ROW * B.shape[1], _SMALL // 2)
+    return len(B) <= max(_SLOTS_A_ROW * B.shape[1], _FEW_SLOTS)
 
 
 def _by_slots(hessian: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
@@ -188,6 +189,13 @@ def _by_slots(hessian: Floats, ridge: float, gradient: Floats, spare: float) -> 
     return solve
 
 
+def _inverse(matrix: Floats) -> Callable[[Floats], Floats]:
+    if len(matrix) > _SMALL:
+        return inverse(matrix)
+    factor = kernels.cholesky(matrix, np.arange(len(matrix), dtype=np.uintp))
+    return partial(kernels.substitute, factor)
+
+
 def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
     """Eliminate the weights, leaving a system in the rows' multipliers, Bᵀd, and the intercept."""
     border, A, slopes = B[0], B[1:], gradient[1:]
@@ -203,7 +211,7 @@ def _by_rows(B: Floats, ridge: float, gradient: Floats, spare: float) -> _Solve:
         counted = free.copy()
         system = gram / ridge
         system.flat[:: len(system) + 1] += 1
-        divide = inverse(system)
+        divide = _inverse(system)
         multipliers = divide(np.where(free, -slopes / ridge, held[1:]) @ A)
         coupling = divide(border)
         step = np.empty(len(B))

@@ -69,7 +69,7 @@ class Rounds:
         self._costs = np.ones(n) if problem.loss.hard else np.array(problem.costs)
         self._small = not self._curves and is_compiled(problem)
         margins = self._first_columns(w, warm)
-        if alpha is not None:  # they show at once which of the unused columns are wanted
+        if alpha is not None and not self._small:  # they show which unused columns are wanted
             self._correlations.update(alpha)
             self._add_columns()
         square = self._columns.typical_square()
