@@ -118,16 +118,21 @@ def _solve(
             guess = Candidate(w, problem.costs * np.clip(0.5 + (1 - margins) / WARM_WIDTH, 0, 1))
             if answer := bands.finish_from(guess, margins, doubt):
                 return answer
-    rounds = Rounds(problem, w if w is not None and w.any() else None, width, alpha)
+    rounds = Rounds(problem, w, width, alpha)
     with suppress(np.linalg.LinAlgError):
         for _ in range(_MOST_ROUNDS):
             reached = rounds.run(goal, budget)
             idle = rounds.waited >= _PATIENCE and rounds.least < tol / 2
             if not rounds.least > goal or budget.exhausted or idle or rounds.is_stalled(budget):
                 break
-            if answer := bands.finish(reached, rounds.margins, rounds.undecided, rounds.width / 2):
+            margins, width = rounds.margins, rounds.width
+            if not (size := bands.size(reached, margins, rounds.undecided)):
+                rounds.prepare(goal)
+                continue
+            del rounds  # so that the band reuses its memory
+            if answer := bands.finish(reached, margins, size, width / 2):
                 return answer
-            rounds.prepare(goal)
+            rounds = Rounds(problem, reached.w, width, reached.alpha)
     return rounds.best()
 
 
@@ -141,24 +146,26 @@ class _Bands:
 
     def finish_from(self, start: Candidate, margins: Floats, doubt: float) -> Candidate | None:
         """``finish``, from an answer whose margins may be off by ``doubt``."""
-        near = int(np.count_nonzero(np.abs(margins - 1) < doubt / 2))
-        return self.finish(start, margins, near, WARM_WIDTH)
+        size = self.size(start, margins, int(np.count_nonzero(np.abs(margins - 1) < doubt / 2)))
+        return self.finish(start, margins, size, WARM_WIDTH) if size else None
+
+    def size(self, start: Candidate, margins: Floats, near: int) -> int:
+        """The rows that a band needs when ``near`` are in doubt; 0 if it is not worth having."""
+        assert start.w is not None
+        n, p = self._problem.shape
+        size = 2 * near + 4 * int(np.count_nonzero(start.w)) + 100
+        if not self.open or size > min(n // _BAND_SHARE, _MOST_COPIED // p):
+            return 0
+        if self._problem.sets.is_additive:
+            return size
+        inside = int(np.count_nonzero(margins < 1))  # all are held, so a second band would be dear
+        return 0 if size + inside > _HELD_SHARE * n else max(size, inside // 2)
 
     def finish(
-        self, start: Candidate, margins: Floats, near: int, width: float
+        self, start: Candidate, margins: Floats, size: int, width: float
     ) -> Candidate | None:
-        """The answer, if ``near``, the number of rows in doubt, is small enough to be worth it."""
-        assert start.w is not None
-        problem, (n, p) = self._problem, self._problem.shape
-        size = 2 * near + 4 * int(np.count_nonzero(start.w)) + 100
-        most = min(n // _BAND_SHARE, _MOST_COPIED // p)
-        if not self.open or size > most:
-            return None
-        if not problem.sets.is_additive:
-            inside = int(np.count_nonzero(margins < 1))
-            if size + inside > _HELD_SHARE * n:
-                return None
-            size = max(size, inside // 2)  # all those are held, so a second band would cost more
+        """The answer, unless the band grows too large."""
+        problem, n = self._problem, self._problem.shape[0]
         self.open, self._width = False, width
         most = n // 2 if problem.sets.is_additive else n - 1
         bands = working_rows.solve_soft(

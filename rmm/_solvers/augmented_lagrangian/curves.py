@@ -90,7 +90,7 @@ class Curves(ABC):
             shift = np.abs(weights - known.weights).sum()
             if change <= _STALE**2 * size and shift <= _STALE * weights.sum():
                 return known.hessian
-        ids = np.flatnonzero(weights)
+        ids = np.flatnonzero(weights > 0)
         rows = self._table[ids]
         total = weights[ids] @ rows
         rows *= (np.sqrt(weights[ids]) / self._sizes[ids])[:, None]

@@ -57,7 +57,7 @@ class Rounds:
         self, problem: Problem, w: Floats | None, width: float | None, alpha: Floats | None
     ) -> None:
         """``width`` is the C/σ that led to ``w``, and ``alpha`` its multipliers, if known."""
-        (n, p), sets, warm = problem.shape, problem.sets, w is not None
+        (n, p), sets, warm = problem.shape, problem.sets, w is not None and bool(w.any())
         self.width = (width or WARM_WIDTH) if warm else _COLD_WIDTH
         w, self._curves = np.zeros(p) if w is None else w, None
         if not sets.is_separable and not sets.is_zero:  # the columns then hold only the scores
