@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._rows.dask_order import check_same_order
+from .._rows.rows import rows_of
 from .._support.errors import warn
 from .._support.kinds import is_dask
 from .alignment import check_bar_order, check_row_order, names_of
@@ -44,7 +45,7 @@ class LabelledArray:
     def take(self, rows: Any) -> Self:
         """Some rows, by indices, a mask or a slice."""
         index = None if self.index is None else self.index[rows]
-        return replace(self, values=self.values[rows], index=index)
+        return replace(self, values=rows_of(self.values, rows), index=index)
 
     def as_row(self) -> LabelledArray:
         """A 1-D table that has a value for each feature, as one row of shape (1, p)."""

@@ -12,6 +12,7 @@ from .._data.header import Header
 from .._data.numbers import as_labelled
 from .._data.validation import check_real
 from .._model.sets import Set
+from .._rows.rows import rows_of
 from .._support.messages import Message, Option
 from .._support.types import Floats, Indices, Matrix
 
@@ -32,7 +33,7 @@ class TrainingSet:
 
     def take(self, rows: Indices) -> TrainingSet:
         weights = None if self.weights is None else self.weights[rows]
-        parts = self.X[rows], self.y[rows], self.eps[rows], weights
+        parts = rows_of(self.X, rows), self.y[rows], self.eps[rows], weights
         return TrainingSet(*parts, self.header, self.pairwise)
 
 

@@ -163,6 +163,11 @@ class ArrayRows(Rows):
     def _product(self, w: Floats) -> Floats:
         return self._X.dot(w) if self._ready else super()._product(w)
 
+    def weighted_sum(self, weights: Floats) -> Floats:
+        if weights.ndim == 2 and self._ready:  # BLAS is slow on a matrix of so few columns
+            return np.array([column @ self._X for column in weights.T])
+        return super().weighted_sum(weights)
+
     def fold(self, task: Callable[..., T], merge: Callable[[list[T]], T], *vectors: Any) -> T:
         if self._ready:
             return task(self._X, 0, *vectors)
@@ -176,21 +181,25 @@ class ArrayRows(Rows):
         return merge(parts)
 
     def take(self, ids: Indices) -> Matrix:
-        if self.sparse:
-            return self._X[ids]
-        block = self._X.take(ids, axis=0) if self._X.flags.c_contiguous else self._X[ids]
-        return np.ascontiguousarray(block, dtype=np.float64)
+        block = rows_of(self._X, ids)
+        return block if self.sparse else np.ascontiguousarray(block, dtype=np.float64)
 
     def subset(self, ids: Indices) -> Rows:
         if not self.sparse:
             job = f"Copying the {len(ids):,} rows of X that have a positive weight"
             require_memory(len(ids) * self.shape[1] * self._X.itemsize, job, "Use a Dask array.")
-            if self._X.flags.c_contiguous:  # several times as fast as indexing
-                return ArrayRows(self._X.take(ids, axis=0))
-        return ArrayRows(self._X[ids])
+        return ArrayRows(rows_of(self._X, ids))
 
     def whole(self) -> Matrix:
         return self._X if self._ready else self._X.astype(np.float64)
+
+
+def rows_of(X: Matrix, rows: Any) -> Matrix:
+    """``X[rows]``, by way of ``take`` where that applies, since it is several times as fast."""
+    are_indices = isinstance(rows, np.ndarray) and rows.dtype.kind == "i"
+    if are_indices and type(X) is np.ndarray and X.flags.c_contiguous:
+        return X.take(rows, axis=0)
+    return X[rows]
 
 
 def sample_ids(signs: Floats, count: int) -> Indices:

@@ -28,12 +28,11 @@ class Hinge(SoftLoss):
             rank = int(np.count_nonzero(signs > 0))
             kinks.partition(rank)
             return float(kinks[:rank].max() + kinks[rank]) / 2
-        order = np.argsort(kinks)
-        slope = np.cumsum(costs[order])
-        level = float(costs[signs > 0].sum())
-        flat = 4 * np.sqrt(len(costs)) * ROUNDOFF * level
-        ends = np.minimum(np.searchsorted(slope, [level - flat, level + flat]), len(costs) - 1)
-        return float(kinks[order[ends]].mean())
+        order, level = kinks.argsort(), float(costs.compress(signs > 0).sum())
+        flat = 4 * len(costs) ** 0.5 * ROUNDOFF * level
+        ends = costs[order[:-1]].cumsum().searchsorted((level - flat, level + flat))
+        low, high = kinks[order[ends]]
+        return float(low + high) / 2
 
     def conic_form(self, ceiling: float) -> tuple[Any, Any]:
         import cvxpy as cp

@@ -150,21 +150,23 @@ def solve_soft(
 class _Band:
     """The rows that are held, and the sums over the rows that are merged."""
 
+    _merged: Floats  # (2, n): each row's cost in its class's mean row
+
     def __init__(self, problem: Problem, inside: np.ndarray) -> None:
         self._problem, self.inside = problem, inside
-        positive = problem.signs > 0
-        self._merged = problem.costs * np.array([inside & ~positive, inside & positive])  # by class
         self.ids = np.empty(0, dtype=np.intp)
         self._blocks: list[Matrix] = []
         self._sums = np.zeros((2, problem.shape[1]))
 
     def add(self, ids: Indices) -> None:
-        block = self._problem.rows.take(ids)
+        problem, inside = self._problem, self.inside
+        block, positive = problem.rows.take(ids), problem.signs > 0
         if self._blocks:
             self._sums = self._sums - self._merged[:, ids] @ block
-        self.inside[ids], self._merged[:, ids] = False, 0
-        if not self._blocks and self.inside.any():  # the one pass over X
-            self._sums = self._problem.rows.weighted_sum(self._merged.T)
+        inside[ids] = False
+        self._merged = problem.costs * np.array([inside & ~positive, inside & positive])  # by class
+        if not self._blocks and inside.any():  # the one pass over X
+            self._sums = problem.rows.weighted_sum(self._merged.T)
         self.ids = np.concatenate([self.ids, ids])
         self._blocks.append(block)
 
