@@ -22,6 +22,7 @@ _FEW = 12  # where under one α in this many has changed, only those rows are re
 _LEAST_PIVOT = 1e-14  # of its diagonal entry
 MOST_STEPS = 25  # between two updates of the multipliers
 MOST_PIVOTS = 12  # in finding which weights a step sends to zero
+FAR = 0.1  # a gap from which most of the steps are still to come
 _ENOUGH = 0.1  # of the residual: what a step may still gain when the multipliers are updated
 _FLAT = 1e-3  # a line search ends at this share of its first slope
 
@@ -246,10 +247,10 @@ def curved_path(
 
 
 @inner_kernel
-def is_spent(gain: float, length: float, residual: float, slack: float) -> bool:
+def is_spent(gain: float, length: float, residual: float, slack: float, is_near: bool) -> bool:
     """Whether a round has too little left to gain, judging by its last step."""
     trust = 1.0 if 0.9 < length < 1.5 else _ENOUGH  # the model held all the way, or did not
-    return gain < trust * max(_ENOUGH * residual, slack)
+    return (is_near and length == 1) or gain < trust * max(_ENOUGH * residual, slack)
 
 
 @inner_kernel
@@ -335,6 +336,7 @@ def settle(
     trial, sigma, caps, anchor, margins, alpha, curvatures = multipliers
     counted, change = np.zeros(len(alpha)), np.zeros(len(alpha))
     correlations, step, steps, growth, value = np.zeros(len(u)), np.zeros(len(u)), 0, 1.0, 0.0
+    is_near, last_gap = False, np.inf
     for total in range(1, most + 1):
         update_correlations(matrix, alpha, counted, correlations)
         gain, bend, spent = _step(columns, ridge, correlations, curvatures, step), 0.0, True
@@ -352,7 +354,7 @@ def settle(
                 trial, sigma, caps, change, length, anchor, margins, alpha, curvatures
             )
             take_step(u, floor, step, length)
-            spent = is_spent(gain, length, residual, goal**2 * value)
+            spent = is_spent(gain, length, residual, goal**2 * value, is_near)
         if not spent and steps < MOST_STEPS:
             continue
         value, gap = ridge * _dot(u[1:], u[1:]) / 2, gain
@@ -361,6 +363,7 @@ def settle(
             value, gap = value + loss, gap + (loss - alpha[i] * (1 - margins[i]))
         if not gap > goal * value:
             return total, growth
+        is_near, last_gap = gap < min(FAR * value, last_gap / 2), gap
         if spent:
             factor = sigma_growth(steps)
             growth *= factor

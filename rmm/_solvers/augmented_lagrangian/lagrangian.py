@@ -36,10 +36,11 @@ class Lagrangian:
     def __init__(self, problem: Problem, columns: WorkingColumns, multipliers: Multipliers) -> None:
         self._penalty, self._columns, self._multipliers = problem.penalty, columns, multipliers
 
-    def minimise(self, damping: float, slack: float, budget: Budget) -> int:
+    def minimise(self, damping: float, slack: float, is_near: bool, budget: Budget) -> int:
         """Step until little is left to gain beside the residual or ``slack``: the steps taken.
 
         ``damping`` stands in for the ridge where that is less, and ties u to where it starts.
+        If the optimum ``is_near``, a whole step ends the round, since it has crossed no kink.
         """
         multipliers, u, floor = self._multipliers, self._columns.u, self._columns.floor
         matrix, ridge = self._columns.matrix, max(self._penalty.ridge, damping)
@@ -70,7 +71,7 @@ class Lagrangian:
             longest, bend = kernels.longest_step(u, floor, step), float(step @ (ridges * step))
             length = self._advance(step, -gain, bend, longest)
             kernels.take_step(u, floor, step, length)
-            if kernels.is_spent(gain, length, multipliers.residual, slack):
+            if kernels.is_spent(gain, length, multipliers.residual, slack, is_near):
                 return count + 1
         return MOST_STEPS
 

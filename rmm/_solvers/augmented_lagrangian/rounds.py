@@ -34,7 +34,6 @@ _ROUNDING = 0.01  # times the width squared: how far a curved reach's corner is 
 _BOLDER = 3.0  # times the cold start's σ; with more, a start that is far off takes tiny steps
 _DAMPING = 3.0  # times the lasso and a column's size: the first stand-in for a missing ridge
 _MILD = 0.25  # a smooth loss is not augmented if σ would start at this share of its curvature
-_FAR = 0.1  # a gap from which most of the steps are still to come
 _NEAR = 1e-4  # a gap within which the rows that bear a loss seldom change
 _SHARE = 0.01  # of what is still to be gained elsewhere, which a round may leave ungained
 _MOST_STEPS = 400
@@ -94,7 +93,8 @@ class Rounds:
             self._small = False  # if that is not enough, the usual rounds go on from there
             self.width /= settle(problem.penalty.ridge, self._columns, multipliers, goal, budget)
         else:
-            self._steps = self._lagrangian.minimise(self._damping, slack, budget)
+            is_near = self.gap < kernels.FAR and not self.waited and not problem.loss.smooth
+            self._steps = self._lagrangian.minimise(self._damping, slack, is_near, budget)
         self._correlations.update(multipliers.alpha, self._lagrangian.reach_gradient())
         w, lower = self._columns.w, self._correlations.lower
         self._upper = problem.loss.objective(problem.penalty, w, multipliers.margins)
@@ -126,7 +126,7 @@ class Rounds:
         """Whether another solver had better try."""
         usual_work = ITERATIONS["augmented_lagrangian"] * self._lagrangian.step_cost
         is_augmented = isinstance(self._multipliers, HingeMultipliers)  # or few steps will do
-        if is_augmented and self.least > _FAR and usual_work > budget.work_left:
+        if is_augmented and self.least > kernels.FAR and usual_work > budget.work_left:
             return True
         most = max(self._problem.shape[0], _MOST_CURVED) if self._curves else np.inf
         return self._stalls > _MOST_STALLS or int(np.count_nonzero(self._columns.u[1:])) > most
