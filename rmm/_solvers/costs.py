@@ -27,9 +27,12 @@ ITERATIONS = {
     "socp": 55,
 }
 HARD_MARGIN = 3  # times as many for the two algorithms that lean on the bound α ≤ C
+MILD_COST = 10  # C‖x‖², up to which a few passes take most α to 0 or C, if the rows have sets
+FEWER_PASSES = 3  # times as few passes of coordinate ascent then
 FILL = 3.0  # the dense block in a sparse factor has this many rows for each √(entries of X)
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
 SHORT_STEPS = 5  # times as many then, under the squared hinge
+COLUMNS_A_ROW = 6  # up to this, a Hessian in the columns beats a system in the rows' cones
 FEW_ROWS = 300  # up to this, coordinate ascent under boxes ends before others' Python does
 FEW_COLUMNS = 130  # of sparse X, up to which dense steps on just those beat passes over all
 SMALL = 2000, 64  # rows and columns, up to which Python's own time outweighs the arithmetic
@@ -92,7 +95,10 @@ def estimate(algorithm: str, problem: Problem) -> float:
     if algorithm == "coordinate_ascent":  # wide rows are nearly orthogonal, and need few passes
         work = ITERATIONS[algorithm] * n / (n + p) * 3 * n * (ROW + p)
         # Under the hard margin it goes back to Python every few passes, to look for a proof.
-        return HARD_MARGIN * work + 10 * CALL if loss.hard else work
+        if loss.hard:
+            return HARD_MARGIN * work + 10 * CALL
+        is_mild = problem.costs.max() * problem.rows.size**2 <= MILD_COST * n
+        return work / FEWER_PASSES if is_mild and not problem.sets.is_zero else work
     if algorithm == "newton":
         if loss.smooth:  # conjugate gradients take over from a Hessian that would cost more
             steps = _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)

@@ -91,7 +91,7 @@ def _is_small_and_smooth(problem: Problem) -> bool:
 
 
 def _has_small_hessian(problem: Problem) -> bool:
-    return problem.shape[1] <= 2 * problem.shape[0] or problem.sets.is_zero
+    return problem.shape[1] <= costs.COLUMNS_A_ROW * problem.shape[0] or problem.sets.is_zero
 
 
 ACTIVE_SET, INTERIOR, NEWTON, LAGRANGIAN, ASCENT = ALGORITHMS
