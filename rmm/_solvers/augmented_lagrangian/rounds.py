@@ -85,7 +85,7 @@ class Rounds:
 
     def run(self, goal: float, budget: Budget) -> Candidate:
         """Minimise on the working set, and check all columns."""
-        problem, multipliers = self._problem, self._multipliers
+        problem, multipliers, work_left = self._problem, self._multipliers, budget.work_left
         # A gain is the square of a gradient, so one below goal² seldom shows in the gap. It can
         # under a large C, where the curvature is high, and then the gap stops falling.
         slack = self._slack if problem.loss.smooth else goal**2 * self._upper * _SHARE**self.waited
@@ -103,6 +103,8 @@ class Rounds:
             float(multipliers.alpha.sum()) or 1.0
         )
         self.waited = 0 if self.gap < self.least / 2 else self.waited + 1
+        if self.gap < kernels.FAR and not self.waited:  # the allowance is only against stalling
+            budget.work_left = work_left
         if not self.gap > self.least:
             rounding = self._curves.rounding if self._curves else 0.0
             self.least, self._best = self.gap, (w, multipliers.alpha, rounding)
