@@ -27,8 +27,9 @@ ITERATIONS = {
     "socp": 55,
 }
 HARD_MARGIN = 3  # times as many for the two algorithms that lean on the bound α ≤ C
-MILD_COST = 10  # C‖x‖², up to which a few passes take most α to 0 or C, if the rows have sets
-FEWER_PASSES = 3  # times as few passes of coordinate ascent then
+SMALL_COST = 10  # C‖x‖², up to which the ridge keeps a problem well conditioned
+FEWER_PASSES = 3  # times as few passes of coordinate ascent then, if the rows have sets
+MIDDLING = 200, 1000  # columns, too many for Newton's Hessian, but few enough to hold dense
 FILL = 3.0  # the dense block in a sparse factor has this many rows for each √(entries of X)
 ROWS_A_COLUMN = 2  # up to this, few rows bear a smooth loss, and plain Newton steps are short
 SHORT_STEPS = 5  # times as many then, under the squared hinge
@@ -67,6 +68,11 @@ def has_few_rows(problem: Problem) -> bool:
     return problem.shape[0] <= ROWS_A_COLUMN * problem.shape[1]
 
 
+def scaled_cost(problem: Problem) -> float:
+    """C‖x‖² for a typical row, which does not depend on X's units."""
+    return float(problem.costs.max()) * problem.rows.size**2 / problem.shape[0]
+
+
 def has_few_columns(problem: Problem) -> bool:
     """Whether boxes leave few columns that are larger than their bars, and so can earn a weight."""
     if problem.sets.is_zero or not problem.sets.is_separable:
@@ -97,8 +103,8 @@ def estimate(algorithm: str, problem: Problem) -> float:
         # Under the hard margin it goes back to Python every few passes, to look for a proof.
         if loss.hard:
             return HARD_MARGIN * work + 10 * CALL
-        is_mild = problem.costs.max() * problem.rows.size**2 <= MILD_COST * n
-        return work / FEWER_PASSES if is_mild and not problem.sets.is_zero else work
+        share = np.clip(scaled_cost(problem) / SMALL_COST / FEWER_PASSES, 1 / FEWER_PASSES, 1)
+        return work if problem.sets.is_zero else work * float(share)
     if algorithm == "newton":
         if loss.smooth:  # conjugate gradients take over from a Hessian that would cost more
             steps = _iterations(algorithm, n, p, passes=3, products=min(p, 200) ** 3)

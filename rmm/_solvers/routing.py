@@ -76,6 +76,13 @@ def _is_short_square(problem: Problem) -> bool:
     return is_square and problem.sets.is_round and costs.has_few_rows(problem)
 
 
+def _is_plain_square(problem: Problem) -> bool:
+    """Few rows then bear a loss. Conjugate gradients still pass over all, and need many passes."""
+    is_plain = problem.loss.dual_curvature > 0 and problem.sets.is_zero
+    is_middling = costs.MIDDLING[0] < problem.shape[1] <= costs.MIDDLING[1]
+    return is_plain and is_middling and costs.scaled_cost(problem) > costs.SMALL_COST
+
+
 def _is_small_svm(problem: Problem) -> bool:
     return problem.is_round and problem.sets.is_zero and problem.rows.entries <= costs.IN_CACHE
 
@@ -104,6 +111,7 @@ DASK = (
 SPARSE = (
     Line("sparse X, boxes on few rows", _has_few_boxes, ASCENT, (LAGRANGIAN,)),
     Line("sparse X, boxes that leave few columns", costs.has_few_columns, LAGRANGIAN, (ASCENT,)),
+    Line("sparse X, a plain squared hinge", _is_plain_square, LAGRANGIAN, (NEWTON,)),
     Line("sparse X, a smooth loss, boxes or ℓ1", _is_smooth_box_or_lasso, NEWTON, (LAGRANGIAN,)),
     Line("sparse X, boxes or ℓ1", _is_box_or_lasso, ASCENT, (LAGRANGIAN,)),
     Line("sparse X, a smooth loss", _is_smooth, NEWTON),
@@ -119,6 +127,7 @@ DENSE = (
     Line("an elastic net on few rows", _is_short_lasso, ASCENT, (LAGRANGIAN, NEWTON, INTERIOR)),
     Line("an ℓ1 penalty on few rows", _is_short_lasso, LAGRANGIAN, (NEWTON, INTERIOR)),
     Line("a small smooth problem", _is_small_and_smooth, LAGRANGIAN, (NEWTON, INTERIOR)),
+    Line("a plain squared hinge", _is_plain_square, LAGRANGIAN, (INTERIOR,)),
     Line("a squared hinge on few rows", _is_short_square, None, (NEWTON, LAGRANGIAN, INTERIOR)),
     Line("a smooth loss", _is_smooth, NEWTON, (LAGRANGIAN, INTERIOR)),
     Line("a plain SVM that fits in cache", _is_small_svm, None, (ASCENT, LAGRANGIAN, INTERIOR)),
@@ -228,7 +237,9 @@ def _with_allowances(planned: Iterator[Route], problem: Problem) -> Iterator[Rou
         if route.algorithm in can_stall and (later := list(planned)):
             cost = min(costs.estimate(other.algorithm, problem) for other in later)
             # Where even its most columns are cheap, the augmented Lagrangian does better to finish.
-            is_cheap = route.algorithm == LAGRANGIAN and costs.estimate(LAGRANGIAN, problem) < cost
+            is_cheap = route.algorithm == LAGRANGIAN and (
+                problem.shape[1] <= costs.MIDDLING[1] or costs.estimate(LAGRANGIAN, problem) < cost
+            )
             yield route if is_cheap else route._replace(allowance=costs.PATIENCE * cost)
             yield from _with_allowances(iter(later), problem)
             # On large sparse X, those may all have run out of memory.

@@ -14,6 +14,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import rmm
 from rmm._model.posing import pose
 from rmm._solvers import augmented_lagrangian, costs, newton, routing
+from rmm._solvers.augmented_lagrangian.rounds import Rounds
 from rmm._support.budget import Budget
 
 DOC = (Path(__file__).parents[2] / "docs" / "solvers.md").read_text(encoding="utf-8")
@@ -77,6 +78,13 @@ PINNED = [
     ((569, 30), "none", SMOOTH, "dense", "AL N IP socp"),
     ((569, 30), BALL, HINGE | {"l1_ratio": 0.5}, "dense", "CA AL IP socp"),
     ((600, 784), "none", HINGE | {"loss": "squared_hinge"}, "dense", "AL IP socp"),
+    ((3000, 784), "none", HINGE | {"loss": "squared_hinge"}, "dense", "AL IP socp"),
+    ((3000, 784), "none", {"C": 0.01, "loss": "squared_hinge"}, "dense", "N AL IP socp"),
+    ((3000, 784), "none", {"C": 100, "loss": "squared_hinge"}, "sparse", "AL N socp IP N"),
+    ((100, 2000), BALL, HINGE | {"loss": "squared_hinge"}, "dense", "IP socp"),
+    ((6000, 13), BALL, {"C": 0.01}, "dense", "CA N IP socp"),
+    ((6000, 13), BALL, {"C": 100}, "dense", "N IP socp"),
+    ((300, 784), "ℓ2, a bar per cell", HINGE, "dense", "AL IP socp"),
     ((200, 10), "none", HINGE, "dense", "CA AL IP socp"),
     ((569, 30), "none", HINGE, "dense", "CA AL IP socp"),
     ((3000, 2000), "none", HINGE, "dense", "CA IP socp"),
@@ -115,6 +123,21 @@ def test_every_line_of_the_table_is_pinned():
         for each in routing.routes(problem(*case[:4]))
     }
     assert {line.kind for line in routing.DASK + routing.SPARSE + routing.DENSE} <= reasons
+
+
+def test_rounds_that_close_the_gap_are_not_charged_to_the_allowance():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 100)), rng.choice([-1, 1], 400)
+    posed, budget = pose(X, y, 0.01, norm="linf", C=1), Budget()
+    rounds, free = Rounds(posed.problem, None, None, None), []
+    while rounds.gap > 1e-8:
+        least, budget.work_left = rounds.least, 1e15
+        rounds.run(1e-10, budget)
+        free.append(budget.work_left == 1e15)
+        assert free[-1] == (rounds.gap < min(0.1, least / 2))
+        rounds.prepare(1e-10)
+    assert any(free)
+    assert not all(free)
 
 
 @pytest.mark.parametrize(("shape", "is_limited"), [((30_000, 500), False), ((5574, 8713), True)])
