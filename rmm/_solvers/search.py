@@ -161,11 +161,13 @@ class Search:
         if best is not None and best.primal is not None and self._dual is not best:
             mixed = self._with_best_dual(best.primal)
             best = mixed if mixed.gap < best.gap else best
-        if not problem.loss.hard:
-            zero = self._with_best_dual(constant(problem))
-            if best is None or not best.bounds.upper <= zero.bounds.upper:
-                best = zero
-        return best
+        if problem.loss.hard:
+            return best
+        zero = constant(problem)
+        if best is not None and best.bounds.upper <= zero.nominal < np.inf:
+            return best  # which spares the passes of judging w = 0
+        judged = self._with_best_dual(zero)
+        return best if best is not None and best.bounds.upper <= judged.bounds.upper else judged
 
     def _with_best_dual(self, primal: Primal) -> Verdict:
         nothing = Candidate(None, np.zeros(self.problem.shape[0]))

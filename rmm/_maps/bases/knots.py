@@ -29,24 +29,24 @@ def quantile_knots(
     low, high = np.clip(low, *span), np.clip(high, *span)
     gap = (span[1] - span[0]) / n
     slack = _ROUNDINGS * ROUNDOFF * sizes + np.minimum(_OF_A_BAR * (high - low), _OF_A_GAP * gap)
-    ends = np.r_[low, high, span]
-    order = np.argsort(ends)
-    ends = ends.take(order)
-    is_distinct = _is_distinct(ends, np.r_[slack, slack, 0, 0].take(order))
-    ends = ends.compress(is_distinct)
+    every_end = np.r_[low, high, span]
+    is_distinct = _is_distinct(every_end, np.r_[slack, slack, 0, 0])
+    ends = np.sort(every_end).compress(is_distinct)
     if len(ends) <= n_ramps + 1:
         return ends
     ranks = np.arange(len(ends), dtype=np.float64)
     if groups is not None:
-        ranks = _balanced_ranks(np.r_[groups, groups, -1, -1][order], np.cumsum(is_distinct) - 1)
+        in_order = np.r_[groups, groups, -1, -1][np.argsort(every_end)]
+        ranks = _balanced_ranks(in_order, np.cumsum(is_distinct) - 1)
     return np.unique(np.interp(np.linspace(ranks[0], ranks[-1], n_ramps + 1), ranks, ends))
 
 
-def _is_distinct(rising: Floats, slack: Floats) -> np.ndarray:
-    """Which of the sorted values differ from those before by more than the slack of either."""
-    reached = np.maximum.accumulate(rising + slack)[:-1]
-    ahead = np.minimum.accumulate((rising - slack)[::-1])[::-1][1:]
-    return np.r_[True, reached < ahead]
+def _is_distinct(values: Floats, slack: Floats) -> np.ndarray:
+    """Which values, once sorted, differ from all before them by more than the slack of both.
+
+    The intervals of that slack leave a gap wherever as many have closed as have opened.
+    """
+    return np.r_[True, np.sort(values + slack)[:-1] < np.sort(values - slack)[1:]]
 
 
 def _balanced_ranks(groups: Indices, places: Indices) -> Floats:
