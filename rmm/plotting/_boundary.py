@@ -26,6 +26,7 @@ from ._style import CLASSES, styles_of
 
 # A set's outline joins its furthest points in these directions, none of which is along an axis.
 _ANGLES = (np.arange(72) + 0.5) * (2 * np.pi / 72)
+_FEW_ROWS = 1000  # more rings hide the rows, and more rows make the legend's place slow to find
 _GRID = 300  # points along each axis, on which a boundary that bends is traced
 
 
@@ -48,7 +49,7 @@ def plot_boundary(
     ----------
     models : model, or dict from legend text to model
         Any two-class model that ``rmm.robust_accuracy`` takes. The support rows of a Solution are
-        ringed if it was solved on n rows: those are taken to be X's.
+        ringed if it was solved on n rows, which are taken to be X's, and has at most 1,000.
     X : array-like of shape (n, 2)
     y : array-like of shape (n,)
     eps : float, array-like of shape (n,), (n, 1), (1, 2) or (n, 2), or a set
@@ -106,7 +107,8 @@ def plot_boundary(
         else:
             centre = points[near].mean(axis=0)
             _draw_line(ax, *boundary, centre, plain(name), color=color, linestyle=dashes)
-        if isinstance(model, Solution) and len(model.alpha) == len(points):
+        is_on_these_rows = isinstance(model, Solution) and len(model.alpha) == len(points)
+        if is_on_these_rows and len(model.support) <= _FEW_ROWS:
             rings: dict[str, Any] = {"facecolors": "none", "edgecolors": color, "linewidths": 0.8}
             label = f"{plain(name)}: support"
             across, up = points[model.support].T
@@ -121,7 +123,8 @@ def plot_boundary(
     if units[0] == units[1]:
         ax.set_aspect("equal", adjustable="datalim")
     beyond = None if near.all() else f"outliers, not all in view: {np.count_nonzero(~near):,}"
-    ax.legend(fontsize="small", title=beyond, title_fontsize="small")
+    place: Any = "best" if len(points) <= _FEW_ROWS else "upper right"
+    ax.legend(loc=place, fontsize="small", title=beyond, title_fontsize="small")
     return ax
 
 

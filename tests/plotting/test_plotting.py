@@ -59,6 +59,17 @@ def test_sets_have_the_models_shape_and_are_in_view(ax, norm, order):
     assert ax.get_xlim()[1] >= 6.7
 
 
+def test_a_crowd_gets_no_rings_and_no_search_for_the_legends_place(ax):
+    rng = np.random.default_rng(0)
+    y = rng.choice([-1, 1], 3000)
+    points = rng.normal(size=(3000, 2)) + 0.3 * y[:, None]
+    solution = rmm.solve_rm(points, y, 0.01, C=1)
+    assert len(solution.support) > 1000
+    plot_boundary(solution, points, y, ax=ax).figure.draw_without_rendering()
+    assert legend(ax) == ["-1", "1", "boundary"]
+    assert (ax.get_legend().get_window_extent().max > ax.transAxes.transform((0.9, 0.9))).all()
+
+
 def test_supports_are_not_ringed_on_other_rows(ax):
     plot_boundary(rmm.solve_rm(X, Y, 0), X[:3], Y[:3], ax=ax)
     assert legend(ax) == ["-1", "1", "boundary"]
