@@ -48,7 +48,7 @@ class Answer:
 
     @staticmethod
     def of(solution: Solution, learned: Any) -> Answer:
-        rows, n = np.flatnonzero(solution.alpha != 0), len(solution.alpha)
+        rows, n = np.flatnonzero(solution.alpha != 0), len(solution.alpha)  # a mask is quicker
         figures = {name: getattr(solution, name) for name in _UNSOLVED}
         proof = rows, solution.alpha[rows], n, solution._moves
         return Answer(

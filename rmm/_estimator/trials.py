@@ -121,5 +121,5 @@ class Trials:
 
 def _on_rows(answer: Answer, rows: Indices) -> Answer:
     alpha = answer.alpha[rows]
-    kept = np.flatnonzero(alpha != 0)
+    kept = np.flatnonzero(alpha != 0)  # a mask is searched several times as fast as floats
     return replace(answer, rows=kept, multipliers=alpha[kept], n_rows=len(rows))

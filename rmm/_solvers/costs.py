@@ -127,7 +127,8 @@ def estimate(algorithm: str, problem: Problem) -> float:
 def _interior_point(problem: Problem, rows: int) -> float:
     width = problem.shape[1] * (1 if problem.is_round else 2)  # a weight may be split by its sign
     products = rows * width * min(rows, width)
-    steps = _iterations("interior_point", rows, width, passes=10, products=products)
+    passes = 10 if problem.sets.is_additive else 40  # or else each row has a cone of its own
+    steps = _iterations("interior_point", rows, width, passes=passes, products=products)
     return steps + ITERATIONS["interior_point"] * 2 * CALL  # it has no kernels, so twice the Python
 
 

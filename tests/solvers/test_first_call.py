@@ -12,6 +12,7 @@ import rmm
 from rmm._certificate import compensated
 from rmm._model.posing import pose
 from rmm._solvers import costs, interior_point
+from rmm._solvers.routing import routes
 from rmm._support import jit
 
 DATA = """
@@ -87,6 +88,14 @@ def test_the_answers_before_and_after_compiling_agree(new_process):
     assert (before.algorithm, after.algorithm) == ("interior_point", "coordinate_ascent")
     np.testing.assert_allclose(before.w, after.w, atol=1e-9)
     assert before.support.tolist() == after.support.tolist()
+
+
+@pytest.mark.parametrize(
+    ("n", "first"), [(5000, "interior_point"), (80_000, "augmented_lagrangian")]
+)
+def test_an_ellipsoid_for_each_row_repays_compiling_sooner(new_process, n, first):
+    X, y = data(n, 12)
+    assert next(routes(pose(X, y, abs(X) / 50, C=1).problem)).algorithm == first
 
 
 @pytest.mark.parametrize("fit_intercept", [False, True])

@@ -110,7 +110,7 @@ def take_step(u: Floats, floor: Floats, step: Floats, length: float) -> None:
 
 
 @kernel
-def cholesky(matrix: Floats, ids: Indices) -> Floats:
+def cholesky(matrix: Floats, ids: np.ndarray) -> Floats:
     """The lower triangle of the factor of matrix[ids, ids]. The rest is left unwritten.
 
     A pivot that rounding has all but cancelled is kept positive, so a step always descends.
