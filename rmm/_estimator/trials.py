@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -43,6 +43,7 @@ class Trials:
     Cs: list[float]
     scorer: Any
     weighs_scores: bool  # whether the scorer is given the rows' weights
+    _last_fold: dict[int, tuple[TrainingSet, TrainingSet]] = field(default_factory=dict)
 
     def run(
         self, scales: list[float], n_jobs: int | None
@@ -58,7 +59,7 @@ class Trials:
             starts[scale] = answers
             yield scale, 0, outcomes
         folds = range(1, len(self.splits))
-        jobs = [(scale, fold, starts[scale]) for scale in scales for fold in folds]
+        jobs = [(scale, fold, starts[scale]) for fold in folds for scale in scales]
         rest = in_parallel(self._path, jobs, n_jobs)
         for (scale, fold, _), (outcomes, _) in zip(jobs, rest, strict=True):
             yield scale, fold, outcomes
@@ -69,11 +70,11 @@ class Trials:
         """Answers that come in and go out count their rows as the whole data set does."""
         train, test = self.splits[fold]
         model, n = RMClassifier(eps_scale=scale, **self.options), len(self.data.y)
+        (training, held), answers = self._rows_of(fold), {}
         try:
-            prepared = prepare(model, self.data.take(train), scale)
+            prepared = prepare(model, training, scale)
         except UnmappableError as error:
             return [error.with_traceback(None)] * len(self.Cs), {}
-        held, answers = self.data.take(test), {}
         shown, header = held.X, Header()
         if self.scorer is not None and self.data.table is not None:  # the model knows its table
             shown, header = table_rows(self.data.table, test), self.data.header
@@ -101,6 +102,14 @@ class Trials:
                     for task, answer in fit.answers.items()
                 }
         return [outcomes[C] for C in self.Cs], answers
+
+    def _rows_of(self, fold: int) -> tuple[TrainingSet, TrainingSet]:
+        """Its training rows and its held rows. The scales take their turns on one copy."""
+        if (rows := self._last_fold.get(fold)) is None:
+            self._last_fold.clear()
+            train, test = self.splits[fold]
+            rows = self._last_fold[fold] = self.data.take(train), self.data.take(test)
+        return rows
 
     def _score(self, model: RMClassifier, held: TrainingSet, shown: Any) -> Scores:
         """``shown`` is the held rows as the caller's scorer gets them."""
