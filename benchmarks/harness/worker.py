@@ -26,7 +26,7 @@ from harness.measuring import PeakMemory
 from harness.solvers import Answer, Solver
 from harness.workloads import Instance
 
-MOST_REPEATS = 100
+_LEAST_REPEATS, MOST_REPEATS = 5, 100
 WARM_UP_ROWS = 20
 # Seconds. The BLAS threads of the process that ran last spin on, and can stall a brief call.
 _SPINNING, _BRIEF = 0.1, 0.03
@@ -121,6 +121,8 @@ class Worker:
     def repeat(self, run: Run, budget: float) -> Run:
         """The median over as many further calls as fit in ``budget`` seconds, if any do."""
         calls = min(MOST_REPEATS, int(budget / max(run.seconds, 1e-9)))
+        if budget and run.seconds < _BRIEF:  # the call that was timed may itself have been stalled
+            calls = max(calls, _LEAST_REPEATS)
         if not run.returned or not calls:
             return run
         if run.seconds < _BRIEF:
